@@ -11,7 +11,7 @@
 
 void backlog_reserve(struct backlog *backlog, size_t lines, size_t keep)
 {
-    const size_t capacity = lines * LINE_SIZE;
+    const size_t capacity = lines * BACKLOG_LINE_BYTES + LINE_SIZE;
 
     if (keep > backlog->keep)
         backlog->keep = keep;

@@ -7,6 +7,9 @@
 
 #include <stddef.h>
 
+/* The room for each line. An epoch's lines are shorter on average, even with the longest names. */
+#define BACKLOG_LINE_BYTES 2048
+
 /* Zero it, then reserve. The offsets are in ascending order, and each begins a line. */
 struct backlog {
     char *bytes;
@@ -19,7 +22,7 @@ struct backlog {
     size_t keep;     /* sent lines make way once there are more lines than this */
 };
 
-/* Makes room for `lines` of the greatest length, and keeps `keep`. Neither ever shrinks. */
+/* Makes room for `lines` and one of the greatest length, and keeps `keep`. Neither ever shrinks. */
 void backlog_reserve(struct backlog *backlog, size_t lines, size_t keep);
 
 /* Appends a line and a newline. Returns how many lines that were never sent had to make way. */

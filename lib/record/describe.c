@@ -11,7 +11,7 @@ static const char *const rollup_names[] = {
     [ROLLUP_LEAST] = "least", [ROLLUP_GREATEST] = "greatest", [ROLLUP_NEWEST] = "newest",
 };
 
-static void print_rule(const struct kind *kind, const char *start)
+static void print_rule(const struct kind *kind, size_t field_count, const char *start)
 {
     static const char *const header[] = {"cluster", "host", "stream", "seq", "at", "span", NULL};
 
@@ -20,22 +20,31 @@ static void print_rule(const struct kind *kind, const char *start)
            kind->name, start, kind->name);
     for (const char *const *key = header; *key != NULL; key++)
         printf(" %s=%%%s:word%%", *key, *key);
-    for (size_t i = 0; i < kind->field_count; i++)
+    for (size_t i = 0; i < field_count; i++)
         printf(" %s=%%%s:word%%", kind->fields[i].name, kind->fields[i].name);
     puts(" %rest:rest%");
 }
 
+static bool ends_layout(const struct kind *kind, size_t count)
+{
+    return count == kind->field_count || kind->fields[count].since != kind->fields[count - 1].since;
+}
+
 static void print_rulebase(void)
 {
-    puts(
-        "version=2\n"
-        "# gridlog's lines, for liblognorm. Made from the field tables by scripts/regenerate.\n"
-        "# Each kind has two rules: for a bare line, and for one behind a syslog header or blank.\n"
-        "# A line is whole only if its field `rest` is `end` or ends in ` end`.");
+    puts("version=2\n"
+         "# gridlog's lines, for liblognorm. Made from the field tables by scripts/regenerate.\n"
+         "# Each layout that a kind has had has two rules: for a bare line, and for one behind a\n"
+         "# syslog header or blank. Of those that match, liblognorm takes the one with most keys.\n"
+         "# A line is whole only if its field `rest` is `end` or ends in ` end`.");
     for (const struct kind *const *kind = record_kinds; *kind != NULL; kind++) {
         putchar('\n');
-        print_rule(*kind, "");
-        print_rule(*kind, "%-:string-to:v=%");
+        for (size_t count = (*kind)->field_count; count > 0; count--) {
+            if (!ends_layout(*kind, count))
+                continue;
+            print_rule(*kind, count, "");
+            print_rule(*kind, count, "%-:string-to:v=%");
+        }
     }
 }
 
@@ -68,6 +77,8 @@ static void print_manual_entry(const struct field *field)
         printf(", %s", rollup_names[field->rollup]);
     if (field->need != FIELD_OPTIONAL)
         printf(", %s", field->need == FIELD_KEY ? "key" : "required");
+    if (field->since > 0)
+        printf(", since version %d", field->since);
     putchar('\n');
     print_prose(field->meaning);
 }

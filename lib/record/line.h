@@ -4,8 +4,9 @@
 
 #include "lib/record/record.h"
 
-/* From `v=` to `end`; a syslog header does not count. */
-#define LINE_MAX_BYTES 2048
+/* From `v=` to `end`. With any syslog header it is within stock rsyslog's 8,096 bytes. */
+#define LINE_MAX_BYTES 7680
+#define LINE_TOO_LONG "the line is longer than the limit of 7,680 bytes"
 #define LINE_SIZE (LINE_MAX_BYTES + 1)
 
 /*

@@ -130,7 +130,7 @@ static bool read_other(struct normalizer *normalizer, const char *key, const cha
     if (strcmp(key, "v") == 0)
         return (number_parse(word, 0, &version) && version >= 1) ||
                error_set(error, "'%.40s' is not a version of the format", word);
-    if (strcmp(key, "kind") == 0 || strcmp(key, "rest") == 0)
+    if (strcmp(key, "kind") == 0)
         return true;
 
     const int index = kind_find_field(record->kind, key);
@@ -150,13 +150,16 @@ static bool read_members(struct normalizer *normalizer, struct fjson_object *mem
         struct fjson_object *member = fjson_object_iter_peek_value(&each);
         const bool is_expected = expected >= 0 && strcmp(key, kind->fields[expected].name) == 0;
 
-        if (!is_expected && strcmp(key, "event.tags") == 0)
+        if (!is_expected && (strcmp(key, "event.tags") == 0 || strcmp(key, "rest") == 0))
             continue;
 
+        /* An older layout ends at another field, and a site's rulebase can have any order. */
+        const int index = is_expected || expected < 0 ? expected : kind_find_field(kind, key);
         const char *word = text_or_empty(fjson_object_get_string(member));
-        if (!(is_expected ? read_field(normalizer, expected--, word, record, error)
-                          : read_other(normalizer, key, word, record, error)))
+        if (!(index >= 0 ? read_field(normalizer, index, word, record, error)
+                         : read_other(normalizer, key, word, record, error)))
             return error_wrap(error, "%s", key);
+        expected = index >= 0 ? index - 1 : expected;
     }
     if (record->seq == ABSENT)
         return error_set(error, "seq needs a value");
@@ -181,7 +184,7 @@ static const struct kind *find_kind(const char *line, struct error *error)
 static bool check_frame(const char *line, size_t length, struct error *error)
 {
     if (length > LINE_MAX_BYTES)
-        return error_set(error, "the line is longer than the limit of 2,048 bytes");
+        return error_set(error, LINE_TOO_LONG);
     if (length < 4 || memcmp(line + length - 4, " end", 4) != 0)
         return error_set(error, "the line is cut: it does not finish with 'end'");
     if (memchr(line, '\0', length) != NULL)

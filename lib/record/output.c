@@ -18,8 +18,6 @@
 
 #define OPEN_FLAGS (O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)
 
-_Static_assert(LINE_SIZE <= PIPE_BUF, "a pipe takes a line whole or not at all");
-
 static bool open_syslog(struct output *output, const char *path, struct error *error)
 {
     if (strlen(path) >= sizeof output->address.sun_path)
@@ -147,8 +145,12 @@ ssize_t output_write(const struct output *output, const char *lines, size_t leng
 {
     if (output->type == OUTPUT_SYSLOG)
         return write_datagram(output->fd, lines, length);
-    if (length > PIPE_BUF)
-        length = (size_t)((const char *)memrchr(lines, '\n', PIPE_BUF) + 1 - lines);
+    /* A pipe takes this much whole or not at all, so only a longer line is written in parts. */
+    if (length > PIPE_BUF) {
+        const char *newline = memrchr(lines, '\n', PIPE_BUF);
+
+        length = newline != NULL ? (size_t)(newline + 1 - lines) : PIPE_BUF;
+    }
     if (output->type == OUTPUT_STREAM_SOCKET)
         return send(output->fd, lines, length, MSG_DONTWAIT | MSG_NOSIGNAL);
     if (poll(&(struct pollfd){.fd = output->fd, .events = POLLOUT}, 1, 0) <= 0) {

@@ -47,6 +47,7 @@ void record_init(struct record *record, const struct kind *kind)
     record->kind = kind;
     record->cluster = record->host = NULL;
     record->stream = 0;
+    record->loaded_as = 0;
     record->seq = record->at = record->span = record->arrived = ABSENT;
     for (size_t i = 0; i < kind->field_count; i++)
         record->values[i] = (struct value){.number = ABSENT};

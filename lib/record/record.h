@@ -12,7 +12,8 @@
 #include "lib/base/error.h"
 #include "lib/base/number.h"
 
-#define RECORD_VERSION 1
+/* Of the lines and of the store. The first change to either after a release raises it. */
+#define RECORD_VERSION 2
 #define RECORD_MAX_FIELDS 96
 #define RECORD_CLUSTER_MAX 64
 #define RECORD_HOST_MAX 128
@@ -42,6 +43,7 @@ struct field {
     enum rollup rollup;
     enum field_need need;
     const char *meaning;
+    int since; /* the version in which it came; 0 if its kind has always had it */
 };
 
 /* The types that a table's row can have. */
@@ -57,10 +59,17 @@ struct field {
 #define TYPE_PERCENT .decimals = 2, .limit = 10000, .unit = "percent"
 #define TYPE_DECIMAL(places, of) .decimals = (places), .limit = INT64_MAX, .unit = (of)
 
-/* A table is a macro of rows X(CONSTANT, name, type, rollup, need, meaning). */
+/*
+ * A table is a macro of rows X(CONSTANT, name, type, rollup, need, meaning). A field that comes
+ * after its kind's release is optional, goes last, and ends its row with `, .since = VERSION`.
+ */
 #define FIELD_CONSTANT(constant, ...) constant,
-#define FIELD_ROW(constant, key, type, how, needed, text) \
-    {.name = #key, TYPE_##type, .rollup = ROLLUP_##how, .need = FIELD_##needed, .meaning = text},
+#define FIELD_ROW(constant, key, type, how, needed, ...) \
+    {.name = #key, \
+     TYPE_##type, \
+     .rollup = ROLLUP_##how, \
+     .need = FIELD_##needed, \
+     .meaning = __VA_ARGS__},
 
 struct record;
 
@@ -91,6 +100,7 @@ struct record {
     int64_t at;
     int64_t span;    /* the length of the interval that ends at `at`, or ABSENT */
     int64_t arrived; /* at the centre, or ABSENT. It is no part of the line. */
+    int loaded_as;   /* the version whose fields the store has of this line already, or 0 */
     struct value values[RECORD_MAX_FIELDS];
 };
 
@@ -123,6 +133,12 @@ static inline int64_t record_get(const struct record *record, int field)
 static inline const char *record_get_text(const struct record *record, int field)
 {
     return record->values[field].text;
+}
+
+/* Whether the store has yet to count this field of the line. */
+static inline bool record_is_news(const struct record *record, int field)
+{
+    return record->loaded_as == 0 || record->kind->fields[field].since > record->loaded_as;
 }
 
 /* Whether the header and every required field is there, and the kind's own check passes. */

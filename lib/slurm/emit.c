@@ -8,11 +8,6 @@
 #include "lib/record/kinds/attempt.h"
 #include "lib/record/line.h"
 
-/* What is cut until the line fits, in this order. The line fits once all of these are gone. */
-static const int expendable[] = {ATTEMPT_NAME, ATTEMPT_REASON,    ATTEMPT_ARRAY_TASKS,
-                                 ATTEMPT_QOS,  ATTEMPT_PARTITION, ATTEMPT_ACCOUNT,
-                                 ATTEMPT_USER};
-
 struct names {
     VECTOR(const char *) list;
 };
@@ -104,16 +99,6 @@ static void cut(struct record *attempt, int field, size_t most, char *copies[])
     record_set_text(attempt, field, copy);
 }
 
-static void cut_until_it_fits(struct record *attempt, char *copies[])
-{
-    for (size_t i = 0; i < COUNT_OF(expendable); i++) {
-        const char *text;
-
-        while ((text = record_get_text(attempt, expendable[i])) != NULL && !fits(attempt))
-            cut(attempt, expendable[i], strlen(text) - 1, copies);
-    }
-}
-
 void emit_attempt(const struct record *attempt, emit_sink *sink, void *context)
 {
     const char *list = record_get_text(attempt, ATTEMPT_NODE_LIST);
@@ -130,10 +115,8 @@ void emit_attempt(const struct record *attempt, emit_sink *sink, void *context)
         if (i != ATTEMPT_NODE_LIST && kind_attempt.fields[i].is_text)
             cut(&fitted, i, (size_t)kind_attempt.fields[i].limit, copies);
     }
-    if (!fits(&fitted)) {
+    if (!fits(&fitted))
         move_node_list(&fitted, sink, context);
-        cut_until_it_fits(&fitted, copies);
-    }
     sink(context, &fitted);
     for (int i = 0; i < ATTEMPT_FIELD_COUNT; i++)
         free(copies[i]);

@@ -10,8 +10,8 @@ typedef void emit_sink(void *context, struct record *record);
 /*
  * Takes an attempt whose texts have any length and any bytes; its cluster and host must be within
  * their limits. Hands the sink records that line_format accepts: placements, if the node list is
- * too long, and then the attempt. Texts are cut between UTF-8 characters, the name first. A node
- * list that is no host list is left out.
+ * too long, and then the attempt. Texts are cut to their limits, between UTF-8 characters. A
+ * node list that is no host list is left out.
  */
 void emit_attempt(const struct record *attempt, emit_sink *sink, void *context);
 

@@ -12,7 +12,8 @@ const int64_t counter_widths[COUNTER_WIDTH_COUNT] = {1, MINUTE_MS, HOUR_MS, DAY_
 
 /* clang-format off */
 static const char add_start[] =
-    "INSERT INTO counters AS old VALUES (?, ?, ?" GRID_COUNTERS(PARAMETER) ")"
+    "INSERT INTO counters AS old (cluster, width, at" GRID_COUNTERS(LIST) ")"
+    " VALUES (?, ?, ?" GRID_COUNTERS(PARAMETER) ")"
     " ON CONFLICT (cluster, width, at) DO UPDATE SET";
 static const char add_list[] = GRID_COUNTERS(ADD);
 static const char drop_sql[] =

@@ -6,12 +6,34 @@
 #include "lib/base/text.h"
 #include "lib/store/engine.h"
 
+const char db_least_integer[] = "-9223372036854775808";
+
 void db_fail(struct db *db, const char *format, ...)
 {
     if (db->failed)
         return;
     db->failed = true;
+    db->has_refused = false;
     TEXT_FORMAT_INTO(db->failure.message, format);
+}
+
+void db_fail_to_find(struct db *db, const char *cause)
+{
+    db_fail(db, "the store %s lacks a table or column (%s); run 'gridlog db migrate'", db->name,
+            cause);
+}
+
+void db_refuse(struct db *db, const char *cause)
+{
+    if (db->failed)
+        return;
+    db_fail(db, "the store %s refuses it: %s", db->name, cause);
+    db->has_refused = true;
+}
+
+bool db_has_refused(const struct db *db)
+{
+    return db->has_refused;
 }
 
 bool db_check(const struct db *db, struct error *error)
@@ -235,6 +257,27 @@ int64_t db_number(struct db_rows *rows, int column)
 const char *db_text(struct db_rows *rows, int column)
 {
     return rows->db->engine->text(rows, column);
+}
+
+struct value db_value(struct db_rows *rows, int column, bool is_text)
+{
+    if (is_text)
+        return TEXT(db_text(rows, column));
+
+    const int64_t number = db_number(rows, column);
+    return number == ABSENT && db_text(rows, column) != NULL ? ANY_NUMBER(number) : NUMBER(number);
+}
+
+bool db_has_column(struct db *db, const char *table, const char *column)
+{
+    return db_ask(db,
+                  db_is_postgres(db)
+                      ? "SELECT 1 FROM pg_attribute JOIN pg_class ON pg_class.oid = attrelid"
+                        " JOIN pg_namespace ON pg_namespace.oid = relnamespace"
+                        " WHERE nspname = current_schema() AND relname = CAST(?1 AS name)"
+                        " AND ?2 IN ('', CAST(attname AS TEXT))"
+                      : "SELECT 1 FROM pragma_table_info(?1) WHERE ?2 IN ('', name)",
+                  WITH(TEXT(table), TEXT(text_or_empty(column)))) == 1;
 }
 
 void db_batch_add(struct db_batch *batch, struct db_arguments arguments)

@@ -23,6 +23,12 @@ struct db_arguments {
 /* ABSENT and a NULL text are SQL's NULL. Texts must last until the statement is done. */
 #define NUMBER(n) ((struct value){.number = (n)})
 #define TEXT(t) ((struct value){.number = ABSENT, .text = (t)})
+
+/* The least 64-bit integer, which NUMBER would take for NULL. Engines know it by its address. */
+extern const char db_least_integer[];
+#define ANY_NUMBER(n) \
+    ((struct value){.number = (n), .text = (n) == ABSENT ? db_least_integer : NULL})
+
 #define WITH(...) \
     ((struct db_arguments){(const struct value[]){__VA_ARGS__}, \
                            COUNT_OF(((const struct value[]){__VA_ARGS__}))})
@@ -83,8 +89,10 @@ struct db_rows *db_scan(struct db *db, const char *sql, struct db_arguments argu
 int64_t db_number(struct db_rows *rows, int column);
 const char *db_text(struct db_rows *rows, int column);
 
-/* Arguments for many runs of one statement, which cost a server one round trip. Zero it to begin.
- */
+/* A column as an argument for another statement. */
+struct value db_value(struct db_rows *rows, int column, bool is_text);
+
+/* Arguments for many runs of one statement, in one round trip to a server. Zero it to begin. */
 struct db_batch {
     VECTOR(struct value) values;
     size_t count;
@@ -94,8 +102,9 @@ void db_batch_add(struct db_batch *batch, struct db_arguments arguments);
 
 /*
  * Runs a statement for each of the batch, which it releases. Returns the rows that it changed.
- * It is either INSERT INTO table [AS old] VALUES (every column in order) with a conflict clause
- * that has no parameters, and then no two rows may share a key; or a DELETE that takes numbers.
+ * It is either INSERT INTO table [AS old] (columns) VALUES (each parameter in order) with a
+ * conflict clause that has no parameters, and then no two rows may share a key; or a DELETE that
+ * takes numbers.
  */
 int64_t db_run_each(struct db *db, const char *sql, struct db_batch *batch);
 
@@ -104,6 +113,12 @@ struct db_rows *db_query_each(struct db *db, const char *sql, struct db_batch *b
 
 /* Which of the batch this row answers. */
 size_t db_which(const struct db_rows *rows);
+
+/* Whether the last failure was over the values of a statement, so that a retry would fail too. */
+bool db_has_refused(const struct db *db);
+
+/* Whether the table is there, and has this column unless that is NULL. */
+bool db_has_column(struct db *db, const char *table, const char *column);
 
 MUST_CHECK bool db_check(const struct db *db, struct error *error);
 

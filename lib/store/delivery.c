@@ -10,7 +10,7 @@ static struct db_rows *query_each(struct db *db, const char *sql, const delivery
     struct db_batch wanted = {0};
 
     for (size_t i = 0; i < streams->count; i++)
-        db_batch_add(&wanted, WITH(NUMBER(store_stream(streams->items[i].id))));
+        db_batch_add(&wanted, WITH(store_stream(streams->items[i].id)));
     return db_query_each(db, sql, &wanted);
 }
 
@@ -79,7 +79,7 @@ int64_t delivery_dropped_before(struct store *store, const struct delivery_strea
         db_ask(store->db,
                "SELECT lines_dropped FROM node_samples WHERE host = ?1 AND at < ?2 AND stream = ?3"
                " ORDER BY at DESC LIMIT 1",
-               WITH(NUMBER(stream->host), NUMBER(at), NUMBER(store_stream(stream->id)))),
+               WITH(NUMBER(stream->host), NUMBER(at), store_stream(stream->id))),
         0);
 }
 
@@ -88,7 +88,7 @@ bool delivery_has_line(struct store *store, uint64_t stream, int64_t seq)
     return db_ask(store->db,
                   "SELECT last_seq FROM ledger WHERE stream = ?1 AND first_seq <= ?2"
                   " ORDER BY first_seq DESC LIMIT 1",
-                  WITH(NUMBER(store_stream(stream)), NUMBER(seq))) >= seq;
+                  WITH(store_stream(stream), NUMBER(seq))) >= seq;
 }
 
 bool delivery_is_retired(struct store *store, int64_t host, int64_t now)

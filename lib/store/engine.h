@@ -29,6 +29,7 @@ struct db {
     VECTOR(char *) kept;
     struct db_rows no_rows;
     bool failed;
+    bool has_refused;
     struct error failure;
 };
 
@@ -59,6 +60,23 @@ extern const struct engine engine_postgres;
 
 /* Keeps the first failure. */
 void db_fail(struct db *db, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* For a failure over a table or column that the store lacks. */
+void db_fail_to_find(struct db *db, const char *cause);
+
+/* For a failure over the values of a statement. */
+void db_refuse(struct db *db, const char *cause);
+
+/* NULL unless the value is a text. */
+static inline const char *db_text_of(const struct value *value)
+{
+    return value->text != db_least_integer ? value->text : NULL;
+}
+
+static inline bool db_is_null(const struct value *value)
+{
+    return value->text == NULL && value->number == ABSENT;
+}
 
 struct db_arguments db_batch_at(const struct db_batch *batch, size_t index);
 

@@ -9,21 +9,27 @@
 
 const struct kind *const hourly_kinds[] = {&kind_node, &kind_tasks, NULL};
 
-void hours_create(struct db *db)
+bool hours_has_kind(const struct kind *kind)
 {
-    for (const struct kind *const *kind = hourly_kinds; *kind != NULL; kind++) {
-        const char *name = (*kind)->name;
-        struct sql sql;
-        FILE *out = sql_begin(&sql);
+    const struct kind *const *each = hourly_kinds;
 
-        fprintf(out, "CREATE TABLE %s_hours (at INTEGER, host INTEGER", name);
-        rolled_print_columns(out, *kind);
-        fprintf(out,
-                ", PRIMARY KEY (at, host)); CREATE INDEX %s_hours_by_host ON %s_hours (host, at)",
-                name, name);
-        db_script_own(db, sql_end(&sql));
-        tables_leave_room(db, name, "hours");
-    }
+    while (*each != NULL && *each != kind)
+        each++;
+    return *each != NULL;
+}
+
+void hours_create(struct db *db, const struct kind *kind)
+{
+    const char *name = kind->name;
+    struct sql sql;
+    FILE *out = sql_begin(&sql);
+
+    fprintf(out, "CREATE TABLE %s_hours (at INTEGER, host INTEGER", name);
+    rolled_print_columns(out, kind);
+    fprintf(out, ", PRIMARY KEY (at, host)); CREATE INDEX %s_hours_by_host ON %s_hours (host, at)",
+            name, name);
+    db_script_own(db, sql_end(&sql));
+    tables_leave_room(db, name, "hours");
 }
 
 static int64_t hour_of(const struct placed *sample)
@@ -79,7 +85,7 @@ void hours_put(struct writer *writer, placed_samples *samples)
         }
         if (is_spoilt)
             rebuild(db, first, &rolled, &kept);
-        if (rolled.samples > 0)
+        if (rolled.first_at <= rolled.last_at)
             rolled_write(&rolled, WITH(NUMBER(hour_of(first)), NUMBER(first->host)), &batch);
     }
     db_run_each(db, rolled_merge_sql(db, kind, table, "at, host"), &batch);

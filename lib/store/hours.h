@@ -7,7 +7,9 @@
 /* Ending in NULL. */
 extern const struct kind *const hourly_kinds[];
 
-void hours_create(struct db *db);
+bool hours_has_kind(const struct kind *kind);
+
+void hours_create(struct db *db, const struct kind *kind);
 
 /* Follows what tables_put_samples did, and reorders the samples. */
 void hours_put(struct writer *writer, placed_samples *samples);

@@ -17,6 +17,12 @@ struct store {
     struct view *view; /* NULL unless it was narrowed */
 };
 
+/* Opens it, whatever it holds. */
+struct store *store_connect(const char *location, enum store_mode mode, struct error *error);
+
+/* Whether it is empty, or a store of this version or an older one. */
+MUST_CHECK bool store_check_ours(struct store *store, int64_t version, struct error *error);
+
 /* A transaction, if the schema is the one that this program knows. A failure rolls it back. */
 MUST_CHECK bool store_begin_writing(struct store *store, struct error *error);
 MUST_CHECK bool store_end_writing(struct store *store, struct error *error);
@@ -25,9 +31,11 @@ MUST_CHECK bool store_end_writing(struct store *store, struct error *error);
 bool store_roll_back(struct store *store);
 
 /* A stream as a column's integer, in the same order. */
-static inline int64_t store_stream(uint64_t stream)
+static inline struct value store_stream(uint64_t stream)
 {
-    return number_max((int64_t)(stream ^ UINT64_C(1) << 63), ABSENT + 1);
+    const int64_t number = (int64_t)(stream ^ UINT64_C(1) << 63);
+
+    return ANY_NUMBER(number);
 }
 
 static inline uint64_t store_stream_id(int64_t column)

@@ -44,7 +44,7 @@ static struct range range_of(const struct record *record)
 static void enter(const struct entry *entry, struct record *const *records, bool *is_new,
                   struct ledger_writes *writes)
 {
-    const struct value stream = NUMBER(store_stream(records[entry->first]->stream));
+    const struct value stream = store_stream(records[entry->first]->stream);
     const struct range *stored = entry->stored.items;
     size_t next = 0;
 
@@ -87,8 +87,8 @@ void ledger_enter(struct db *db, struct record **records, size_t count, bool *is
             end++;
         VECTOR_PUSH(&entries, (struct entry){.first = first, .end = end});
         db_batch_add(&wanted,
-                     WITH(NUMBER(store_stream(records[first]->stream)),
-                          NUMBER(records[first]->seq - 1), NUMBER(records[end - 1]->seq + 1)));
+                     WITH(store_stream(records[first]->stream), NUMBER(records[first]->seq - 1),
+                          NUMBER(records[end - 1]->seq + 1)));
     }
 
     struct db_rows *rows = db_query_each(
@@ -111,7 +111,8 @@ void ledger_enter(struct db *db, struct record **records, size_t count, bool *is
 
     db_run_each(db, "DELETE FROM ledger WHERE stream = ?1 AND first_seq = ?2", &writes.gone);
     db_run_each(db,
-                "INSERT INTO ledger VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (stream, first_seq)"
+                "INSERT INTO ledger (stream, first_seq, last_seq, first_at, last_at, first_heard)"
+                " VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (stream, first_seq)"
                 " DO UPDATE SET last_seq = excluded.last_seq, last_at = excluded.last_at",
                 &writes.saved);
 }

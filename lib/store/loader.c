@@ -7,6 +7,7 @@
 #include <sys/utsname.h>
 
 #include "lib/record/arrival.h"
+#include "lib/record/line.h"
 #include "lib/record/normalizer.h"
 #include "lib/store/internal.h"
 #include "lib/store/ledger.h"
@@ -164,8 +165,8 @@ enum loader_verdict loader_add(struct loader *loader, const char *raw, size_t le
         return LOADER_BLANK;
     if (length > LOADER_MAX_RAW_BYTES || start == end) {
         error_set(reason, length > LOADER_MAX_RAW_BYTES
-                              ? "the line is longer than the limit of 2,048 bytes"
-                              : "not a gridlog line: it has no 'v=1 kind='");
+                              ? LINE_TOO_LONG
+                              : "not a gridlog line: it has no 'v=N kind='");
         rejects_add(&loader->batch.rejects, raw, (size_t)(end - raw), origin, reason->message);
         return start < end ? LOADER_MALFORMED : LOADER_FOREIGN;
     }
@@ -194,21 +195,25 @@ bool loader_is_full(const struct loader *loader)
     return loader->batch.records.count + loader->batch.rejects.count >= BATCH_LINES;
 }
 
-/* Returns how many were new. */
+/* Returns how many gave the store something new. */
 static int64_t write_records(struct store *store, struct record **records, size_t count)
 {
     bool *is_new = memory_zeroed(count, sizeof *is_new);
+    struct reload *reloads = memory_zeroed(count, sizeof *reloads);
     struct writer writer = writer_begin(store);
     int64_t loaded = 0;
 
     ledger_enter(store->db, records, count, is_new);
+    reloads_take(store->db, records, count, is_new, reloads);
     for (size_t i = 0; i < count; i++) {
-        if (is_new[i]) {
+        records[i]->loaded_as = 0;
+        if (is_new[i])
             writer_put(&writer, records[i]);
-            loaded++;
-        }
+        loaded += is_new[i] ||
+                  (reloads[i].version > 0 && writer_put_again(&writer, records[i], &reloads[i]));
     }
     writer_finish(&writer);
+    free(reloads);
     free(is_new);
     return loaded;
 }
@@ -228,7 +233,7 @@ static void write_place(struct db *db, const struct loader_place *place)
 
     db_run(
         db,
-        "INSERT INTO places VALUES (?1, ?2, ?3, ?4)"
+        "INSERT INTO places (path, inode, position, fingerprint) VALUES (?1, ?2, ?3, ?4)"
         " ON CONFLICT (path) DO UPDATE SET inode = ?2, position = ?3, fingerprint = ?4",
         WITH(TEXT(name), NUMBER(place->inode), NUMBER(place->offset), NUMBER(place->fingerprint)));
     free(name);

@@ -42,15 +42,32 @@ static void fail_with(struct db *db, const char *what, const char *message)
     free(line);
 }
 
+/* Cardinality, data, a constraint, a limit such as an index row's size, or a trigger's word. */
+static bool is_about_values(const char *state)
+{
+    static const char *const classes[] = {"21", "22", "23", "54", "P0"};
+
+    for (size_t i = 0; i < COUNT_OF(classes); i++) {
+        if (strncmp(state, classes[i], 2) == 0)
+            return true;
+    }
+    return false;
+}
+
 bool postgres_check(struct db *db, const PGresult *result)
 {
     const ExecStatusType status = PQresultStatus(result);
     const char *primary = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
+    const char *state = text_or_empty(PQresultErrorField(result, PG_DIAG_SQLSTATE));
 
     if (status == PGRES_COMMAND_OK || status == PGRES_TUPLES_OK || status == PGRES_COPY_IN)
         return true;
-    if (strcmp(text_or_empty(PQresultErrorField(result, PG_DIAG_SQLSTATE)), "55P03") == 0)
+    if (strcmp(state, "55P03") == 0)
         db_fail(db, "the store %s is locked by another program; try again later", db->name);
+    if (strcmp(state, "42703") == 0 || strcmp(state, "42P01") == 0)
+        db_fail_to_find(db, text_or_empty(primary));
+    if (is_about_values(state))
+        db_refuse(db, text_or_empty(primary));
     fail_with(db, PQstatus(db->connection) == CONNECTION_OK ? "failed" : "went away",
               primary != NULL ? primary : PQerrorMessage(db->connection));
     return false;
@@ -137,7 +154,7 @@ static void set_version(struct db *db, int64_t number)
 {
     db_script_own(db, memory_printf("CREATE TABLE IF NOT EXISTS gridlog_version"
                                     " (version INTEGER PRIMARY KEY); DELETE FROM gridlog_version;"
-                                    "INSERT INTO gridlog_version VALUES (%" PRId64 ")",
+                                    "INSERT INTO gridlog_version (version) VALUES (%" PRId64 ")",
                                     number));
 }
 
@@ -242,10 +259,10 @@ static void start(struct db_rows *rows, struct db_arguments arguments)
     for (size_t i = 0; i < count; i++) {
         if (is_each) {
             texts[i] = postgres_list_column(&rows->batch, i);
-        } else if (arguments.values[i].text != NULL) {
+        } else if (db_text_of(&arguments.values[i]) != NULL) {
             texts[i] = memory_copy_text(arguments.values[i].text);
             types[i] = TEXT_TYPE;
-        } else if (arguments.values[i].number != ABSENT) {
+        } else if (!db_is_null(&arguments.values[i])) {
             texts[i] = memory_printf("%" PRId64, arguments.values[i].number);
             types[i] = INT8_TYPE;
         }

@@ -35,13 +35,13 @@ char *postgres_list_column(const struct db_batch *batch, size_t column)
     FILE *out = sql_begin(&list);
 
     for (size_t i = 0; i < batch->count; i++) {
-        const int64_t number = db_batch_at(batch, i).values[column].number;
+        const struct value *value = &db_batch_at(batch, i).values[column];
 
         fputc(i == 0 ? '{' : ',', out);
-        if (number == ABSENT)
+        if (db_is_null(value))
             fputs("NULL", out);
         else
-            fprintf(out, "%" PRId64, number);
+            fprintf(out, "%" PRId64, value->number);
     }
     fputc('}', out);
     return sql_end(&list);
@@ -78,13 +78,14 @@ static int64_t delete_each(struct db *db, const char *sql, const struct db_batch
 static char *encode_value(char *out, const struct value *value)
 {
     const uint64_t number = htobe64((uint64_t)value->number);
-    const bool is_null = value->text == NULL && value->number == ABSENT;
-    const size_t size = value->text != NULL ? strlen(value->text) : sizeof number;
+    const bool is_null = db_is_null(value);
+    const char *text = db_text_of(value);
+    const size_t size = text != NULL ? strlen(text) : sizeof number;
     const uint32_t length = htobe32(is_null ? UINT32_MAX : (uint32_t)size);
 
     out = mempcpy(out, &length, sizeof length);
-    if (value->text != NULL)
-        return mempcpy(out, value->text, size);
+    if (text != NULL)
+        return mempcpy(out, text, size);
     return is_null ? out : mempcpy(out, &number, sizeof number);
 }
 
@@ -112,10 +113,19 @@ static void send_rows(PGconn *connection, const struct db_batch *batch)
     free(bytes);
 }
 
+/* The parts of an INSERT. Each is allocated, and the columns are without their parentheses. */
+struct insert {
+    char *table;
+    char *columns;
+    char *conflict;
+};
+
 /* False if it failed, or if a key was there already, which is no failure. */
-static bool copy(struct db *db, const char *before, const char *table, const struct db_batch *batch)
+static bool copy(struct db *db, const char *before, const char *table, const char *columns,
+                 const struct db_batch *batch)
 {
-    char *sql = memory_printf("%s; COPY %s FROM STDIN (FORMAT binary)", before, table);
+    char *sql =
+        memory_printf("%s; COPY %s (%s) FROM STDIN (FORMAT binary)", before, table, columns);
     PGresult *result = PQexec(db->connection, sql);
     bool copied = postgres_check(db, result);
 
@@ -134,26 +144,27 @@ static bool copy(struct db *db, const char *before, const char *table, const str
 }
 
 /* Nearly always every row is new, and then they need not be staged. */
-static bool copy_directly(struct db *db, const char *table, const struct db_batch *batch)
+static bool copy_directly(struct db *db, const struct insert *insert, const struct db_batch *batch)
 {
-    const bool copied = copy(db, "SAVEPOINT direct", table, batch);
+    const bool copied = copy(db, "SAVEPOINT direct", insert->table, insert->columns, batch);
 
     postgres_execute(db, copied ? "RELEASE direct" : "ROLLBACK TO direct; RELEASE direct");
     return copied;
 }
 
-static int64_t insert_staged(struct db *db, const char *table, const char *conflict,
+static int64_t insert_staged(struct db *db, const struct insert *insert,
                              const struct db_batch *batch)
 {
-    char *stage = memory_printf("pg_temp.staged_%s", table);
-    char *ready =
-        memory_printf("CREATE TABLE IF NOT EXISTS %s (LIKE %s); TRUNCATE %s", stage, table, stage);
-    char *clause = dialect_translate(conflict, "$");
-    char *sql = memory_printf("INSERT INTO %s AS old SELECT * FROM %s %s", table, stage, clause);
-    const int64_t changes = copy(db, ready, stage, batch) ? postgres_execute(db, sql) : 0;
+    char *stage = memory_printf("pg_temp.staged_%s", insert->table);
+    char *ready = memory_printf("CREATE TABLE IF NOT EXISTS %s (LIKE %s INCLUDING DEFAULTS);"
+                                " TRUNCATE %s",
+                                stage, insert->table, stage);
+    char *sql = memory_printf("INSERT INTO %s AS old (%s) SELECT %s FROM %s %s", insert->table,
+                              insert->columns, insert->columns, stage, insert->conflict);
+    const int64_t changes =
+        copy(db, ready, stage, insert->columns, batch) ? postgres_execute(db, sql) : 0;
 
     free(sql);
-    free(clause);
     free(ready);
     free(stage);
     return changes;
@@ -167,12 +178,16 @@ int64_t postgres_run_each(struct db *db, const char *sql, const struct db_batch 
         return delete_each(db, sql, batch);
 
     const char *name = sql + strlen("INSERT INTO ");
-    const char *conflict = strstr(sql, "ON CONFLICT");
-    char *table = memory_check(strndup(name, strcspn(name, " ")));
+    const char *columns = strchr(sql, '(') + 1;
+    const struct insert insert = {memory_check(strndup(name, strcspn(name, " "))),
+                                  memory_check(strndup(columns, strcspn(columns, ")"))),
+                                  dialect_translate(strstr(sql, "ON CONFLICT"), "$")};
     int64_t changes = (int64_t)batch->count;
 
-    if (strstr(conflict, "DO NOTHING") == NULL || !copy_directly(db, table, batch))
-        changes = db->failed ? 0 : insert_staged(db, table, conflict, batch);
-    free(table);
+    if (strstr(insert.conflict, "DO NOTHING") == NULL || !copy_directly(db, &insert, batch))
+        changes = db->failed ? 0 : insert_staged(db, &insert, batch);
+    free(insert.table);
+    free(insert.columns);
+    free(insert.conflict);
     return changes;
 }

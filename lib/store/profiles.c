@@ -14,7 +14,8 @@
 
 #define NAME(constant, name, ...) #name,
 #define RECIPE(constant, name, field, other, factor) {field, other, factor},
-#define DECLARED(constant, name, ...) ", " #name " INTEGER, " #name "_ms INTEGER"
+#define DECLARED(constant, name, ...) \
+    ", " #name " INTEGER DEFAULT 0, " #name "_ms INTEGER DEFAULT 0"
 #define LISTED(constant, name, ...) ", " #name ", " #name "_ms"
 #define BOUND(...) ", ?, ?"
 #define MERGED(constant, name, ...) \
@@ -127,7 +128,8 @@ void profiles_write(struct db *db, struct db_batch *slices)
 {
     /* clang-format off */
     db_run_each(db,
-                "INSERT INTO job_profiles AS old VALUES (?, ?, ?, ?, ?, ?" TRACES(BOUND) ")"
+                "INSERT INTO job_profiles AS old (job, host, incarnation, slot, since, until"
+                TRACES(LISTED) ") VALUES (?, ?, ?, ?, ?, ?" TRACES(BOUND) ")"
                 " ON CONFLICT (job, host, incarnation, slot) DO UPDATE SET"
                 " since = min(old.since, excluded.since), until = max(old.until, excluded.until)"
                 TRACES(MERGED),

@@ -134,7 +134,7 @@ bool retention_prune(struct store *store, struct pruning *pruning, struct error 
         return false;
     for (int tier = 0; tier < TIER_COUNT; tier++)
         db_run(db,
-               "INSERT INTO horizons AS old VALUES (?1, ?2)"
+               "INSERT INTO horizons AS old (tier, at) VALUES (?1, ?2)"
                " ON CONFLICT (tier) DO UPDATE SET at = max(old.at, ?2)",
                WITH(NUMBER(tier), NUMBER(pruning->horizons.of[tier])));
     pruning->horizons = retention_read(store);

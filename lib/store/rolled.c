@@ -1,5 +1,6 @@
 #include "lib/store/rolled.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "lib/record/kinds/tasks.h"
@@ -46,13 +47,17 @@ void rolled_add(struct rolled *rolled, const struct record *sample, const int *f
 
     rolled->first_at = number_min(rolled->first_at, sample->at);
     rolled->last_at = number_max(rolled->last_at, sample->at);
-    rolled->samples++;
-    rolled->covered_ms = number_min(rolled->covered_ms + number_max(sample->span, 0), CEILING);
+    if (sample->loaded_as == 0) {
+        rolled->samples++;
+        rolled->covered_ms = number_min(rolled->covered_ms + number_max(sample->span, 0), CEILING);
+    }
     for (size_t i = 0; i < (fields != NULL ? count : rolled->kind->field_count); i++) {
         const size_t index = fields != NULL ? (size_t)fields[i] : i;
         const struct field *field = &rolled->kind->fields[index];
         const struct value *value = &sample->values[index];
 
+        if (!record_is_news(sample, (int)index))
+            continue;
         rolling_add(&rolled->of[index], field->rollup, value->text != NULL ? 0 : value->number,
                     field->rollup == ROLLUP_MEAN  ? weight
                     : field->rollup == ROLLUP_SUM ? span
@@ -72,15 +77,21 @@ static int count_columns(const struct field *field)
                                                                                                : 2;
 }
 
+/* A column's default is what write_field gives it for no value, for when a migration adds it. */
+static const char *column_type(const struct field *field, int column)
+{
+    if (is_additive(field))
+        return " INTEGER DEFAULT 0";
+    return column > 0 ? " INTEGER DEFAULT -1" : field->is_text ? " TEXT" : " INTEGER";
+}
+
 static void print_field_columns(FILE *out, const struct field *field, bool with_types)
 {
     static const char *const suffixes[] = {"", "_with", "_low"};
 
     for (int i = 0; i < count_columns(field) && i < (int)COUNT_OF(suffixes); i++)
         fprintf(out, ", \"%s%s\"%s", field->name, suffixes[i],
-                !with_types                ? ""
-                : field->is_text && i == 0 ? " TEXT"
-                                           : " INTEGER");
+                with_types ? column_type(field, i) : "");
 }
 
 char *rolled_list_columns(const struct kind *kind, const int *fields, size_t count)
@@ -140,8 +151,10 @@ const char *rolled_merge_sql(struct db *db, const struct kind *kind, const char 
     const struct field *const end = kind->fields + kind->field_count;
     struct sql sql;
     FILE *out = sql_begin(&sql);
+    char *columns = rolled_list_columns(kind, NULL, 0);
 
-    fprintf(out, "INSERT INTO %s AS old VALUES (?, ?, ?, ?, ?", table);
+    fprintf(out, "INSERT INTO %s AS old (%s, %s) VALUES (?, ?, ?, ?, ?", table, key, columns);
+    free(columns);
     for (const char *comma = key; (comma = strchr(comma + 1, ',')) != NULL;)
         fputs(", ?", out);
     for (const struct field *field = kind->fields; field < end; field++)

@@ -29,7 +29,7 @@ struct rolled {
 
 void rolled_begin(struct rolled *rolled, const struct kind *kind);
 
-/* Adds these fields of a sample, or with NULL all of them. */
+/* Adds these fields of a sample, or with NULL all of them, as far as they are news. */
 void rolled_add(struct rolled *rolled, const struct record *sample, const int *fields,
                 size_t count);
 

@@ -1,5 +1,8 @@
 #include "lib/store/schema.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 #include "lib/store/counters.h"
 #include "lib/store/hours.h"
 #include "lib/store/sql_views.h"
@@ -11,6 +14,13 @@ static const char *const statements[] = {
     "CREATE TABLE ledger (stream INTEGER, first_seq INTEGER, last_seq INTEGER NOT NULL,"
     " first_at INTEGER NOT NULL, last_at INTEGER NOT NULL, first_heard INTEGER NOT NULL,"
     " PRIMARY KEY (stream, first_seq)) WITHOUT ROWID",
+
+    "CREATE TABLE reloads (id INTEGER PRIMARY KEY, version INTEGER NOT NULL,"
+    " samples_before INTEGER NOT NULL, rollups_before INTEGER NOT NULL,"
+    " jobs_before INTEGER NOT NULL)",
+
+    "CREATE TABLE reload_ranges (stream INTEGER, reload INTEGER, first_seq INTEGER,"
+    " last_seq INTEGER NOT NULL, PRIMARY KEY (stream, reload, first_seq)) WITHOUT ROWID",
 
     "CREATE TABLE streams (stream INTEGER, host INTEGER NOT NULL, named_by INTEGER NOT NULL,"
     " producer INTEGER NOT NULL, epoch INTEGER NOT NULL, heard INTEGER NOT NULL,"
@@ -85,25 +95,70 @@ static const char *const statements[] = {
 };
 /* clang-format on */
 
-schema_migration *const schema_migrations[] = {NULL};
-
-int64_t schema_version(schema_migration *const *migrations)
+/* It frees the name. */
+static bool lacks_table(struct db *db, char *name)
 {
-    int64_t version = 1;
+    const bool lacks = !db_has_column(db, name, NULL);
 
-    while (migrations[version - 1] != NULL)
-        version++;
-    return version;
+    free(name);
+    return lacks;
+}
+
+static int64_t add_tables(struct db *db)
+{
+    int64_t added = 0;
+
+    for (size_t i = 0; i < COUNT_OF(statements); i++) {
+        const char *name = statements[i] + strlen("CREATE TABLE ");
+
+        if (lacks_table(db, memory_check(strndup(name, strcspn(name, " "))))) {
+            db_script(db, statements[i]);
+            added++;
+        }
+    }
+    for (const struct kind *const *kind = record_kinds; *kind != NULL; kind++) {
+        if (lacks_table(db, tables_name(*kind))) {
+            tables_create(db, *kind);
+            added++;
+        }
+        if (hours_has_kind(*kind) && lacks_table(db, memory_printf("%s_hours", (*kind)->name))) {
+            hours_create(db, *kind);
+            added++;
+        }
+    }
+    return added;
 }
 
 void schema_create(struct db *db)
 {
-    for (size_t i = 0; i < COUNT_OF(statements); i++)
-        db_script(db, statements[i]);
-    for (const struct kind *const *kind = record_kinds; *kind != NULL; kind++)
-        tables_create(db, *kind);
-    hours_create(db);
+    add_tables(db);
     summaries_create(db);
     sql_views_create(db);
-    db_set_version(db, schema_version(schema_migrations));
+    db_set_version(db, SCHEMA_VERSION);
+}
+
+/* Neither engine rewrites a table for a column with a constant default. */
+int64_t schema_complete(struct db *db)
+{
+    struct db *model = db_open_scratch();
+    int64_t added = add_tables(db);
+
+    schema_create(model);
+
+    struct db_rows *rows =
+        db_query(model,
+                 "SELECT tables.name, columns.name, columns.type, coalesce(dflt_value, 'NULL')"
+                 " FROM sqlite_master AS tables, pragma_table_info(tables.name) AS columns"
+                 " WHERE tables.type = 'table' ORDER BY tables.rowid, cid",
+                 WITH_NOTHING);
+    while (db_next(rows)) {
+        if (db_has_column(db, db_text(rows, 0), db_text(rows, 1)))
+            continue;
+        db_script_own(db, memory_printf("ALTER TABLE %s ADD COLUMN \"%s\" %s DEFAULT %s",
+                                        db_text(rows, 0), db_text(rows, 1), db_text(rows, 2),
+                                        db_text(rows, 3)));
+        added++;
+    }
+    db_close(model);
+    return added;
 }

@@ -33,8 +33,19 @@ static void fail(struct db *db, int code)
                 "-wal and -shm files",
                 db->mode == STORE_READ ? "read" : "write", db->name, cause);
         break;
+    case SQLITE_CONSTRAINT:
+    case SQLITE_MISMATCH:
+    case SQLITE_TOOBIG:
+        db_refuse(db, cause);
+        break;
     default:
-        db_fail(db, "the store %s failed: %s", db->name, cause);
+        if (strstr(cause, "no such column") != NULL || strstr(cause, "no such table") != NULL ||
+            strstr(cause, "has no column") != NULL)
+            db_fail_to_find(db, cause);
+        else if (strcmp(cause, "integer overflow") == 0)
+            db_refuse(db, cause);
+        else
+            db_fail(db, "the store %s failed: %s", db->name, cause);
     }
 }
 
@@ -75,6 +86,8 @@ static void connect_to(struct db *db, const char *name, int flags)
         return;
     }
     sqlite3_busy_timeout(connection, ENGINE_LOCK_WAIT_MS);
+    /* Else the quoted name of a column that is missing would be taken for a text. */
+    sqlite3_db_config(connection, SQLITE_DBCONFIG_DQS_DML, 0, (int *)NULL);
     /* A reader who cannot write to the folder needs the -wal and -shm files to stay. */
     sqlite3_file_control(connection, "main", SQLITE_FCNTL_PERSIST_WAL, &keep);
 }
@@ -163,9 +176,9 @@ static void rollback(struct db *db)
 
 static int bind_value(sqlite3_stmt *statement, int position, const struct value *value)
 {
-    if (value->text != NULL)
+    if (db_text_of(value) != NULL)
         return sqlite3_bind_text(statement, position, value->text, -1, SQLITE_STATIC);
-    if (value->number != ABSENT)
+    if (!db_is_null(value))
         return sqlite3_bind_int64(statement, position, value->number);
     return sqlite3_bind_null(statement, position);
 }

@@ -231,10 +231,12 @@ void steps_write(struct db *db, step_changes *changes, counter_changes *counters
     free(runs.items);
 
     db_run_each(db, "DELETE FROM steps WHERE kind = ?1 AND subject = ?2 AND at = ?3", &writes.gone);
-    db_run_each(db,
-                "INSERT INTO steps VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
-                " ON CONFLICT (kind, subject, at) DO UPDATE SET (" LEVELS ") = (excluded.held,"
-                " excluded.listed, excluded.drained, excluded.retired, excluded.online,"
-                " excluded.known, excluded.occupied)",
-                &writes.saved);
+    db_run_each(
+        db,
+        "INSERT INTO steps (kind, subject, at, held, listed, drained, retired, online, known,"
+        " occupied) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+        " ON CONFLICT (kind, subject, at) DO UPDATE SET (" LEVELS ") = (excluded.held,"
+        " excluded.listed, excluded.drained, excluded.retired, excluded.online,"
+        " excluded.known, excluded.occupied)",
+        &writes.saved);
 }

@@ -6,32 +6,31 @@
 
 #include "lib/store/names.h"
 #include "lib/store/schema.h"
-#include "lib/store/sql_views.h"
 
 bool store_is_url(const char *location)
 {
     return strstr(location, "://") != NULL;
 }
 
-static bool check_ours(struct store *store, int64_t version, int64_t newest, struct error *error)
+bool store_check_ours(struct store *store, int64_t version, struct error *error)
 {
     if (!db_check(store->db, error))
         return false;
     if (version < 0)
         return error_set(error, "%s is a database, but not a gridlog store; check its name",
                          db_name(store->db));
-    if (version > newest)
+    if (version > SCHEMA_VERSION)
         return error_set(error,
                          "the store %s is of a newer version (%" PRId64
-                         ") than this gridlog knows (%" PRId64 "); upgrade gridlog",
-                         db_name(store->db), version, newest);
+                         ") than this gridlog knows (%d); upgrade gridlog",
+                         db_name(store->db), version, SCHEMA_VERSION);
     return true;
 }
 
 static bool check_current(struct store *store, int64_t version, struct error *error)
 {
-    return check_ours(store, version, schema_version(schema_migrations), error) &&
-           (version == 0 || version == schema_version(schema_migrations) ||
+    return store_check_ours(store, version, error) &&
+           (version == 0 || version == SCHEMA_VERSION ||
             error_set(error,
                       "the store %s is of an older version (%" PRId64 "); run 'gridlog db migrate'",
                       db_name(store->db), version));
@@ -90,7 +89,7 @@ static bool prepare_to_write(struct store *store, struct error *error)
     return store_end_writing(store, error);
 }
 
-static struct store *connect(const char *location, enum store_mode mode, struct error *error)
+struct store *store_connect(const char *location, enum store_mode mode, struct error *error)
 {
     struct db *db = db_open(location, mode, error);
     struct store *store = db != NULL ? memory_zeroed(1, sizeof *store) : NULL;
@@ -102,42 +101,13 @@ static struct store *connect(const char *location, enum store_mode mode, struct 
 
 struct store *store_open(const char *location, enum store_mode mode, struct error *error)
 {
-    struct store *store = connect(location, mode, error);
+    struct store *store = store_connect(location, mode, error);
 
     if (store == NULL ||
         (mode == STORE_READ ? prepare_to_read(store, error) : prepare_to_write(store, error)))
         return store;
     store_close(store);
     return NULL;
-}
-
-bool store_apply(const char *location, schema_migration *const *migrations,
-                 struct store_versions *versions, struct error *error)
-{
-    struct store *store = connect(location, STORE_CHANGE, error);
-
-    if (store == NULL)
-        return false;
-    db_begin(store->db, STORE_WRITE);
-    *versions = (struct store_versions){db_version(store->db), schema_version(migrations)};
-
-    bool is_done = check_ours(store, versions->from, versions->to, error);
-    if (is_done && versions->from > 0 && versions->from < versions->to) {
-        for (int64_t version = versions->from; version < versions->to; version++)
-            migrations[version - 1](store->db);
-        sql_views_create(store->db);
-        db_set_version(store->db, versions->to);
-        is_done = store_end_writing(store, error);
-    }
-    if (versions->from == 0)
-        versions->to = 0;
-    store_close(store);
-    return is_done;
-}
-
-bool store_migrate(const char *location, struct store_versions *versions, struct error *error)
-{
-    return store_apply(location, schema_migrations, versions, error);
 }
 
 bool store_check(struct store *store, struct error *error)

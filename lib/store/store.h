@@ -23,6 +23,7 @@ struct store *store_open(const char *location, enum store_mode mode, struct erro
 struct store_versions {
     int64_t from; /* 0 if the store has no tables yet */
     int64_t to;
+    int64_t added; /* tables and columns */
 };
 
 /* Brings a store to this program's version, in one transaction. */

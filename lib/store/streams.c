@@ -31,20 +31,19 @@ static void note_beat(struct stream_change *change, const struct record *record,
 static void close_change(struct stream_changes *changes)
 {
     struct stream_change *change = &changes->open;
-    const int64_t stream = store_stream(change->stream);
+    const struct value stream = store_stream(change->stream);
 
     if (!change->is_open)
         return;
     change->is_open = false;
-    db_batch_add(&changes->streams,
-                 WITH(NUMBER(stream), NUMBER(change->host), NUMBER(change->named_by),
-                      NUMBER(change->producer), NUMBER(change->epoch), NUMBER(change->heard),
-                      NUMBER(change->dropped)));
+    db_batch_add(&changes->streams, WITH(stream, NUMBER(change->host), NUMBER(change->named_by),
+                                         NUMBER(change->producer), NUMBER(change->epoch),
+                                         NUMBER(change->heard), NUMBER(change->dropped)));
     for (int slot = 0; slot < DELIVERY_BEATS; slot++) {
         const struct delivery_beat *beat = &change->beats[slot];
 
         if (beat->seq > 0)
-            db_batch_add(&changes->beats, WITH(NUMBER(stream), NUMBER(slot), NUMBER(beat->seq),
+            db_batch_add(&changes->beats, WITH(stream, NUMBER(slot), NUMBER(beat->seq),
                                                NUMBER(beat->at), NUMBER(beat->arrived)));
     }
 }
@@ -77,7 +76,8 @@ void streams_write(struct db *db, struct stream_changes *changes)
     close_change(changes);
     /* clang-format off */
     db_run_each(db,
-           "INSERT INTO streams AS old VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)"
+           "INSERT INTO streams AS old (stream, host, named_by, producer, epoch, heard, dropped)"
+           " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)"
            " ON CONFLICT (stream) DO UPDATE SET"
            " host = CASE WHEN excluded.named_by > old.named_by"
            "  THEN excluded.host ELSE old.host END,"
@@ -87,9 +87,10 @@ void streams_write(struct db *db, struct stream_changes *changes)
            GREATER(named_by) ", " GREATER(producer) ", " GREATER(heard) ", " GREATER(dropped),
            &changes->streams);
     /* clang-format on */
-    db_run_each(db,
-                "INSERT INTO beats AS old VALUES (?1, ?2, ?3, ?4, ?5)"
-                " ON CONFLICT (stream, slot) DO UPDATE SET seq = excluded.seq,"
-                " at = excluded.at, arrived = excluded.arrived WHERE excluded.seq > old.seq",
-                &changes->beats);
+    db_run_each(
+        db,
+        "INSERT INTO beats AS old (stream, slot, seq, at, arrived) VALUES (?1, ?2, ?3, ?4, ?5)"
+        " ON CONFLICT (stream, slot) DO UPDATE SET seq = excluded.seq,"
+        " at = excluded.at, arrived = excluded.arrived WHERE excluded.seq > old.seq",
+        &changes->beats);
 }

@@ -48,6 +48,11 @@ void tables_leave_room(struct db *db, const char *name, const char *suffix)
         db_script_own(db, memory_printf("ALTER TABLE %s_%s SET (fillfactor = 45)", name, suffix));
 }
 
+char *tables_name(const struct kind *kind)
+{
+    return memory_printf("%s_%s", kind->name, suffix(kind));
+}
+
 void tables_create(struct db *db, const struct kind *kind)
 {
     struct sql sql;
@@ -77,9 +82,13 @@ static const char *make_put_sql(struct db *db, const struct kind *kind, bool rep
 {
     struct sql sql;
     FILE *out = sql_begin(&sql);
+    char *columns = tables_columns(kind);
 
-    fprintf(out, "INSERT INTO %s_%s AS old VALUES (%s?, ?, ?, ?, ?", kind->name, suffix(kind),
+    fprintf(out,
+            "INSERT INTO %s_%s AS old (%sat, host, stream, seq, span%s) VALUES (%s?, ?, ?, ?, ?",
+            kind->name, suffix(kind), kind->is_sample ? "" : "result, rank, ", columns,
             kind->is_sample ? "" : "?, ?, ");
+    free(columns);
     for (size_t i = 0; i < kind->field_count; i++)
         fputs(", ?", out);
     fputs(") ON CONFLICT ", out);
@@ -95,7 +104,8 @@ static const char *make_put_sql(struct db *db, const struct kind *kind, bool rep
         if (kind->fields[i].need != FIELD_KEY)
             fprintf(out, ", \"%s\" = excluded.\"%s\"", kind->fields[i].name, kind->fields[i].name);
     }
-    fputs(" WHERE (excluded.at, excluded.stream, excluded.seq) > (old.at, old.stream, old.seq)",
+    /* A line replaces itself when it is loaded again for its newer fields. */
+    fputs(" WHERE (excluded.at, excluded.stream, excluded.seq) >= (old.at, old.stream, old.seq)",
           out);
     return db_keep(db, sql_end(&sql));
 }
@@ -116,7 +126,7 @@ static struct db_arguments make_row(struct value values[ROW_SIZE], struct db_arg
         values[count] = lead.values[count];
     values[count++] = NUMBER(record->at);
     values[count++] = NUMBER(host);
-    values[count++] = NUMBER(store_stream(record->stream));
+    values[count++] = store_stream(record->stream);
     values[count++] = NUMBER(record->seq);
     values[count++] = NUMBER(record->span);
     memcpy(values + count, record->values, record->kind->field_count * sizeof values[0]);
@@ -159,7 +169,7 @@ static int compare_samples(const void *left, const void *right)
     int order = compare_keys(a, b);
 
     if (order == 0)
-        order = number_compare(store_stream(b->record->stream), store_stream(a->record->stream));
+        order = (b->record->stream > a->record->stream) - (b->record->stream < a->record->stream);
     return order != 0 ? order : number_compare(b->record->seq, a->record->seq);
 }
 
@@ -170,7 +180,7 @@ static enum table_change settle(struct db *db, const struct table *table, const 
     const struct record *record = sample->record;
 
     if (db_ask(db, find_sql,
-               WITH(NUMBER(record->at), NUMBER(sample->host), NUMBER(store_stream(record->stream)),
+               WITH(NUMBER(record->at), NUMBER(sample->host), store_stream(record->stream),
                     NUMBER(record->seq))) == 1)
         return TABLE_ADDED;
     return put(db, table, WITH_NOTHING, sample->host, record);
@@ -180,7 +190,8 @@ void tables_put_samples(struct db *db, const struct table *table, placed_samples
                         int64_t horizon)
 {
     struct value values[ROW_SIZE];
-    struct db_batch batch = {0};
+    struct db_batch added = {0};
+    struct db_batch reloaded = {0};
 
     VECTOR_SORT(samples, compare_samples);
     for (size_t i = 0; i < samples->count; i++) {
@@ -189,11 +200,13 @@ void tables_put_samples(struct db *db, const struct table *table, placed_samples
         sample->change =
             i > 0 && compare_keys(sample - 1, sample) == 0 ? TABLE_UNCHANGED : TABLE_ADDED;
         if (sample->change == TABLE_ADDED && sample->record->at >= horizon)
-            db_batch_add(&batch, make_row(values, WITH_NOTHING, sample->host, sample->record));
+            db_batch_add(sample->record->loaded_as == 0 ? &added : &reloaded,
+                         make_row(values, WITH_NOTHING, sample->host, sample->record));
     }
 
-    const int64_t offered = (int64_t)batch.count;
-    if (db_run_each(db, table->add_sql, &batch) == offered)
+    const int64_t offered = (int64_t)(added.count + reloaded.count);
+    if (db_run_each(db, table->add_sql, &added) + db_run_each(db, table->replace_sql, &reloaded) ==
+        offered)
         return;
 
     const char *find_sql =

@@ -13,6 +13,9 @@ bool tables_is_pruned(const struct kind *kind);
 /* For a table whose rows are written again and again, as NAME_SUFFIX. */
 void tables_leave_room(struct db *db, const char *name, const char *suffix);
 
+/* Free it. */
+char *tables_name(const struct kind *kind);
+
 void tables_create(struct db *db, const struct kind *kind);
 
 /* The statements that write a kind's table. The database owns them. */
@@ -38,7 +41,7 @@ typedef VECTOR(struct placed) placed_samples;
 
 /*
  * Stores samples of one kind together, in a new order, and sets each one's change. Those before
- * the horizon count as added, but are not stored.
+ * the horizon count as added, but are not stored. One that is loaded again counts as added too.
  */
 void tables_put_samples(struct db *db, const struct table *table, placed_samples *samples,
                         int64_t horizon);

@@ -39,13 +39,15 @@ static void describe(struct transfer *transfer, struct table_copy *table)
     struct sql sql;
     FILE *out = sql_begin(&sql);
 
-    fprintf(out, "INSERT INTO %s VALUES (", table->name);
+    fprintf(out, "INSERT INTO %s (", table->name);
     while (db_next(rows)) {
-        fputs(table->is_text.count > 0 ? ", ?" : "?", out);
+        fprintf(out, "%s\"%s\"", table->is_text.count > 0 ? ", " : "", db_text(rows, 0));
         table->has_id |= table->is_text.count == 0 && strcmp(db_text(rows, 0), "id") == 0;
         table->has_numeric |= strcmp(db_text(rows, 1), "NUMERIC") == 0;
         VECTOR_PUSH(&table->is_text, strcmp(db_text(rows, 1), "TEXT") == 0);
     }
+    for (size_t i = 0; i < table->is_text.count; i++)
+        fputs(i > 0 ? ", ?" : ") VALUES (?", out);
     fputs(") ON CONFLICT DO NOTHING", out);
     table->insert_sql = db_keep(transfer->to->db, sql_end(&sql));
     table->kind = kind_find(kind);

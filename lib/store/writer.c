@@ -19,7 +19,9 @@ static void put_poll(struct writer *writer, const struct table *table, const str
     if (poll->at >= writer->horizons.of[TIER_SAMPLES])
         tables_put_sample(writer->db, table, writer->host, poll);
     if (strcmp(record_get_text(poll, POLL_SOURCE), SOURCE_IMPORT) == 0)
-        db_run(writer->db, "INSERT INTO covers VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING",
+        db_run(writer->db,
+               "INSERT INTO covers (cluster, first_at, last_at) VALUES (?1, ?2, ?3) ON CONFLICT DO "
+               "NOTHING",
                WITH(NUMBER(writer->cluster),
                     NUMBER(number_max(poll->at - number_max(poll->span, 0), 0)), NUMBER(poll->at)));
     else if (record_get(poll, POLL_CENSUS) == 1)
@@ -109,6 +111,14 @@ static bool is_live(const struct writer_kind *kind, const struct record *record)
            (source == NULL || strcmp(source, SOURCE_IMPORT) != 0);
 }
 
+static void put(struct writer *writer, struct writer_kind *kind, const struct record *record)
+{
+    if (kind->put != NULL)
+        kind->put(writer, &kind->table, record);
+    else
+        VECTOR_PUSH(&kind->samples, (struct placed){.host = writer->host, .record = record});
+}
+
 void writer_put(struct writer *writer, const struct record *record)
 {
     struct writer_kind *kind = find_kind(writer, record->kind);
@@ -119,10 +129,32 @@ void writer_put(struct writer *writer, const struct record *record)
         VECTOR_PUSH(&writer->ticks, (struct writer_tick){writer->cluster, record->at, record->at});
     if (kind->epoch_field >= 0)
         note_heartbeat(writer, record, record_get(record, kind->epoch_field));
-    if (kind->put != NULL)
-        kind->put(writer, &kind->table, record);
-    else
-        VECTOR_PUSH(&kind->samples, (struct placed){.host = writer->host, .record = record});
+    put(writer, kind, record);
+}
+
+static bool is_restored(const struct writer *writer, const struct reload *reload, enum tier tier,
+                        int64_t at)
+{
+    return at < reload->pruned.of[tier] && at >= writer->horizons.of[tier];
+}
+
+bool writer_put_again(struct writer *writer, struct record *record, const struct reload *reload)
+{
+    const struct kind *kind = record->kind;
+    const bool lacks_rollup =
+        hours_has_kind(kind) && is_restored(writer, reload, TIER_ROLLUPS, record->at);
+    const bool lacks_sample =
+        kind->is_sample && is_restored(writer, reload, TIER_SAMPLES, record->at);
+    /* A job that was pruned still counts in the totals, and must not come back to count again. */
+    const bool lacks_fields = kind->fields[kind->field_count - 1].since > reload->version &&
+                              (kind->is_sample || record->at >= reload->pruned.of[TIER_JOBS]);
+
+    if (!lacks_rollup && !lacks_sample && !lacks_fields)
+        return false;
+    record->loaded_as = lacks_rollup ? 0 : reload->version;
+    find_names(writer, record, false);
+    put(writer, find_kind(writer, kind), record);
+    return true;
 }
 
 static void write_samples(struct writer *writer, struct writer_kind *kind)
@@ -163,7 +195,8 @@ static void write_ticks(struct writer *writer)
                                   NUMBER(tick.last_at)));
     }
     db_run_each(writer->db,
-                "INSERT INTO ticks AS old VALUES (?, ?, ?, ?) ON CONFLICT (cluster, tick)"
+                "INSERT INTO ticks AS old (cluster, tick, first_at, last_at) VALUES (?, ?, ?, ?)"
+                " ON CONFLICT (cluster, tick)"
                 " DO UPDATE SET first_at = min(old.first_at, excluded.first_at),"
                 " last_at = max(old.last_at, excluded.last_at)",
                 &batch);

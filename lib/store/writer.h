@@ -2,7 +2,7 @@
 #ifndef GRIDLOG_STORE_WRITER_H
 #define GRIDLOG_STORE_WRITER_H
 
-#include "lib/store/retention.h"
+#include "lib/store/reloads.h"
 #include "lib/store/steps.h"
 #include "lib/store/streams.h"
 #include "lib/store/tables.h"
@@ -51,6 +51,9 @@ struct writer writer_begin(struct store *store);
 
 /* The record must be new to the ledger, and last until the writer has finished. */
 void writer_put(struct writer *writer, const struct record *record);
+
+/* For a record of a reload: adds what the store lacks of it. False if that is nothing. */
+bool writer_put_again(struct writer *writer, struct record *record, const struct reload *reload);
 
 /* Writes what was gathered, and releases it. */
 void writer_finish(struct writer *writer);

@@ -23,6 +23,7 @@ static json_object *migrate(const struct invocation *invocation, struct error *e
     json_object *reply = reply_new();
     reply_put(reply, "version_before", reply_number(versions.from));
     reply_put(reply, "version", reply_number(versions.to));
+    reply_put(reply, "tables_and_columns_added", reply_number(versions.added));
     return reply;
 }
 

@@ -91,7 +91,7 @@ def test_a_real_rsyslogd_that_comes_late_and_is_killed_gets_every_line(start, sh
                 rsyslogd.kill()
     assert is_whole(collector.records())
     assert "unread-by-first" in {record["host"] for record in collector.records()}
-    assert all(line.startswith("local0.info gridlog v=1 ") for line in collector.lines())
+    assert all(line.startswith("local0.info gridlog v=2 ") for line in collector.lines())
 
 
 def test_a_frozen_receiver_stops_no_sampling_and_then_gets_all_in_order(machine, start, syslog):

@@ -37,7 +37,7 @@ def test_lines_reach_the_raw_file_the_archive_and_the_store(centre, node):
 def test_malformed_cut_and_oversized_lines_are_set_aside_and_their_neighbours_load(centre, node):
     bad = {"cpus": line(91).replace("cpus=4", "cpus=four"),
            "cut": line(92)[:-20],
-           "2,048 bytes": line(93).replace(" end", f" more={'x' * 3000} end"),
+           "7,680 bytes": line(93).replace(" end", f" more={'x' * 7400} end"),
            "longer": line(94).replace(" end", f" more={'x' * 50_000} end"),
            "'novel' is unknown": line(95).replace("kind=socket", "kind=novel")}
     centre.start()

@@ -28,7 +28,7 @@ def sample(machine):
     machine.run("gridlogd", "--epoch", "1s", "--count", "1")
     wait_for(lambda: machine.grep("kind=tasks", ARCHIVE))
     wait_for(lambda: json.loads(machine.run("gridlog", "stats", "--json"))["total_hosts"])
-    return machine.grep("v=1 kind=.* end$", RAW)
+    return machine.grep("v=2 kind=.* end$", RAW)
 
 
 def journal_of(machine):
@@ -50,7 +50,7 @@ def test_under_debians_config_lines_reach_the_raw_file_the_journal_and_the_store
     machine.run("gridlog-setup", "centre", "node")
     machine.start_rsyslog()
     raw = sample(machine)
-    assert raw[0].startswith("v=1 kind=node ")
+    assert raw[0].startswith("v=2 kind=node ")
     wait_for(lambda: journal_of(machine) == raw)
 
     journal = machine.run("journalctl", "-t", "gridlog")
@@ -63,7 +63,7 @@ def test_under_debians_config_lines_reach_the_raw_file_the_journal_and_the_store
                                               status=1)
     machine.run(*as_user, "/dev/log", line(1))
     check_the_sites_logs(machine, ["/var/log/syslog"])
-    assert machine.grep("v=1 kind=.* end$", RAW) == raw
+    assert machine.grep("v=2 kind=.* end$", RAW) == raw
 
 
 @pytest.mark.parametrize("config, drop_in, is_in_journal", [

@@ -40,7 +40,7 @@ FORMS = {
     "no last newline": "\n".join,
     "gzip": lambda lines: b"".join(gzip.compress(f"{x}\n".encode()) for x in lines),
     "newer": lambda lines: "".join(
-        x.replace("v=1", "v=2").replace(" end", " novel=1 end").replace(" novel=1 ended", " ended")
+        x.replace("v=1", "v=99").replace(" end", " novel=1 end").replace(" novel=1 ended", " ended")
         + "\n" for x in lines),
 }
 
@@ -61,8 +61,8 @@ def test_lines_load_in_the_forms_in_which_they_are_kept(store, tmp_path, form):
     (lambda x: x.replace("kind=task", "kind=novel"), "'novel' is unknown"),
     (lambda x: x.replace("user=u1", "user=%zz"), "user"),
     (lambda x: x.replace("user=u1", "user=\0"), "NUL"),
-    (lambda x: x.replace("user=u1", "user=" + "x" * 2000), "2,048"),
-    (lambda x: x.replace("user=u1", "user=" + "x" * 3_000_000), "2,048"),
+    (lambda x: x.replace("user=u1", "user=" + "x" * 7500), "7,680"),
+    (lambda x: x.replace("user=u1", "user=" + "x" * 3_000_000), "7,680"),
     (lambda x: "kernel: hello", "not a gridlog line"),
 ])
 def test_a_bad_line_is_set_aside_with_its_reason_and_the_others_load(store, tmp_path, spoil,

@@ -114,7 +114,7 @@ def test_a_centre_gets_the_same_lines_over_relp(tmp_path, more):
     try:
         centre = Centre(processes, tmp_path / "centre").plain().start()
         sent = json.loads(simulate("--relp", centre.address, "--json", *more, hours=0.1).stdout)
-        got = [line[line.index("v=1"):] for line in text_of(centre.archive).splitlines()]
+        got = [line[line.index("v="):] for line in text_of(centre.archive).splitlines()]
         assert sorted(got) == sorted(simulate(hours=0.1).stdout.splitlines())
         wait_for(lambda: rows(centre.db, "SELECT sum(last_seq - first_seq + 1) FROM ledger")
                  == [(sent["lines"],)])

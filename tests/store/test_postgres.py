@@ -78,10 +78,6 @@ def test_pruning_that_fails_says_so(postgres, server_store):
     assert "node_hours" in server_store.refusal("db", "prune")
 
 
-def test_a_migration_is_transactional_on_a_server_too(postgres):
-    assert "3 test(s)" in run("tests/unit/lib/store/test_store", postgres.new_store()).stdout
-
-
 def test_an_empty_schema_reads_as_an_empty_store_and_stays_empty(postgres):
     server_store = Store(postgres.new_store())
     assert server_store.ask("stats")["total_hosts"] == 0

@@ -29,7 +29,7 @@ LINES_PER_SECOND = 25
 TIMES = {"timeout": "2s", "rewind": "20s"}
 
 RECORD = re.compile(
-    r"v=1 kind=\w+ cluster=\S+ host=\S+ stream=(\w{16}) seq=(\d+) (?:\w+=\S+ )+end$", re.M)
+    r"v=\d+ kind=\w+ cluster=\S+ host=\S+ stream=(\w{16}) seq=(\d+) (?:\w+=\S+ )+end$", re.M)
 
 # The two queues that rsyslog's manual gives for reliable forwarding. omrelp keeps to one centre:
 # every fault here passes, so that costs it no line.

@@ -15,7 +15,7 @@
 #include "lib/slurm/emit.h"
 
 /* Far below what the producer's ring holds. */
-#define MOST_WAITING_BYTES (32 * LINE_MAX_BYTES)
+#define MOST_WAITING_BYTES 65536
 #define GLANCE_MS 100
 #define QUIET_WAIT_MS (10 * SECOND_MS)
 #define PARTING_MS (2 * SECOND_MS)

@@ -40,7 +40,7 @@ static void a_rewind_offers_the_kept_lines_again(void **state)
     (void)state;
     backlog_reserve(&backlog, 8, 3);
     for (long i = 1; i <= 20; i++) {
-        assert_int_equal(push(&backlog, i, LINE_MAX_BYTES), 0);
+        assert_int_equal(push(&backlog, i, BACKLOG_LINE_BYTES), 0);
         assert_int_equal(send_one(&backlog), i);
     }
     backlog_rewind(&backlog);

@@ -67,7 +67,7 @@ static void a_text_is_cut_between_characters(void **state)
     assert_int_equal(emit_cut_length("\x80\x80\x80\x80\x80\x80", 5), 5);
 }
 
-static void the_worst_texts_fit_and_the_name_goes_first(void **state)
+static void the_worst_texts_are_cut_only_to_their_fields(void **state)
 {
     static const int texts[] = {ATTEMPT_NAME,   ATTEMPT_USER,      ATTEMPT_ACCOUNT,    ATTEMPT_QOS,
                                 ATTEMPT_REASON, ATTEMPT_PARTITION, ATTEMPT_ARRAY_TASKS};
@@ -80,7 +80,7 @@ static void the_worst_texts_fit_and_the_name_goes_first(void **state)
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         record_set_text(&attempt, texts[i], bytes);
     emit_attempt(&attempt, see, &seen);
-    assert_true(strlen(text_or_empty(record_get_text(seen.attempt, ATTEMPT_NAME))) < 128);
+    assert_int_equal(strlen(record_get_text(seen.attempt, ATTEMPT_NAME)), 128);
     assert_int_equal(strlen(record_get_text(seen.attempt, ATTEMPT_USER)), 64);
     free(seen.attempt);
 
@@ -127,7 +127,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_text_is_cut_between_characters),
-        cmocka_unit_test(the_worst_texts_fit_and_the_name_goes_first),
+        cmocka_unit_test(the_worst_texts_are_cut_only_to_their_fields),
         cmocka_unit_test(one_long_bracket_is_spread_over_placements),
         cmocka_unit_test(a_wrong_node_list_costs_only_itself),
     };
