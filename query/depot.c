@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -44,20 +43,11 @@ static char *folder_of(const char *path)
     return folder;
 }
 
-static bool is_same_file(const char *one, const char *other)
-{
-    struct stat a;
-    struct stat b;
-
-    return strcmp(one, other) == 0 || (stat(one, &a) == 0 && stat(other, &b) == 0 &&
-                                       a.st_dev == b.st_dev && a.st_ino == b.st_ino);
-}
-
 static char *choose_folder(const struct invocation *invocation)
 {
     char *folder = folder_of(invocation->config.archive);
 
-    if (is_same_file(invocation->db, invocation->config.db) && access(folder, F_OK) == 0)
+    if (input_is_same_file(invocation->db, invocation->config.db) && access(folder, F_OK) == 0)
         return folder;
     free(folder);
     return store_is_url(invocation->db) ? memory_copy_text(".") : folder_of(invocation->db);

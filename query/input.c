@@ -134,3 +134,12 @@ bool input_close(struct input *input, struct error *error)
     free(input);
     return code == Z_OK;
 }
+
+bool input_is_same_file(const char *one, const char *other)
+{
+    struct stat a;
+    struct stat b;
+
+    return strcmp(one, other) == 0 || (stat(one, &a) == 0 && stat(other, &b) == 0 &&
+                                       a.st_dev == b.st_dev && a.st_ino == b.st_ino);
+}

@@ -31,4 +31,7 @@ int64_t input_position(const struct input *input);
 /* False if the file could not be read to its end. */
 MUST_CHECK bool input_close(struct input *input, struct error *error);
 
+/* Whether two names are the same, or name one file. */
+bool input_is_same_file(const char *one, const char *other);
+
 #endif

@@ -140,6 +140,7 @@ void db_prepare_to_write(struct db *db)
 
 void db_begin(struct db *db, enum store_mode mode)
 {
+    db->has_refused = false;
     if (!db->failed)
         db->engine->begin(db, mode);
 }

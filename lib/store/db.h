@@ -114,7 +114,7 @@ struct db_rows *db_query_each(struct db *db, const char *sql, struct db_batch *b
 /* Which of the batch this row answers. */
 size_t db_which(const struct db_rows *rows);
 
-/* Whether the last failure was over the values of a statement, so that a retry would fail too. */
+/* Whether the last transaction failed over the values of a statement, as a retry would too. */
 bool db_has_refused(const struct db *db);
 
 /* Whether the table is there, and has this column unless that is NULL. */

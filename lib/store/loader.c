@@ -4,7 +4,6 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/utsname.h>
 
 #include "lib/record/arrival.h"
 #include "lib/record/line.h"
@@ -22,6 +21,7 @@ struct batch {
     VECTOR(struct record *) records;
     rejects rejects;
     int64_t loaded; /* those of the records that were new */
+    int64_t refused;
 };
 
 /* A batch that a thread is committing. Until it is joined, all this is the thread's. */
@@ -74,6 +74,7 @@ static void count_batch(struct loader_counts *counts, const struct batch *batch)
 {
     counts->loaded += batch->loaded;
     counts->repeated += (int64_t)batch->records.count - batch->loaded;
+    counts->refused += batch->refused;
     counts->rejected += (int64_t)batch->rejects.count;
 }
 
@@ -122,6 +123,16 @@ static const char *find_start(const char *from, const char *end)
             return digits - 2;
     }
     return end;
+}
+
+int64_t loader_newest_version(const char *raw, size_t length)
+{
+    const char *const end = raw + length;
+    int64_t newest = 0;
+
+    for (const char *start = find_start(raw, end); start < end; start = find_start(start + 1, end))
+        newest = number_max(newest, strtoll(start + strlen("v="), NULL, 10));
+    return newest;
 }
 
 static const char *trim_end(const char *start, const char *end)
@@ -218,43 +229,66 @@ static int64_t write_records(struct store *store, struct record **records, size_
     return loaded;
 }
 
-/* Centres that share a database each have an archive of their own, under one path. Free it. */
-static char *name_place(const struct loader_place *place)
+static bool commit_records(struct batch *batch, struct store *store, size_t first, size_t end,
+                           const struct place *place, struct error *error)
 {
-    struct utsname kernel;
+    const bool is_last = end == batch->records.count;
 
-    uname(&kernel);
-    return memory_printf("%s:%s", kernel.nodename, place->path);
+    if (!store_begin_writing(store, error))
+        return false;
+
+    const int64_t loaded =
+        first < end ? write_records(store, batch->records.items + first, end - first) : 0;
+    if (is_last)
+        rejects_write(store->db, &batch->rejects);
+    if (is_last && place != NULL)
+        places_write(store->db, place);
+    if (!store_end_writing(store, error))
+        return false;
+    batch->loaded += loaded;
+    return true;
 }
 
-static void write_place(struct db *db, const struct loader_place *place)
+static void set_aside(struct batch *batch, size_t index, const char *reason)
 {
-    char *name = name_place(place);
+    struct record **record = &batch->records.items[index];
+    char line[LINE_SIZE];
 
-    db_run(
-        db,
-        "INSERT INTO places (path, inode, position, fingerprint) VALUES (?1, ?2, ?3, ?4)"
-        " ON CONFLICT (path) DO UPDATE SET inode = ?2, position = ?3, fingerprint = ?4",
-        WITH(TEXT(name), NUMBER(place->inode), NUMBER(place->offset), NUMBER(place->fingerprint)));
-    free(name);
+    /* It is only to be read, so it may be one that passes a limit. */
+    (void)!line_format(line, *record);
+    rejects_add(&batch->rejects, line, strlen(line), "the database", reason);
+    batch->refused++;
+    free(*record);
+    memmove((void *)record, record + 1, (--batch->records.count - index) * sizeof(struct record *));
 }
 
-static bool commit_batch(struct batch *batch, struct store *store, const struct loader_place *place,
+/* What the database refuses is halved until the line at fault is alone, and can be set aside. */
+static bool commit_batch(struct batch *batch, struct store *store, const struct place *place,
                          struct error *error)
 {
     for (size_t i = 0; i < batch->records.count; i++)
         partitions_prepare(store, batch->records.items[i]->kind, batch->records.items[i]->at);
-    if (!store_begin_writing(store, error))
-        return false;
 
-    batch->loaded = write_records(store, batch->records.items, batch->records.count);
-    rejects_write(store->db, &batch->rejects);
-    if (place != NULL)
-        write_place(store->db, place);
-    return store_end_writing(store, error);
+    for (size_t first = 0, length = batch->records.count;;) {
+        const size_t left = batch->records.count - first;
+        const size_t end = first + (length < left ? length : left);
+
+        if (commit_records(batch, store, first, end, place, error)) {
+            if (end == batch->records.count)
+                return true;
+            first = end;
+            length *= 2;
+        } else if (!db_has_refused(store->db) || first == end) {
+            return false;
+        } else if (end - first > 1) {
+            length = (end - first) / 2;
+        } else {
+            set_aside(batch, first, error->message);
+        }
+    }
 }
 
-bool loader_commit(struct loader *loader, struct store *store, const struct loader_place *place,
+bool loader_commit(struct loader *loader, struct store *store, const struct place *place,
                    struct error *error)
 {
     if (!await_handover(loader, error) || !commit_batch(&loader->batch, store, place, error))
@@ -288,21 +322,6 @@ bool loader_commit_behind(struct loader *loader, struct store *store, struct err
     loader->handover = handover;
     loader->batch = (struct batch){0};
     return true;
-}
-
-bool loader_find_place(struct store *store, struct loader_place *place, struct error *error)
-{
-    char *name = name_place(place);
-    struct db_rows *rows =
-        db_query(store->db, "SELECT inode, position, fingerprint FROM places WHERE path = ?1",
-                 WITH(TEXT(name)));
-
-    *place = (struct loader_place){.path = place->path};
-    while (db_next(rows))
-        *place = (struct loader_place){place->path, db_number(rows, 0), db_number(rows, 1),
-                                       db_number(rows, 2)};
-    free(name);
-    return db_check(store->db, error) || store_roll_back(store);
 }
 
 struct loader_counts loader_counts(const struct loader *loader)

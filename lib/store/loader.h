@@ -1,4 +1,4 @@
-/* Turns raw lines into a batch in memory, and commits the batch to the store all or nothing. */
+/* Turns raw lines into a batch in memory, and commits the batch to the store. */
 #ifndef GRIDLOG_STORE_LOADER_H
 #define GRIDLOG_STORE_LOADER_H
 
@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 #include "lib/record/senders.h"
-#include "lib/store/store.h"
+#include "lib/store/places.h"
 
 /* A raw line, with its syslog header, can be no longer. Pass on just over this much of one. */
 #define LOADER_MAX_RAW_BYTES 8192
@@ -18,14 +18,7 @@ struct loader_counts {
     int64_t loaded;
     int64_t repeated;
     int64_t rejected;
-};
-
-/* How far a followed file has been loaded. */
-struct loader_place {
-    const char *path;
-    int64_t inode;
-    int64_t offset;
-    int64_t fingerprint; /* the follower's own mark, against a reused inode or a truncation */
+    int64_t refused; /* those of the rejected that the database would not take */
 };
 
 enum loader_verdict {
@@ -49,13 +42,19 @@ MUST_CHECK bool loader_check_senders(struct loader *loader, const struct config 
 enum loader_verdict loader_add(struct loader *loader, const char *raw, size_t length,
                                const char *origin, struct error *reason);
 
+/* The greatest `v` in a raw line, or 0, at a small part of the cost of reading it. */
+int64_t loader_newest_version(const char *raw, size_t length);
+
 /* Whether lines await a commit, and whether so many do that no more should be added. */
 bool loader_is_pending(const struct loader *loader);
 bool loader_is_full(const struct loader *loader);
 
-/* Commits the batch, and the place if not NULL. On failure the batch is kept, for another try. */
-MUST_CHECK bool loader_commit(struct loader *loader, struct store *store,
-                              const struct loader_place *place, struct error *error);
+/*
+ * Commits the batch, and with its last lines the place if not NULL. A line that the database
+ * refuses is set aside. On failure the batch is kept, for another try.
+ */
+MUST_CHECK bool loader_commit(struct loader *loader, struct store *store, const struct place *place,
+                              struct error *error);
 
 /*
  * Commits the batch on a thread, so that the next can be added meanwhile. The store is that
@@ -63,10 +62,6 @@ MUST_CHECK bool loader_commit(struct loader *loader, struct store *store,
  */
 MUST_CHECK bool loader_commit_behind(struct loader *loader, struct store *store,
                                      struct error *error);
-
-/* Fills in the place last committed for place->path, or zeros. */
-MUST_CHECK bool loader_find_place(struct store *store, struct loader_place *place,
-                                  struct error *error);
 
 struct loader_counts loader_counts(const struct loader *loader);
 

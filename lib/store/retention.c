@@ -7,11 +7,10 @@
 #include "lib/store/grid.h"
 #include "lib/store/hours.h"
 #include "lib/store/partitions.h"
+#include "lib/store/reloads.h"
 
 #define STEP_ROWS 20000
 #define STEP_RESULTS 1000
-
-const char *const tier_names[TIER_COUNT] = {"samples", "rollups", "jobs"};
 
 struct horizons retention_read(struct store *store)
 {
@@ -23,29 +22,13 @@ struct horizons retention_read(struct store *store)
     return horizons;
 }
 
-int64_t retention_newest_line(struct store *store, int64_t now)
+static void write_horizons(struct db *db, const struct horizons *horizons)
 {
-    return number_max(db_ask(store->db,
-                             "SELECT max((SELECT max(tick) FROM ticks"
-                             " WHERE cluster = clusters.id AND tick <= ?1)) FROM clusters",
-                             WITH(NUMBER(now))),
-                      0);
-}
-
-/* Whole hours, so that a rollup's samples are all kept or all gone; whole days if it can be. */
-static int64_t find_horizon(int64_t keep, int64_t now)
-{
-    return keep >= now ? 0 : number_floor(now - keep, keep >= 7 * DAY_MS ? DAY_MS : HOUR_MS);
-}
-
-struct pruning retention_plan(const struct config *config, int64_t now)
-{
-    return (struct pruning){
-        .horizons.of = {
-            find_horizon(config->keep_samples_ms, now),
-            find_horizon(number_max(config->keep_rollups_ms, config->keep_samples_ms), now),
-            find_horizon(config->keep_jobs_ms, now),
-        }};
+    for (int tier = 0; tier < TIER_COUNT; tier++)
+        db_run(db,
+               "INSERT INTO horizons (tier, at) VALUES (?1, ?2)"
+               " ON CONFLICT (tier) DO UPDATE SET at = ?2",
+               WITH(NUMBER(tier), NUMBER(horizons->of[tier])));
 }
 
 /* Returns how many rows it deleted, the oldest first. */
@@ -64,6 +47,9 @@ static int64_t delete_some(struct db *db, const struct kind *kind, const char *s
                   WITH(NUMBER(last != ABSENT ? last + 1 : horizon)));
 }
 
+#define LACKS_SUMMARY \
+    " AND NOT EXISTS (SELECT 1 FROM job_summaries AS kept WHERE kept.job = job_profiles.job" \
+    " AND kept.host = job_profiles.host AND kept.incarnation = job_profiles.incarnation)"
 #define OF_RESULT(table) "DELETE FROM " table " WHERE result = ?1"
 #define OF_JOB(table, time) \
     "DELETE FROM " table " WHERE job = (SELECT job FROM results WHERE id = ?1)" \
@@ -76,9 +62,8 @@ static int64_t delete_some_results(struct db *db, int64_t horizon)
 {
     static const char *const statements[] = {
         OF_JOB("job_summaries", "last_at"),
-        "DELETE FROM job_profiles WHERE job = (SELECT job FROM results WHERE id = ?1)"
-        " AND NOT EXISTS (SELECT 1 FROM job_summaries AS kept WHERE kept.job = job_profiles.job"
-        " AND kept.host = job_profiles.host AND kept.incarnation = job_profiles.incarnation)",
+        "DELETE FROM job_profiles WHERE job = (SELECT job FROM results WHERE id = "
+        "?1)" LACKS_SUMMARY,
         OF_RESULT("attempt_events"),
         OF_RESULT("placement_events"),
         OF_RESULT("task_events"),
@@ -104,6 +89,29 @@ static int64_t delete_some_results(struct db *db, int64_t horizon)
     }
     free(ids.items);
     return (int64_t)ids.count;
+}
+
+/* Looks through the next job ids for old summaries that have no attempt to be pruned with. */
+static int64_t delete_some_orphans(struct db *db, struct pruning *pruning)
+{
+    const int64_t last =
+        db_ask(db, "SELECT job FROM job_summaries WHERE job >= ?1 ORDER BY job LIMIT 1 OFFSET ?2",
+               WITH(NUMBER(pruning->next_job), NUMBER(STEP_ROWS)));
+    const struct value range[] = {NUMBER(pruning->next_job), NUMBER(last != ABSENT ? last : NEVER),
+                                  NUMBER(pruning->horizons.of[TIER_JOBS])};
+    const int64_t rows =
+        db_run(db,
+               "DELETE FROM job_summaries WHERE job >= ?1 AND job <= ?2 AND last_at < ?3"
+               " AND NOT EXISTS (SELECT 1 FROM results WHERE ident = 'j' || job_summaries.job"
+               " AND +cluster = (SELECT cluster FROM hosts WHERE id = job_summaries.host))",
+               (struct db_arguments){range, 3});
+
+    if (rows > 0)
+        db_run(db, "DELETE FROM job_profiles WHERE job >= ?1 AND job <= ?2" LACKS_SUMMARY,
+               (struct db_arguments){range, 2});
+    pruning->next_job = last + 1;
+    pruning->is_swept = last == ABSENT;
+    return rows;
 }
 
 static int64_t delete_step(struct db *db, const struct horizons *horizons)
@@ -132,12 +140,14 @@ bool retention_prune(struct store *store, struct pruning *pruning, struct error 
     /* The horizons move first, so that no read takes a half-pruned time for a whole one. */
     if (!store_begin_writing(store, error))
         return false;
-    for (int tier = 0; tier < TIER_COUNT; tier++)
-        db_run(db,
-               "INSERT INTO horizons AS old (tier, at) VALUES (?1, ?2)"
-               " ON CONFLICT (tier) DO UPDATE SET at = max(old.at, ?2)",
-               WITH(NUMBER(tier), NUMBER(pruning->horizons.of[tier])));
-    pruning->horizons = retention_read(store);
+
+    struct horizons stored = retention_read(store);
+    for (int tier = 0; tier < TIER_COUNT && !pruning->has_begun; tier++)
+        stored.of[tier] = number_max(pruning->horizons.of[tier], stored.of[tier]);
+    if (!pruning->has_begun)
+        write_horizons(db, &stored);
+    pruning->horizons = stored;
+    pruning->has_begun = true;
     if (!store_end_writing(store, error))
         return false;
 
@@ -148,10 +158,38 @@ bool retention_prune(struct store *store, struct pruning *pruning, struct error 
     if (!store_begin_writing(store, error))
         return false;
 
-    const int64_t rows = delete_step(db, &pruning->horizons);
+    /* A repair may have moved them back meanwhile. */
+    pruning->horizons = retention_read(store);
+
+    int64_t rows = delete_step(db, &pruning->horizons);
+    pruning->is_swept |= pruning->horizons.of[TIER_JOBS] == 0;
+    if (rows < STEP_RESULTS && !pruning->is_swept)
+        rows += delete_some_orphans(db, pruning);
     if (!store_end_writing(store, error))
         return false;
     pruning->rows += rows;
-    pruning->is_done = rows == 0;
+    pruning->is_done = rows == 0 && pruning->is_swept;
     return true;
+}
+
+bool retention_move_back(struct store *store, struct horizons wanted, struct horizons *before,
+                         struct error *error)
+{
+    if (!store_begin_writing(store, error))
+        return false;
+    *before = retention_read(store);
+    for (int tier = 0; tier < TIER_COUNT; tier++)
+        wanted.of[tier] = number_min(wanted.of[tier], before->of[tier]);
+    if (wanted.of[TIER_SAMPLES] < before->of[TIER_SAMPLES] ||
+        wanted.of[TIER_ROLLUPS] < before->of[TIER_ROLLUPS] ||
+        wanted.of[TIER_JOBS] < before->of[TIER_JOBS]) {
+        /* What lines have added since the last pruning would count twice. */
+        for (const struct kind *const *kind = hourly_kinds; *kind != NULL; kind++) {
+            while (delete_some(store->db, *kind, "hours", before->of[TIER_ROLLUPS]) > 0)
+                continue;
+        }
+        write_horizons(store->db, &wanted);
+        reloads_begin(store->db, (struct reload){RECORD_VERSION, *before});
+    }
+    return store_end_writing(store, error);
 }

@@ -5,34 +5,30 @@
 #ifndef GRIDLOG_STORE_RETENTION_H
 #define GRIDLOG_STORE_RETENTION_H
 
-#include "lib/base/config.h"
-#include "lib/store/store.h"
+#include "lib/store/horizons.h"
 
-enum tier { TIER_SAMPLES, TIER_ROLLUPS, TIER_JOBS, TIER_COUNT };
-
-extern const char *const tier_names[TIER_COUNT];
-
-/* For each tier, the time before which it is no longer kept; 0 if it is whole. */
-struct horizons {
-    int64_t of[TIER_COUNT];
-};
-
+/* How far the store has been pruned. */
 struct horizons retention_read(struct store *store);
 
+/* To begin, set the horizons and zero the rest. */
 struct pruning {
     struct horizons horizons;
     int64_t rows;       /* deleted so far */
     int64_t partitions; /* dropped so far */
+    int64_t next_job;   /* the id up to which job data with no scheduler line has been sought */
+    bool is_swept;      /* that search is over, or not needed */
+    bool has_begun;
     bool is_done;
 };
-
-/* Begins to prune as of a time. */
-struct pruning retention_plan(const struct config *config, int64_t now);
 
 /* Does a part of it, small enough not to hold up a loader. */
 MUST_CHECK bool retention_prune(struct store *store, struct pruning *pruning, struct error *error);
 
-/* The time of the newest line that was not written after `now`, or 0. */
-int64_t retention_newest_line(struct store *store, int64_t now);
+/*
+ * Moves the horizons back to these where they have gone further, and begins a reload for the
+ * samples and rollups between. `before` is where they were.
+ */
+MUST_CHECK bool retention_move_back(struct store *store, struct horizons wanted,
+                                    struct horizons *before, struct error *error);
 
 #endif

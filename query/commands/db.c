@@ -1,6 +1,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "lib/base/clock.h"
+#include "lib/base/log.h"
 #include "lib/store/access.h"
 #include "lib/store/retention.h"
 #include "lib/store/shards.h"
@@ -10,14 +12,72 @@
 
 static const struct flag flags[] = {
     {.name = "to", .value = "STORE", .help = "for copy: the new store, a path or a URL"},
+    {.name = "force", .help = "for prune: as of a --now that is in the future"},
     {0},
 };
+
+static void put_horizons(json_object *reply, struct horizons horizons)
+{
+    static const char *const keys[TIER_COUNT] = {"samples_kept_from", "rollups_kept_from",
+                                                 "jobs_kept_from"};
+
+    for (int tier = 0; tier < TIER_COUNT; tier++)
+        reply_put(reply, keys[tier],
+                  reply_time(horizons.of[tier] > 0 ? horizons.of[tier] : ABSENT));
+}
+
+static bool move_horizons_back(struct store *store, const struct config *config,
+                               struct error *error)
+{
+    const int64_t now = clock_wall_ms();
+    struct horizons wanted;
+    struct horizons before;
+
+    horizons_by_lines(store, config, now, &wanted);
+    /* Pruned jobs still count in the totals, so none that has ended may come back. */
+    wanted.of[TIER_JOBS] = now;
+    if (!retention_move_back(store, wanted, &before, error))
+        return false;
+    if (wanted.of[TIER_SAMPLES] < before.of[TIER_SAMPLES] ||
+        wanted.of[TIER_ROLLUPS] < before.of[TIER_ROLLUPS])
+        log_say("the loader, or 'gridlog load', will bring back the pruned samples and rollups "
+                "that the archive has and the retention keeps");
+    if (wanted.of[TIER_JOBS] < before.of[TIER_JOBS])
+        log_say("all ended jobs were pruned; only a new store, loaded from the archive, has them");
+    return true;
+}
+
+static json_object *repair(const struct invocation *invocation, struct error *error)
+{
+    struct store *store = store_open(invocation->db, STORE_CHANGE, error);
+    json_object *reply = NULL;
+
+    if (store != NULL && move_horizons_back(store, &invocation->config, error)) {
+        reply = reply_new();
+        put_horizons(reply, retention_read(store));
+    }
+    store_close(store);
+    return reply;
+}
+
+/* A store that was pruned under a wrong clock discards every new sample. */
+static bool repair_if_needed(const struct invocation *invocation, struct error *error)
+{
+    struct store *store = store_open(invocation->db, STORE_CHANGE, error);
+    const bool is_sound =
+        store != NULL && (retention_read(store).of[TIER_SAMPLES] <= clock_wall_ms() ||
+                          move_horizons_back(store, &invocation->config, error));
+
+    store_close(store);
+    return is_sound;
+}
 
 static json_object *migrate(const struct invocation *invocation, struct error *error)
 {
     struct store_versions versions;
 
-    if (!store_migrate(invocation->db, &versions, error))
+    if (!store_migrate(invocation->db, &versions, error) ||
+        (versions.from > 0 && !repair_if_needed(invocation, error)))
         return NULL;
 
     json_object *reply = reply_new();
@@ -29,13 +89,23 @@ static json_object *migrate(const struct invocation *invocation, struct error *e
 
 static json_object *prune(const struct invocation *invocation, struct error *error)
 {
-    static const char *const keys[TIER_COUNT] = {"samples_kept_from", "rollups_kept_from",
-                                                 "jobs_kept_from"};
-    struct store *store = store_open(invocation->db, STORE_CHANGE, error);
-    struct pruning pruning = retention_plan(&invocation->config, invocation->request.now);
-    struct progress progress = progress_begin("rows");
+    const struct request *request = &invocation->request;
 
-    while (store != NULL && !pruning.is_done && retention_prune(store, &pruning, error))
+    if (request->now > clock_wall_ms() + MINUTE_MS && request_text(request, "force") == NULL) {
+        error_set(error, "--now is in the future, so this would delete what the retention still "
+                         "keeps; add --force if that is meant");
+        return NULL;
+    }
+
+    struct store *store = store_open(invocation->db, STORE_CHANGE, error);
+    if (store == NULL)
+        return NULL;
+
+    struct progress progress = progress_begin("rows");
+    struct pruning pruning = {.horizons = horizons_as_of(&invocation->config, request->now)};
+    if (request_text(request, "now") == NULL)
+        horizons_by_lines(store, &invocation->config, request->now, &pruning.horizons);
+    while (!pruning.is_done && retention_prune(store, &pruning, error))
         progress_update(&progress, "pruning", pruning.rows, 0, 0);
     progress_clear(&progress);
     store_close(store);
@@ -43,9 +113,7 @@ static json_object *prune(const struct invocation *invocation, struct error *err
         return NULL;
 
     json_object *reply = reply_new();
-    for (int tier = 0; tier < TIER_COUNT; tier++)
-        reply_put(reply, keys[tier],
-                  reply_time(pruning.horizons.of[tier] > 0 ? pruning.horizons.of[tier] : ABSENT));
+    put_horizons(reply, pruning.horizons);
     reply_put(reply, "rows_deleted", reply_number(pruning.rows));
     reply_put(reply, "partitions_dropped", reply_number(pruning.partitions));
     return reply;
@@ -117,11 +185,9 @@ static json_object *run(struct invocation *invocation, struct error *error)
         const char *name;
         json_object *(*run)(const struct invocation *invocation, struct error *error);
         bool takes_role;
-    } actions[] = {{"migrate", migrate, false},
-                   {"prune", prune, false},
-                   {"copy", copy, false},
-                   {"grant", grant, true},
-                   {"distribute", distribute, false}};
+    } actions[] = {{"migrate", migrate, false}, {"prune", prune, false},
+                   {"repair", repair, false},   {"copy", copy, false},
+                   {"grant", grant, true},      {"distribute", distribute, false}};
 
     for (size_t i = 0; i < COUNT_OF(actions); i++) {
         if (strcmp(invocation->operands[0], actions[i].name) != 0)
@@ -154,7 +220,7 @@ static void show(json_object *reply, enum format format)
 
 const struct command command_db = {
     .name = "db",
-    .summary = "Upkeep of the store: migrate, prune, copy, grant or distribute",
+    .summary = "Upkeep of the store: migrate, prune, repair, copy, grant or distribute",
     .flags = flags,
     .operand = "ACTION",
     .optional_operand = "ROLE",

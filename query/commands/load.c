@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "lib/base/log.h"
+#include "lib/store/kept_files.h"
 #include "lib/store/loader.h"
 #include "query/input.h"
 #include "query/progress.h"
@@ -23,7 +24,9 @@ struct loading {
     struct progress progress;
     int64_t lines;
     int64_t told;
+    bool has_read;
     bool store_failed;
+    struct error first_fault; /* of a file; empty until there is one */
 };
 
 static bool commit(struct loading *loading, bool is_last, struct error *error)
@@ -113,23 +116,44 @@ static bool load_file(struct loading *loading, const char *path, struct error *e
 }
 
 /* A file that fails keeps none of the others from being loaded. */
+static void try_file(struct loading *loading, const char *path, struct error *error)
+{
+    if (loading->store_failed)
+        return;
+    if (load_file(loading, path, error))
+        loading->has_read = true;
+    else if (loading->first_fault.message[0] == '\0')
+        loading->first_fault = *error;
+    else if (!loading->store_failed)
+        log_say("%s", error->message);
+}
+
+static bool is_operand(const struct invocation *invocation, const char *path)
+{
+    for (size_t i = 0; i < invocation->operand_count; i++) {
+        if (input_is_same_file(invocation->operands[i], path))
+            return true;
+    }
+    return false;
+}
+
+/* The archive brings its kept files with it, since a store without them would look whole. */
 static json_object *load_files(struct loading *loading, const struct invocation *invocation,
                                struct error *error)
 {
-    struct error first = {""};
-    bool has_read = false;
+    const char *archive = invocation->config.archive;
+    kept_files kept = is_operand(invocation, archive) ? kept_files_list(archive) : (kept_files){0};
 
-    for (size_t i = 0; i < invocation->operand_count && !loading->store_failed; i++) {
-        if (load_file(loading, invocation->operands[i], error))
-            has_read = true;
-        else if (first.message[0] == '\0')
-            first = *error;
-        else if (!loading->store_failed)
-            log_say("%s", error->message);
+    for (size_t i = 0; i < kept.count; i++) {
+        if (!is_operand(invocation, kept.items[i].path))
+            try_file(loading, kept.items[i].path, error);
     }
+    kept_files_free(&kept);
+    for (size_t i = 0; i < invocation->operand_count; i++)
+        try_file(loading, invocation->operands[i], error);
     progress_clear(&loading->progress);
-    if (loading->store_failed ||
-        ((has_read || loader_is_pending(loading->loader)) && !commit(loading, true, error)))
+    if (loading->store_failed || ((loading->has_read || loader_is_pending(loading->loader)) &&
+                                  !commit(loading, true, error)))
         return NULL;
 
     const struct loader_counts counts = loader_counts(loading->loader);
@@ -137,7 +161,11 @@ static json_object *load_files(struct loading *loading, const struct invocation 
     reply_put(reply, "loaded", reply_number(counts.loaded));
     reply_put(reply, "repeated", reply_number(counts.repeated));
     reply_put(reply, "rejected", reply_number(counts.rejected));
-    return first.message[0] != '\0' ? reply_fail(reply, first.message) : reply;
+    if (counts.refused > 0)
+        log_say("the database refuses %" PRId64 " lines; its table 'rejects' has the reasons",
+                counts.refused);
+    return *loading->first_fault.message != '\0' ? reply_fail(reply, loading->first_fault.message)
+                                                 : reply;
 }
 
 static json_object *run(struct invocation *invocation, struct error *error)

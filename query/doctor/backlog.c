@@ -36,7 +36,7 @@ static void report(json_object *reply, const char *archive, int64_t waited)
 
 void backlog_check(json_object *reply, struct store *store, const char *archive, int64_t now)
 {
-    struct loader_place place = {.path = archive};
+    struct place place = {.path = archive};
     struct error error;
     struct stat file;
     const int fd = open(archive, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -45,8 +45,8 @@ void backlog_check(json_object *reply, struct store *store, const char *archive,
     if (fd < 0)
         return;
     /* A store that has no place in this archive is not the one that follows it. */
-    if (fstat(fd, &file) == 0 && store_check(store, &error) &&
-        loader_find_place(store, &place, &error) && place.inode != 0) {
+    if (fstat(fd, &file) == 0 && store_check(store, &error) && places_find(store, &place, &error) &&
+        place.inode != 0) {
         const bool is_same = place.inode == (int64_t)file.st_ino && place.offset <= file.st_size;
         const int64_t offset = is_same ? place.offset : 0;
         const int64_t arrived = read_arrival(fd, offset);

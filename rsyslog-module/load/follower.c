@@ -21,7 +21,7 @@
 #define NO_TAIL 0
 
 struct follower {
-    struct loader_place place;
+    struct place place;
     generation_list files; /* the one being read, then those known to come after it */
     gzFile unpacked;       /* that one, if it is under gzip */
     char head[GENERATION_HEAD_BYTES];
@@ -60,7 +60,7 @@ static bool is_unchanged(int fd, int64_t offset, uint32_t tail)
     return tail != NO_TAIL && read_tail(fd, offset) == tail;
 }
 
-static bool has_head_of(const struct generation *file, const struct loader_place *place)
+static bool has_head_of(const struct generation *file, const struct place *place)
 {
     char head[GENERATION_HEAD_BYTES];
     const size_t length = generations_read_head(file, head);
@@ -97,7 +97,7 @@ static void begin_first_file(struct follower *follower)
     reader_restart(follower->reader, file->fd, 0);
 }
 
-static bool unpack_to_place(gzFile unpacked, const struct loader_place *place)
+static bool unpack_to_place(gzFile unpacked, const struct place *place)
 {
     char bytes[TAIL_BYTES];
     const int64_t length = number_min(place->offset, TAIL_BYTES);
@@ -108,7 +108,7 @@ static bool unpack_to_place(gzFile unpacked, const struct loader_place *place)
            (tail == NO_TAIL || hash_tail(bytes, length) == tail);
 }
 
-static bool holds_place(const struct generation *file, const struct loader_place *place)
+static bool holds_place(const struct generation *file, const struct place *place)
 {
     return file->packing == PACKING_NONE &&
            is_unchanged(file->fd, place->offset, (uint32_t)place->fingerprint);
@@ -116,7 +116,7 @@ static bool holds_place(const struct generation *file, const struct loader_place
 
 static void go_on_in(struct follower *follower, size_t index)
 {
-    const struct loader_place *place = &follower->place;
+    const struct place *place = &follower->place;
 
     generations_drop(&follower->files, index);
     begin_first_file(follower);
@@ -135,7 +135,7 @@ static void go_on_in(struct follower *follower, size_t index)
 
 static void find_place(struct follower *follower)
 {
-    const struct loader_place *place = &follower->place;
+    const struct place *place = &follower->place;
     generation_list *files = &follower->files;
 
     end_unpacking(follower);
@@ -155,7 +155,7 @@ static void find_place(struct follower *follower)
     begin_first_file(follower);
 }
 
-struct follower *follower_open(const struct loader_place *place)
+struct follower *follower_open(const struct place *place)
 {
     struct follower *follower = memory_zeroed(1, sizeof *follower);
 
@@ -321,7 +321,7 @@ bool follower_next(struct follower *follower, struct raw_line *line, const char 
     return true;
 }
 
-struct loader_place follower_end(struct follower *follower)
+struct place follower_end(struct follower *follower)
 {
     const struct reader *reader = follower->reader;
 

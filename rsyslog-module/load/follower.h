@@ -11,7 +11,7 @@
 struct follower;
 
 /* Goes on from the place, or if that is all zeros, from the oldest file. It borrows place->path. */
-struct follower *follower_open(const struct loader_place *place);
+struct follower *follower_open(const struct place *place);
 
 void follower_begin(struct follower *follower);
 
@@ -19,7 +19,7 @@ void follower_begin(struct follower *follower);
 bool follower_next(struct follower *follower, struct raw_line *line, const char **origin);
 
 /* The place after the last line given. */
-struct loader_place follower_end(struct follower *follower);
+struct place follower_end(struct follower *follower);
 
 /* Whether the last pass met an archive that is there but cannot be read. That has been said. */
 bool follower_has_failed(const struct follower *follower);

@@ -6,17 +6,21 @@
 #include "lib/base/memory.h"
 #include "lib/store/loader.h"
 #include "lib/store/retention.h"
+#include "rsyslog-module/load/backfill.h"
 #include "rsyslog-module/load/follower.h"
 
 struct intake {
     const struct config *config;
+    const char *rulebase;
     struct live *live;
     struct loader *loader;
     struct store *store;       /* NULL after a failure */
+    struct backfill *backfill; /* likewise */
     struct follower *follower; /* NULL until the store has first been opened */
-    struct loader_place committed;
-    struct loader_place reached;
+    struct place committed;
+    struct place reached;
     int64_t archived_in_batch;
+    bool has_caught_up;
     struct pruning pruning;
     int64_t pruning_due; /* on the steady clock */
     struct log_pause pruning_complaint;
@@ -35,12 +39,15 @@ struct intake *intake_open(const struct config *config, const char *rulebase, st
         return NULL;
     }
     struct intake *intake = memory_zeroed(1, sizeof *intake);
-    *intake = (struct intake){
-        .config = config, .live = live, .loader = loader, .committed.path = config->archive};
+    *intake = (struct intake){.config = config,
+                              .rulebase = rulebase,
+                              .live = live,
+                              .loader = loader,
+                              .committed.path = config->archive};
     return intake;
 }
 
-static bool is_same_place(const struct loader_place *a, const struct loader_place *b)
+static bool is_same_place(const struct place *a, const struct place *b)
 {
     return a->inode == b->inode && a->offset == b->offset && a->fingerprint == b->fingerprint;
 }
@@ -48,11 +55,14 @@ static bool is_same_place(const struct loader_place *a, const struct loader_plac
 /* A store that was replaced while it could not be written is filled from its own place. */
 static bool open_store(struct intake *intake, struct error *error)
 {
-    struct loader_place place = {.path = intake->committed.path};
+    struct place place = {.path = intake->committed.path};
 
     intake->store = store_open(intake->config->db, STORE_WRITE, error);
-    if (intake->store == NULL || !loader_find_place(intake->store, &place, error))
+    if (intake->store == NULL || !places_find(intake->store, &place, error))
         return false;
+    intake->backfill = backfill_open(intake->config, intake->rulebase, intake->store);
+    intake->pruning = (struct pruning){.is_done = true};
+    intake->pruning_due = 0;
     if (intake->follower != NULL && is_same_place(&place, &intake->committed))
         return true;
     if (intake->follower != NULL)
@@ -92,17 +102,20 @@ static void fill_batch(struct intake *intake)
 
 static bool commit(struct intake *intake, struct error *error)
 {
-    const int64_t loaded_before = loader_counts(intake->loader).loaded;
+    const struct loader_counts before = loader_counts(intake->loader);
 
     if (!loader_is_pending(intake->loader) && is_same_place(&intake->reached, &intake->committed))
         return true;
     if (!loader_commit(intake->loader, intake->store, &intake->reached, error))
         return false;
-    if (loader_counts(intake->loader).loaded - loaded_before > intake->archived_in_batch)
+    if (loader_counts(intake->loader).loaded - before.loaded > intake->archived_in_batch)
         log_say_rarely(&intake->archive_complaint,
                        "loading lines from rsyslog that the archive %s did not get; check that "
                        "its disk has room, and that rsyslog writes to this path",
                        intake->reached.path);
+    if (loader_counts(intake->loader).refused > before.refused)
+        log_say_rarely(&intake->line_complaint,
+                       "the database refuses some lines; the store's rejects have the reasons");
     intake->archived_in_batch = 0;
     intake->committed = intake->reached;
     return true;
@@ -112,23 +125,27 @@ static enum intake_progress stall(struct intake *intake, const struct error *err
 {
     log_say_rarely(&intake->store_complaint, "%s. Lines wait in the archive meanwhile",
                    error->message);
-    if (intake->store != NULL)
-        store_close(intake->store);
+    backfill_close(intake->backfill);
+    store_close(intake->store);
+    intake->backfill = NULL;
     intake->store = NULL;
     return INTAKE_STALLED;
 }
 
-/* A part at each step. As of the newest line, so that a cluster that is off keeps its past. */
+/* A part at each step, however far behind the loader is. */
 static void prune(struct intake *intake)
 {
     struct error error;
 
-    if (clock_steady_ms() >= intake->pruning_due) {
-        const int64_t newest = retention_newest_line(intake->store, clock_wall_ms());
+    if (intake->pruning.is_done && clock_steady_ms() >= intake->pruning_due) {
+        const struct horizons last = intake->pruning.horizons;
+        struct horizons next;
 
-        intake->pruning = retention_plan(intake->config, newest);
-        intake->pruning.is_done = newest == 0;
-        intake->pruning_due = newest == 0 ? 0 : clock_steady_ms() + HOUR_MS;
+        if (!horizons_by_lines(intake->store, intake->config, clock_wall_ms(), &next))
+            return;
+        intake->pruning = (struct pruning){.horizons = next,
+                                           .is_swept = next.of[TIER_JOBS] <= last.of[TIER_JOBS]};
+        intake->pruning_due = clock_steady_ms() + HOUR_MS;
     }
     if (!intake->pruning.is_done && !retention_prune(intake->store, &intake->pruning, &error)) {
         log_say_rarely(&intake->pruning_complaint, "cannot prune: %s", error.message);
@@ -147,12 +164,20 @@ enum intake_progress intake_step(struct intake *intake)
     const bool full = loader_is_full(intake->loader);
     if (!commit(intake, &error))
         return stall(intake, &error);
+
+    const enum backfill_progress backfill = backfill_step(intake->backfill, &error);
+    if (backfill == BACKFILL_FAILED)
+        return stall(intake, &error);
     if (intake->store_complaint.until_ms != 0)
         log_say("the store can be written again");
     intake->store_complaint = (struct log_pause){0};
-    if (!full)
+    if (!full && !intake->has_caught_up)
+        intake->pruning_due = 0;
+    intake->has_caught_up |= !full;
+    /* Jobs that are past their retention count in the totals only if they come before it. */
+    if (backfill != BACKFILL_KEPT_FILES)
         prune(intake);
-    return full ? INTAKE_BEHIND : INTAKE_CAUGHT_UP;
+    return full || backfill != BACKFILL_IDLE ? INTAKE_BEHIND : INTAKE_CAUGHT_UP;
 }
 
 bool intake_is_sound(const struct intake *intake)
@@ -164,8 +189,8 @@ void intake_close(struct intake *intake)
 {
     if (intake->follower != NULL)
         follower_close(intake->follower);
-    if (intake->store != NULL)
-        store_close(intake->store);
+    backfill_close(intake->backfill);
+    store_close(intake->store);
     loader_close(intake->loader);
     free(intake);
 }

@@ -7,7 +7,7 @@
 
 enum intake_progress {
     INTAKE_CAUGHT_UP,
-    INTAKE_BEHIND,  /* a full batch was committed */
+    INTAKE_BEHIND,  /* there is more to load at once */
     INTAKE_STALLED, /* the store cannot be written, which has been said; nothing is lost */
 };
 
@@ -17,7 +17,7 @@ struct intake;
 struct intake *intake_open(const struct config *config, const char *rulebase, struct live *live,
                            struct error *error);
 
-/* Commits at most one batch. */
+/* Commits at most one batch of new lines, and one of backfill. */
 enum intake_progress intake_step(struct intake *intake);
 
 /* Whether the archive could be read at the last step. */

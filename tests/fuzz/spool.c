@@ -49,7 +49,7 @@ static void try_spool(const char *root)
     free(folder);
 }
 
-static void follow(struct loader_place *place)
+static void follow(struct place *place)
 {
     struct follower *follower = follower_open(place);
     struct period period = {0};
@@ -85,7 +85,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct piece rest = {(const char *)data, size};
     const char *root = fuzz_fresh_folder();
     char *archive = memory_printf("%s/archive.log", root);
-    struct loader_place place = {.path = archive};
+    struct place place = {.path = archive};
     struct piece files;
 
     for (int stops = 0; stops < 3 && fuzz_split(&rest, "=====\n", &files); stops++) {

@@ -1,0 +1,116 @@
+#include "lib/store/horizons.h"
+
+#include <stdlib.h>
+
+#include "lib/store/internal.h"
+#include "lib/store/retention.h"
+
+/* The longest silence that counts as time. */
+#define SILENCE_MS DAY_MS
+
+/* The same when a store is first pruned, which can follow the loading of some old files. */
+#define FIRST_SILENCE_MS (90 * DAY_MS)
+
+const char *const tier_names[TIER_COUNT] = {"samples", "rollups", "jobs"};
+
+static int64_t keep_of(const struct config *config, enum tier tier)
+{
+    if (tier == TIER_JOBS)
+        return config->keep_jobs_ms;
+    return number_max(config->keep_samples_ms, tier == TIER_ROLLUPS ? config->keep_rollups_ms : 0);
+}
+
+/* Whole hours, so that a rollup's samples are all kept or all gone; whole days if it can be. */
+static int64_t round_down(int64_t at, int64_t keep)
+{
+    return at <= 0 ? 0 : number_floor(at, keep >= 7 * DAY_MS ? DAY_MS : HOUR_MS);
+}
+
+struct horizons horizons_as_of(const struct config *config, int64_t now)
+{
+    struct horizons horizons;
+
+    for (int tier = 0; tier < TIER_COUNT; tier++)
+        horizons.of[tier] = round_down(now - keep_of(config, tier), keep_of(config, tier));
+    return horizons;
+}
+
+/* The time that more than half of the hosts heard in the last day have reached, at most `now`. */
+static int64_t find_hosts_time(struct db *db, int64_t now)
+{
+    VECTOR(int64_t) times = {0};
+    struct db_rows *rows =
+        db_query(db,
+                 "SELECT max((SELECT last_at FROM ledger WHERE ledger.stream = streams.stream"
+                 "  ORDER BY first_seq DESC LIMIT 1)) AS reached FROM streams WHERE heard <= ?1"
+                 " AND heard >= (SELECT max(heard) FROM streams WHERE heard <= ?1) - ?2"
+                 " GROUP BY host ORDER BY reached",
+                 WITH(NUMBER(now + DAY_MS), NUMBER(DAY_MS)));
+
+    while (db_next(rows))
+        VECTOR_PUSH(&times, db_number(rows, 0));
+    if (times.count > 0)
+        now = number_min(now, times.items[(times.count - 1) / 2]);
+    free(times.items);
+    return now;
+}
+
+/* The last time before this one at which a cluster wrote lines, or that an import covers. */
+static int64_t find_last_before(struct db *db, int64_t at)
+{
+    return number_max(
+        db_ask(db,
+               "SELECT max((SELECT max(tick) FROM ticks WHERE cluster = clusters.id AND tick < ?1))"
+               " FROM clusters",
+               WITH(NUMBER(at))),
+        db_ask(db, "SELECT max(min(last_at, ?1 - 1)) FROM covers WHERE first_at < ?1",
+               WITH(NUMBER(at))));
+}
+
+/* The first such time in [from, to), or the start of an import that reaches into it; else `to`. */
+static int64_t find_first_between(struct db *db, int64_t from, int64_t to)
+{
+    return db_ask(db,
+                  "SELECT min(at) FROM (SELECT ?2 AS at UNION ALL"
+                  " SELECT (SELECT min(tick) FROM ticks WHERE cluster = clusters.id AND tick >= ?1)"
+                  "  FROM clusters"
+                  " UNION ALL SELECT first_at FROM covers WHERE last_at >= ?1) AS firsts",
+                  WITH(NUMBER(from), NUMBER(to)));
+}
+
+/* The time from which on `keep` has passed, apart from silences longer than `silence`. */
+static int64_t count_back(struct db *db, int64_t at, int64_t keep, int64_t silence)
+{
+    while (keep > 0 && keep < at) {
+        int64_t earlier = find_first_between(db, at - silence, at);
+
+        if (earlier == ABSENT) /* the store has failed */
+            return 0;
+        if (earlier < at)
+            keep -= at - earlier;
+        else if ((earlier = find_last_before(db, at)) == ABSENT)
+            break;
+        at = earlier;
+    }
+    return at - keep;
+}
+
+bool horizons_by_lines(struct store *store, const struct config *config, int64_t now,
+                       struct horizons *horizons)
+{
+    const struct horizons pruned = retention_read(store);
+    const bool is_first = pruned.of[TIER_SAMPLES] == 0 && pruned.of[TIER_JOBS] == 0;
+    const int64_t present = find_last_before(store->db, find_hosts_time(store->db, now) + 1);
+    int64_t *of = horizons->of;
+
+    *horizons = (struct horizons){0};
+    for (int tier = 0; tier < TIER_COUNT && present != ABSENT; tier++) {
+        const int64_t keep = keep_of(config, tier);
+        const int64_t silence =
+            is_first ? FIRST_SILENCE_MS : number_max(number_min(SILENCE_MS, keep / 4), HOUR_MS);
+
+        of[tier] = round_down(count_back(store->db, present, keep, silence), keep);
+    }
+    of[TIER_ROLLUPS] = number_min(of[TIER_ROLLUPS], of[TIER_SAMPLES]);
+    return present != ABSENT;
+}
