@@ -1,0 +1,73 @@
+"""Fresh copies of what the first release wrote. tests/fixtures/v1/README.md describes it."""
+
+import itertools
+import json
+import lzma
+import shutil
+import subprocess
+
+from support import TOP
+from support.lines import Store
+
+FOLDER = TOP / "tests/fixtures/v1"
+END = 1_765_414_800  # the time of the newest line
+OWNER, READER = "gridlog", "reporting"
+_databases = itertools.count(1)
+
+
+def unpacked(name):
+    return lzma.decompress((FOLDER / f"{name}.xz").read_bytes())
+
+
+def archive(folder):
+    """Makes the folder a centre's log folder. Returns archive.log, then the import's and the
+    retirement's kept files."""
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "archive.log").write_bytes(unpacked("archive.log"))
+    kept = sorted(FOLDER.glob("*.log.gz"))
+    return [folder / "archive.log", *(shutil.copyfile(path, folder / path.name) for path in kept)]
+
+
+def file_store(path):
+    """The SQLite store, not yet migrated."""
+    path.write_bytes(unpacked("gridlog.db"))
+    return Store(path)
+
+
+def server_store(postgres):
+    """The PostgreSQL store, not yet migrated, in a new database and as its owner."""
+    name, server = f"released{next(_databases)}", postgres.url("postgres")
+    for role in OWNER, READER:
+        if not postgres.sql(server, f"SELECT 1 FROM pg_roles WHERE rolname = '{role}'"):
+            postgres.sql(server, f"CREATE ROLE {role} LOGIN")
+    postgres.sql(server, f"CREATE DATABASE {name} OWNER {OWNER}")
+    subprocess.run([postgres.programs / "psql", "-Xq1", "-v", "ON_ERROR_STOP=1", "-d",
+                    postgres.url(name)],
+                   input=unpacked("postgres.sql"), stdout=subprocess.DEVNULL, check=True)
+    return Store(postgres.url(name, OWNER))
+
+
+def as_reader(store):
+    """The server's store as the role that was granted reading."""
+    return Store(store.path.replace(f"//{OWNER}@", f"//{READER}@"))
+
+
+def answers():
+    """`commands` is a list of arguments and replies, and `views` describes each view by name."""
+    return json.loads(unpacked("answers.json"))
+
+
+def without_new_keys(new, old):
+    """The new JSON value, less the keys that the old one does not have."""
+    if isinstance(new, dict) and isinstance(old, dict):
+        return {key: without_new_keys(new[key], old[key]) for key in new if key in old}
+    if isinstance(new, list) and isinstance(old, list) and len(new) == len(old):
+        return [without_new_keys(*pair) for pair in zip(new, old)]
+    return new
+
+
+def check_answers(store):
+    """Each command gives the reply that the release gave, apart from new keys."""
+    for old in answers()["commands"]:
+        reply = without_new_keys(store.ask(*old["arguments"]), old["reply"])
+        assert reply == old["reply"], f"{' '.join(old['arguments'])}\n{old['reply']}\n{reply}"

@@ -1,0 +1,73 @@
+"""What the first release stored gives the answers that it gave then."""
+
+import contextlib
+import json
+import sqlite3
+
+import pytest
+
+from support import released
+from support.lines import Store
+
+
+def sqlite_rows(store, query):
+    with contextlib.closing(sqlite3.connect(store.path)) as db:
+        db.row_factory = sqlite3.Row
+        return [dict(row) for row in db.execute(query)]
+
+
+def postgres_rows(postgres, store, query):
+    rows = postgres.sql(store.path,
+                        f"SET timezone = UTC; SELECT row_to_json(found) FROM ({query}) AS found")
+    return [json.loads(row) for row, in rows]
+
+
+def check_views(engine, rows_of):
+    for name, old in released.answers()["views"].items():
+        rows = rows_of(old["query"])
+        assert len(rows) == old["count"], name
+        assert list(rows[0])[:len(old["columns"])] == old["columns"], name
+        assert released.without_new_keys(rows[::old["every"]], old[engine]) == old[engine], name
+
+
+def check_file_store(store):
+    released.check_answers(store)
+    check_views("sqlite", lambda query: sqlite_rows(store, query))
+
+
+def check_server_store(postgres, store):
+    released.check_answers(store)
+    check_views("postgres", lambda query: postgres_rows(postgres, store, query))
+
+
+def migrate_and_reload(store, folder):
+    assert store.ask("db", "migrate")["version_before"] == 1
+    reply = store.ask("load", *released.archive(folder))
+    assert [reply["loaded"], reply["rejected"]] == [0, 0]
+
+
+def test_the_sqlite_store_gives_its_answers_after_a_migration(tmp_path):
+    store = released.file_store(tmp_path / "gridlog.db")
+    migrate_and_reload(store, tmp_path)
+    check_file_store(store)
+
+
+def test_the_postgres_store_gives_them_to_its_reader_after_a_migration(postgres, tmp_path):
+    store = released.server_store(postgres)
+    migrate_and_reload(store, tmp_path)
+    reader = released.as_reader(store)
+    check_server_store(postgres, reader)
+    with pytest.raises(AssertionError, match="permission denied"):
+        postgres.sql(reader.path, "DELETE FROM ledger")
+
+
+def test_the_archive_and_the_kept_files_give_them_in_a_new_sqlite_store(tmp_path):
+    store = Store(tmp_path / "gridlog.db")
+    assert store.ask("load", *released.archive(tmp_path))["rejected"] == 0
+    check_file_store(store)
+
+
+def test_the_archive_and_the_kept_files_give_them_in_a_new_postgres_store(postgres, server_store,
+                                                                          tmp_path):
+    assert server_store.ask("load", *released.archive(tmp_path))["rejected"] == 0
+    check_server_store(postgres, server_store)
