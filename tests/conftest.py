@@ -94,7 +94,7 @@ def store(request):
 def pytest_generate_tests(metafunc):
     """A test of the store or of a query runs on both engines, unless its module chooses one."""
     folders = metafunc.definition.path.relative_to(Path(__file__).parent).parts
-    if "store" in metafunc.fixturenames and folders[0] in ("query", "store") and not hasattr(
-            metafunc.module, "store"):
+    if "store" in metafunc.fixturenames and folders[0] in ("query", "store", "upgrade") and (
+            not hasattr(metafunc.module, "store")):
         metafunc.parametrize("store", ["file_store", "server_store"], ids=["sqlite", "postgres"],
                              indirect=True)

@@ -90,6 +90,12 @@ static int compare_slots(const void *left, const void *right)
 
 enum { SINCE = 4, UNTIL, FIRST_TRACE };
 
+static bool is_news(const struct record *job, const struct recipe *recipe)
+{
+    return record_is_news(job, recipe->field) ||
+           (recipe->other >= 0 && record_is_news(job, recipe->other));
+}
+
 static void add_line(struct value *row, const struct record *job)
 {
     if (job->span <= 0 || job->span > job->at)
@@ -100,7 +106,7 @@ static void add_line(struct value *row, const struct record *job)
         const int64_t amount = amount_of(job, &recipes[trace]);
         struct value *pair = &row[FIRST_TRACE + 2 * trace];
 
-        if (amount != ABSENT) {
+        if (amount != ABSENT && is_news(job, &recipes[trace])) {
             pair[0].number = number_min(pair[0].number + amount, CEILING);
             pair[1].number += job->span;
         }

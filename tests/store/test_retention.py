@@ -1,12 +1,14 @@
 """Hourly rollups, and pruning."""
 
+import os
 import random
 import time
 
 import pytest
 
-from support import run
+from support import BUILD, run, wait_for
 from support.lines import DAY, HOUR, Stream, T, iso, pick
+from support.pipeline import Processes
 
 START = T - T % DAY
 NOW = START + 31 * DAY
@@ -122,3 +124,27 @@ def test_the_loader_prunes_with_nobody_asking(store, tmp_path):
     run("gridlog-load", "--db", store.path, "--archive", tmp_path / "archive", input="")
     assert "no longer kept" in store.refusal("nodes", start=now - 40 * DAY, end=now, bucket=1801)
     assert sum(store.ask("nodes", start=now - 29 * DAY, end=now + 1, bucket=1800)["samples"]) == 2
+
+
+def test_a_loader_that_never_catches_up_prunes_too(file_store, tmp_path):
+    now, node, processes = time.time() // HOUR * HOUR, Stream(), Processes(tmp_path)
+    file_store.load(*(node.tasks(now - days * DAY) for days in range(40, -1, -1)))
+    (tmp_path / "archive").write_text(f"{node.tasks(now)}\n" * 20_000)
+    os.truncate(tmp_path / "archive", 2**40)  # zeros, which a second batch never gets through
+    try:
+        processes.start(BUILD / "gridlog-load", "--db", file_store.path,
+                        "--archive", tmp_path / "archive")
+        wait_for(lambda: file_store.count("tasks_samples") <= 32)
+    finally:
+        processes.end()
+
+
+def test_job_data_with_no_scheduler_line_goes_with_the_jobs(store, history, tmp_path):
+    (tmp_path / "conf").write_text("[store]\nkeep_jobs = 9d\n")
+    node, used = Stream(), {"cpu_user_us": 1, "cpu_system_us": 0}
+    store.load(*history, node.job(START + 60, 7, START, **used), node.job(NOW, 8, NOW - 60, **used),
+               node.job(START + 60, 9, START, **used),
+               Stream("ctl").attempt(NOW, 9, START, "RUNNING", started=START, node_list="n1"))
+    store.ask("db", "prune", now=NOW, config=tmp_path / "conf")
+    for table in "job_summaries", "job_profiles":
+        assert store.sql(f"SELECT job FROM {table} ORDER BY job") == [["8"], ["9"]]

@@ -1,12 +1,16 @@
 """Lines made up for a test, and a store to load them into and ask."""
 
+import contextlib
 import functools
 import itertools
 import json
+import sqlite3
+import subprocess
 from datetime import datetime, timezone
 from urllib.parse import quote
 
 from support import run
+from support.postgres import find_programs
 
 T = 1_790_000_040  # a whole minute
 HOUR = 3600
@@ -90,15 +94,16 @@ class Stream:
 
 
 class Store:
-    def __init__(self, path):
-        self.path = path
+    def __init__(self, path, program="gridlog"):
+        self.path, self.program = path, program
 
-    def run(self, command, *arguments, status=0, **flags):
+    def run(self, command, *arguments, status=0, options=None, **flags):
         """Keywords become flags, and those that name a time are given in Unix seconds."""
         for name, value in flags.items():
             is_time = name in ("now", "start", "end") and not isinstance(value, str)
             arguments += (f"--{name}", iso(value) if is_time else value)
-        return run("gridlog", command, "--db", self.path, *arguments, status=status)
+        return run(self.program, command, "--db", self.path, *arguments, status=status,
+                   **options or {})
 
     def ask(self, command, *arguments, **flags):
         reply = json.loads(self.run(command, "--json", *arguments, **flags).stdout)
@@ -111,11 +116,34 @@ class Store:
         return reply["message"]
 
     def load(self, *lines):
-        done = run("gridlog", "load", "--db", self.path, "--json", "-",
+        done = run(self.program, "load", "--db", self.path, "--json", "-",
                    input="".join(f"{line}\n" for line in lines))
         reply = json.loads(done.stdout)
         assert reply["rejected"] == 0, done.stderr
         return reply
+
+    def follow(self, archive, *arguments, **options):
+        """Runs the loader until it has caught up, and returns what it said."""
+        return run(f"{self.program}-load", "--db", self.path, "--archive", archive, *arguments,
+                   input="", **options).stderr
+
+    @property
+    def is_file(self):
+        return "://" not in str(self.path)
+
+    def sql(self, statement):
+        """The rows, as lists of texts. NULL is empty."""
+        if not self.is_file:
+            done = subprocess.run([find_programs() / "psql", "-XqAt", "-F", "\t", "-d", self.path,
+                                   "-c", statement], capture_output=True, text=True)
+            assert done.returncode == 0, done.stderr
+            return [row.split("\t") for row in done.stdout.splitlines()]
+        with contextlib.closing(sqlite3.connect(self.path, timeout=60)) as db, db:
+            return [["" if value is None else str(value) for value in row]
+                    for row in db.execute(statement)]
+
+    def count(self, rows):
+        return int(self.sql(f"SELECT count(*) FROM {rows}")[0][0])
 
 
 def pick(reply, *keys):
