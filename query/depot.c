@@ -43,13 +43,19 @@ static char *folder_of(const char *path)
     return folder;
 }
 
+bool depot_is_beside_archive(const struct config *config, const char *db)
+{
+    char *folder = folder_of(config->archive);
+    const bool is_beside = input_is_same_file(db, config->db) && access(folder, F_OK) == 0;
+
+    free(folder);
+    return is_beside;
+}
+
 static char *choose_folder(const struct invocation *invocation)
 {
-    char *folder = folder_of(invocation->config.archive);
-
-    if (input_is_same_file(invocation->db, invocation->config.db) && access(folder, F_OK) == 0)
-        return folder;
-    free(folder);
+    if (depot_is_beside_archive(&invocation->config, invocation->db))
+        return folder_of(invocation->config.archive);
     return store_is_url(invocation->db) ? memory_copy_text(".") : folder_of(invocation->db);
 }
 

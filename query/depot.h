@@ -10,6 +10,9 @@
 
 struct depot;
 
+/* Whether that is where this store's lines are kept. */
+bool depot_is_beside_archive(const struct config *config, const char *db);
+
 /* Begins a stream, and a file whose name starts with the purpose, as in "import". */
 struct depot *depot_open(const struct invocation *invocation, const char *purpose,
                          struct error *error);

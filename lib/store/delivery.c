@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "lib/record/kinds/attempt.h"
 #include "lib/store/internal.h"
 #include "lib/store/steps.h"
 
@@ -44,10 +45,14 @@ static void read_beats(struct db *db, delivery_streams *streams)
 
 void delivery_read_streams(struct store *store, int64_t since, delivery_streams *streams)
 {
-    struct db_rows *rows = db_query(store->db,
-                                    "SELECT stream, host, producer, epoch, heard, dropped"
-                                    " FROM streams WHERE heard >= ?1 ORDER BY host, heard, stream",
-                                    WITH(NUMBER(since)));
+    struct db_rows *rows = db_query(
+        store->db,
+        "SELECT stream, host, producer, epoch, heard, dropped FROM ("
+        " SELECT stream, host, producer, epoch, heard, dropped, row_number() OVER ("
+        "  PARTITION BY host, producer, heard >= ?1 ORDER BY heard DESC, stream DESC) AS age"
+        " FROM streams WHERE heard >= ?1 OR producer > 0) AS ranked"
+        " WHERE heard >= ?1 OR age = 1 ORDER BY host, heard, stream",
+        WITH(NUMBER(since)));
 
     *streams = (delivery_streams){0};
     while (db_next(rows))
@@ -72,6 +77,16 @@ void delivery_free_streams(delivery_streams *streams)
     free(streams->items);
 }
 
+void delivery_read_pollers(struct store *store, delivery_hosts *hosts)
+{
+    struct db_rows *rows =
+        db_query(store->db, "SELECT DISTINCT host FROM streams WHERE producer = ?1",
+                 WITH(NUMBER(DELIVERY_POLLER)));
+
+    while (db_next(rows))
+        VECTOR_PUSH(hosts, db_number(rows, 0));
+}
+
 int64_t delivery_dropped_before(struct store *store, const struct delivery_stream *stream,
                                 int64_t at)
 {
@@ -91,12 +106,48 @@ bool delivery_has_line(struct store *store, uint64_t stream, int64_t seq)
                   WITH(store_stream(stream), NUMBER(seq))) >= seq;
 }
 
-bool delivery_is_retired(struct store *store, int64_t host, int64_t now)
+bool delivery_has_live_line(struct store *store, int64_t cluster)
 {
-    struct step step;
+    return db_ask(store->db, "SELECT 1 FROM ticks WHERE cluster = ?1 LIMIT 1",
+                  WITH(NUMBER(cluster))) == 1;
+}
 
-    steps_read(store->db, SUBJECT_HOST, &host, 1, now, &step);
-    return step.of[STEP_RETIRED] > 0;
+/* The end of the last period with this level that began by ?3. Steps outlast the samples. */
+#define END_OF(level) \
+    "SELECT min(at) FROM steps WHERE kind = ?1 AND subject = ?2 AND " level " = 0 AND at > (" \
+    "SELECT max(at) FROM steps WHERE kind = ?1 AND subject = ?2 AND " level " > 0 AND at <= ?3)"
+
+int64_t delivery_last_heartbeat(struct store *store, int64_t host, int64_t now)
+{
+    const int64_t end =
+        db_ask(store->db, END_OF("known"), WITH(NUMBER(SUBJECT_HOST), NUMBER(host), NUMBER(now)));
+    const int64_t last = end != ABSENT ? end - GRID_HOST_MEMORY_MS - 1 : ABSENT;
+
+    return last <= now ? last : grid_last_heard(store, host, now);
+}
+
+int64_t delivery_last_poll(struct store *store, int64_t host, int64_t now)
+{
+    return db_ask(store->db,
+                  "SELECT at FROM poll_samples WHERE host = ?1 AND at <= ?2 AND source = ?3"
+                  " ORDER BY at DESC LIMIT 1",
+                  WITH(NUMBER(host), NUMBER(now), TEXT(SOURCE_POLL)));
+}
+
+int64_t delivery_retired_at(struct store *store, int64_t host, int64_t now)
+{
+    return db_ask(store->db,
+                  "SELECT CASE WHEN retired = 1 THEN at END FROM retirement_samples"
+                  " WHERE host = ?1 AND at <= ?2 ORDER BY at DESC LIMIT 1",
+                  WITH(NUMBER(host), NUMBER(now)));
+}
+
+int64_t delivery_unlisted_at(struct store *store, int64_t host, int64_t now)
+{
+    const int64_t end =
+        db_ask(store->db, END_OF("listed"), WITH(NUMBER(SUBJECT_HOST), NUMBER(host), NUMBER(now)));
+
+    return end <= now ? end : ABSENT;
 }
 
 bool delivery_is_powered_down(struct store *store, int64_t host, int64_t at)

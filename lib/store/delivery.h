@@ -31,7 +31,7 @@ struct delivery_stream {
     int64_t host;
     enum delivery_producer producer;
     int64_t epoch; /* 0 if it has none */
-    int64_t heard; /* last */
+    int64_t heard; /* when its last line was */
     int64_t dropped;
     delivery_ranges ranges;                     /* in order */
     struct delivery_beat beats[DELIVERY_BEATS]; /* newest first */
@@ -40,9 +40,17 @@ struct delivery_stream {
 
 typedef VECTOR(struct delivery_stream) delivery_streams;
 
-/* The streams that were heard at or after a time, by host and then oldest first. */
+/*
+ * The streams that were heard at or after a time, and each host's last collector and last poller
+ * before it, by host and then oldest first.
+ */
 void delivery_read_streams(struct store *store, int64_t since, delivery_streams *streams);
 void delivery_free_streams(delivery_streams *streams);
+
+typedef VECTOR(int64_t) delivery_hosts;
+
+/* Appends every host that a poller has ever run on. */
+void delivery_read_pollers(struct store *store, delivery_hosts *hosts);
 
 /* How many lines the stream's collector had dropped before a time, by its own clock. */
 int64_t delivery_dropped_before(struct store *store, const struct delivery_stream *stream,
@@ -50,8 +58,18 @@ int64_t delivery_dropped_before(struct store *store, const struct delivery_strea
 
 bool delivery_has_line(struct store *store, uint64_t stream, int64_t seq);
 
-/* Whether an administrator has retired the host, even if the scheduler still lists it. */
-bool delivery_is_retired(struct store *store, int64_t host, int64_t now);
+/* Whether the cluster has had a line from anything but an import or a retirement. */
+bool delivery_has_live_line(struct store *store, int64_t cluster);
+
+/* By the host's own clock: its last heartbeat or poll up to `now`, or ABSENT. */
+int64_t delivery_last_heartbeat(struct store *store, int64_t host, int64_t now);
+int64_t delivery_last_poll(struct store *store, int64_t host, int64_t now);
+
+/* When an administrator last retired the host; ABSENT if it is not retired. */
+int64_t delivery_retired_at(struct store *store, int64_t host, int64_t now);
+
+/* When the host's listing was withdrawn or lapsed; ABSENT if it is listed, or never was. */
+int64_t delivery_unlisted_at(struct store *store, int64_t host, int64_t now);
 
 /* Whether the scheduler had the host powered down, or on its way down or up, at that time. */
 bool delivery_is_powered_down(struct store *store, int64_t host, int64_t at);

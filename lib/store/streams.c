@@ -51,6 +51,7 @@ static void close_change(struct stream_changes *changes)
 void streams_put(struct stream_changes *changes, int64_t host, const struct record *record)
 {
     struct stream_change *change = &changes->open;
+    const int64_t heard = record->arrived != ABSENT ? record->arrived : record->at;
 
     if (change->stream != record->stream)
         close_change(changes);
@@ -59,9 +60,10 @@ void streams_put(struct stream_changes *changes, int64_t host, const struct reco
     if (!speaks_for_another(record)) {
         change->host = host;
         change->named_by = record->seq;
+        change->heard = heard;
+    } else if (change->named_by == 0) {
+        change->heard = number_max(change->heard, heard);
     }
-    change->heard =
-        number_max(change->heard, record->arrived != ABSENT ? record->arrived : record->at);
     if (record->kind == &kind_node) {
         note_beat(change, record, DELIVERY_COLLECTOR, record_get(record, NODE_EPOCH));
         change->dropped = number_max(change->dropped, record_get(record, NODE_LINES_DROPPED));
@@ -83,8 +85,11 @@ void streams_write(struct db *db, struct stream_changes *changes)
            "  THEN excluded.host ELSE old.host END,"
            " epoch = CASE WHEN excluded.epoch > 0"
            "  AND (excluded.named_by > old.named_by OR old.epoch = 0)"
-           "  THEN excluded.epoch ELSE old.epoch END, "
-           GREATER(named_by) ", " GREATER(producer) ", " GREATER(heard) ", " GREATER(dropped),
+           "  THEN excluded.epoch ELSE old.epoch END,"
+           " heard = CASE WHEN excluded.named_by > old.named_by"
+           "  OR (old.named_by = 0 AND excluded.heard > old.heard)"
+           "  THEN excluded.heard ELSE old.heard END, "
+           GREATER(named_by) ", " GREATER(producer) ", " GREATER(dropped),
            &changes->streams);
     /* clang-format on */
     db_run_each(

@@ -16,7 +16,7 @@ struct stream_change {
     int64_t named_by; /* the seq of the line that gave the host; 0 if it spoke for another */
     enum delivery_producer producer;
     int64_t epoch;
-    int64_t heard;
+    int64_t heard; /* of that same line, not the greatest time, which a wrong clock would pin */
     int64_t dropped;
     struct delivery_beat beats[DELIVERY_BEATS];
 };

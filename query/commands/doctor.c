@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "lib/base/text.h"
+#include "query/depot.h"
 #include "query/doctor/centre.h"
 #include "query/sheet.h"
 
@@ -49,6 +50,8 @@ static json_object *read_with_centre(struct store *store, const struct request *
         backlog_check(reply, store, request->centre->archive, request->now);
         space_check(reply, request->db, request->centre->archive);
         certificates_check(reply, request->centre->tls_dir, request->now);
+        if (depot_is_beside_archive(request->centre, request->db))
+            kept_check(reply, store, request->centre->archive);
     }
     return reply;
 }

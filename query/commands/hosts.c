@@ -1,15 +1,20 @@
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "lib/base/hostlist.h"
 #include "lib/record/kinds/scheduler.h"
+#include "lib/store/delivery.h"
 #include "query/depot.h"
+#include "query/reads/scope.h"
 #include "query/sheet.h"
 
 static const struct flag flags[] = {
     {.name = "hosts", .value = "LIST", .help = "only these hosts, as in 'n[001-064]'"},
-    {.name = "retire", .value = "LIST", .help = "stop counting these hosts while they are silent"},
+    {.name = "retire", .value = "LIST", .help = "these hosts, and any poller on them, are gone"},
     {.name = "restore", .value = "LIST", .help = "undo --retire"},
+    {.name = "retire-cluster", .value = "NAME", .help = "retire all its hosts and pollers"},
+    {.name = "restore-cluster", .value = "NAME", .help = "undo --retire-cluster"},
     {0},
 };
 
@@ -31,6 +36,59 @@ static const struct sheet_column columns[] = {
     {"reason", "REASON", LOOK_TEXT},
 };
 
+static const struct action {
+    const char *flag;
+    const char *parameter; /* of the read, which takes the flag's value */
+    bool retires;
+} actions[] = {
+    {"retire", "hosts", true},
+    {"restore", "hosts", false},
+    {"retire-cluster", "cluster", true},
+    {"restore-cluster", "cluster", false},
+};
+
+static bool has(const delivery_hosts *hosts, int64_t host)
+{
+    for (size_t i = 0; i < hosts->count; i++) {
+        if (hosts->items[i] == host)
+            return true;
+    }
+    return false;
+}
+
+/* Unlike read_hosts, it also gives a poller's host, and a node that is heard only in the future. */
+static json_object *read_retirable(struct store *store, const struct request *request,
+                                   struct error *error)
+{
+    struct host_filter filter;
+    grid_hosts hosts = {0};
+    delivery_hosts pollers = {0};
+    int64_t cluster;
+    json_object *reply = scope_read_filter(request, &filter, error)
+                             ? scope_one(store, request, &cluster, error)
+                             : NULL;
+
+    if (reply != NULL) {
+        json_object *names = reply_put(reply, "hosts", reply_object());
+
+        delivery_read_pollers(store, &pollers);
+        grid_read_hosts(store, cluster, &hosts);
+        grid_read_states(store, &hosts, request->now);
+        for (size_t i = 0; i < hosts.count; i++) {
+            const struct grid_host *host = &hosts.items[i];
+
+            if (scope_admits(&filter, host->name) &&
+                (host->state != GRID_HOST_UNKNOWN || host->first_heard != NEVER ||
+                 has(&pollers, host->id)))
+                json_object_object_add(names, host->name, NULL);
+        }
+    }
+    free(pollers.items);
+    grid_free_hosts(&hosts);
+    scope_free_filter(&filter);
+    return reply;
+}
+
 struct search {
     json_object *known; /* by name */
     struct error *error;
@@ -46,61 +104,69 @@ static void look_up(void *context, const char *name)
             !error_set(search->error, "there is no host '%s'; 'gridlog hosts' lists them", name);
 }
 
-static bool check_all_known(json_object *hosts, const char *list, struct error *error)
+static bool check_all_known(json_object *reply, const char *list, struct error *error)
 {
-    struct search search = {reply_object(), error, false};
+    struct search search = {reply_get(reply, "hosts"), error, false};
 
-    for (size_t i = 0; i < reply_length(hosts); i++)
-        reply_put(search.known, reply_get_text(reply_at(hosts, i), "host_id"), NULL);
-
-    const bool all_known = hostlist_expand(list, look_up, &search, error) && !search.has_missed;
-    json_object_put(search.known);
-    return all_known;
+    if (list != NULL && (!hostlist_expand(list, look_up, &search, error) || search.has_missed))
+        return false;
+    return json_object_object_length(search.known) > 0 ||
+           error_set(error, "that names no host of the cluster '%s'; 'gridlog hosts' lists them",
+                     reply_get_text(reply, "cluster"));
 }
 
 static bool write_retirements(const struct invocation *invocation, json_object *reply, bool retires,
                               struct error *error)
 {
-    json_object *hosts = reply_get(reply, "hosts");
     struct depot *depot = depot_open(invocation, "retirement", error);
     struct record record;
+    json_object_iter host;
 
+    if (depot == NULL)
+        return false;
     record_init(&record, &kind_retirement);
     record.cluster = reply_get_text(reply, "cluster");
     record.at = invocation->request.now;
     record_set(&record, RETIREMENT_RETIRED, retires);
-    for (size_t i = 0; depot != NULL && i < reply_length(hosts); i++) {
-        record.host = reply_get_text(reply_at(hosts, i), "host_id");
+    json_object_object_foreachC(reply_get(reply, "hosts"), host)
+    {
+        record.host = host.key;
         depot_put(depot, &record);
     }
 
-    const bool written = depot != NULL && depot_load(depot, error);
+    const bool written = depot_load(depot, error);
     depot_close(depot);
     return written;
 }
 
 static json_object *run(struct invocation *invocation, struct error *error)
 {
-    const char *retired = request_text(&invocation->request, "retire");
-    const char *restored = request_text(&invocation->request, "restore");
-    const char *list = retired != NULL ? retired : restored;
+    struct request *request = &invocation->request;
+    const struct action *action = NULL;
 
-    if (list == NULL)
+    for (size_t i = 0; i < COUNT_OF(actions); i++) {
+        if (request_text(request, actions[i].flag) == NULL)
+            continue;
+        if (action != NULL) {
+            error_set(error, "choose one of --%s and --%s", action->flag, actions[i].flag);
+            return NULL;
+        }
+        action = &actions[i];
+    }
+    if (action == NULL)
         return command_read(invocation, read_hosts, error);
     if (invocation->server != NULL) {
         error_set(error, "a server only reads; retire and restore hosts at the centre, with --db");
         return NULL;
     }
-    if (retired != NULL && restored != NULL) {
-        error_set(error, "choose one of --retire and --restore");
-        return NULL;
-    }
-    VECTOR_PUSH(&invocation->request.parameters, (struct parameter){"hosts", list});
 
-    json_object *before = command_read(invocation, read_hosts, error);
+    const struct parameter chosen = {action->parameter, request_text(request, action->flag)};
+    VECTOR_PUSH(&request->parameters, chosen);
+
+    json_object *before = command_read(invocation, read_retirable, error);
     const bool written = before != NULL &&
-                         check_all_known(reply_get(before, "hosts"), list, error) &&
-                         write_retirements(invocation, before, retired != NULL, error);
+                         check_all_known(before, request_text(request, "hosts"), error) &&
+                         write_retirements(invocation, before, action->retires, error);
     json_object_put(before);
     return written ? command_read(invocation, read_hosts, error) : NULL;
 }
@@ -120,7 +186,7 @@ const struct command command_hosts = {
     .summary = "Hosts and their state",
     .flags = flags,
     .read = read_hosts,
-    .own_flags = "retire restore",
+    .own_flags = "retire restore retire-cluster restore-cluster",
     .run = run,
     .show = show,
 };

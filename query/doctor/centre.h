@@ -11,6 +11,9 @@ void space_check(json_object *reply, const char *db, const char *archive);
 /* How far the store is behind the archive. */
 void backlog_check(json_object *reply, struct store *store, const char *archive, int64_t now);
 
+/* Whether the configured store has the lines of each import and retirement beside the archive. */
+void kept_check(json_object *reply, struct store *store, const char *archive);
+
 /* Every certificate in the folder's *.pem files, and those that it has for other machines. */
 void certificates_check(json_object *reply, const char *folder, int64_t now);
 

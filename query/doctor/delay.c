@@ -30,10 +30,9 @@ struct delay delay_measure(const struct visit *visit, const struct delivery_stre
     const size_t count = stream->beat_count;
 
     if (count == 0) {
-        const int64_t ahead = stream->heard - visit->now;
+        const int64_t ahead = stream->heard - visit->present;
 
-        return (struct delay){ABSENT,
-                              visit->is_present && ahead > visit->max_skew ? ahead : ABSENT};
+        return (struct delay){ABSENT, ahead > visit->max_skew ? ahead : ABSENT};
     }
 
     const int64_t newest = delay_of(&beats[0]);

@@ -79,6 +79,13 @@ static void add_hole(const struct visit *visit, const struct delivery_stream *st
                                     number_max(tally->period.end, period.end)};
 }
 
+/* By either clock, since one of them may have been wrong. */
+static bool began_in_window(const struct visit *visit, const struct delivery_range *range)
+{
+    return visit_is_in_window(visit, range->first_heard) ||
+           visit_is_in_window(visit, range->first_at);
+}
+
 static void count_stream(const struct visit *visit, const struct delivery_stream *stream,
                          struct tally *tally)
 {
@@ -90,7 +97,8 @@ static void count_stream(const struct visit *visit, const struct delivery_stream
         const struct delivery_range *range = &ranges->items[i];
 
         add(&tally->received, range->last_seq - range->first_seq + 1);
-        if (range->first_seq > earlier.last_seq + 1 && range->first_heard >= visit->start)
+        if (range->first_seq > earlier.last_seq + 1 &&
+            (began_in_window(visit, range) || visit_is_in_window(visit, earlier.last_at)))
             add_hole(visit, stream, &earlier, range, tally);
     }
     if (stream->dropped > 0 && tally->missing > missing_before)
@@ -168,10 +176,11 @@ void holes_check(const struct visit *visit)
 
         if (stream->ranges.count == 0)
             continue;
-        if (stream->heard >= visit->start)
+        if (visit_is_in_window(visit, stream->heard) ||
+            visit_is_in_window(visit, stream->ranges.items[stream->ranges.count - 1].last_at))
             count_stream(visit, stream, &tally);
         if (stream->producer != DELIVERY_OTHER && ended[stream->producer] != NULL &&
-            stream->ranges.items[0].first_heard >= visit->start)
+            began_in_window(visit, &stream->ranges.items[0]))
             check_break(visit, ended[stream->producer], &stream->ranges.items[0]);
         ended[stream->producer] = stream;
     }

@@ -8,7 +8,7 @@
 #define KEY_SIZE 256
 
 struct grouping {
-    struct store *store;
+    const struct visit *visit;
     json_object *groups;
     json_object *by_key;
 };
@@ -70,6 +70,8 @@ static void add_reject(void *context, const struct delivery_reject *reject)
     struct grouping *grouping = context;
     char key[KEY_SIZE];
 
+    if (!visit_is_in_window(grouping->visit, reject->at))
+        return;
     make_key(key, reject->reason);
 
     json_object *group = reply_get(grouping->by_key, key);
@@ -84,7 +86,7 @@ static void add_reject(void *context, const struct delivery_reject *reject)
         reply_put(group, "example", reply_text(reject->line));
     }
     count(group, "lines");
-    if (is_recovered(grouping->store, reject->line))
+    if (is_recovered(grouping->visit->store, reject->line))
         count(group, "recovered");
 }
 
@@ -105,7 +107,7 @@ static void report(json_object *reply, json_object *group)
 
 void rejected_check(const struct visit *visit)
 {
-    struct grouping grouping = {visit->store, reply_put(visit->reply, "rejected", reply_array()),
+    struct grouping grouping = {visit, reply_put(visit->reply, "rejected", reply_array()),
                                 reply_object()};
 
     delivery_visit_rejects(visit->store, visit->start, add_reject, &grouping);

@@ -1,13 +1,16 @@
 """gridlog doctor, on the centre's own files."""
 
+import contextlib
+import gzip
 import json
+import sqlite3
 import subprocess
 import time
 
 import pytest
 
 from support import BUILD, run
-from support.lines import Stream, T, iso, pick
+from support.lines import HOUR, Stream, T, iso, pick
 
 
 @pytest.fixture
@@ -20,7 +23,9 @@ def config(tmp_path, store):
     path = tmp_path / "gridlog.conf"
     path.write_text(f"[store]\ndb = {store.path}\narchive = {tmp_path}/archive.log\n"
                     f"[tls]\ndir = {tmp_path}/tls[1]\n")
-    store.load()
+    store.load(Stream("n0").node(T - HOUR))
+    store.ask("hosts", retire="n0", now=T - HOUR)
+    next(tmp_path.glob("retirement-*")).unlink()
     return path
 
 
@@ -91,3 +96,49 @@ def test_lines_from_the_future_show_a_clock_that_is_ahead_without_an_archive(sto
     store.load(Stream("n1").node(time.time() + 7200))
     [problem] = store.ask("doctor", status=1)["problems"]
     assert problem["check"] == "skew" and "ahead" in problem["text"]
+
+
+def test_a_store_that_was_pruned_into_the_future_is_critical(store, config):
+    def prune_up_to(time):
+        with contextlib.closing(sqlite3.connect(store.path)) as db, db:
+            db.execute("INSERT OR REPLACE INTO horizons (tier, at) VALUES (0, ?)", [time * 1000])
+
+    prune_up_to(T + HOUR)
+    assert findings(store, config, 0, now=T) == []
+    prune_up_to(int(time.time()) + HOUR)
+    [problem] = store.ask("doctor", config=config, status=2)["problems"]
+    assert problem["check"] == "retention" and problem["remedy"].endswith("gridlog db repair")
+
+
+def test_kept_lines_that_a_rebuild_left_out_are_named_with_the_command_that_loads_them(
+        store, config, tmp_path):
+    line = Stream("n1").node(T)
+    dump = tmp_path / "dump"
+    dump.write_text("JobID|JobIDRaw|User|State|Submit|Start|End|AllocCPUS\n"
+                    f"1|1|u1|COMPLETED|{T - 90}|{T - 60}|{T - 30}|1\n")
+    store.load(line)
+    store.ask("import", dump, config=config, cluster="alpha")
+    store.ask("hosts", config=config, retire="n1", now=T + 1)
+    kept = sorted(tmp_path.glob("*.log.gz"))
+    (tmp_path / f"retirement-20260101T000000Z-{255:016x}.log.gz").write_bytes(gzip.compress(b""))
+    assert len(kept) == 2 and findings(store, config, 0, now=T) == []
+
+    for path in tmp_path.glob(f"{store.path.name}*"):
+        path.unlink()
+    store.load(line)
+    store.ask("doctor", now=T)  # by the default config, they are another store's
+    problems = store.ask("doctor", config=config, now=T, status=1)["problems"]
+    assert [pick(each, "check", "remedy") for each in problems] == [
+        ["unloaded", f"gridlog load {path}"] for path in kept]
+    for problem in problems:
+        run(*problem["remedy"].split(), "-c", config)
+    assert findings(store, config, 0, now=T) == []
+
+
+def test_a_line_that_was_set_aside_under_a_clock_that_was_ahead_does_not_warn_for_years(
+        store, config):
+    run("gridlog", "load", "--db", store.path, "-", input=Stream().node(T) + "\nnoise\n")
+    with contextlib.closing(sqlite3.connect(store.path)) as db, db:
+        db.execute("UPDATE rejects SET at = at + 10 * 365 * 86400000")
+    assert findings(store, config, 0, now=T) == []
+    assert findings(store, config, 1, now=T, start=0)[0][0] == "rejected"

@@ -20,7 +20,7 @@ def test_a_granted_role_reads_everything_also_on_later_days(postgres, server_sto
     reader, now = as_role(server_store, "reader"), int(time.time())
     server_store.load(Stream("later").node(now, cpu_busy_pct=12.5))
     assert answers(reader) == answers(server_store)
-    assert reader.run("doctor", now=now).stdout == server_store.run("doctor", now=now).stdout
+    assert reader.ask("doctor", now=now, status=1) == server_store.ask("doctor", now=now, status=1)
     rows = postgres.sql(reader.path, "SELECT host, cpu_busy_pct FROM gridlog_node_samples")
     assert rows == [["later", "12.5"]]
 
