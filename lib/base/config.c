@@ -183,7 +183,7 @@ static const struct setting settings[] = {
     {"ship", "centre", AT(centre), parse_path, NULL},
     {"ship", "transport", AT(ships_plain), parse_transport, "tls"},
     {"ship", "spool", AT(spool), parse_path, "/var/spool/gridlog"},
-    {"ship", "spool_size", AT(spool_bytes), parse_spool_size, "64M"},
+    {"ship", "spool_size", AT(spool_bytes), parse_spool_size, "384M"},
     {"ship", "timeout", AT(ship_timeout_ms), parse_epoch, "30s"},
     {"ship", "rewind", AT(rewind_ms), parse_epoch, "5m"},
     {"ship", "raw", AT(raw), parse_path, "/var/log/gridlog/node.log"},

@@ -11,6 +11,7 @@
 #include "lib/base/log.h"
 #include "lib/base/privilege.h"
 #include "rsyslog-module/ship/options.h"
+#include "rsyslog-module/ship/raw.h"
 #include "rsyslog-module/ship/sender.h"
 #include "rsyslog-module/signals.h"
 
@@ -57,14 +58,15 @@ static bool take_all(struct spool *spool, int signals)
     return length >= 0;
 }
 
-static int ship(const struct config *config, const struct route *route)
+static int ship(const struct options *options)
 {
-    struct sender sender = {.route = route, .rewind_ms = config->rewind_ms};
+    const struct config *config = &options->config;
+    struct sender sender = {.route = &options->route, .rewind_ms = config->rewind_ms};
     struct error error;
     const int signals = signals_watch(&error);
 
     if (signals >= 0 && privilege_keep_only(PRIVILEGE(CAP_DAC_OVERRIDE), &error))
-        sender.spool = spool_open(config->spool, config->spool_bytes, &error);
+        sender.spool = spool_open(config->spool, config->spool_bytes, options->command, &error);
     if (sender.spool == NULL || !sender_start(&sender, &error)) {
         log_say("%s", error.message);
         return EXIT_FAILURE;
@@ -89,11 +91,12 @@ int main(int argc, char **argv)
     struct error error;
 
     options_parse(&options, argc, argv);
-    if (!options.resends)
-        return ship(&options.config, &options.route);
+    if (!options.resends && options.capped == NULL)
+        return ship(&options);
 
     signal(SIGPIPE, SIG_IGN);
-    if (resend_run(&options.resend, &options.config, &options.route, &error))
+    if (options.resends ? resend_run(&options.resend, &options.config, &options.route, &error)
+                        : raw_rotate(options.capped, raw_allowance(&options.config), &error))
         return log_finish(EXIT_SUCCESS);
     log_say("%s", error.message);
     return log_finish(EXIT_FAILURE);

@@ -7,6 +7,8 @@
 struct options {
     struct config config;
     struct route route;
+    char *command;      /* how to run it with the same config, centres and files */
+    const char *capped; /* the raw file to rotate, if that is the task */
     bool resends;
     struct resend resend;
 };

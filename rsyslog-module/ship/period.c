@@ -1,6 +1,7 @@
 #include "rsyslog-module/ship/period.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "lib/base/clock.h"
@@ -24,6 +25,19 @@ bool period_find_record(struct raw_line line, struct raw_line *record, int64_t *
     for (digit += 4; digit < end && isdigit((unsigned char)*digit) && *at <= TIME_MAX_MS; digit++)
         *at = *at * 10 + (*digit - '0');
     return digit < end && *digit == ' ' && *at <= TIME_MAX_MS;
+}
+
+bool period_find_seq(struct raw_line record, char stream[PERIOD_STREAM_SIZE], int64_t *seq)
+{
+    const char *start = memmem(record.bytes, record.length, " stream=", 8);
+    char text[64] = "";
+    char digits[NUMBER_TEXT_SIZE];
+
+    if (start == NULL)
+        return false;
+    memcpy(text, start, (size_t)number_min(record.bytes + record.length - start, sizeof text - 1));
+    return sscanf(text, " stream=%16[0-9a-f] seq=%20[0-9]", stream, digits) == 2 &&
+           number_parse(digits, 0, seq) && *seq > 0;
 }
 
 void period_add(struct period *period, struct raw_line line)

@@ -1,4 +1,4 @@
-/* What the shipper needs to know of a line's content: where its record starts, and its time. */
+/* What the shipper needs to know of a line: where its record starts, its time and seq. */
 #ifndef GRIDLOG_SHIP_PERIOD_H
 #define GRIDLOG_SHIP_PERIOD_H
 
@@ -13,6 +13,11 @@ struct period {
 
 /* The first record of a line behind any header, and its `at`. False if there is none. */
 bool period_find_record(struct raw_line line, struct raw_line *record, int64_t *at);
+
+#define PERIOD_STREAM_SIZE 17
+
+/* The record's `stream`, as text, and its `seq`. False if it lacks either. */
+bool period_find_seq(struct raw_line record, char stream[PERIOD_STREAM_SIZE], int64_t *seq);
 
 /* Widens the period to hold the line, if that has a record. */
 void period_add(struct period *period, struct raw_line line);

@@ -16,6 +16,7 @@
 #include "lib/base/text.h"
 #include "lib/base/times.h"
 #include "lib/record/senders.h"
+#include "rsyslog-module/ship/coverage.h"
 #include "rsyslog-module/ship/period.h"
 #include "rsyslog-module/ship/session.h"
 #include "rsyslog-module/ship/shelf.h"
@@ -29,6 +30,9 @@ struct sending {
     size_t centre;
     VECTOR(int64_t) spooled; /* the hashes of the records sent from the spool, sorted */
     struct period seen;
+    struct coverage *coverage;
+    bool is_second_pass; /* for the lines that a wrong clock dated outside the period */
+    int64_t misdated;    /* how many of those are still to send */
     int64_t sent;
     bool has_skipped; /* some file could not be read, which has been said */
     struct error *error;
@@ -49,8 +53,10 @@ static bool is_wanted(struct sending *sending, struct raw_line line, struct raw_
     int64_t at;
 
     period_add(&sending->seen, line);
-    return period_find_record(line, record, &at) && at >= sending->resend->start &&
-           at <= sending->resend->end;
+    if (!period_find_record(line, record, &at))
+        return false;
+    return sending->is_second_pass ? coverage_is_misdated(sending->coverage, *record, at)
+                                   : coverage_add(sending->coverage, *record, at);
 }
 
 static bool fail_midway(const struct sending *sending)
@@ -69,12 +75,14 @@ static bool send_line(struct sending *sending, struct raw_line line)
     if (sending->session == NULL)
         return error_wrap(sending->error, "cannot resend");
     sending->sent++;
+    sending->misdated -= sending->is_second_pass;
     return session_send(sending->session, line) || fail_midway(sending);
 }
 
 static void skip(struct sending *sending, const char *path, const char *cause)
 {
-    log_say("cannot read %s: %s", path, cause);
+    if (!sending->is_second_pass)
+        log_say("cannot read %s: %s", path, cause);
     sending->has_skipped = true;
 }
 
@@ -94,6 +102,7 @@ static bool send_spool(struct sending *sending, const char *folder)
             going = send_line(sending, line);
         }
     }
+    shelf_release(&cursor);
     VECTOR_SORT(&sending->spooled, compare_hashes);
     free(segments.items);
     return going;
@@ -132,7 +141,7 @@ static bool send_kept_line(struct sending *sending, struct raw_line line)
 
 static bool send_file(struct sending *sending, const char *path)
 {
-    gzFile file = strcmp(path, "-") == 0 ? gzdopen(STDIN_FILENO, "rb") : gzopen(path, "rbe");
+    gzFile file = strcmp(path, "-") == 0 ? gzdopen(dup(STDIN_FILENO), "rb") : gzopen(path, "rbe");
 
     if (file == NULL) {
         skip(sending, path, strerror(errno));
@@ -200,22 +209,59 @@ static bool fail_to_find(const struct sending *sending, const struct config *con
                      first, last);
 }
 
+static bool send_pass(struct sending *sending, const struct config *config)
+{
+    const struct resend *resend = sending->resend;
+
+    return resend->file_count > 0
+               ? send_files(sending, resend->files, resend->file_count)
+               : send_spool(sending, config->spool) && send_raw_files(sending, config->raw);
+}
+
+static bool send_period(struct sending *sending, const struct config *config)
+{
+    bool sent = send_pass(sending, config);
+
+    sending->misdated = coverage_finish(sending->coverage);
+    sending->is_second_pass = true;
+    if (sent && sending->misdated > 0)
+        sent = send_pass(sending, config);
+    if (sending->session != NULL && !session_close(sending->session) && sent)
+        sent = fail_midway(sending);
+    return sent;
+}
+
+static bool report(const struct sending *sending, const struct config *config)
+{
+    if (sending->sent == 0)
+        return fail_to_find(sending, config);
+    printf("The centre %s has acknowledged %" PRId64 " lines.\n",
+           sending->route->centres[sending->centre].text, sending->sent);
+    fflush(stdout);
+
+    const bool is_covered = coverage_report(sending->coverage);
+    if (sending->has_skipped)
+        return error_set(sending->error, "the files named above may hold more");
+    if (sending->misdated > 0)
+        return error_set(sending->error,
+                         "%" PRId64 " lines that a wrong clock dated outside the period could not "
+                         "be read a second time; run the command again, on files and not a pipe",
+                         sending->misdated);
+    return is_covered || error_set(sending->error,
+                                   "the period is not covered. Name any other copy of the lines "
+                                   "as files; `gridlog doctor` tells which the centre still lacks");
+}
+
 bool resend_run(const struct resend *resend, const struct config *config, const struct route *route,
                 struct error *error)
 {
-    struct sending sending = {.resend = resend, .route = route, .error = error};
-    bool sent = resend->file_count > 0
-                    ? send_files(&sending, resend->files, resend->file_count)
-                    : send_spool(&sending, config->spool) && send_raw_files(&sending, config->raw);
+    struct sending sending = {.resend = resend,
+                              .route = route,
+                              .coverage = coverage_open(resend->start, resend->end),
+                              .error = error};
+    const bool is_whole = send_period(&sending, config) && report(&sending, config);
 
+    coverage_close(sending.coverage);
     free(sending.spooled.items);
-    if (sending.session != NULL && !session_close(sending.session) && sent)
-        sent = fail_midway(&sending);
-    if (!sent)
-        return false;
-    if (sending.sent == 0)
-        return fail_to_find(&sending, config);
-    printf("The centre %s has acknowledged %" PRId64 " lines.\n",
-           route->centres[sending.centre].text, sending.sent);
-    return !sending.has_skipped || error_set(error, "the files named above may hold more");
+    return is_whole;
 }

@@ -11,7 +11,7 @@ struct resend {
     size_t file_count;
 };
 
-/* Prints what it sent. False if it found no line, or not all could be read and delivered. */
+/* Prints what it sent. False unless all lines of the period were found and delivered. */
 MUST_CHECK bool resend_run(const struct resend *resend, const struct config *config,
                            const struct route *route, struct error *error);
 

@@ -11,12 +11,24 @@
 #include <unistd.h>
 
 #include "lib/base/number.h"
+#include "rsyslog-module/ship/compress.h"
 
 #define SUFFIX ".spool"
+#define BLOCK_BYTES 4096
+#define BOOKMARK_FILE "settled"
+#define HOLD_FILE "overrun"
+
+/* A compressed segment ends where the next begins. */
+#define UNKNOWN_END INT64_MAX
 
 char *shelf_path(const char *folder, int64_t start)
 {
     return memory_printf("%s/%0*" PRId64 SUFFIX, folder, SEGMENT_DIGITS, start);
+}
+
+static char *compressed_path(const char *folder, int64_t start)
+{
+    return memory_printf("%s/%0*" PRId64 SUFFIX COMPRESS_SUFFIX, folder, SEGMENT_DIGITS, start);
 }
 
 /* Frees the path. What cannot be read is as good as not there. */
@@ -40,36 +52,112 @@ static enum segment_item first_item(const char *folder, int64_t start)
     return segment_decode(&rest, &line);
 }
 
-static int compare(const void *a, const void *b)
+void shelf_release(struct cursor *cursor)
 {
-    return number_compare(((const struct extent *)a)->start, ((const struct extent *)b)->start);
+    if (cursor->compressed != NULL)
+        gzclose(cursor->compressed);
+    cursor->compressed = NULL;
+}
+
+/* Reads on after the unread bytes. The segment may have been compressed since the last call. */
+static size_t read_more(const char *folder, struct extent segment, struct cursor *cursor)
+{
+    const int64_t kept = (int64_t)cursor->unread.length;
+    const int64_t offset = cursor->position + kept - segment.start;
+    const size_t size =
+        (size_t)(number_min(segment.end - cursor->position, sizeof cursor->bytes) - kept);
+    char *const target = cursor->bytes + kept;
+
+    if (cursor->compressed_start != segment.start)
+        shelf_release(cursor);
+    if (cursor->compressed == NULL) {
+        const size_t length = read_part(shelf_path(folder, segment.start), offset, target, size);
+        if (length > 0)
+            return length;
+
+        char *path = compressed_path(folder, segment.start);
+        cursor->compressed = gzopen(path, "rbe");
+        cursor->compressed_start = segment.start;
+        free(path);
+    }
+    if (cursor->compressed == NULL || gzseek(cursor->compressed, offset, SEEK_SET) != offset)
+        return 0;
+    return (size_t)number_max(gzread(cursor->compressed, target, (unsigned)size), 0);
+}
+
+static int64_t measure_end(const char *folder, struct extent segment)
+{
+    struct cursor cursor = {.position = segment.start};
+
+    for (size_t length; (length = read_more(folder, segment, &cursor)) > 0;)
+        cursor.position += (int64_t)length;
+    shelf_release(&cursor);
+    return cursor.position;
+}
+
+int64_t shelf_disk_bytes(int64_t length)
+{
+    return number_ceil(length, BLOCK_BYTES);
+}
+
+static void add_file(extent_list *segments, DIR *listing, const char *name)
+{
+    const char *suffix = name + strnlen(name, SEGMENT_DIGITS);
+    const bool is_plain = strcmp(suffix, SUFFIX) == 0;
+    struct stat status;
+    int64_t start;
+
+    if ((is_plain || strcmp(suffix, SUFFIX COMPRESS_SUFFIX) == 0) &&
+        segment_decode_position(name, &start) && fstatat(dirfd(listing), name, &status, 0) == 0 &&
+        S_ISREG(status.st_mode))
+        VECTOR_PUSH(segments,
+                    (struct extent){start, is_plain ? start + status.st_size : UNKNOWN_END,
+                                    shelf_disk_bytes(status.st_size)});
+}
+
+static int compare(const void *left, const void *right)
+{
+    const struct extent *a = left;
+    const struct extent *b = right;
+
+    return a->start != b->start ? number_compare(a->start, b->start)
+                                : number_compare(a->end, b->end);
+}
+
+/* A crash can leave a segment both plain and compressed. The plain file is the one that is read. */
+static void join_twins(extent_list *segments)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < segments->count; i++) {
+        if (count > 0 && segments->items[count - 1].start == segments->items[i].start)
+            segments->items[count - 1].disk_bytes += segments->items[i].disk_bytes;
+        else
+            segments->items[count++] = segments->items[i];
+    }
+    segments->count = count;
 }
 
 bool shelf_list(const char *folder, extent_list *segments, struct error *error)
 {
     DIR *listing = opendir(folder);
-    struct stat status;
-    int64_t start;
 
     if (listing == NULL)
         return errno == ENOENT ||
                error_set(error, "cannot read the spool %s: %s", folder, strerror(errno));
-    for (const struct dirent *entry; (entry = readdir(listing)) != NULL;) {
-        const char *name = entry->d_name;
-
-        if (strlen(name) > SEGMENT_DIGITS && strcmp(name + SEGMENT_DIGITS, SUFFIX) == 0 &&
-            segment_decode_position(name, &start) &&
-            fstatat(dirfd(listing), name, &status, 0) == 0 && S_ISREG(status.st_mode))
-            VECTOR_PUSH(segments, (struct extent){start, start + status.st_size});
-    }
+    for (const struct dirent *entry; (entry = readdir(listing)) != NULL;)
+        add_file(segments, listing, entry->d_name);
     closedir(listing);
     VECTOR_SORT(segments, compare);
+    join_twins(segments);
 
     for (size_t i = 0; i < segments->count; i++) {
         struct extent *segment = &segments->items[i];
 
         if (i + 1 < segments->count)
             segment->end = number_min(segment->end, segment[1].start);
+        else if (segment->end == UNKNOWN_END)
+            segment->end = measure_end(folder, *segment);
         if (first_item(folder, segment->start) == SEGMENT_OTHER_HEADER)
             return error_set(error,
                              "the spool %s is of another version of gridlog-ship; run that "
@@ -79,21 +167,36 @@ bool shelf_list(const char *folder, extent_list *segments, struct error *error)
     return true;
 }
 
-/* Leaves at least one item unread, or else moves past bytes that can hold none. */
+static bool is_gzip_damaged(const struct cursor *cursor)
+{
+    int code = Z_OK;
+
+    if (cursor->compressed != NULL)
+        gzerror(cursor->compressed, &code);
+    return code != Z_OK;
+}
+
+/* Adds to the unread bytes, which hold no whole item, or else moves past those that can hold none.
+ */
 static void refill(const char *folder, struct extent segment, struct cursor *cursor)
 {
-    const int64_t left = segment.end - cursor->position;
-    const size_t length =
-        read_part(shelf_path(folder, segment.start), cursor->position - segment.start,
-                  cursor->bytes, (size_t)number_min(left, sizeof cursor->bytes));
-    const bool has_item = memchr(cursor->bytes, '\n', length) != NULL;
+    if (cursor->unread.length == sizeof cursor->bytes) {
+        cursor->position += SEGMENT_LONGEST_ENTRY;
+        cursor->damaged_bytes += SEGMENT_LONGEST_ENTRY;
+        cursor->unread.bytes += SEGMENT_LONGEST_ENTRY;
+        cursor->unread.length -= SEGMENT_LONGEST_ENTRY;
+    }
+    if (cursor->unread.length > 0)
+        memmove(cursor->bytes, cursor->unread.bytes, cursor->unread.length);
+    cursor->unread.bytes = cursor->bytes;
 
-    cursor->unread = (struct raw_line){cursor->bytes, has_item ? length : 0};
-    if (!has_item) {
-        const int64_t skipped = length == sizeof cursor->bytes ? SEGMENT_LONGEST_ENTRY : left;
-
-        cursor->position += skipped;
-        cursor->damaged_bytes += length > 0 ? skipped : 0;
+    const size_t length = read_more(folder, segment, cursor);
+    cursor->unread.length += length;
+    if (length == 0) {
+        cursor->damaged_bytes += is_gzip_damaged(cursor) ? segment.end - cursor->position
+                                                         : (int64_t)cursor->unread.length;
+        cursor->position = segment.end;
+        cursor->unread.length = 0;
     }
 }
 
@@ -117,7 +220,27 @@ bool shelf_next(const char *folder, struct extent segment, struct cursor *cursor
         if (item == SEGMENT_UNFINISHED)
             refill(folder, segment, cursor);
     }
+    shelf_release(cursor);
     return false;
+}
+
+int64_t shelf_compress(const char *folder, struct extent segment)
+{
+    char *path = shelf_path(folder, segment.start);
+    const int64_t size = compress_file(path);
+
+    free(path);
+    return size >= 0 ? shelf_disk_bytes(size) : segment.disk_bytes;
+}
+
+void shelf_delete(const char *folder, struct extent segment)
+{
+    char *paths[] = {shelf_path(folder, segment.start), compressed_path(folder, segment.start)};
+
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        unlink(paths[i]);
+        free(paths[i]);
+    }
 }
 
 bool shelf_is_whole(const char *folder, struct extent segment)
@@ -128,30 +251,53 @@ bool shelf_is_whole(const char *folder, struct extent segment)
     return last == '\n' && first_item(folder, segment.start) == SEGMENT_OWN_HEADER;
 }
 
-static char *bookmark_path(const char *folder)
+static struct raw_line read_entry(const char *folder, const char *name, char *bytes, size_t size)
 {
-    return memory_printf("%s/settled", folder);
+    return (struct raw_line){bytes,
+                             read_part(memory_printf("%s/%s", folder, name), 0, bytes, size)};
+}
+
+/* In place, so that it needs no new room on a full disk. */
+static void write_entry(const char *folder, const char *name, const char *entry, size_t length)
+{
+    char *path = memory_printf("%s/%s", folder, name);
+    const int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+
+    if (fd >= 0) {
+        if (write(fd, entry, length) < 0)
+            unlink(path);
+        close(fd);
+    }
+    free(path);
 }
 
 struct bookmark shelf_read_bookmark(const char *folder)
 {
     char bytes[128];
 
-    return segment_decode_bookmark(
-        (struct raw_line){bytes, read_part(bookmark_path(folder), 0, bytes, sizeof bytes)});
+    return segment_decode_bookmark(read_entry(folder, BOOKMARK_FILE, bytes, sizeof bytes));
 }
 
-/* In place, so that it needs no new room on a full disk. */
 void shelf_write_bookmark(const char *folder, const struct bookmark *bookmark)
 {
     char entry[SEGMENT_LONGEST_ENTRY];
-    char *path = bookmark_path(folder);
-    const int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
 
-    if (fd >= 0) {
-        if (write(fd, entry, segment_encode_bookmark(entry, bookmark)) < 0)
-            unlink(path);
-        close(fd);
-    }
-    free(path);
+    write_entry(folder, BOOKMARK_FILE, entry, segment_encode_bookmark(entry, bookmark));
+}
+
+int64_t shelf_read_hold(const char *folder)
+{
+    char digits[SEGMENT_DIGITS] = "";
+    int64_t position;
+
+    read_entry(folder, HOLD_FILE, digits, sizeof digits);
+    return segment_decode_position(digits, &position) ? position : 0;
+}
+
+void shelf_write_hold(const char *folder, int64_t position)
+{
+    char text[NUMBER_TEXT_SIZE];
+
+    snprintf(text, sizeof text, "%0*" PRId64 "\n", SEGMENT_DIGITS, position);
+    write_entry(folder, HOLD_FILE, text, strlen(text));
 }

@@ -1,6 +1,7 @@
 /*
  * The spool's folder. A position counts the bytes ever spooled, and each segment file is named
- * after that of its first byte. Nothing here is safe between threads.
+ * after that of its first byte. A closed segment is under gzip, and positions count its text.
+ * Nothing here is safe between threads.
  */
 #ifndef GRIDLOG_SHIP_SHELF_H
 #define GRIDLOG_SHIP_SHELF_H
@@ -11,14 +12,20 @@
 struct extent {
     int64_t start;
     int64_t end;
+    int64_t disk_bytes;
 };
 
 typedef VECTOR(struct extent) extent_list;
 
-/* Reads lines in order, from any position that began an entry. Set that, and zero the rest. */
+/*
+ * Reads lines in order, from any position that began an entry. Set that, and zero the rest.
+ * End with shelf_release, unless the last shelf_next was false.
+ */
 struct cursor {
     int64_t position;
     int64_t damaged_bytes; /* skipped so far */
+    gzFile compressed;     /* open while the cursor is within such a segment */
+    int64_t compressed_start;
     struct raw_line unread;
     char bytes[2 * SEGMENT_LONGEST_ENTRY];
 };
@@ -33,6 +40,16 @@ MUST_CHECK bool shelf_list(const char *folder, extent_list *segments, struct err
 bool shelf_next(const char *folder, struct extent segment, struct cursor *cursor,
                 struct raw_line *line);
 
+void shelf_release(struct cursor *cursor);
+
+/* What a file of this length takes on a disk, or in RAM. */
+int64_t shelf_disk_bytes(int64_t length);
+
+/* Returns the segment's new disk_bytes. One that cannot be compressed stays as it is. */
+int64_t shelf_compress(const char *folder, struct extent segment);
+
+void shelf_delete(const char *folder, struct extent segment);
+
 /* Whether the segment's header and last newline are there, so that entries can be added. */
 bool shelf_is_whole(const char *folder, struct extent segment);
 
@@ -41,5 +58,9 @@ struct bookmark shelf_read_bookmark(const char *folder);
 
 /* A failure only causes repeats. */
 void shelf_write_bookmark(const char *folder, const struct bookmark *bookmark);
+
+/* The raw files hold lines that the spool dropped, until it ends at this position. 0 if none. */
+int64_t shelf_read_hold(const char *folder);
+void shelf_write_hold(const char *folder, int64_t position);
 
 #endif

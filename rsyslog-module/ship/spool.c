@@ -19,8 +19,12 @@
 #include "lib/base/times.h"
 #include "rsyslog-module/ship/period.h"
 
-/* A full spool drops about this share of its lines at once. */
-#define SEGMENTS 16
+/* A segment is closed and compressed at this length, or at this share of a small spool. */
+#define SEGMENT_BYTES (4 << 20)
+#define SEGMENT_SHARE 8
+
+/* Settled lines make way beyond this, since the spool may be in RAM. */
+#define RESTING_BYTES (16 << 20)
 
 /* Longer than a predecessor's last try, and within omprog's confirmTimeout of 10 s. */
 #define WAIT_FOR_LOCK_MS (6 * SECOND_MS)
@@ -28,11 +32,14 @@
 
 struct spool {
     char *folder;
+    const char *command;
     int64_t capacity;
+    int64_t disk_bytes;
     int lock;    /* the folder's descriptor */
     int newest;  /* the last segment's, or -1 if the next line begins a new one */
     int changed; /* an eventfd, so that the sender can wait for it and a socket at once */
     struct bookmark bookmark;
+    _Atomic int64_t settled;
     _Atomic int64_t sent;
     _Atomic int64_t end;
     atomic_bool finished;
@@ -78,17 +85,26 @@ static struct extent *last_segment(struct spool *spool)
     return &spool->segments.items[spool->segments.count - 1];
 }
 
+static bool is_full_length(const struct spool *spool, struct extent segment)
+{
+    return segment.end - segment.start >=
+           number_min(spool->capacity / SEGMENT_SHARE, SEGMENT_BYTES);
+}
+
 /* A torn segment is left as it is, and no new line takes a position that counts as delivered. */
 static void resume(struct spool *spool)
 {
     struct bookmark bookmark = shelf_read_bookmark(spool->folder);
 
+    for (size_t i = 0; i < spool->segments.count; i++)
+        spool->disk_bytes += spool->segments.items[i].disk_bytes;
     spool->end = spool->sent = bookmark.settled;
     if (spool->segments.count > 0) {
         const struct extent last = *last_segment(spool);
         char *path = shelf_path(spool->folder, last.start);
 
-        if (last.end >= bookmark.settled && shelf_is_whole(spool->folder, last))
+        if (last.end >= bookmark.settled && !is_full_length(spool, last) &&
+            shelf_is_whole(spool->folder, last))
             spool->newest = open(path, O_WRONLY | O_CLOEXEC);
         spool->end = number_max(bookmark.settled, number_max(last.end, last.start + 1));
         free(path);
@@ -100,11 +116,13 @@ static void resume(struct spool *spool)
     spool_set_bookmark(spool, &bookmark);
 }
 
-struct spool *spool_open(const char *folder, int64_t capacity, struct error *error)
+struct spool *spool_open(const char *folder, int64_t capacity, const char *command,
+                         struct error *error)
 {
     struct spool *spool = memory_zeroed(1, sizeof *spool);
 
     spool->folder = memory_copy_text(folder);
+    spool->command = command;
     spool->capacity = capacity;
     spool->lock = spool->newest = -1;
     pthread_mutex_init(&spool->mutex, NULL);
@@ -118,7 +136,7 @@ struct spool *spool_open(const char *folder, int64_t capacity, struct error *err
     return NULL;
 }
 
-static void say_dropped(const struct spool *spool, struct extent segment)
+static void note_overrun(const struct spool *spool, struct extent segment)
 {
     struct cursor cursor = {.position = spool->sent};
     struct period period = {0};
@@ -129,11 +147,14 @@ static void say_dropped(const struct spool *spool, struct extent segment)
         period_add(&period, line);
     if (period.lines == 0)
         return;
+
+    /* The raw files are twice the spool, so they have these lines until it has turned over. */
+    shelf_write_hold(spool->folder, spool->end + (spool->end - segment.start));
     time_format_utc(start, period.first_at);
     time_format_utc(end, period.last_at);
     log_say("the spool is full: dropped %" PRId64 " lines that the centre may not have. Once it "
-            "is back, run: gridlog-ship --resend --start %s --end %s",
-            period.lines, start, end);
+            "is back, run: %s --resend --start %s --end %s",
+            period.lines, spool->command, start, end);
 }
 
 static void end_segment(struct spool *spool)
@@ -147,25 +168,32 @@ static void drop_oldest(struct spool *spool)
 {
     extent_list *segments = &spool->segments;
     const struct extent oldest = segments->items[0];
-    char *path = shelf_path(spool->folder, oldest.start);
 
-    say_dropped(spool, oldest);
+    note_overrun(spool, oldest);
     pthread_mutex_lock(&spool->mutex);
     memmove(segments->items, segments->items + 1, --segments->count * sizeof oldest);
     pthread_mutex_unlock(&spool->mutex);
     if (segments->count == 0)
         end_segment(spool);
-    unlink(path);
-    free(path);
+    shelf_delete(spool->folder, oldest);
+    spool->disk_bytes -= oldest.disk_bytes;
 }
 
-static int64_t size_of(const struct spool *spool)
+static bool must_drop(const struct spool *spool, size_t length)
 {
-    int64_t size = 0;
+    const int64_t needed = shelf_disk_bytes((int64_t)(length + strlen(SEGMENT_HEADER)));
 
-    for (size_t i = 0; i < spool->segments.count; i++)
-        size += spool->segments.items[i].end - spool->segments.items[i].start;
-    return size;
+    return spool->disk_bytes + needed > spool->capacity ||
+           (spool->disk_bytes > RESTING_BYTES && spool->segments.items[0].end <= spool->settled);
+}
+
+/* Only the adding thread changes it, but the sender copies whole segments. */
+static void set_disk_bytes(struct spool *spool, struct extent *segment, int64_t bytes)
+{
+    spool->disk_bytes += bytes - segment->disk_bytes;
+    pthread_mutex_lock(&spool->mutex);
+    segment->disk_bytes = bytes;
+    pthread_mutex_unlock(&spool->mutex);
 }
 
 /* All of the bytes or none. On failure errno says why. */
@@ -186,7 +214,7 @@ static bool begin_segment(struct spool *spool)
     spool->newest = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     if (spool->newest >= 0 && append(spool->newest, 0, SEGMENT_HEADER, strlen(SEGMENT_HEADER))) {
         pthread_mutex_lock(&spool->mutex);
-        VECTOR_PUSH(&spool->segments, (struct extent){start, start + sizeof SEGMENT_HEADER - 1});
+        VECTOR_PUSH(&spool->segments, (struct extent){start, start + sizeof SEGMENT_HEADER - 1, 0});
         spool->end = last_segment(spool)->end;
         pthread_mutex_unlock(&spool->mutex);
     } else {
@@ -211,8 +239,11 @@ static bool write_entry(struct spool *spool, const char *entry, size_t length)
     pthread_mutex_lock(&spool->mutex);
     spool->end = last->end += (int64_t)length;
     pthread_mutex_unlock(&spool->mutex);
-    if (last->end - last->start >= spool->capacity / SEGMENTS)
+    set_disk_bytes(spool, last, shelf_disk_bytes(last->end - last->start));
+    if (is_full_length(spool, *last)) {
         end_segment(spool);
+        set_disk_bytes(spool, last, shelf_compress(spool->folder, *last));
+    }
     return true;
 }
 
@@ -235,7 +266,7 @@ bool spool_add(struct spool *spool, struct raw_line line, struct error *error)
     }
     if (spool->newest < 0 && is_deleted(spool->lock) && !claim_folder(spool, error))
         return false;
-    while (size_of(spool) + (int64_t)(length + strlen(SEGMENT_HEADER)) > spool->capacity)
+    while (must_drop(spool, length))
         drop_oldest(spool);
 
     /* On a full disk only lines that were sent make way: rsyslog can hold the new ones. */
@@ -269,9 +300,18 @@ int64_t spool_end(struct spool *spool)
 static struct extent find_segment(struct spool *spool, int64_t position)
 {
     pthread_mutex_lock(&spool->mutex);
-    struct extent found = {spool->end, spool->end};
-    for (size_t i = spool->segments.count; i-- > 0 && spool->segments.items[i].end > position;)
-        found = spool->segments.items[i];
+    size_t low = 0;
+    for (size_t high = spool->segments.count; low < high;) {
+        const size_t middle = low + (high - low) / 2;
+
+        if (spool->segments.items[middle].end > position)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    const struct extent found = low < spool->segments.count
+                                    ? spool->segments.items[low]
+                                    : (struct extent){spool->end, spool->end, 0};
     pthread_mutex_unlock(&spool->mutex);
     return found;
 }
@@ -281,10 +321,12 @@ bool spool_next(struct spool *spool, struct cursor *cursor, int64_t limit, struc
     while (cursor->position < number_min(limit, spool->end)) {
         struct extent segment = find_segment(spool, cursor->position);
 
-        segment = (struct extent){number_min(segment.start, limit), number_min(segment.end, limit)};
+        segment.start = number_min(segment.start, limit);
+        segment.end = number_min(segment.end, limit);
         if (shelf_next(spool->folder, segment, cursor, line))
             return true;
     }
+    shelf_release(cursor);
     return false;
 }
 
@@ -301,6 +343,7 @@ struct bookmark spool_bookmark(const struct spool *spool)
 void spool_set_bookmark(struct spool *spool, const struct bookmark *bookmark)
 {
     spool->bookmark = *bookmark;
+    spool->settled = bookmark->settled;
     shelf_write_bookmark(spool->folder, bookmark);
 }
 

@@ -1,6 +1,6 @@
 /*
  * The lines in the shipper's custody, on disk and bounded by size. One thread adds lines, and one
- * other sends them. Lines stay after they were delivered, until newer ones need the room.
+ * other sends them. Of the lines that are settled it keeps few, so it is large only in an outage.
  */
 #ifndef GRIDLOG_SHIP_SPOOL_H
 #define GRIDLOG_SHIP_SPOOL_H
@@ -9,8 +9,12 @@
 
 struct spool;
 
-/* Makes the folder if it is missing, and waits some seconds for another shipper to leave it. */
-struct spool *spool_open(const char *folder, int64_t capacity, struct error *error);
+/*
+ * Makes the folder if it is missing, and waits some seconds for another shipper to leave it.
+ * `command` begins the command that resends dropped lines, and must outlive the spool.
+ */
+struct spool *spool_open(const char *folder, int64_t capacity, const char *command,
+                         struct error *error);
 
 /* Once this is true, the line outlives the process. It says what it drops to make room. */
 MUST_CHECK bool spool_add(struct spool *spool, struct raw_line line, struct error *error);

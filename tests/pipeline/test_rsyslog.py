@@ -111,14 +111,17 @@ def test_a_burst_past_a_rate_limit_and_a_cut_line_are_reported_and_never_stored(
     assert [(each["lines"], "cut" in each["reason"]) for each in reply["rejected"]] == [(1, True)]
 
 
-def test_the_raw_file_is_capped_between_rotations(node):
+def test_the_raw_file_is_rotated_by_size(node):
     assert 'sizeLimit="16777216"' in node.config
     node.config = node.config.replace("16777216", "50000")
     node.start().send(1, 1000)
-    full = node.folder / "node.log.full.gz"
     wait_for(lambda: 1000 in seqs_in(node.raw) or node.send(1000, 1000))
-    assert sorted(node.folder.glob("node.log*")) == [node.raw, full]
-    assert node.raw.stat().st_size < 60_000 > len(gzip.decompress(full.read_bytes())) > 40_000
+    node.stop()
+    rotated = [gzip.decompress(path.read_bytes()).decode()
+               for path in sorted(node.folder.glob("node.log.*"))]
+    assert all(40_000 < len(text) < 60_000 for text in rotated)
+    seqs = re.findall(r" seq=(\d+) ", "".join(rotated) + text_of(node.raw))
+    assert list(map(int, seqs[:1000])) == list(range(1, 1001))
 
 
 @pytest.mark.parametrize("module", ["omfwd", "omrelp"])
@@ -182,12 +185,11 @@ def test_an_orderly_stop_delivers_the_last_lines_and_leaves_no_process(processes
 
 
 @pytest.mark.skipif(not shutil.which(LOGROTATE), reason="logrotate is not installed")
-@pytest.mark.parametrize("role", ["centre", "node"])
-def test_the_shipped_rotation_under_traffic_loses_nothing(centre, node, role):
+def test_the_shipped_rotation_under_traffic_loses_nothing(centre, node):
     centre.start()
     node.start()
-    rotated, log = (centre, centre.archive) if role == "centre" else (node, node.raw)
-    shipped = (TOP / f"conf/logrotate/gridlog-{role}").read_text()
+    rotated, log = centre, centre.archive
+    shipped = (TOP / "conf/logrotate/gridlog-centre").read_text()
     config = rotated.folder / "logrotate.conf"
     config.write_text(re.sub("systemctl .*", f"kill -HUP {rotated.process.pid}", shipped)
                       .replace("/var/log/gridlog", str(rotated.folder)))

@@ -80,7 +80,7 @@ def test_the_check_holds_through_a_relay_and_in_a_rebuild(processes, centre, sho
         "success": True, "message": "", "loaded": 2, "repeated": 0, "rejected": 8}
 
     run("gridlog-ship", "-c", relay.folder / "gridlog.conf", "--resend", "--start", T + 2, "--end",
-        T + 51, relay.archive)
+        T + 51, relay.archive, status=1)  # the stream has holes
     assert text_of(centre.archive).count(f"{RELAY}\t{VIA}{N2} {line(51)}\n") == 2
 
     append(short_dir / "hosts", f"{STRANGER} n3\n")

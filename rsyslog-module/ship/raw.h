@@ -1,0 +1,17 @@
+/* The node's raw files, which are bounded by size so that they reach back further than the spool.
+ */
+#ifndef GRIDLOG_SHIP_RAW_H
+#define GRIDLOG_SHIP_RAW_H
+
+#include "lib/base/config.h"
+
+/* The bytes that the rotated files may take, given the state of the config's spool. */
+int64_t raw_allowance(const struct config *config);
+
+/*
+ * Compresses the file into the next PATH.full.NUMBER.gz, and deletes the oldest of those past the
+ * allowance. No clock has a part in it.
+ */
+MUST_CHECK bool raw_rotate(const char *path, int64_t allowance, struct error *error);
+
+#endif
