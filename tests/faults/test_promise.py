@@ -1,5 +1,8 @@
 """Within the bounds, the store holds each line exactly once. bench/faults is the long run."""
 
+import re
+import time
+
 import pytest
 
 from support import faults
@@ -21,3 +24,22 @@ def test_no_line_is_lost_or_counted_twice_and_the_archives_rebuild_the_store(mak
     assert cluster.gridlog("doctor")["missing"] == []
     live, rebuilt = faults.rebuild(cluster)
     assert live == rebuilt and live["stats"]["total_hosts"] == 6
+
+
+def test_each_clock_steps_by_minutes_and_by_years_both_ways_and_nothing_is_pruned(make_cluster):
+    cluster, steps = make_cluster("sqlite"), faults.CLOCK_STEPS
+    hosts = list(cluster.hosts.values())
+    rounds = [{host: steps[(n + turn) % len(steps)] for n, host in enumerate(hosts)}
+              for turn in range(len(steps))]
+    for offsets in [dict.fromkeys(hosts, 10 * faults.YEAR), *rounds]:
+        with faults.wrong_clocks(offsets):
+            time.sleep(3)
+    tally = faults.tally(cluster)
+    assert (tally["lost"], tally["duplicated"]) == (0, 0)
+
+    skews = [int(re.search(r" at=(\d+)", line)[1]) / 1000 - time.time()
+             for line in cluster.written().values()]
+    assert all(any(abs(skew - step) < 180 for skew in skews) for step in steps)
+    assert cluster.gridlog("doctor")["missing"] == []
+    live, rebuilt = faults.rebuild(cluster)
+    assert live == rebuilt

@@ -305,13 +305,21 @@ class Cluster:
         return [(f"{stream + 2 ** 63:016x}", seq) for stream, seq in self.database.query(
             " UNION ALL ".join(f"SELECT stream, seq FROM {kind}_samples" for kind in self.kinds))]
 
+    def expired(self, written):
+        """The lines that a wrong clock dated before the retention, and that the store has seen."""
+        old = [key for key, line in written.items()
+               if line and int(re.search(r" at=(\d+)", line)[1]) < (time.time() - 30 * 86400) * 1000]
+        ledger = self.database.query("SELECT stream, first_seq, last_seq FROM ledger") if old else []
+        return {(stream, seq) for stream, seq in old for column, first, last in ledger
+                if int(stream, 16) == column + 2 ** 63 and first <= seq <= last}
+
     def settle(self, patience=60, wanted=None):
         """Waits for the lines written so far, for as long as more of them come. Gives the rest."""
         written = self.written()
         self.kinds = {line.split()[1][len("kind="):] for line in written.values() if line}
         missing, since = set(written if wanted is None else wanted), time.monotonic()
         while missing and time.monotonic() - since < patience:
-            left = missing.difference(self.stored())
+            left = missing.difference(self.stored(), self.expired(written))
             since = time.monotonic() if left != missing else since
             missing = left
             time.sleep(0.2 if missing else 0)

@@ -15,6 +15,8 @@ from support.pipeline import append, text_of
 
 KILL, TERM = signal.SIGKILL, signal.SIGTERM
 NODES, CENTRES = ("n1", "n2", "n3"), ("c1", "c1", "c2")
+YEAR = 365 * 86400
+CLOCK_STEPS = (6 * 60, -6 * 60, 10 * YEAR, -10 * YEAR)
 
 # `targets` are the hosts, or the other part of the site, of which the fault takes one.
 Fault = namedtuple("Fault", "name targets begin")
@@ -161,13 +163,23 @@ def spool_is_torn(cluster, host, chance):
     host.start()
 
 
-@fault("a clock step", [*NODES, "r1", "c1"])
-def clock_steps(cluster, host, chance):
-    """Out and back, so there is a step in each direction."""
-    host.set_clock(chance.choice([-1, 1]) * chance.choice([7200, 30 * 86400]))
+@contextlib.contextmanager
+def wrong_clocks(offsets):
+    """Out and back, so there is a step in each direction. A loader that starts prunes at once."""
+    for host, seconds in offsets.items():
+        host.set_clock(seconds)
     time.sleep(1)  # libfaketime reads its file once a second
+    for host in offsets:
+        host.signal("gridlog-load", TERM)
     yield
-    host.set_clock(0)
+    for host in offsets:
+        host.set_clock(0)
+
+
+@fault("a clock step", [*NODES, "r1", "c1", "c2"])
+def clock_steps(cluster, host, chance):
+    with wrong_clocks({host: chance.choice(CLOCK_STEPS)}):
+        yield
 
 
 def can_join(chosen, name, target):

@@ -18,7 +18,7 @@ DAY = 24 * HOUR
 
 TIME_FIELDS = {"submitted", "eligible", "unsent_since", "started", "ended", "expires", "previous",
                "began"}
-_streams = itertools.count(1)
+_streams = itertools.count(1000)  # past those in the fixtures
 
 
 @functools.cache

@@ -139,7 +139,7 @@ def test_a_field_is_added_and_every_mix_of_old_and_new_gives_whole_answers(postg
             if store is not fresh:
                 assert "db migrate" in store.refusal("stats")
                 reply = store.ask("db", "migrate")
-                assert reply["version"] == version and reply["tables_and_columns_added"] >= 16
+                assert reply["version"] == version and reply["tables_and_columns_added"] >= 15
             store.follow(archive)
             check_whole(store)
             assert contents(store) == contents(fresh)

@@ -1,5 +1,7 @@
 """gridlog db migrate."""
 
+import select
+
 import pytest
 
 from support import BUILD, released, wait_for
@@ -56,6 +58,7 @@ def test_a_loader_waits_for_the_migration(old_store, tmp_path):
     try:
         loader = processes.start(BUILD / "gridlog-load", "--db", old_store.path,
                                  "--archive", archive)
+        assert select.select([loader.stderr], [], [], 60)[0]
         assert b"db migrate" in loader.stderr.readline()
         old_store.ask("db", "migrate")
         wait_for(lambda: old_store.count("gridlog_node_samples WHERE host = 'late'"))
