@@ -12,14 +12,17 @@
 #include "lib/base/number.h"
 
 #define DIGITS "0123456789"
+#define YEAR_MS (365 * DAY_MS)
+#define DAYS_ROW 2 /* of `units`; nothing is printed in a larger unit */
 
 static const struct {
     int64_t ms;
     const char *names[5];
 } units[] = {
-    {7 * DAY_MS, {"w", "week", "weeks"}},
+    {YEAR_MS, {"y", "yr", "yrs", "year", "years"}},
+    {7 * DAY_MS, {"w", "wk", "wks", "week", "weeks"}},
     {DAY_MS, {"d", "day", "days"}},
-    {HOUR_MS, {"h", "hr", "hour", "hours"}},
+    {HOUR_MS, {"h", "hr", "hrs", "hour", "hours"}},
     {MINUTE_MS, {"m", "min", "mins", "minute", "minutes"}},
     {SECOND_MS, {"s", "sec", "secs", "second", "seconds"}},
     {1, {"ms"}},
@@ -63,21 +66,25 @@ bool duration_parse(const char *text, int64_t *ms, struct error *error)
 {
     const char *rest = skip_blanks(text);
     wide_int total = 0;
-    bool first = true;
+    int64_t previous_unit = 0;
 
     do {
         int64_t thousandths;
         int64_t unit = 0;
 
         if (take_thousandths(&rest, &thousandths))
-            unit = first && *rest == '\0' ? SECOND_MS : take_unit(&rest);
+            unit = previous_unit == 0 && *rest == '\0' ? SECOND_MS : take_unit(&rest);
         if (unit == 0)
             return error_set(
-                error, "'%s' is not a duration; write seconds, or like 30s, 5m, 2h, 1d", text);
+                error, "'%s' is not a duration; write seconds, or like 30s, 5m, 2h, 1d, 6w, 2y",
+                text);
+        if (previous_unit == YEAR_MS && unit == MINUTE_MS)
+            return error_set(error, "in '%s', m means minutes; write months as days, like 1y180d",
+                             text);
         total += (wide_int)thousandths * unit / 1000;
         if (total > TIME_MAX_MS)
             return error_set(error, "'%s' is longer than the limit of 8,000 years", text);
-        first = false;
+        previous_unit = unit;
         rest = skip_blanks(rest);
     } while (*rest != '\0');
     *ms = (int64_t)total;
@@ -86,7 +93,7 @@ bool duration_parse(const char *text, int64_t *ms, struct error *error)
 
 void duration_format(char text[TIME_TEXT_SIZE], int64_t ms)
 {
-    size_t i = 1;
+    size_t i = DAYS_ROW;
 
     while (ms % units[i].ms != 0 || (ms == 0 && units[i].ms > SECOND_MS))
         i++;
@@ -95,7 +102,7 @@ void duration_format(char text[TIME_TEXT_SIZE], int64_t ms)
 
 void duration_describe(char text[TIME_TEXT_SIZE], int64_t ms)
 {
-    size_t i = 1;
+    size_t i = DAYS_ROW;
 
     if (ms < SECOND_MS || (ms < MINUTE_MS && ms % SECOND_MS == 0)) {
         duration_format(text, ms);

@@ -8,7 +8,7 @@
 
 #define TIME_TEXT_SIZE 40
 
-/* Seconds, as in 90 or 1.5, or with units, as in 500ms, 5m, 1h30m, "2 days", 1w. */
+/* Seconds, as in 90 or 1.5, or with units, as in 500ms, 5m, 1h30m, "2 days", 1w, 2y (730d). */
 MUST_CHECK bool duration_parse(const char *text, int64_t *ms, struct error *error);
 
 /* Exact, in the largest unit that divides it: 90s, 5m, 36h. duration_parse reads it back. */

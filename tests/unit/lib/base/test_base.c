@@ -35,6 +35,30 @@ static void a_number_is_read_exactly_or_not_at_all(void **state)
     assert_int_equal(number_divide(5, 0), ABSENT);
 }
 
+static void a_duration_takes_units_up_to_years(void **state)
+{
+    static const struct {
+        const char *text;
+        int64_t days;
+    } right[] = {{"2y", 730}, {"1 Year", 365}, {"3 yrs", 1095}, {"0.2y", 73},
+                 {"6w", 42},  {"2 wks", 14},   {"1y2w3d", 382}, {"1y 24 hrs", 366}};
+    static const char *const wrong[] = {"y", "6mo", "1y6m", "1y 6", "9000y"};
+    char text[TIME_TEXT_SIZE];
+    int64_t ms;
+
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(right); i++) {
+        assert_true(duration_parse(right[i].text, &ms, &error));
+        assert_int_equal(ms, right[i].days * DAY_MS);
+    }
+    for (size_t i = 0; i < COUNT_OF(wrong); i++)
+        assert_false(duration_parse(wrong[i], &ms, &error));
+    duration_format(text, 2555 * DAY_MS);
+    assert_string_equal(text, "2555d");
+    duration_describe(text, 400 * DAY_MS + HOUR_MS);
+    assert_string_equal(text, "400d01h");
+}
+
 static int64_t time_of(const char *text)
 {
     int64_t ms;
@@ -126,6 +150,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_number_is_read_exactly_or_not_at_all),
+        cmocka_unit_test(a_duration_takes_units_up_to_years),
         cmocka_unit_test(a_time_is_the_same_instant_in_each_spelling),
         cmocka_unit_test(a_time_that_is_no_single_instant_is_refused),
         cmocka_unit_test(control_characters_and_broken_utf8_become_visible),
