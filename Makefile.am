@@ -33,7 +33,7 @@ INSTALLED_LINKS =
 TESTS =
 
 # A unit test is one cmocka program, tests/unit/FOLDER/test_NAME.c, listed in FOLDER's module.
-UNIT_LIBS = librecord.a libbase.a $(INIH_LIBS) $(CMOCKA_LIBS)
+UNIT_LIBS = librecord.a libbase.a $(CMOCKA_LIBS)
 
 include lib/base/Makemodule.am
 include lib/record/Makemodule.am

@@ -97,7 +97,7 @@ static bool take_flag(struct options *options, int flag, const char *word, struc
 
 bool options_parse(struct options *options, int argc, char **argv, struct error *error)
 {
-    struct config trial;
+    struct config trial = {0};
 
     *options = (struct options){.root = ""};
     for (int flag; (flag = getopt_long(argc, argv, ":c:h", flags, NULL)) != -1;) {
@@ -119,6 +119,7 @@ static bool check_awake(const struct config *config, struct error *error)
 
 bool options_load_config(const struct options *options, struct config *config, struct error *error)
 {
-    return config_load(config, options->config_path, error) && override(options, config, error) &&
-           choice_check(config, error) && check_awake(config, error);
+    return config_load(config, options->config_path, "grid collector", error) &&
+           override(options, config, error) && choice_check(config, error) &&
+           check_awake(config, error);
 }

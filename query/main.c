@@ -78,13 +78,53 @@ static bool choose_source(struct invocation *invocation, struct error *error)
     return true;
 }
 
+/* What every command but the doctor uses of the config, and what some use besides. */
+#define COMMON_SETTINGS "grid store.db store.server"
+#define CLIENT_SETTINGS "serve.user serve.authority serve.munge_socket"
+
+static const struct {
+    const struct command *command;
+    const char *settings;
+    bool is_for_client; /* also where a server answers */
+} own_settings[] = {
+    {&command_jobs, "findings", false},
+    {&command_job, "findings", false},
+    {&command_waste, "findings", false},
+    {&command_hosts, "store.archive", false},
+    {&command_import, "store.archive", false},
+    {&command_load, "senders store.archive", false},
+    {&command_db, "store", false},
+    {&command_serve, "serve access findings tls store.archive", false},
+    {&command_token, "serve access", false},
+    {&command_watch, "serve.stream_port", true},
+};
+
+/* The doctor runs despite any faulty line, to report it. */
+static bool require_settings(const struct invocation *invocation, struct error *error)
+{
+    const struct config *config = &invocation->config;
+    const bool is_client = invocation->server != NULL;
+
+    if (invocation->command == &command_doctor)
+        return true;
+    for (size_t i = 0; i < COUNT_OF(own_settings); i++) {
+        if (own_settings[i].command == invocation->command &&
+            (!is_client || own_settings[i].is_for_client) &&
+            !config_require(config, own_settings[i].settings, error))
+            return false;
+    }
+    return config_require(config, COMMON_SETTINGS, error) &&
+           (!is_client || config_require(config, CLIENT_SETTINGS, error));
+}
+
 static bool prepare(struct invocation *invocation, struct error *error)
 {
     struct request *request = &invocation->request;
 
-    if (!config_load(&invocation->config, request_text(request, "config"), error) ||
-        !choose_source(invocation, error))
+    if (!config_read(&invocation->config, request_text(request, "config"), error) ||
+        !choose_source(invocation, error) || !require_settings(invocation, error))
         return false;
+    config_warn(&invocation->config);
     invocation->commands = commands;
     invocation->command_count = COUNT_OF(commands);
     request->centre = &invocation->config;

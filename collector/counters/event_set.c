@@ -9,6 +9,7 @@
 #include <strings.h>
 
 #include "collector/scan.h"
+#include "lib/base/ini.h"
 #include "lib/base/memory.h"
 
 #define DEFAULT_FOLDER SYSCONFDIR "/gridlog/events"
@@ -124,7 +125,7 @@ static bool take_flops_per_cycle(struct parse *parse, const char *value, struct 
     return true;
 }
 
-static bool take_cpu_key(struct parse *parse, const struct config_entry *entry, struct error *error)
+static bool take_cpu_key(struct parse *parse, const struct ini_entry *entry, struct error *error)
 {
     if (strcasecmp(entry->key, "vendor") == 0) {
         parse->names_vendor = true;
@@ -169,14 +170,11 @@ static bool take_word(struct event *event, const char *word, struct error *error
                      word, role_names[event->role]);
 }
 
-static bool parse_event(struct event *event, const char *value, struct error *error)
+static bool parse_event(struct event *event, char *words, struct error *error)
 {
-    char words[256];
     char *rest;
-
-    snprintf(words, sizeof words, "%s", value);
-
     const char *name = strtok_r(words, BLANKS, &rest);
+
     if (name == NULL || strlen(name) >= sizeof event->name)
         return error_set(error, "it needs an event, of at most %zu bytes", sizeof event->name - 1);
     memcpy(event->name, name, strlen(name));
@@ -189,7 +187,7 @@ static bool parse_event(struct event *event, const char *value, struct error *er
     return true;
 }
 
-static bool take_event(struct event_set *set, const struct config_entry *entry, struct error *error)
+static bool take_event(struct event_set *set, const struct ini_entry *entry, struct error *error)
 {
     struct event *event = &set->events[set->count];
     enum quantity role = 0;
@@ -203,7 +201,11 @@ static bool take_event(struct event_set *set, const struct config_entry *entry, 
         return error_set(error, "a set has at most %d events", SET_MOST_EVENTS);
     event->role = role;
     event->line = entry->line;
-    if (!parse_event(event, entry->value, error))
+
+    char *words = memory_copy_text(entry->value);
+    const bool is_parsed = parse_event(event, words, error);
+    free(words);
+    if (!is_parsed)
         return false;
     for (const struct event *other = set->events; other < event; other++) {
         if (other->role == role && strcasecmp(other->name, event->name) == 0)
@@ -213,7 +215,7 @@ static bool take_event(struct event_set *set, const struct config_entry *entry, 
     return true;
 }
 
-static bool take_entry(void *context, const struct config_entry *entry, struct error *error)
+static bool take_entry(void *context, const struct ini_entry *entry, struct error *error)
 {
     struct parse *parse = context;
 
@@ -252,7 +254,8 @@ static bool try_set(struct search *search, const char *name, const char *path, c
     if (file == NULL)
         return error_set(error, "cannot read %s: %s", path, strerror(errno));
 
-    const bool is_read = config_read_entries(file, path, take_entry, &parse, error);
+    const bool is_read =
+        ini_read(file, path, &(struct ini_handlers){.take = take_entry}, &parse, error);
     fclose(file);
     if (is_read && parse.set->count == 0)
         return error_set(error, "%s has no event under [events]", path);

@@ -141,8 +141,8 @@ static void take_names(struct config *config)
         *config->host != '\0')
         return;
     uname(&kernel);
-    snprintf(config->host, sizeof config->host, "%.*s", (int)strcspn(kernel.nodename, "."),
-             kernel.nodename);
+    *strchrnul(kernel.nodename, '.') = '\0';
+    config->host = config_keep_text(kernel.nodename);
 }
 
 /* Nodes never share a file: appending from several is not safe on NFS. */
@@ -284,7 +284,8 @@ static int join(struct rank *rank, struct error *error)
     const int64_t give_up_at = clock_steady_ms() + PATIENCE_MS;
     struct config *config = &rank->profile.config;
 
-    if (!config_load(config, rank->config_path, error) || !set_times(rank, config, error))
+    if (!config_read(config, rank->config_path, error) ||
+        !config_require(config, "grid collector", error) || !set_times(rank, config, error))
         return -1;
     take_names(config);
     if (!name_output(rank, error))
@@ -344,6 +345,8 @@ int profile_main(int argc, char **argv)
     rank.profile.command = basename(argv[optind]);
 
     const int fd = join(&rank, &error);
+    if (rank.is_first)
+        config_warn(&rank.profile.config);
     if (fd < 0 || !child_start(&child, argv + optind, &error)) {
         log_say("%s; the command runs anyway, but is not profiled", error.message);
         child_execute(argv + optind);

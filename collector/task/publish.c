@@ -169,7 +169,7 @@ static bool open_and_publish(struct publish *publish, struct error *error)
     struct destination *destination = &publish->destination;
     struct config config;
 
-    if (!config_load(&config, publish->config_path, error))
+    if (!config_load(&config, publish->config_path, "collector.control collector.epoch", error))
         return false;
     publish->input.fd = publish->path != NULL ? open(publish->path, O_RDONLY) : STDIN_FILENO;
     if (publish->input.fd < 0 || fcntl(publish->input.fd, F_GETFD) < 0)

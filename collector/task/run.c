@@ -156,7 +156,7 @@ static const char *find_control_socket(const struct run *run, struct config *con
 
     if (named != NULL)
         return named;
-    if (config_load(config, run->config_path, &error))
+    if (config_load(config, run->config_path, "collector.control", &error))
         return config->control;
     log_say("%s; the command runs anyway, but is not counted", error.message);
     return NULL;

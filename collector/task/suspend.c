@@ -89,7 +89,7 @@ static bool suspend(const struct request *request, struct error *error)
 
     if (named != NULL)
         return ask(named, request->is_for_job, error);
-    return config_load(&config, request->config_path, error) &&
+    return config_load(&config, request->config_path, "collector.control", error) &&
            ask(config.control, request->is_for_job, error);
 }
 

@@ -1,35 +1,46 @@
 #include "lib/base/config.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fnmatch.h>
-#include <ini.h>
+#include <search.h>
 #include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
 
 #include "lib/base/clock.h"
+#include "lib/base/ini.h"
+#include "lib/base/log.h"
 #include "lib/base/memory.h"
 #include "lib/base/number.h"
+#include "lib/base/spelling.h"
 #include "lib/base/times.h"
 
 struct setting {
     const char *section;
     const char *key;
     size_t offset;
+    bool is_text;
     bool (*parse)(void *target, const char *value, struct error *error);
     const char *preset; /* NULL: empty */
 };
 
+/* The text is not copied. */
 static bool parse_text(void *target, const char *value, struct error *error)
 {
-    return snprintf(target, CONFIG_TEXT_SIZE, "%s", value) < CONFIG_TEXT_SIZE ||
-           error_set(error, "the value is longer than %d bytes", CONFIG_TEXT_SIZE - 1);
+    (void)error;
+    *(const char **)target = value;
+    return true;
 }
 
 static bool parse_path(void *target, const char *value, struct error *error)
 {
+    if (strlen(value) >= CONFIG_TEXT_SIZE)
+        return error_set(error, "the value is longer than the limit of %d bytes",
+                         CONFIG_TEXT_SIZE - 1);
     return *value != '\0' ? parse_text(target, value, error) : error_set(error, "it needs a value");
 }
 
@@ -49,7 +60,7 @@ static bool parse_output(void *target, const char *value, struct error *error)
     if (strcmp(value, "syslog") != 0 && strcmp(value, "stdout") != 0 &&
         fnmatch("syslog:?*", value, 0) != 0 && fnmatch("file:?*", value, 0) != 0)
         return error_set(error, "'%s' is not syslog, syslog:SOCKET, stdout or file:PATH", value);
-    return parse_text(target, value, error);
+    return parse_path(target, value, error);
 }
 
 static bool parse_epoch(void *target, const char *value, struct error *error)
@@ -157,7 +168,13 @@ static bool parse_lifetime(void *target, const char *value, struct error *error)
             error_set(error, "'%s' is outside the limits of 1s to 366d", value));
 }
 
-#define AT(member) offsetof(struct config, member)
+/* A row's offset and is_text. A member of any other type does not compile. */
+/* clang-format off */
+#define AT(member) \
+    offsetof(struct config, member), \
+    _Generic(((struct config *)NULL)->member, const char *: true, \
+             bool: false, int: false, int64_t: false, double: false)
+/* clang-format on */
 #define THRESHOLD_ROW(key, type, preset) \
     {"findings", #key, AT(findings.key), thresholds_parse_##type, preset},
 
@@ -220,6 +237,9 @@ static const struct setting settings[] = {
 
 _Static_assert(COUNT_OF(settings) <= CONFIG_MAX_SETTINGS, "raise CONFIG_MAX_SETTINGS");
 
+/* The defaults of these delete data or admit people, so a doubtful line counts against them. */
+#define RISKY_DEFAULTS "store.keep_samples store.keep_rollups store.keep_jobs senders access"
+
 static const struct setting *find_setting(const char *section, const char *key, struct error *error)
 {
     const struct setting *elsewhere = NULL;
@@ -238,6 +258,104 @@ static const struct setting *find_setting(const char *section, const char *key, 
     return NULL;
 }
 
+static bool is_word(const char *text, size_t length, const char *word)
+{
+    return strlen(word) == length && strncmp(text, word, length) == 0;
+}
+
+/* Marks the settings in a list like "grid collector.host". */
+static void mark_listed(bool marks[CONFIG_MAX_SETTINGS], const char *list)
+{
+    for (size_t length; (length = strcspn(list, " ")) > 0; list += length + (list[length] == ' ')) {
+        const size_t dot = strcspn(list, ". ");
+        bool is_known = false;
+
+        for (size_t i = 0; i < COUNT_OF(settings); i++) {
+            if (is_word(list, dot, settings[i].section) &&
+                (dot == length || is_word(list + dot + 1, length - dot - 1, settings[i].key)))
+                is_known = marks[i] = true;
+        }
+        assert(is_known);
+    }
+}
+
+/* Marks the settings that a heading may stand for. Lines before any heading may be anything. */
+static void mark_section(bool marks[CONFIG_MAX_SETTINGS], const char *section)
+{
+    int least = SPELLING_UNLIKE;
+
+    for (size_t i = 0; i < COUNT_OF(settings); i++)
+        least = (int)number_min(least, spelling_distance(section, settings[i].section));
+    if (least == SPELLING_UNLIKE && *section != '\0') {
+        mark_listed(marks, RISKY_DEFAULTS);
+        return;
+    }
+    for (size_t i = 0; i < COUNT_OF(settings); i++)
+        marks[i] = spelling_distance(section, settings[i].section) == least;
+}
+
+/*
+ * Marks the settings that a faulty line may have been meant for: the one that it names; else those
+ * of its section that are spelt alike, and any elsewhere that is spelt more so. If none of its
+ * section is alike, and the key is not just misplaced, all of the section.
+ */
+static void mark_meant(bool marks[CONFIG_MAX_SETTINGS], const struct ini_entry *entry)
+{
+    bool is_in_section[CONFIG_MAX_SETTINGS] = {0};
+    int distances[CONFIG_MAX_SETTINGS];
+    int least_here = SPELLING_UNLIKE;
+    int least = SPELLING_UNLIKE;
+
+    mark_section(is_in_section, entry->section);
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        distances[i] = spelling_distance(entry->key, settings[i].key);
+        least = (int)number_min(least, distances[i]);
+        if (is_in_section[i])
+            least_here = (int)number_min(least_here, distances[i]);
+    }
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        if (!is_in_section[i])
+            marks[i] = distances[i] == least && least < least_here;
+        else if (least_here == SPELLING_UNLIKE)
+            marks[i] = least > 0;
+        else
+            marks[i] = least_here == 0 ? distances[i] == 0 : distances[i] < SPELLING_UNLIKE;
+    }
+}
+
+static int compare_texts(const void *left, const void *right)
+{
+    return strcmp(left, right);
+}
+
+const char *config_keep_text(const char *text)
+{
+    static void *kept;
+    const char *const *node = tfind(text, &kept, compare_texts);
+
+    if (node == NULL)
+        node = memory_check(tsearch(memory_copy_text(text), &kept, compare_texts));
+    return *node;
+}
+
+/* A refused value changes nothing. */
+static bool store_value(struct config *config, const struct setting *setting, const char *value,
+                        struct error *error)
+{
+    struct config changed = *config;
+
+    if (!setting->parse((char *)&changed + setting->offset, value, error))
+        return false;
+    *config = changed;
+    return true;
+}
+
+static bool keep_value(struct config *config, const struct setting *setting, const char *value,
+                       struct error *error)
+{
+    return store_value(config, setting, setting->is_text ? config_keep_text(value) : value, error);
+}
+
 bool config_set(struct config *config, const char *section, const char *key, const char *value,
                 struct error *error)
 {
@@ -246,7 +364,7 @@ bool config_set(struct config *config, const char *section, const char *key, con
     if (setting == NULL)
         return false;
     config->set_on_line[setting - settings] = 0;
-    return setting->parse((char *)config + setting->offset, value, error);
+    return keep_value(config, setting, value, error);
 }
 
 bool config_blame(const struct config *config, const char *section, const char *key,
@@ -258,142 +376,121 @@ bool config_blame(const struct config *config, const char *section, const char *
     return line != 0 && error_wrap(error, "%s:%d: %s", config->path, line, key);
 }
 
+/* With a visitor, the file is only checked, and the config is scratch space. */
 struct reading {
-    config_taker *take;
+    struct config *config;
+    config_fault_visitor *visit;
     void *context;
-    FILE *file;
-    int line;
-    int failed_line;
-    struct error *error;
 };
 
-/* The next byte, with CR and CRLF as one newline. */
-static int next_byte(FILE *file)
+static bool take_entry(void *context, const struct ini_entry *entry, struct error *error)
 {
-    const int byte = getc(file);
-    const int next = byte == '\r' ? getc(file) : EOF;
-
-    if (next != '\n' && next != EOF)
-        ungetc(next, file);
-    return byte == '\r' ? '\n' : byte;
-}
-
-/* inih would take an indented line to continue the one above, and would cut a long one. */
-static char *read_line(char *line, int size, void *context)
-{
-    struct reading *reading = context;
-    int byte = reading->failed_line == 0 ? next_byte(reading->file) : EOF;
-    int used = 0;
-
-    if (byte == EOF)
-        return NULL;
-    reading->line++;
-    for (; byte != '\n' && byte != EOF; byte = next_byte(reading->file)) {
-        const bool is_indent = used == 0 && (byte == ' ' || byte == '\t');
-        const bool is_comment = used > 0 && (*line == '#' || *line == ';');
-
-        if (byte == '\0' || used == size - 2) {
-            if (byte == '\0')
-                error_set(reading->error, "the line holds a zero byte; save the file as UTF-8");
-            else
-                error_set(reading->error, "the line is longer than %d bytes", size - 2);
-            reading->failed_line = reading->line;
-            return NULL;
-        }
-        if (!is_indent && !is_comment)
-            line[used++] = (char)byte;
-    }
-    line[used] = '\0';
-    return line;
-}
-
-/* Takes off quotes, or a `#` comment; inih has taken off a `;` comment. */
-static void strip_value(char *value)
-{
-    char *end = *value == '"' || *value == '\'' ? strchr(value + 1, *value) : NULL;
-
-    if (end != NULL && strchr("#", end[1 + strspn(end + 1, " \t")]) != NULL) {
-        *end = '\0';
-        memmove(value, value + 1, (size_t)(end - value));
-        return;
-    }
-    for (end = value; *end != '\0'; end++) {
-        const size_t blanks = strspn(end, " \t");
-
-        if (end[blanks] == '#' && (blanks > 0 || end == value))
-            break;
-    }
-    *end = '\0';
-}
-
-static bool apply(void *context, const struct config_entry *entry, struct error *error)
-{
-    struct config *config = context;
+    const struct reading *reading = context;
     const struct setting *setting = find_setting(entry->section, entry->key, error);
 
     if (setting == NULL)
         return false;
-    int *set_on_line = &config->set_on_line[setting - settings];
+    int *set_on_line = &reading->config->set_on_line[setting - settings];
     if (*set_on_line != 0)
         return error_set(error, "it is already set on line %d", *set_on_line);
     *set_on_line = entry->line;
-    return setting->parse((char *)config + setting->offset, entry->value, error);
+    return (reading->visit != NULL ? store_value : keep_value)(reading->config, setting,
+                                                               entry->value, error);
 }
 
-static int on_entry(void *context, const char *section, const char *key, const char *value)
+static void take_fault(void *context, const struct ini_entry *entry, const char *message)
 {
-    struct reading *reading = context;
-    char *bare = memory_copy_text(value);
-    char *heading = memory_copy_text(section + strspn(section, " \t"));
+    const struct reading *reading = context;
+    struct config *config = reading->config;
+    bool is_meant[CONFIG_MAX_SETTINGS];
 
-    for (char *end = strchr(heading, '\0'); end > heading && strchr(" \t", end[-1]) != NULL;)
-        *--end = '\0';
-    strip_value(bare);
-
-    const struct config_entry entry = {heading, key, bare, reading->line};
-    if (!reading->take(reading->context, &entry, reading->error)) {
-        error_wrap(reading->error, "%s", key);
-        reading->failed_line = reading->line;
+    if (reading->visit != NULL) {
+        reading->visit(reading->context, message);
+        return;
     }
-    free(heading);
-    free(bare);
-    return reading->failed_line == 0;
+    if (config->fault_count++ == 0)
+        config->first_fault = config_keep_text(message);
+    mark_meant(is_meant, entry);
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        if (is_meant[i] && config->fault_of[i] == NULL)
+            config->fault_of[i] = config_keep_text(message);
+    }
 }
 
-bool config_read_entries(FILE *file, const char *path, config_taker *take, void *context,
-                         struct error *error)
+static bool read_file(struct reading *reading, bool may_be_missing, struct error *error)
 {
-    struct reading reading = {.take = take, .context = context, .file = file, .error = error};
-    const int bad_line = ini_parse_stream(read_line, &reading, on_entry, &reading);
+    static const struct ini_handlers handlers = {take_entry, take_fault};
+    const char *path = reading->config->path;
+    FILE *file = fopen(path, "re");
 
-    if (ferror(file))
-        return error_set(error, "cannot read the config %s: %s", path, strerror(errno));
-    if (bad_line != 0 && bad_line != reading.failed_line)
-        return error_set(error, "%s:%d: expected [section], key = value or a # comment, in UTF-8",
-                         path, bad_line);
-    return reading.failed_line == 0 || error_wrap(error, "%s:%d", path, reading.failed_line);
+    if (file == NULL)
+        return (may_be_missing && errno == ENOENT) ||
+               error_set(error, "cannot read the config %s: %s", path, strerror(errno));
+
+    const bool is_read = ini_read(file, path, &handlers, reading, error);
+    fclose(file);
+    return is_read;
 }
 
-bool config_load(struct config *config, const char *path, struct error *error)
+bool config_read(struct config *config, const char *path, struct error *error)
 {
     *config = (struct config){0};
     for (const struct setting *each = settings; each < settings + COUNT_OF(settings); each++) {
-        if (each->preset != NULL &&
-            !each->parse((char *)config + each->offset, each->preset, error))
+        void *target = (char *)config + each->offset;
+
+        if (each->is_text)
+            *(const char **)target = "";
+        if (each->preset != NULL && !each->parse(target, each->preset, error))
             return false;
     }
 
     if (path == NULL)
         path = getenv("GRIDLOG_CONFIG");
-    const bool named = path != NULL && *path != '\0';
-    if (!named)
-        path = CONFIG_DEFAULT_PATH;
-    snprintf(config->path, sizeof config->path, "%s", path);
-    FILE *file = fopen(path, "re");
-    if (file == NULL)
-        return (!named && errno == ENOENT) ||
-               error_set(error, "cannot read the config %s: %s", path, strerror(errno));
-    const bool read = config_read_entries(file, path, apply, config, error);
-    fclose(file);
-    return read;
+    const bool is_given = path != NULL && *path != '\0';
+    config->path = is_given ? config_keep_text(path) : CONFIG_DEFAULT_PATH;
+    return read_file(&(struct reading){.config = config}, !is_given, error);
+}
+
+bool config_require(const struct config *config, const char *used, struct error *error)
+{
+    bool is_used[CONFIG_MAX_SETTINGS] = {0};
+
+    mark_listed(is_used, used);
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        if (is_used[i] && config->fault_of[i] != NULL)
+            return error_set(error, "%s", config->fault_of[i]);
+    }
+    return true;
+}
+
+void config_warn(const struct config *config)
+{
+    if (config->fault_count == 1)
+        log_say("ignoring %s", config->first_fault);
+    else if (config->fault_count > 1)
+        log_say("ignoring %zu faulty lines, which 'gridlog doctor' lists, such as %s",
+                config->fault_count, config->first_fault);
+}
+
+bool config_load(struct config *config, const char *path, const char *used, struct error *error)
+{
+    if (!config_read(config, path, error) || !config_require(config, used, error))
+        return false;
+    config_warn(config);
+    return true;
+}
+
+void config_visit_faults(const struct config *config, config_fault_visitor *visit, void *context)
+{
+    struct config scratch = {.path = config->path};
+    struct stat status;
+    struct error error;
+
+    /* A pipe cannot be read again. */
+    if (stat(config->path, &status) == 0 && !S_ISREG(status.st_mode)) {
+        if (config->first_fault != NULL)
+            visit(context, config->first_fault);
+    } else if (!read_file(&(struct reading){&scratch, visit, context}, true, &error)) {
+        visit(context, error.message);
+    }
 }

@@ -47,6 +47,7 @@ static json_object *read_with_centre(struct store *store, const struct request *
     json_object *reply = read_doctor(store, request, error);
 
     if (reply != NULL && request->centre != NULL) {
+        config_check(reply, request->centre);
         backlog_check(reply, store, request->centre->archive, request->now);
         space_check(reply, request->db, request->centre->archive);
         certificates_check(reply, request->centre->tls_dir, request->now);

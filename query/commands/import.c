@@ -107,8 +107,7 @@ static bool choose_cluster(struct invocation *invocation, struct error *error)
 
     json_object *reply = command_read(invocation, read_cluster, &ignored);
     if (reply != NULL)
-        snprintf(invocation->config.cluster, RECORD_CLUSTER_MAX + 1, "%s",
-                 reply_get_text(reply, "cluster"));
+        invocation->config.cluster = config_keep_text(reply_get_text(reply, "cluster"));
     json_object_put(reply);
     return true;
 }

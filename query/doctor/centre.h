@@ -2,8 +2,12 @@
 #ifndef GRIDLOG_QUERY_DOCTOR_CENTRE_H
 #define GRIDLOG_QUERY_DOCTOR_CENTRE_H
 
+#include "lib/base/config.h"
 #include "lib/store/store.h"
 #include "query/doctor/problems.h"
+
+/* Each faulty line that the config's file has now. It adds only problems. */
+void config_check(json_object *reply, const struct config *config);
 
 /* The room that is left for the store and the archive. */
 void space_check(json_object *reply, const char *db, const char *archive);

@@ -36,7 +36,6 @@ static bool apply_flags(struct invocation *invocation, struct error *error)
 {
     static const char *const keys[][2] = {
         {"listen", "listen"}, {"stream-port", "stream_port"}, {"web", "web"}};
-    const char *web = invocation->config.serve.web;
 
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         const char *value = request_text(&invocation->request, keys[i][0]);
@@ -44,6 +43,8 @@ static bool apply_flags(struct invocation *invocation, struct error *error)
         if (value != NULL && !config_set(&invocation->config, "serve", keys[i][1], value, error))
             return error_wrap(error, "--%s", keys[i][0]);
     }
+
+    const char *web = invocation->config.serve.web;
     return *web == '\0' || access(web, X_OK) == 0 ||
            error_set(error, "cannot use the dashboard's folder %s: %s", web, strerror(errno));
 }

@@ -178,6 +178,9 @@ static bool run(struct intake *intake, struct feed *feed)
     }
 }
 
+#define USED_SETTINGS \
+    "store.db store.archive store.keep_samples store.keep_rollups store.keep_jobs senders"
+
 /* SQLite gives its journal files to the owner of the database. */
 #define FOR_ANOTHERS_STORE \
     (PRIVILEGE(CAP_DAC_OVERRIDE) | PRIVILEGE(CAP_CHOWN) | PRIVILEGE(CAP_FOWNER))
@@ -189,7 +192,7 @@ int main(int argc, char **argv)
     struct config config;
     struct feed feed = {.signals = signals_watch(&error), .give_up_at = NEVER};
 
-    if (feed.signals < 0 || !config_load(&config, options.config, &error) ||
+    if (feed.signals < 0 || !config_load(&config, options.config, USED_SETTINGS, &error) ||
         !privilege_keep_only(FOR_ANOTHERS_STORE, &error)) {
         log_say("%s", error.message);
         return EXIT_FAILURE;

@@ -144,7 +144,7 @@ void options_parse(struct options *options, int argc, char **argv)
         !route_parse_centres(&options->route, given[FLAG_CENTRE], &error))
         refuse_flag(FLAG_CENTRE, &error);
 
-    if (config_load(&options->config, given[FLAG_CONFIG], &error)) {
+    if (config_load(&options->config, given[FLAG_CONFIG], "ship tls", &error)) {
         override(&options->config, given, FLAG_CENTRE, "centre");
         override(&options->config, given, FLAG_SPOOL, "spool");
         override(&options->config, given, FLAG_SIZE, "spool_size");

@@ -43,13 +43,22 @@ def test_a_path_that_is_not_there_is_named(tmp_path, flag):
     ("[collector]\nisolate = cpu\n", "2: isolate: cpu can only be read by the main process"),
     ("[grid]\r\n\r\ncluster = a b\r\n", "3: cluster: 'a b' is not a name"),
     ("\0".join("# in UTF-16\n"), "1: the line holds a zero byte; save the file as UTF-8"),
-    (f"[store]\ndb = {'x' * 9000}\n", "2: the line is longer than")],
+    ("[collector] epoch = 5\n", "1: expected [section], key = value"),
+    ("root:x:0:0\n", "1: root: there is no such key"),
+    (f"[collector]\ncontrol = {'x' * 4096}\n", "2: control: the value is longer than the limit"),
+    (f"[store]\ndb = {'x' * 2**20}\n", "2: the line is longer than the limit of 1 MiB")],
     ids=lambda text: ascii(text[:30]))
 def test_a_wrong_config_is_refused_by_file_line_and_key(tmp_path, text, said):
     (tmp_path / "conf").write_text(text)
     done = run("gridlogd", "--probe", "-c", tmp_path / "conf", status=1)
     assert done.stderr.startswith(f"gridlogd: {tmp_path}/conf:{said}")
     assert done.stdout == ""
+
+
+def test_the_refusal_of_a_long_value_still_says_what_is_wrong(tmp_path):
+    (tmp_path / "conf").write_text(f"[grid]\ncluster = {'x' * 5000}\n")
+    assert re.fullmatch(r"gridlogd: \S+conf:2: cluster: 'x+\.\.\.x+' is not a name of .* or '-'\n",
+                        run("gridlogd", "--probe", "-c", tmp_path / "conf", status=1).stderr)
 
 
 CLEAN = "[grid]\ncluster = alpha\n[collector]\nhost = n1\nepoch = 1h\ndisable = load, disk\n"
@@ -63,6 +72,9 @@ SPELLINGS = {
     "long comment": CLEAN.replace("\n", f"\n# {'word ' * 200}\n"),
     "colons": CLEAN.replace(" = ", ":"),
     "quoted": re.sub("= (.*)", r'= "\1"', CLEAN),
+    "quoted and commented": re.sub("= (.*)", r"= '\1' ; it's so", CLEAN),
+    "remarks on headings": CLEAN.replace("]", "] (ours) # a = b"),
+    "long list": CLEAN.replace("load, ", "load, " * 5000),
     "capitals": "[Grid]\nCLUSTER = alpha\n[COLLECTOR]\nHost=n1\nEpoch=60 min\nDisable=Load DISK\n",
     "blanks in brackets": CLEAN.replace("[", "[ ").replace("]", " ]"),
 }
@@ -101,7 +113,8 @@ def test_the_sample_config_is_valid_also_with_every_key_switched_on(tmp_path):
     sample = TOP / "conf/gridlog.conf"
     (tmp_path / "conf").write_text(re.sub(r"^#(?=\w+ =)", "", sample.read_text(), flags=re.M))
     for path in (sample, tmp_path / "conf"):
-        assert "source.cpu=found" in run("gridlogd", "--probe", "-c", path).stdout
+        done = run("gridlogd", "--probe", "-c", path)
+        assert "source.cpu=found" in done.stdout and str(path) not in done.stderr
 
 
 def test_the_manual_has_every_key_under_its_section():

@@ -129,7 +129,7 @@ static void ask(struct store *store, const char *job, int64_t now)
     };
     struct error error;
 
-    REQUIRE(config_load(&config, "/dev/null", &error), error.message);
+    REQUIRE(config_read(&config, "/dev/null", &error), error.message);
     for (size_t i = 0; i < COUNT_OF(reads); i++) {
         json_object_put(reads[i](store, &request, &error));
         REQUIRE(store_check(store, &error), error.message);

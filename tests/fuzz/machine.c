@@ -174,12 +174,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct piece rest = {(const char *)data, size};
     struct machine machine = {.reader.root = root = fuzz_fresh_folder()};
+    char control[CONFIG_TEXT_SIZE];
     struct config config;
     struct error error;
     struct piece files;
 
-    REQUIRE(config_load(&config, "/dev/null", &error), error.message);
-    snprintf(config.control, sizeof config.control, "%s/control", root);
+    REQUIRE(config_read(&config, "/dev/null", &error), error.message);
+    snprintf(control, sizeof control, "%s/control", root);
+    config.control = control;
     machine.sample = (struct sample){.config = &config,
                                      .put = put,
                                      .count_task = count_task,

@@ -10,6 +10,7 @@
 #include "lib/base/address.h"
 #include "lib/base/config.h"
 #include "lib/base/hostlist.h"
+#include "lib/base/ini.h"
 #include "lib/base/text.h"
 #include "lib/base/times.h"
 #include "lib/record/arrival.h"
@@ -27,11 +28,11 @@ typedef VECTOR(char *) names;
 /* Each line is also tried as the header of a line in the archive. */
 static void try_senders(const char *path, struct piece rest)
 {
-    static struct config config = {.relays = "relay[1-2]", .controllers = "alpha:ctl"};
+    const struct config config = {
+        .sender_addresses = path, .relays = "relay[1-2]", .controllers = "alpha:ctl"};
     struct record record;
     struct error error;
 
-    memcpy(config.sender_addresses, path, strlen(path) + 1);
     record_init(&record, &kind_node);
     record.cluster = "alpha";
     record.host = "n1";
@@ -45,16 +46,53 @@ static void try_senders(const char *path, struct piece rest)
     senders_close(senders);
 }
 
+static bool check_entry(void *last_line, const struct ini_entry *entry, struct error *error)
+{
+    (void)error;
+    REQUIRE(entry->line > *(int *)last_line, "the order of lines");
+    REQUIRE(*entry->key != '\0' && strpbrk(entry->key, "=:\r\n") == NULL, entry->key);
+    REQUIRE(strpbrk(entry->section, "]\r\n") == NULL, entry->section);
+    REQUIRE(strpbrk(entry->value, "\r\n") == NULL, entry->value);
+    *(int *)last_line = entry->line;
+    return true;
+}
+
+static void count_fault(void *count, const char *message)
+{
+    REQUIRE(*message != '\0', "a fault without a message");
+    ++*(size_t *)count;
+}
+
+static void try_config(const char *path)
+{
+    FILE *file = fopen(path, "re");
+    struct config config;
+    struct error error;
+    size_t faults = 0;
+    int last_line = 0;
+    const bool is_well_formed =
+        ini_read(file, path, &(struct ini_handlers){.take = check_entry}, &last_line, &error);
+
+    fclose(file);
+    if (!config_read(&config, path, &error))
+        return;
+    config_visit_faults(&config, count_fault, &faults);
+    REQUIRE(faults == config.fault_count && (is_well_formed || faults > 0), "the faults");
+    REQUIRE(config.epoch_ms >= SECOND_MS && config.epoch_ms <= HOUR_MS, "the epoch");
+    REQUIRE(config.keep_samples_ms >= DAY_MS && strlen(config.db) < CONFIG_TEXT_SIZE, "[store]");
+
+    const bool suits_all = config_require(
+        &config, "grid collector slurm ship tls senders store serve access findings", &error);
+    REQUIRE(suits_all == (faults == 0), "a fault that would stop no program");
+}
+
 static void try_files(const uint8_t *data, size_t size)
 {
     const int fd = memfd_create("gridlog.conf", 0);
     char *path = memory_printf("/proc/self/fd/%d", fd);
-    struct config config;
-    struct error error;
 
     REQUIRE(write(fd, data, size) == (ssize_t)size, path);
-    if (config_load(&config, path, &error))
-        REQUIRE(config.epoch_ms >= SECOND_MS && config.epoch_ms <= HOUR_MS, "the epoch");
+    try_config(path);
     try_senders(path, (struct piece){(const char *)data, size});
     close(fd);
     free(path);

@@ -88,7 +88,7 @@ static bool take_flag(struct options *options, int flag, const char *word, struc
 
 static bool parse_options(struct options *options, int argc, char **argv, struct error *error)
 {
-    struct config trial;
+    struct config trial = {0};
 
     for (int flag; (flag = getopt_long(argc, argv, ":c:h", flags, NULL)) != -1;) {
         if (!take_flag(options, flag, argv[optind - 1], error))
@@ -101,9 +101,11 @@ static bool parse_options(struct options *options, int argc, char **argv, struct
 
 static bool run(const struct options *options, struct error *error)
 {
+    static const char used[] = "grid slurm collector.host collector.output";
     struct config config;
 
-    if (!config_load(&config, options->config_path, error) || !override(options, &config, error))
+    if (!config_load(&config, options->config_path, used, error) ||
+        !override(options, &config, error))
         return false;
     /* Its state and output can be in a folder of Slurm's user. */
     if (!privilege_keep_only(PRIVILEGE(CAP_DAC_OVERRIDE), error))

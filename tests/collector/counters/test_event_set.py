@@ -134,6 +134,8 @@ def test_a_sites_set_replaces_the_shipped_one_of_its_name(with_set):
     ("0x1f", "0x0f", ":3: models: '3, 0x10-0x0f' is not a list"),
     ("vendor", "maker", ":2: maker: [cpu] has only"),
     ("[events]", "[event]", ":5: flops: it must be under [cpu] or [events]"),
+    pytest.param("double", f"double {' ' * 300} tripple", ":5: flops: 'tripple' is neither",
+                 id="long line"),
     ("flops =", "#", " has no event under [events]"),
     ("double", "".join(f"\nflops = r{n}" for n in range(32)), ":37: flops: a set has at most 32")])
 def test_a_wrong_set_is_named_by_line_and_the_generic_one_goes_on(with_set, old, new, message):

@@ -25,11 +25,9 @@ def build(work, root):
     def do(*words):
         subprocess.run(words, cwd=work, check=True, stdout=subprocess.DEVNULL)
 
-    do(COMPILER, "-c", "-o", "ini.o", HERE / "guest_ini.c")
     do(COMPILER, "-static", "-O1", "-o", root / "init", HERE / "guest.c")
     do(TOP / "configure", "--host=aarch64-linux-gnu", "--disable-centre", "--disable-libpfm",
-       "--disable-dependency-tracking", "CFLAGS=-O0", "LDFLAGS=-static", "INIH_CFLAGS=-I.",
-       "INIH_LIBS=ini.o")
+       "--disable-dependency-tracking", "CFLAGS=-O0", "LDFLAGS=-static")
     do("make", "-j2", "gridlogd")
     shutil.copy(work / "gridlogd", root)
 
