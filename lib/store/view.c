@@ -34,12 +34,17 @@ void view_narrow(struct store *store, const view_grants *grants)
         store->view->grants = grants;
 }
 
+bool view_grant_covers(const struct grant *grant, const grid_clusters *clusters, size_t index)
+{
+    return *grant->cluster == '\0' || strcmp(grant->cluster, clusters->items[index].name) == 0 ||
+           (grant->covers_only_cluster && clusters->count == 1);
+}
+
 static bool is_for(const struct grant *grant, const grid_clusters *clusters, int64_t cluster)
 {
     for (size_t i = 0; i < clusters->count; i++) {
-        if (clusters->items[i].id == cluster &&
-            strcmp(clusters->items[i].name, grant->cluster) == 0)
-            return true;
+        if (clusters->items[i].id == cluster)
+            return view_grant_covers(grant, clusters, i);
     }
     return *grant->cluster == '\0';
 }

@@ -17,12 +17,16 @@ struct grant {
     char cluster[VIEW_NAME_MAX + 1]; /* empty for every cluster */
     char name[VIEW_NAME_MAX + 1];    /* the owner or account */
     int64_t uid;                     /* the owner's, for jobs that only nodes know; or ABSENT */
+    bool covers_only_cluster;        /* also a store's only cluster, whatever its name */
 };
 
 typedef VECTOR(struct grant) view_grants;
 
 /* Letters, digits and ._-@+$ only. A grant to any other name grants nothing. */
 bool view_takes_name(const char *name);
+
+/* Whether it holds for one of a store's clusters. */
+bool view_grant_covers(const struct grant *grant, const grid_clusters *clusters, size_t index);
 
 /* It borrows the grants. NULL makes the store whole again. */
 void view_narrow(struct store *store, const view_grants *grants);

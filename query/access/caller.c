@@ -9,6 +9,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "lib/base/log.h"
+
 #define SEPARATORS ", \t\r\n"
 #define BOM "\xef\xbb\xbf"
 #define ENTRY_BYTES (16 << 10)
@@ -88,7 +90,15 @@ static void give(struct caller *caller, enum role role, const char *cluster, con
     caller->role = role > caller->role ? role : caller->role;
 }
 
-/* On each cluster where names mean what they do here. */
+static bool lists_clusters(const struct config *config)
+{
+    return config->access.clusters[strspn(config->access.clusters, SEPARATORS)] != '\0';
+}
+
+/*
+ * On each cluster where names mean what they do here. Unless those are listed, that is the centre's
+ * own; and if its config names none, the store's only one.
+ */
 static bool give_at_home(struct search *search, enum role role, const char *name, int64_t uid,
                          struct error *error)
 {
@@ -96,8 +106,13 @@ static bool give_at_home(struct search *search, enum role role, const char *name
     char *rest;
     bool is_sound = true;
 
-    if (list[strspn(list, SEPARATORS)] == '\0')
-        give(search->caller, role, "", name, uid);
+    if (!lists_clusters(search->config)) {
+        view_grants *grants = &search->caller->grants;
+
+        give(search->caller, role, search->config->cluster, name, uid);
+        grants->items[grants->count - 1].covers_only_cluster =
+            strcmp(search->config->cluster, "default") == 0;
+    }
     for (char *cluster = strtok_r(list, SEPARATORS, &rest); cluster != NULL && is_sound;
          cluster = strtok_r(NULL, SEPARATORS, &rest)) {
         is_sound =
@@ -204,6 +219,27 @@ bool caller_check_config(const struct config *config, struct error *error)
     return is_sound;
 }
 
+void caller_log_unlisted_clusters(const struct config *config, struct store *store)
+{
+    struct caller anyone = {0};
+    grid_clusters clusters = {0};
+    struct error ignored;
+
+    if (lists_clusters(config))
+        return;
+    give_at_home(&(struct search){.config = config, .caller = &anyone}, ROLE_USER, "", ABSENT,
+                 &ignored);
+    grid_read_clusters(store, &clusters);
+    for (size_t i = 0; i < clusters.count; i++) {
+        if (!view_grant_covers(&anyone.grants.items[0], &clusters, i))
+            log_say("users do not see their jobs on the cluster %s; set [access] clusters to those "
+                    "on which a name means the same person as here",
+                    clusters.items[i].name);
+    }
+    grid_free_clusters(&clusters);
+    caller_free(&anyone);
+}
+
 bool caller_as_user(struct caller *caller, const struct config *config, const char *name,
                     enum proof proof, struct error *error)
 {
@@ -303,7 +339,8 @@ struct store *caller_open_store(const struct caller *caller, const char *db, str
     return store;
 }
 
-static void describe_cluster(const struct caller *caller, const char *name, json_object *entry)
+static void describe_cluster(const struct caller *caller, const grid_clusters *clusters,
+                             size_t index, json_object *entry)
 {
     static const enum role roles[] = {[GRANT_OWNER] = ROLE_USER,
                                       [GRANT_ACCOUNT] = ROLE_COORDINATOR,
@@ -314,13 +351,13 @@ static void describe_cluster(const struct caller *caller, const char *name, json
     for (size_t i = 0; i < caller->grants.count; i++) {
         const struct grant *grant = &caller->grants.items[i];
 
-        if (!is_for(grant, name))
+        if (!view_grant_covers(grant, clusters, index))
             continue;
         role = roles[grant->type] > role ? roles[grant->type] : role;
         if (grant->type == GRANT_ACCOUNT)
             reply_append(accounts, reply_text(grant->name));
     }
-    reply_put(entry, "name", reply_text(name));
+    reply_put(entry, "name", reply_text(clusters->items[index].name));
     reply_put(entry, "role", reply_text(role_names[role]));
     reply_put(entry, "accounts", accounts);
 }
@@ -339,6 +376,6 @@ void caller_describe(const struct caller *caller, struct store *store, json_obje
     json_object *entries = reply_put(reply, "clusters", reply_array());
     grid_read_clusters(store, &clusters);
     for (size_t i = 0; i < clusters.count; i++)
-        describe_cluster(caller, clusters.items[i].name, reply_append(entries, reply_object()));
+        describe_cluster(caller, &clusters, i, reply_append(entries, reply_object()));
     grid_free_clusters(&clusters);
 }

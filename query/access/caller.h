@@ -25,6 +25,9 @@ struct caller {
 /* Whether the lists of [access], and the files that they name, can be understood. */
 MUST_CHECK bool caller_check_config(const struct config *config, struct error *error);
 
+/* With no [access] clusters, names each cluster on which that hides users' own jobs. */
+void caller_log_unlisted_clusters(const struct config *config, struct store *store);
+
 /* Each begins a caller, which caller_free ends, also after a failure. */
 MUST_CHECK bool caller_as_user(struct caller *caller, const struct config *config, const char *name,
                                enum proof proof, struct error *error);

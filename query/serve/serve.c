@@ -204,6 +204,8 @@ bool serve(struct invocation *invocation, struct error *error)
         return false;
 
     struct store *store = store_open(invocation->db, STORE_READ, error);
+    if (store != NULL)
+        caller_log_unlisted_clusters(config, store);
     store_close(store);
     if (store == NULL || !keys_open(&site->keys, config->serve.keys, error))
         return false;

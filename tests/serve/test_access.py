@@ -37,8 +37,12 @@ def questions():
 @both_engines
 @every_role
 def test_no_route_names_a_job_user_or_account_that_is_not_the_caller_s(server, who):
+    check_every_route(server, who, SEES[who])
+
+
+def check_every_route(server, who, jobs):
     for cluster in "alpha", "beta":
-        seen = {job for job in SEES[who] if JOBS[job][0] == cluster}
+        seen = {job for job in jobs if JOBS[job][0] == cluster}
         allowed = {word for job in seen for word in (f"secret-{job}", *JOBS[job][1:])}
         found = set()
         for route, parameters in questions():
@@ -159,6 +163,51 @@ def test_names_count_only_on_the_clusters_that_share_them(filled, tmp_path):
     with Server(tmp_path, filled.path, access).start() as server:
         assert (listed(server, "ann"), listed(server, "cora")) == ({201}, {202})
         assert not any(listed(server, who, cluster="alpha") for who in ("ann", "cora"))
+
+
+@pytest.mark.parametrize("cluster, sees", [
+    ("alpha", {"ann": {101}, "cyd": set(), "cora": {101, 102}, "bea": {202}}),
+    (None, {"ann": set(), "cyd": set(), "cora": set(), "bea": {202}})])
+def test_a_name_opens_another_cluster_s_jobs_only_by_a_setting(filled, tmp_path, cluster, sees):
+    access = {"coordinators": "physics:cora, beta/physics:bea"}
+    with Server(tmp_path, filled.path, access, cluster).start() as server:
+        for who, jobs in sees.items():
+            check_every_route(server, who, jobs)
+        assert [each["role"] for each in server.ask("me", "ann")["clusters"]] == [
+            "user" if cluster else "summary", "summary"]
+    assert "jobs on the cluster beta; set [access] clusters" in server.log
+    assert ("cluster alpha" in server.log) == (cluster is None)
+
+
+def test_a_uid_opens_no_job_that_only_another_cluster_s_nodes_know(tmp_path):
+    store = Store(tmp_path / "db")
+    store.load(*(Stream("n1", cluster).job(T + 60, 300, T, uid=65534)
+                 for cluster in ("alpha", "beta")))
+    with Server(tmp_path, store.path, {}).start() as server:
+        server.ask("job/300", "nobody", cluster="alpha")
+        server.ask("job/300", "nobody", 404, cluster="beta")
+
+
+def test_a_store_s_only_cluster_needs_no_setting_unless_the_centre_is_another_s(tmp_path):
+    store, access = Store(tmp_path / "db"), {"coordinators": "physics:cora"}
+    store.load(*(line for line in job_lines() if " cluster=beta " in line))
+    with Server(tmp_path, store.path, access, cluster=None).start() as server:
+        assert (listed(server, "ann"), listed(server, "cora")) == ({201}, {202})
+        assert server.ask("me", "ann")["clusters"][0]["role"] == "user"
+    assert "[access]" not in server.log
+    with Server(tmp_path, store.path, access, cluster="alpha").start() as server:
+        assert listed(server, "ann") == listed(server, "cora") == set()
+
+
+def test_a_coordinator_sees_claimed_hours_apart_from_the_account_s_own(tmp_path):
+    store = Store(tmp_path / "db")
+    store.load(*job_lines(), Stream().task(T + 500, "a", T, user="eve", account="physics", cpus=99))
+    with Server(tmp_path, store.path).start() as server:
+        usage = server.ask("usage", "cora")
+        assert (usage["core_seconds"], usage["core_seconds_claimed"]) == ([2400], [4 * 500])
+        assert server.ask("waste", "cora")["total"]["core_hours"] == round(2400 / 3600, 4)
+        assert [job["user"] for job in server.ask("jobs", "cora")["jobs"]
+                if job["account_claimed"]] == ["eve"]
 
 
 def test_roles_come_from_groups_and_from_files_that_may_change(filled, tmp_path):

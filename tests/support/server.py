@@ -25,7 +25,8 @@ Reply = namedtuple("Reply", "status headers body")
 JOBS = {101: ("alpha", "ann", "physics"), 102: ("alpha", "bob", "physics"),
         103: ("alpha", "bob", "biology"), 104: ("alpha", "nobody", "geology"),
         201: ("beta", "ann", "optics"), 202: ("beta", "cyd", "physics")}
-ACCESS = {"operators": "olga", "administrators": "alpha:adam", "coordinators": "alpha/physics:cora"}
+ACCESS = {"operators": "olga", "administrators": "alpha:adam", "coordinators": "alpha/physics:cora",
+          "clusters": "alpha, beta"}
 
 
 def job_lines(jobs=JOBS):
@@ -55,11 +56,11 @@ class UnixConnection(http.client.HTTPConnection):
 
 
 class Server:
-    def __init__(self, folder, db, access=None, **settings):
+    def __init__(self, folder, db, access=None, cluster="alpha", **settings):
         self.folder, self.db, self.config = folder, db, folder / "serve.conf"
         settings = {"keys": folder / "keys", "stream_port": "off", "user": os.geteuid(),
                     "munge_socket": folder / "munge.sock", **settings}
-        sections = {"grid": {"cluster": "alpha"}, "tls": {"dir": folder / "tls"},
+        sections = {"grid": {"cluster": cluster} if cluster else {}, "tls": {"dir": folder / "tls"},
                     "store": {"db": db, "archive": folder / "archive.log"}, "serve": settings,
                     "access": ACCESS if access is None else access, "findings": {"min_run": "1m"}}
         self.config.write_text("".join(
@@ -149,6 +150,16 @@ def munged(folder):
             yield
         finally:
             process.kill()
+
+
+def make_certificate(folder):
+    """For 127.0.0.1, and its own authority."""
+    pem, key = folder / "https.pem", folder / "https.key"
+    subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt",
+                    "ec_paramgen_curve:P-256", "-nodes", "-subj", "/CN=test", "-addext",
+                    "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", pem],
+                   check=True, capture_output=True)
+    return pem, key
 
 
 def free_port():
