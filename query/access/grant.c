@@ -9,6 +9,7 @@
 
 #include "lib/base/text.h"
 #include "lib/base/times.h"
+#include "query/access/sessions.h"
 
 #define USUAL_LIFETIME_MS (12 * HOUR_MS)
 
@@ -46,13 +47,19 @@ static json_object *hand_over(const struct granting *granting, const struct clai
 {
     json_object *reply = reply_new();
     char *token = token_sign(granting->keys, claims);
-    char *link = memory_printf("%s/login?token=%s", granting->url, token);
+    struct claims link_claims = *claims;
+
+    link_claims.use = TOKEN_FOR_LINK;
+
+    char *link_token = token_sign(granting->keys, &link_claims);
+    char *link = memory_printf("%s/login?token=%s", granting->url, link_token);
 
     reply_put(reply, "name", reply_text(claims->name));
     reply_put(reply, "expires", describe_expiry(claims));
     reply_put(reply, "token", reply_text(token));
     reply_put(reply, "link", reply_text(link));
     free(link);
+    free(link_token);
     free(token);
     return reply;
 }
@@ -70,7 +77,8 @@ static json_object *grant_user(struct granting *granting, const struct request *
     else if (request_text(request, "role") != NULL)
         error_set(error, "--role needs --service; a user's role comes from the config");
     else if (begin_claims(&claims, request, other != NULL ? other : granting->caller->name,
-                          number_min(USUAL_LIFETIME_MS, longest), longest, error))
+                          number_min(USUAL_LIFETIME_MS, longest), longest, error) &&
+             sessions_add_link(granting->keys, &claims, error))
         return hand_over(granting, &claims);
     return NULL;
 }
@@ -133,6 +141,7 @@ static json_object *grant_service(struct granting *granting, const struct reques
 
     char *file = memory_printf(TOKEN_SERVICE_PREFIX "%s", claims.name);
     const bool is_kept =
+        sessions_add_link(granting->keys, &claims, error) &&
         keys_write(granting->keys, file, json_object_to_json_string(service), false, error);
     if (!is_kept && errno == EEXIST)
         error_set(error, "the service %s has a token; --revoke it, or choose another name",

@@ -1,4 +1,4 @@
-/* The server's own folder: the key that signs tokens, its URL, and a file for each service. */
+/* The server's own folder: its key and URL, and a file for each service, link and session. */
 #ifndef GRIDLOG_QUERY_ACCESS_KEYS_H
 #define GRIDLOG_QUERY_ACCESS_KEYS_H
 

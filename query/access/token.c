@@ -12,10 +12,14 @@
 #define DIGEST_BYTES 32
 #define PARTS 6
 
+static const char *const uses[] = {
+    [TOKEN_FOR_BEARER] = "gl1", [TOKEN_FOR_LINK] = "gl1link", [TOKEN_FOR_COOKIE] = "gl1cookie"};
+
 char *token_sign(const struct keys *keys, const struct claims *claims)
 {
-    char *text = memory_printf("gl1~%s~%s~%" PRId64 "~%s", claims->is_service ? "service" : "user",
-                               claims->name, claims->expires / SECOND_MS, claims->id);
+    char *text = memory_printf("%s~%s~%s~%" PRId64 "~%s", uses[claims->use],
+                               claims->is_service ? "service" : "user", claims->name,
+                               claims->expires / SECOND_MS, claims->id);
     unsigned char digest[DIGEST_BYTES];
     char signature[2 * DIGEST_BYTES + 1];
 
@@ -40,6 +44,9 @@ static bool split(const char *token, struct claims *claims)
         parts[i] = text_or_empty(strsep(&rest, "~"));
 
     const bool is_sound = number_parse(parts[3], 0, &seconds) && seconds <= TIME_MAX_MS / SECOND_MS;
+    claims->use = TOKEN_FOR_COOKIE;
+    while (claims->use > TOKEN_FOR_BEARER && strcmp(parts[0], uses[claims->use]) != 0)
+        claims->use--;
     claims->is_service = strcmp(parts[1], "service") == 0;
     claims->expires = is_sound ? seconds * SECOND_MS : 0;
     snprintf(claims->name, sizeof claims->name, "%s", parts[2]);

@@ -1,6 +1,7 @@
 /*
- * A token is its claims and their HMAC-SHA256: gl1~KIND~NAME~EXPIRES~ID~SIGNATURE. A user's is kept
- * nowhere. A service's counts while the service's file holds its id.
+ * A token is its claims and their HMAC-SHA256: USE~KIND~NAME~EXPIRES~ID~SIGNATURE. A user's bearer
+ * token is kept nowhere. A service's counts while the service's file holds its id. A link and a
+ * cookie also need their files, see sessions.h.
  */
 #ifndef GRIDLOG_QUERY_ACCESS_TOKEN_H
 #define GRIDLOG_QUERY_ACCESS_TOKEN_H
@@ -11,7 +12,11 @@
 #define TOKEN_SERVICE_PREFIX "service-"
 #define TOKEN_ID_BYTES 8
 
+/* Where it is good. It is signed too, so a link in a browser's history opens nothing else. */
+enum token_use { TOKEN_FOR_BEARER, TOKEN_FOR_LINK, TOKEN_FOR_COOKIE };
+
 struct claims {
+    enum token_use use;
     bool is_service;
     char name[VIEW_NAME_MAX + 1];
     int64_t expires; /* whole seconds, in ms; TIME_MAX_MS for never */

@@ -100,7 +100,7 @@ static void show(json_object *reply, enum format format)
         print_member("Whoever has this reads as ", reply, "name", ", until ");
         print_member(reply_get(reply, "expires") != NULL ? "" : "it is revoked", reply, "expires",
                      ".\n");
-        print_member("In a browser:\n    ", reply, "link", "\n");
+        print_member("In a browser, once:\n    ", reply, "link", "\n");
         print_member("For gridlog --server:\n    export GRIDLOG_TOKEN='", reply, "token", "'\n");
     }
 }

@@ -1,4 +1,5 @@
 /* Who sent a request: by the proxy's word, MUNGE, or a token in a header or cookie. */
+#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -6,6 +7,7 @@
 
 #include "lib/base/text.h"
 #include "query/access/credential.h"
+#include "query/access/sessions.h"
 #include "query/serve/exchange.h"
 
 #define COOKIE "gridlog"
@@ -35,19 +37,45 @@ static bool admit_user(struct exchange *exchange, const char *name, enum proof p
            fail_to_place(exchange, &error);
 }
 
-static bool admit_token(struct exchange *exchange, const char *token)
+static bool admit_claims(struct exchange *exchange, const struct claims *claims)
 {
-    const struct keys *keys = &exchange->site->keys;
+    struct error error;
+
+    if (claims->is_service &&
+        !token_admit_service(&exchange->site->keys, claims, &exchange->caller, &error))
+        return turn_away(exchange, error.message);
+    if (!claims->is_service && !admit_user(exchange, claims->name, PROOF_TOKEN))
+        return false;
+    exchange->caller.expires = claims->expires + SECOND_MS > TIME_MAX_MS ? ABSENT : claims->expires;
+    return true;
+}
+
+static bool admit_bearer(struct exchange *exchange, const char *token)
+{
     struct claims claims;
     struct error error;
 
-    if (!token_read(keys, token, &claims, &error) ||
-        (claims.is_service && !token_admit_service(keys, &claims, &exchange->caller, &error)))
+    if (!token_read(&exchange->site->keys, token, &claims, &error))
         return turn_away(exchange, error.message);
-    if (!claims.is_service && !admit_user(exchange, claims.name, PROOF_TOKEN))
+    if (claims.use != TOKEN_FOR_BEARER)
+        return turn_away(exchange, "this is from a login link or a cookie, and only for a browser; "
+                                   "'gridlog token' prints the token apart from the link");
+    return admit_claims(exchange, &claims);
+}
+
+/* Fails unless the request has the cookie of an open session. */
+static bool read_cookie(const struct exchange *exchange, struct claims *claims, struct error *error)
+{
+    const struct keys *keys = &exchange->site->keys;
+    const char *token =
+        text_or_empty(MHD_lookup_connection_value(exchange->connection, MHD_COOKIE_KIND, COOKIE));
+
+    if (*token != '\0' && !token_read(keys, token, claims, error))
         return false;
-    exchange->caller.expires = claims.expires + SECOND_MS > TIME_MAX_MS ? ABSENT : claims.expires;
-    return true;
+    if (*token != '\0' && claims->use == TOKEN_FOR_COOKIE && sessions_is_open(keys, claims))
+        return true;
+    error_set(error, "you are not logged in; 'gridlog token' prints a link that does it");
+    return false;
 }
 
 static bool admit_credential(struct exchange *exchange, const char *credential)
@@ -72,22 +100,33 @@ static const char *after_scheme(const char *header, const char *scheme)
     return header + length + strspn(header + length, " ");
 }
 
+/* nginx fills $remote_user from a Basic header, whether or not it has checked the password. */
+static bool admit_proxy_user(struct exchange *exchange, const char *user, const char *authorization)
+{
+    if (after_scheme(authorization, "Basic") == NULL)
+        return admit_user(exchange, user, PROOF_PROXY);
+    return exchange_refuse(exchange, MHD_HTTP_FORBIDDEN,
+                           "the proxy passed a password on, so it may not have checked it; its "
+                           "admin finds a config that does in " PKGDATADIR "/nginx/gridlog.conf");
+}
+
 bool identity_establish(struct exchange *exchange)
 {
     const char *user = exchange->is_from_proxy ? exchange_header(exchange, "X-Remote-User") : NULL;
     const char *header = text_or_empty(exchange_header(exchange, "Authorization"));
     const char *credential = after_scheme(header, "MUNGE");
     const char *token = after_scheme(header, "Bearer");
+    struct claims claims;
+    struct error error;
 
     if (user != NULL && *user != '\0')
-        return admit_user(exchange, user, PROOF_PROXY);
+        return admit_proxy_user(exchange, user, header);
     if (credential != NULL)
         return admit_credential(exchange, credential);
-    if (token == NULL)
-        token = MHD_lookup_connection_value(exchange->connection, MHD_COOKIE_KIND, COOKIE);
-    if (token != NULL && *token != '\0')
-        return admit_token(exchange, token);
-    return turn_away(exchange, "you are not logged in; 'gridlog token' prints a link that does it");
+    if (token != NULL)
+        return admit_bearer(exchange, token);
+    return read_cookie(exchange, &claims, &error) ? admit_claims(exchange, &claims)
+                                                  : turn_away(exchange, error.message);
 }
 
 static void set_cookie(struct exchange *exchange, const char *token, int64_t seconds)
@@ -100,30 +139,77 @@ static void set_cookie(struct exchange *exchange, const char *token, int64_t sec
     free(cookie);
 }
 
-/* The redirect is relative and the cookie has no path, so both hold under a proxy's prefix. */
-void identity_log_in(struct exchange *exchange)
+/* Else it responds. */
+static bool read_link(struct exchange *exchange, struct claims *claims)
 {
     char *token = memory_copy_text(text_or_empty(
         MHD_lookup_connection_value(exchange->connection, MHD_GET_ARGUMENT_KIND, "token")));
+    struct error error;
 
     /* A name's plus sign arrives as a blank. */
     for (char *blank; (blank = strchr(token, ' ')) != NULL;)
         *blank = '+';
-    if (exchange_need_method(exchange, "GET") && admit_token(exchange, token)) {
-        const int64_t expires = exchange->caller.expires;
 
-        exchange_give_json(exchange, MHD_HTTP_SEE_OTHER, reply_new());
-        exchange_add_header(exchange, "Location", "./");
-        set_cookie(exchange, token,
-                   expires != ABSENT ? (expires - clock_wall_ms()) / SECOND_MS + 1
-                                     : LONGEST_COOKIE_S);
-    }
+    const bool is_true = token_read(&exchange->site->keys, token, claims, &error);
     free(token);
+    return is_true ? admit_claims(exchange, claims) : turn_away(exchange, error.message);
+}
+
+/* Of the browser that sent the request, if it has one. Else it responds. */
+static bool end_session(struct exchange *exchange)
+{
+    struct claims claims;
+    struct error error;
+
+    return !read_cookie(exchange, &claims, &error) ||
+           sessions_end(&exchange->site->keys, &claims, &error) ||
+           exchange_fail(exchange, "the server cannot sign you out", &error);
+}
+
+/* Else it responds. */
+static bool begin_session(struct exchange *exchange, const struct claims *claims)
+{
+    struct error error;
+
+    if (sessions_begin(&exchange->site->keys, claims, &error))
+        return end_session(exchange);
+    if (errno != ENOENT)
+        return exchange_fail(exchange, "the server cannot sign you in", &error);
+    return turn_away(exchange, "a login link works once, and this one was used or replaced; "
+                               "'gridlog token' prints a new one");
+}
+
+/* The redirect is relative and the cookie has no path, so both hold under a proxy's prefix. */
+void identity_log_in(struct exchange *exchange)
+{
+    struct claims claims, current;
+    struct error ignored;
+
+    if (!exchange_need_method(exchange, "GET") || !read_link(exchange, &claims))
+        return;
+
+    /* A link checker's HEAD does not use it up, and its own browser may open it again. */
+    const bool begins =
+        exchange_is_method(exchange, "GET") &&
+        !(read_cookie(exchange, &current, &ignored) && strcmp(current.id, claims.id) == 0);
+    if (begins && !begin_session(exchange, &claims))
+        return;
+    exchange_give_json(exchange, MHD_HTTP_SEE_OTHER, reply_new());
+    exchange_add_header(exchange, "Location", "./");
+    if (begins) {
+        claims.use = TOKEN_FOR_COOKIE;
+
+        char *token = token_sign(&exchange->site->keys, &claims);
+        set_cookie(
+            exchange, token,
+            number_min((claims.expires - clock_wall_ms()) / SECOND_MS + 1, LONGEST_COOKIE_S));
+        free(token);
+    }
 }
 
 void identity_log_out(struct exchange *exchange)
 {
-    if (!exchange_need_method(exchange, "POST"))
+    if (!exchange_need_method(exchange, "POST") || !end_session(exchange))
         return;
     exchange_give_json(exchange, MHD_HTTP_OK, reply_new());
     set_cookie(exchange, "", 0);

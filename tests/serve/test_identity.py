@@ -12,7 +12,8 @@ import pytest
 
 from support import run, wait_for
 from support.pipeline import NOBODY, needs_root
-from support.server import Server, UnixConnection, as_user, copy_for_anyone, munged
+from support.server import (Server, UnixConnection, as_user, copy_for_anyone, make_certificate,
+                            munged)
 
 
 def who(reply):
@@ -178,11 +179,7 @@ def test_an_address_that_is_not_loopback_needs_tls(filled, tmp_path):
 
 
 def test_tls_is_checked_by_the_client_and_marks_the_cookie(filled, tmp_path):
-    pem, key = tmp_path / "https.pem", tmp_path / "https.key"
-    subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt",
-                    "ec_paramgen_curve:P-256", "-nodes", "-subj", "/CN=test", "-addext",
-                    "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", pem],
-                   check=True, capture_output=True)
+    pem, key = make_certificate(tmp_path)
     assert "a pair" in Server(tmp_path, filled.path, certificate=pem, private_key=pem).refusal()
     server = Server(tmp_path, filled.path, certificate=pem, private_key=key, authority=pem)
     with server.start():
