@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/sysinfo.h>
 
 #include "collector/control/peer.h"
 #include "lib/base/memory.h"
@@ -19,7 +20,7 @@ bool execution_begin(struct execution *execution, const struct record *report, i
     const char *id = text_or_empty(record_get_text(report, TASK_ID));
 
     execution->began_ms = ABSENT;
-    execution->cpus = record_get(report, TASK_CPUS);
+    execution->cpus = number_min(record_get(report, TASK_CPUS), get_nprocs());
     execution->started = execution->stated_at = record_get(report, TASK_STARTED);
     if (*id == '\0' || id[strspn(id, "0123456789abcdef")] != '\0')
         return error_set(error, "id needs lower-case hexadecimal digits");

@@ -15,7 +15,7 @@ struct execution {
     char batch[TASK_NAME_MAX + 1];
     char name[TASK_NAME_MAX + 1];
     char command[TASK_COMMAND_MAX + 1];
-    int64_t cpus;
+    int64_t cpus; /* at most the node's, whatever the wrapper says */
     int64_t started;
     int64_t began_ms;  /* by the steady clock; ABSENT until execution_check_age has passed */
     int64_t stated_at; /* its lines' times never go back, whatever the clock does */

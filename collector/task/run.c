@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
+#include <sys/sysinfo.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -44,6 +45,9 @@ static int set_cpus(struct record *task, const char *text)
     if (!number_parse(text, 0, &cpus) || cpus < 1 || cpus > limit)
         return usage_error("--cpus needs a whole number from 1 to %d, not '%.40s'", (int)limit,
                            text);
+    if (cpus > get_nprocs())
+        log_say("--cpus %d is more than this node has; the task is counted with %d", (int)cpus,
+                get_nprocs());
     record_set(task, TASK_CPUS, cpus);
     return GO_ON;
 }

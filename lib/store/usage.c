@@ -196,6 +196,12 @@ static int compare_groups(const void *left, const void *right)
     return order != 0 ? order : strcmp(a->key, b->key);
 }
 
+bool usage_has_scheduler(struct store *store, int64_t cluster)
+{
+    return db_ask(store->db, "SELECT 1 WHERE " USAGE_HAS_SCHEDULER("?1"), WITH(NUMBER(cluster))) ==
+           1;
+}
+
 void usage_read(struct store *store, int64_t cluster, enum usage_grouping grouping, int64_t now,
                 usage_groups *groups)
 {
@@ -205,6 +211,7 @@ void usage_read(struct store *store, int64_t cluster, enum usage_grouping groupi
                               ticks_horizon(store, cluster, now),
                               grouping == USAGE_BY_USER ? "owner" : "account",
                               .store = store};
+    const bool has_scheduler = usage_has_scheduler(store, cluster);
 
     read_totals(&reading);
     read_recent(&reading, grouping);
@@ -217,6 +224,9 @@ void usage_read(struct store *store, int64_t cluster, enum usage_grouping groupi
                                  of[USAGE_RESULTS_UNSENT] - of[USAGE_RESULTS_IN_PROGRESS];
         of[USAGE_CORE_SECONDS] = number_divide(tally->core_ms, SECOND_MS);
         of[USAGE_CORE_SECONDS_CLAIMED] = number_divide(tally->claimed_core_ms, SECOND_MS);
+        if (has_scheduler && of[USAGE_CORE_SECONDS] != ABSENT)
+            of[USAGE_CORE_SECONDS] =
+                number_divide(tally->core_ms - tally->claimed_core_ms, SECOND_MS);
         of[USAGE_GPU_SECONDS] = number_divide(tally->gpu_ms, SECOND_MS);
         if (of[USAGE_RESULTS] > 0)
             VECTOR_PUSH(groups, tally->group);

@@ -33,6 +33,16 @@ static int64_t find_batch(struct writer *writer, const struct record *record)
     return batch;
 }
 
+static int64_t count_cpus(struct writer *writer, int64_t stated)
+{
+    const int64_t limit = stated > 1
+                              ? db_ask(writer->db, "SELECT most_cpus FROM hosts WHERE id = ?1",
+                                       WITH(NUMBER(writer->host)))
+                              : ABSENT;
+
+    return limit != ABSENT ? number_min(stated, limit) : stated;
+}
+
 static void put_result(struct writer *writer, int64_t id, const struct record *record, int rank)
 {
     const char *name = record_get_text(record, TASK_NAME);
@@ -58,7 +68,7 @@ static void put_result(struct writer *writer, int64_t id, const struct record *r
         .batch = find_batch(writer, record),
         .job = ABSENT,
         .weight = 1,
-        .cpus = record_get(record, TASK_CPUS),
+        .cpus = count_cpus(writer, record_get(record, TASK_CPUS)),
         .submitted = started,
         .eligible = started,
         .started = started,
@@ -90,4 +100,30 @@ void wrapped_put(struct writer *writer, const struct table *table, const struct 
                WITH(NUMBER(id), NUMBER(rank)));
     if (tables_put_event(writer->db, table, id, rank, writer->host, record))
         put_result(writer, id, record, rank);
+}
+
+void wrapped_limit_cpus(struct writer *writer, int64_t host_cpus)
+{
+    VECTOR(struct result *) changed = {0};
+    struct db_rows *rows =
+        db_query(writer->db,
+                 "SELECT " RESULT_COLUMNS " FROM (SELECT result, min(cpus, ?2) AS counted"
+                 " FROM task_events WHERE host = ?1 AND cpus > 1) AS tasks"
+                 " CROSS JOIN results WHERE id = result AND cpus <> counted",
+                 WITH(NUMBER(writer->host), NUMBER(host_cpus)));
+
+    while (db_next(rows)) {
+        const struct result result = results_read_row(rows);
+
+        VECTOR_PUSH(&changed, result_copy(&result));
+    }
+    for (size_t i = 0; i < changed.count; i++) {
+        struct result *result = changed.items[i];
+
+        result->cpus = db_ask(writer->db, "SELECT min(cpus, ?2) FROM task_events WHERE result = ?1",
+                              WITH(NUMBER(result->id), NUMBER(host_cpus)));
+        results_put(writer, result, &(result_hosts){&writer->host, 1, 1});
+        free(result);
+    }
+    free((void *)changed.items);
 }

@@ -6,4 +6,10 @@
 
 void wrapped_put(struct writer *writer, const struct table *table, const struct record *record);
 
+/*
+ * A task counts with at most the greatest number of CPUs that its host's node lines have given.
+ * Call it when that has changed for the writer's host, since its tasks may have been loaded first.
+ */
+void wrapped_limit_cpus(struct writer *writer, int64_t host_cpus);
+
 #endif

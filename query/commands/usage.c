@@ -22,7 +22,7 @@ static const struct sheet_column columns[] = {
     {"core_seconds", "CORE-H", LOOK_HOURS},
     {"gpu_seconds", "GPU-H", LOOK_HOURS},
     {"results_claimed", "CLAIMED", LOOK_NUMBER},
-    {"core_seconds_claimed", NULL, LOOK_HOURS},
+    {"core_seconds_claimed", "CLAIMED-H", LOOK_HOURS},
 };
 
 static json_object *share_of(json_object *column, size_t row, wide_int total)

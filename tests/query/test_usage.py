@@ -2,10 +2,11 @@
 
 import csv
 import io
+import itertools
 
 import pytest
 
-from support.lines import DAY, Stream, T, pick
+from support.lines import DAY, HOUR, Stream, T, pick
 from support.terminal import on_terminal
 
 
@@ -68,15 +69,55 @@ def test_the_account_of_a_wrapped_task_is_marked_as_claimed(store):
                node.task(T, "c", T - 10, "running", account="phys"),
                node.task(T + 99, "d", T + 50, account="phys"))
     assert pick(store.ask("usage", now=T), "keys", "results", "results_claimed", "core_seconds",
-                "core_seconds_claimed") == [["phys", ""], [3, 1], [2, 0], [3700, 5], [3610, 0]]
+                "core_seconds_claimed") == [["phys", ""], [3, 1], [2, 0], [90, 5], [3610, 0]]
     heading, phys, _ = map(str.split, store.run("usage", now=T).stdout.splitlines())
-    assert phys[heading.index("CLAIMED")] == "2"
+    assert [phys[heading.index(title)] for title in ("CORE-H", "CLAIMED", "CLAIMED-H")] == [
+        "0.03", "2", "1.00"]
     assert {job["id"]: job["account_claimed"] for job in store.ask("jobs", now=T)["jobs"]} == {
         "7": False, "a": True, "b": False, "c": True}
     assert store.run("jobs", now=T).stdout.count("phys (claimed)") == 2
     assert ",phys,true," in store.run("jobs", "--csv", now=T).stdout
     assert "phys (claimed)" in store.run("job", "a", now=T).stdout
     assert "claimed" not in store.run("job", "7", now=T).stdout
+
+
+@pytest.mark.parametrize("sign", [
+    lambda slurm: slurm.poll(T, census=1), lambda slurm: slurm.poll(T, source="import"),
+    lambda slurm: slurm.attempt(T, 7, T, "PENDING", account="other", user="u2")],
+    ids=["polled", "imported", "with a job"])
+def test_claimed_hours_are_an_account_s_own_only_where_there_is_no_scheduler(store, sign):
+    def hours(cluster):
+        found = []
+        for by, key in ("account", "phys"), ("user", "u1"):
+            usage = store.ask("usage", now=T, cluster=cluster, by=by)
+            row = usage["keys"].index(key)
+            assert usage["core_seconds_claimed"][row] == 2 * HOUR
+            found += [usage["core_seconds"][row] / HOUR,
+                      store.ask("waste", now=T, cluster=cluster, by=by)["total"]["core_hours"]]
+        return found, usage["claimed_apart"]
+
+    store.load(*(Stream("n1", cluster).task(T, "a", T - HOUR, account="phys", cpus=2)
+                 for cluster in ("alpha", "beta")), sign(Stream("ctl")))
+    assert hours("alpha") == ([0] * 4, True)
+    assert hours("beta") == ([2] * 4, False)
+
+
+def test_a_task_counts_with_no_more_cpus_than_its_node_has_in_any_order(store):
+    def lines_of(node):
+        return [node.task(T - 5, node.host, T - 10, "running", account=node.host, cpus=4096),
+                node.task(T, node.host, T - 10, account=node.host, cpus=4096),
+                node.node(T - 60, cpus=8), node.node(T, cpus=4)]
+
+    orders = [[lines[i] for i in order]
+              for number, order in enumerate(itertools.permutations(range(4)))
+              for lines in [lines_of(Stream(f"n{number}"))]]
+    store.load(Stream("n0").task(T, "modest", T - 10, account="z", cpus=3))
+    for lines in zip(*orders):
+        store.load(*lines)
+    assert pick(store.ask("usage", now=T), "core_seconds", "core_seconds_claimed") == [
+        [80] * 24 + [30]] * 2
+    assert sorted(job["cpus"] for job in store.ask("jobs", now=T, limit=0)["jobs"]) == [
+        3] + [8] * 24
 
 
 def test_time_past_the_greatest_number_is_a_gap_and_stops_no_other_figure(store):
@@ -86,5 +127,5 @@ def test_time_past_the_greatest_number_is_a_gap_and_stops_no_other_figure(store)
         store.load(*(node.attempt(T, 10 * batch + ord(user), 1, "COMPLETED", started=1, ended=T,
                                   account="huge", cpus=2**32 - 1, user=user) for user in "ab"))
     assert pick(store.ask("usage", now=T), "results", "core_seconds", "core_seconds_claimed") == [
-        [4, 1], [None, 5], [0, 5]]
+        [4, 1], [None, 0], [0, 5]]
     assert "small" in store.run("usage", now=T).stdout

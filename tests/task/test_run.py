@@ -10,8 +10,9 @@ import sys
 import pytest
 
 from support import wait_for
-from support.control import NOBODY, needs_root, now_ms, picked
+from support.control import NOBODY, needs_root, now_ms, picked, task_message
 
+CPUS = str(os.cpu_count())
 LOADING_BYTES = 64 * 1024
 UNTIL_TOLD = ["--", "sh", "-c", "echo ready; read line"]
 
@@ -32,17 +33,26 @@ def finish(wrapper):
 def test_a_task_has_a_start_and_an_end_with_its_names_and_duration(node):
     before = now_ms()
     assert node.task("run", "--batch", "night", "--name", "t1", "--account", "physics",
-                     "--cpus", "4", "--", "/bin/sleep", "0.3") == ("", "")
+                     "--cpus", CPUS, "--", "/bin/sleep", "0.3") == ("", "")
     after = now_ms()
     end, start = node.end(), node.line("task", state="running")
     for line in start, end:
         assert picked(line, "cluster", "host", "batch", "name", "account", "cpus", "command") == (
-            "alpha", "n1", "night", "t1", "physics", "4", "sleep")
+            "alpha", "n1", "night", "t1", "physics", CPUS, "sleep")
     assert picked(start, "id", "started") == picked(end, "id", "started")
     assert picked(start, "ended", "duration_ms", "input_bytes") == (None, None, None)
     assert int(start["expires"]) - int(start["at"]) == 3 * 3600_000
     assert before <= int(end["started"]) <= int(end["ended"]) - 300 <= after - 300
     assert 300 <= int(end["duration_ms"]) <= after - before + 1
+
+
+def test_a_task_is_counted_with_no_more_cpus_than_its_node_has(node):
+    output, messages = node.task("run", "--cpus", "4096", "--", "echo", "ran")
+    assert output == "ran\n" and f"the task is counted with {CPUS}\n" in messages
+    node.end()
+    assert node.ask(task_message(0xabc, cpus=4096)) == b"ok"
+    node.line("task", id="abc")
+    assert [line["cpus"] for line in node.lines("task")] == [CPUS] * 3
 
 
 @pytest.mark.parametrize("uid", [None, pytest.param(NOBODY, marks=needs_root)])

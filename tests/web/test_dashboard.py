@@ -215,6 +215,27 @@ def test_what_is_missing_or_forbidden_is_explained(page):
     assert all(re.search("status of 40[14]", error) for error in page.errors())
 
 
+def test_claimed_hours_stand_apart_and_after_sign_out_the_link_opens_nothing(started, file_store):
+    page, _ = started
+    file_store.load(Stream("ctl").attempt(T, 7, T - 3600, "COMPLETED", account="phys", cpus=2,
+                                          started=T - 3600, ended=T),
+                    Stream().task(T, "a", T - 3600, account="phys", cpus=50))
+    with Server(file_store.path.parent, file_store.path).start() as server:
+        page.log_in(server, "olga")
+        page.go(f"#/usage?by=account&now={NOW}")
+        [row] = page.table("usage")
+        assert shows(row["Core-h"], 2) and shows(row["Claimed, not counted"], 50)
+        assert shows(page.tiles()["Core-hours held"], 2)
+
+        page.driver.find_element("xpath", "//button[.='Sign out']").click()
+        wait_for(lambda: page.texts(".empty h2") == ["You are signed out"], "the sign-out")
+        page.driver.get(page.link)
+        assert "works once" in page.find("body").text
+        page.driver.get(server.url)
+        page.settle()
+        assert page.texts(".empty h2") == ["You are signed out"]
+
+
 def test_an_empty_page_fills_by_itself_and_says_when_the_server_is_gone(started, file_store):
     page, _ = started
     file_store.load()

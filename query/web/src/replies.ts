@@ -181,7 +181,8 @@ export interface Usage extends Record<
   | "results" | "results_unsent" | "results_in_progress" | "outcomes_failed"
   | "oldest_unsent_seconds" | "core_seconds" | "gpu_seconds", number[]> {
   keys: string[];
-  core_seconds_claimed?: number[];
+  core_seconds_claimed: number[];
+  claimed_apart: boolean;
 }
 
 export interface Wasted {
