@@ -163,7 +163,7 @@ semodule -X 200 -i %{selinux_module}
 %{_libexecdir}/gridlog/gridlog-load
 %{systemd_dir}/gridlog-serve.service
 %{_prefix}/lib/sysusers.d/gridlog.conf
-%{_datadir}/gridlog/{grafana,logrotate/gridlog-centre,rsyslog/gridlog-centre.conf,web}
+%{_datadir}/gridlog/{grafana,logrotate/gridlog-centre,nginx,rsyslog/gridlog-centre.conf,web}
 %{_mandir}/man1/gridlog-local.1*
 %{_mandir}/man8/gridlog-{certs,load,serve}.8*
 

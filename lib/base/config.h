@@ -89,7 +89,7 @@ struct config {
         const char *operators;
         const char *administrators;
         const char *coordinators;
-        const char *clusters; /* empty: all */
+        const char *clusters; /* empty: only the centre's own */
     } access;
 
     struct thresholds findings;

@@ -117,6 +117,7 @@ struct record *jobs_read_record(struct store *store, const struct result *result
         record_init(&task, &kind_task);
         task.at = db_number(rows, 0);
         tables_read_fields(rows, 1, &task);
+        record_set(&task, TASK_CPUS, result->cpus); /* limited to its node's */
         record = record_copy(&task);
     }
     db_stop(rows);

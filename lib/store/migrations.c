@@ -6,12 +6,15 @@
 #include "lib/store/reloads.h"
 #include "lib/store/schema.h"
 #include "lib/store/sql_views.h"
+#include "lib/store/wrapped.h"
 
 static void migrate(struct store *store, struct store_versions *versions)
 {
     struct db *db = store->db;
 
     versions->added = schema_complete(db);
+    if (versions->from < 2)
+        wrapped_migrate_to_2(db);
     if (versions->from < SCHEMA_VERSION)
         reloads_begin(db, (struct reload){.version = (int)versions->from});
     if (versions->from < SCHEMA_VERSION || versions->added > 0) {

@@ -9,6 +9,7 @@ struct known_host {
     const char *name;
     int64_t id;
     int64_t first_heard; /* or later */
+    int64_t cpus;        /* or more */
 };
 
 int64_t names_find_or_make(struct db *db, const char *find, const char *make,
@@ -42,7 +43,7 @@ static struct known_host *learn_host(struct store *store, int64_t cluster, const
 {
     struct known_host *host = memory_zeroed(1, sizeof *host + strlen(name) + 1);
 
-    *host = (struct known_host){cluster, memcpy(host + 1, name, strlen(name)), ABSENT, heard};
+    *host = (struct known_host){cluster, memcpy(host + 1, name, strlen(name)), ABSENT, heard, 0};
     for (int tries = 0; tries < 2 && host->id == ABSENT; tries++) {
         struct db_rows *rows = db_query(
             store->db, "SELECT id, first_heard FROM hosts WHERE cluster = ?1 AND name = ?2",
@@ -72,6 +73,19 @@ int64_t names_host(struct store *store, int64_t cluster, const char *name, int64
                WITH(NUMBER(host->id), NUMBER(heard)));
     }
     return host->id;
+}
+
+bool names_raise_cpus(struct store *store, int64_t cluster, const char *name, int64_t cpus)
+{
+    struct known_host *host = *(struct known_host **)tfind(
+        &(struct known_host){.cluster = cluster, .name = name}, &store->hosts, compare_hosts);
+
+    if (cpus <= host->cpus)
+        return false;
+    host->cpus = cpus;
+    return db_run(store->db,
+                  "UPDATE hosts SET most_cpus = ?2 WHERE id = ?1 AND coalesce(most_cpus, 0) < ?2",
+                  WITH(NUMBER(host->id), NUMBER(cpus))) > 0;
 }
 
 void names_forget(struct store *store)

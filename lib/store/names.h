@@ -9,6 +9,9 @@ int64_t names_cluster(struct db *db, const char *name);
 /* `heard` is the time of a heartbeat from it, or NEVER. The store remembers the answer. */
 int64_t names_host(struct store *store, int64_t cluster, const char *name, int64_t heard);
 
+/* Notes how many CPUs a host has, which names_host has named. True if that is the most so far. */
+bool names_raise_cpus(struct store *store, int64_t cluster, const char *name, int64_t cpus);
+
 /* After a rollback, which may have taken back ids, and before closing. */
 void names_forget(struct store *store);
 

@@ -8,6 +8,7 @@
 #include "lib/store/sql_views.h"
 #include "lib/store/summaries.h"
 #include "lib/store/tables.h"
+#include "lib/store/wrapped.h"
 
 /* clang-format off */
 static const char *const statements[] = {
@@ -38,7 +39,7 @@ static const char *const statements[] = {
     "CREATE TABLE clusters (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE)",
 
     "CREATE TABLE hosts (id INTEGER PRIMARY KEY, cluster INTEGER NOT NULL, name TEXT NOT NULL,"
-    " first_heard INTEGER NOT NULL, UNIQUE (cluster, name))",
+    " first_heard INTEGER NOT NULL, most_cpus INTEGER, UNIQUE (cluster, name))",
 
     "CREATE TABLE horizons (tier INTEGER PRIMARY KEY, at INTEGER NOT NULL)",
 
@@ -132,6 +133,7 @@ static int64_t add_tables(struct db *db)
 void schema_create(struct db *db)
 {
     add_tables(db);
+    wrapped_create_index(db);
     summaries_create(db);
     sql_views_create(db);
     db_set_version(db, SCHEMA_VERSION);

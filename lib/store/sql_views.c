@@ -9,6 +9,7 @@
 #include "lib/store/rolled.h"
 #include "lib/store/sql.h"
 #include "lib/store/steps.h"
+#include "lib/store/usage.h"
 
 #define NAMES " JOIN hosts ON hosts.id = kept.host JOIN clusters ON clusters.id = hosts.cluster"
 
@@ -99,6 +100,10 @@ static void create_hours(struct db *db, const struct kind *kind)
     "  FROM covers WHERE cluster = clusters.id AND first_at <= now_ms), 0)))" \
     " ELSE released END - started - suspended_ms, 0) END"
 #define SECONDS(factor, name) ", CAST(" ELAPSED " AS DOUBLE PRECISION)" factor " / 1000 AS " name
+#define IS_CLAIMED "job IS NULL AND account <> ''"
+#define OWN_CPUS \
+    "CASE WHEN " IS_CLAIMED " AND " USAGE_HAS_SCHEDULER("clusters.id") " THEN 0 ELSE cpus END"
+#define CLAIMED_CPUS "CASE WHEN " IS_CLAIMED " THEN cpus ELSE 0 END"
 
 static void create_jobs(struct db *db)
 {
@@ -107,7 +112,7 @@ static void create_jobs(struct db *db)
 
     fprintf(out,
             ", label AS id, job, results.name, owner AS user_name, account"
-            ", CAST(job IS NULL AND account <> '' AS BOOLEAN) AS account_claimed"
+            ", CAST(" IS_CLAIMED " AS BOOLEAN) AS account_claimed"
             ", CASE WHEN now_ms < eligible THEN 'inactive' WHEN now_ms < started THEN 'unsent'"
             " WHEN now_ms < settled THEN 'in_progress' ELSE 'done' END AS stage"
             ", state AS last_state, CASE WHEN now_ms >= settled THEN CASE outcome"
@@ -123,11 +128,13 @@ static void create_jobs(struct db *db)
                "started");
     print_time(out, db, "CASE WHEN now_ms >= settled AND released = settled THEN settled END",
                "ended");
-    fputs(SECONDS("", "elapsed_seconds") SECONDS(" * cpus", "core_seconds")
+    fputs(SECONDS("", "elapsed_seconds") SECONDS(" * " OWN_CPUS, "core_seconds")
               SECONDS(" * gpus", "gpu_seconds"),
           out);
+    fputs(", submitted AS submitted_ms, settled AS done_ms", out);
+    fputs(SECONDS(" * " CLAIMED_CPUS, "core_seconds_claimed"), out);
     fprintf(out,
-            ", submitted AS submitted_ms, settled AS done_ms FROM (SELECT %s AS now_ms) AS clock"
+            " FROM (SELECT %s AS now_ms) AS clock"
             " CROSS JOIN clusters JOIN results ON results.cluster = clusters.id"
             " WHERE weight > 0 AND submitted <= now_ms",
             now_sql(db));

@@ -32,7 +32,9 @@ void totals_flush(struct db *db, struct totals_change *change)
         values[3 + i] = NUMBER(narrow(change->of[i]));
     db_run(
         db,
-        "INSERT INTO usage_totals AS old VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)"
+        "INSERT INTO usage_totals AS old (cluster, owner, account, results, core_ms, gpu_ms,"
+        " account_batches, account_workunits, owner_batches, owner_workunits, claimed_results,"
+        " claimed_core_ms) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)"
         " ON CONFLICT (cluster, owner, account) DO UPDATE SET results = old.results + ?4,"
         " core_ms = old.core_ms + ?5, gpu_ms = old.gpu_ms + ?6,"
         " account_batches = old.account_batches + ?7,"

@@ -127,3 +127,38 @@ void wrapped_limit_cpus(struct writer *writer, int64_t host_cpus)
     }
     free((void *)changed.items);
 }
+
+void wrapped_create_index(struct db *db)
+{
+    db_script(
+        db, "CREATE INDEX IF NOT EXISTS task_events_by_host ON task_events (host) WHERE cpus > 1");
+}
+
+/* The tasks that claim too much, and by how much. */
+#define EXCESS \
+    "(SELECT results.id, results.cluster, owner, account, most_cpus," \
+    " (results.cpus - most_cpus) * max(released - started - suspended_ms, 0) AS ms" \
+    " FROM (SELECT result, host FROM task_events WHERE cpus > 1) AS tasks" \
+    " JOIN hosts ON hosts.id = host JOIN results ON results.id = result" \
+    " WHERE results.cpus > most_cpus) AS excess"
+
+void wrapped_migrate_to_2(struct db *db)
+{
+    wrapped_create_index(db);
+    /* Only for a host whose newest figure would lower a task are all of its rollups read. */
+    db_script(
+        db, "UPDATE hosts SET most_cpus = (SELECT cpus FROM node_hours"
+            " WHERE host = hosts.id AND cpus > 0 ORDER BY at DESC LIMIT 1);"
+            "UPDATE hosts SET most_cpus = (SELECT max(cpus) FROM node_hours WHERE host = hosts.id)"
+            " WHERE EXISTS (SELECT 1 FROM task_events"
+            "  WHERE host = hosts.id AND cpus > 1 AND cpus > most_cpus)");
+    db_script(
+        db,
+        "UPDATE usage_totals AS totals SET core_ms = core_ms - sums.ms,"
+        " claimed_core_ms = claimed_core_ms - CASE WHEN sums.account <> '' THEN sums.ms ELSE 0 END"
+        " FROM (SELECT cluster, owner, account, sum(ms) AS ms FROM " EXCESS
+        "  GROUP BY cluster, owner, account) AS sums"
+        " WHERE totals.cluster = sums.cluster AND totals.owner = sums.owner"
+        " AND totals.account = sums.account;"
+        "UPDATE results SET cpus = excess.most_cpus FROM " EXCESS " WHERE results.id = excess.id");
+}

@@ -12,4 +12,9 @@ void wrapped_put(struct writer *writer, const struct table *table, const struct 
  */
 void wrapped_limit_cpus(struct writer *writer, int64_t host_cpus);
 
+void wrapped_create_index(struct db *db);
+
+/* Applies that limit to the tasks of a store of version 1, which already has the new columns. */
+void wrapped_migrate_to_2(struct db *db);
+
 #endif

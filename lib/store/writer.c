@@ -129,6 +129,9 @@ void writer_put(struct writer *writer, const struct record *record)
         VECTOR_PUSH(&writer->ticks, (struct writer_tick){writer->cluster, record->at, record->at});
     if (kind->epoch_field >= 0)
         note_heartbeat(writer, record, record_get(record, kind->epoch_field));
+    if (record->kind == &kind_node && names_raise_cpus(writer->store, writer->cluster, record->host,
+                                                       record_get(record, NODE_CPUS)))
+        wrapped_limit_cpus(writer, record_get(record, NODE_CPUS));
     put(writer, kind, record);
 }
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "lib/store/ticks.h"
+#include "lib/store/usage.h"
 #include "query/reads/dossier.h"
 #include "query/reads/reads.h"
 #include "query/reads/scope.h"
@@ -41,6 +42,7 @@ struct ranking {
     const char *user;
     const char *account;
     int64_t limit;
+    bool omits_claimed;
     void *by_key;
     VECTOR(struct group *) groups;
     struct group total;
@@ -94,6 +96,7 @@ static bool add_job(void *context, const struct result *result)
     struct dossier dossier;
 
     if (elapsed == 0 || result->weight == 0 ||
+        (ranking->omits_claimed && result_is_claimed(result)) ||
         (ranking->user != NULL && strcmp(ranking->user, result->owner) != 0) ||
         (ranking->account != NULL && strcmp(ranking->account, result->account) != 0))
         return true;
@@ -234,6 +237,7 @@ json_object *read_waste(struct store *store, const struct request *request, stru
     ranking.choice.cluster = ranking.inquiry.cluster;
     ranking.choice.horizon = ranking.inquiry.horizon =
         ticks_horizon(store, ranking.inquiry.cluster, request->now);
+    ranking.omits_claimed = usage_has_scheduler(store, ranking.inquiry.cluster);
     jobs_visit(store, &ranking.choice, add_job, &ranking);
     put_ranking(&ranking, reply);
     tdestroy(ranking.by_key, free_group);

@@ -133,7 +133,8 @@ def test_tasks_of_known_duration_bytes_and_status_are_found_in_stats_nodes_and_u
     assert usage["keys"] == ["biology", "physics"]
     assert columns(usage, "batches", "workunits", "results", "results_done", "outcomes_success",
                    "outcomes_failed") == [[1, 1], [1, 2], [2, 2], [2, 2], [1, 2], [1, 0]]
-    assert 149 <= usage["core_seconds"][1] <= (100 * nap + others[0]) / 1000 + 1
+    cpus = min(100, os.cpu_count())
+    assert int(1.49 * cpus) <= usage["core_seconds"][1] <= (cpus * nap + others[0]) / 1000 + 1
 
     ends = [parse_line(each) for each in text_of(user.dir / "log/node.log").splitlines()
             if re.search(" kind=task .* state=(success|failed) ", each)]

@@ -1,8 +1,10 @@
 """gridlog usage, and users' text in every format."""
 
+import contextlib
 import csv
 import io
 import itertools
+import sqlite3
 
 import pytest
 
@@ -118,6 +120,33 @@ def test_a_task_counts_with_no_more_cpus_than_its_node_has_in_any_order(store):
         [80] * 24 + [30]] * 2
     assert sorted(job["cpus"] for job in store.ask("jobs", now=T, limit=0)["jobs"]) == [
         3] + [8] * 24
+
+
+def test_the_migration_from_version_1_limits_the_tasks_that_are_stored(store, request):
+    def change(script, version):
+        if str(store.path).startswith("postgres"):
+            request.getfixturevalue("postgres").sql(
+                store.path, f"{script}; UPDATE gridlog_version SET version = {version}")
+        else:
+            with contextlib.closing(sqlite3.connect(store.path)) as db:
+                db.executescript(f"{script}; PRAGMA user_version = {version}")
+
+    def seconds():
+        return pick(store.ask("usage", now=T), "keys", "core_seconds", "core_seconds_claimed")
+
+    node, unheard = Stream("n1"), Stream("n2")
+    store.load(node.node(T - DAY, cpus=8), node.node(T, cpus=4))
+    change("UPDATE hosts SET most_cpus = NULL", store.ask("db", "migrate")["version"])
+    store.load(node.task(T, "a", T - 10, account="x", cpus=4096), node.task(T, "b", T - 1, cpus=9),
+               node.task(T, "c", T - 10, "running", account="x", cpus=100),
+               node.task(T, "d", T - 10, account="x", cpus=6),
+               unheard.task(T, "e", T - 10, account="y", cpus=50))
+    assert seconds()[1] == [42020, 9, 500]
+    change("DROP INDEX task_events_by_host; ALTER TABLE hosts DROP COLUMN most_cpus", 1)
+    store.ask("db", "migrate")
+    assert seconds() == [["x", "", "y"], [220, 8, 500], [220, 0, 500]]
+    store.load(node.task(T, "c", T - 10, account="x", cpus=100), unheard.node(T, cpus=2))
+    assert seconds() == [["x", "", "y"], [220, 8, 20], [220, 0, 20]]
 
 
 def test_time_past_the_greatest_number_is_a_gap_and_stops_no_other_figure(store):

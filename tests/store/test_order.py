@@ -29,7 +29,10 @@ def test_the_answers_are_what_happened(store, seed):
         for row, account in enumerate(usage["keys"]):
             results = [result for result in world.results if result.account == account]
             expected = world.counts(now, results)
-            assert usage["core_seconds"][row] == sum(core_seconds(each, now) for each in results)
+            claimed = sum(core_seconds(each, now) for each in results
+                          if account and not isinstance(each.batch, int))
+            assert (usage["core_seconds"][row], usage["core_seconds_claimed"][row]) == (
+                sum(core_seconds(each, now) for each in results) - claimed, claimed)
             for key in "batches", "workunits":
                 assert usage[key][row] == expected[f"total_{key}"]
             for key in "results_inactive", "results_unsent", "results_done", "outcomes_success":

@@ -139,11 +139,15 @@ def test_the_grid_is_the_series_by_the_tick(site, cluster, start, end):
 @pytest.mark.parametrize("cluster", ["simulated", "alpha"])
 def test_the_jobs_are_those_that_the_command_lists(site, cluster):
     keys = ("id submitted job name user_name account account_claimed outcome count"
-            " eligible started ended elapsed_seconds core_seconds gpu_seconds").split()
+            " eligible started ended elapsed_seconds core_seconds core_seconds_claimed"
+            " gpu_seconds").split()
     jobs = [{**job, "user_name": job["user"],
              **{key: seconds(job[key]) for key in TIMES & set(job)}}
             for job in site.ask("jobs", cluster=cluster, limit=0)["jobs"]]
     rows = site.select(f"SELECT * FROM gridlog_jobs WHERE cluster = '{cluster}'")
+    for job in jobs:
+        job["core_seconds_claimed"] = job["core_seconds"] * job["account_claimed"]
+        job["core_seconds"] -= job["core_seconds_claimed"]
     assert as_bag(rows, keys) == as_bag(jobs, keys)
     stats = site.ask("stats", cluster=cluster)
     for stage in "inactive", "unsent", "in_progress", "done":

@@ -20,7 +20,8 @@ class Browser:
 
     def log_in(self, server, user):
         self.server, self.user = server, (server, user)
-        self.driver.get(f"{server.url.rstrip('/')}/login?token={server.token(user)}")
+        self.link = server.grant("--user", user)["link"]
+        self.driver.get(self.link)
         self.settle()
 
     def settle(self):
