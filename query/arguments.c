@@ -61,15 +61,16 @@ static bool read_flags(struct invocation *invocation, int argc, char **argv, str
 static bool check_needs(const struct invocation *invocation, struct error *error)
 {
     const struct command *command = invocation->command;
-    const size_t most = command->takes_many ? SIZE_MAX
-                                            : (size_t)(command->operand != NULL) +
-                                                  (command->optional_operand != NULL);
+    const bool needs_operand = command->operand != NULL && !command_waives_operand(invocation);
+    const size_t most = command->takes_many
+                            ? SIZE_MAX
+                            : (size_t)needs_operand + (command->optional_operand != NULL);
 
     for (const struct flag *flag = command->flags; flag != NULL && flag->name != NULL; flag++) {
         if (flag->is_required && request_text(&invocation->request, flag->name) == NULL)
             return error_set(error, "it needs --%s %s: %s", flag->name, flag->value, flag->help);
     }
-    if (command->operand != NULL && invocation->operand_count == 0)
+    if (needs_operand && invocation->operand_count == 0)
         return error_set(error, "it needs a %s", command->operand);
     if (invocation->operand_count > most)
         return error_set(error, "the argument '%s' is one too many", invocation->operands[most]);

@@ -15,6 +15,17 @@ static bool is_listed(const char *list, const char *name)
     return false;
 }
 
+bool command_waives_operand(const struct invocation *invocation)
+{
+    const char *list = text_or_empty(invocation->command->instead_of_operand);
+
+    for (size_t i = 0; i < invocation->request.parameters.count; i++) {
+        if (is_listed(list, invocation->request.parameters.items[i].name))
+            return true;
+    }
+    return false;
+}
+
 const struct flag *command_find_parameter(const struct command *command, const char *name)
 {
     static const struct flag common[] = {

@@ -41,6 +41,7 @@ struct command {
     const char *operand;          /* its placeholder; NULL if the command takes none */
     const char *optional_operand; /* the same for a second, which it may have */
     bool takes_many;
+    const char *instead_of_operand; /* flags with which it takes none, with blanks between */
 
     /* The read that answers it, with any operand as the parameter `operand`. The API offers it. */
     read_function *read;
@@ -60,6 +61,9 @@ struct command {
 
 /* Answers from the server, or a fresh snapshot of the store, as of --now or else the present. */
 json_object *command_read(struct invocation *invocation, read_function *read, struct error *error);
+
+/* Whether a flag was given with which the command takes no operand. */
+bool command_waives_operand(const struct invocation *invocation);
 
 /* The flag of that name if it is a parameter of the command's read, else NULL. */
 const struct flag *command_find_parameter(const struct command *command, const char *name);

@@ -7,11 +7,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/random.h>
 #include <time.h>
 #include <unistd.h>
 #include <zlib.h>
 
+#include "lib/base/log.h"
 #include "lib/record/line.h"
 #include "lib/store/loader.h"
 #include "query/input.h"
@@ -52,11 +54,29 @@ bool depot_is_beside_archive(const struct config *config, const char *db)
     return is_beside;
 }
 
-static char *choose_folder(const struct invocation *invocation)
+char *depot_folder(const struct invocation *invocation)
 {
     if (depot_is_beside_archive(&invocation->config, invocation->db))
         return folder_of(invocation->config.archive);
     return store_is_url(invocation->db) ? memory_copy_text(".") : folder_of(invocation->db);
+}
+
+int depot_lock(const struct invocation *invocation)
+{
+    char *folder = depot_folder(invocation);
+    const int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+    if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+        log_say("waiting for another import or undo in %s", folder);
+        flock(fd, LOCK_EX);
+    }
+    free(folder);
+    return fd;
+}
+
+int64_t depot_time_of(uint64_t stream)
+{
+    return (int64_t)(stream >> RANDOM_BITS);
 }
 
 static bool fail_to_keep(const struct depot *depot, struct error *error)
@@ -84,7 +104,7 @@ struct depot *depot_open(const struct invocation *invocation, const char *purpos
     struct depot *depot = memory_zeroed(1, sizeof *depot);
     depot->db = invocation->db;
     depot->stream = stream;
-    depot->folder = choose_folder(invocation);
+    depot->folder = depot_folder(invocation);
     depot->path =
         memory_printf("%s/%s-%s-%016" PRIx64 ".log.gz", depot->folder, purpose, when, stream);
     depot->draft = memory_printf("%s/.%s-%016" PRIx64 ".part", depot->folder, purpose, stream);
@@ -126,6 +146,12 @@ static bool sync_folder(const char *folder)
     const int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
     return fd >= 0 && (fsync(fd) | close(fd)) == 0;
+}
+
+bool depot_rename(const char *folder, const char *from, const char *to, struct error *error)
+{
+    return (rename(from, to) == 0 && sync_folder(folder)) ||
+           error_set(error, "cannot rename %s: %s", from, strerror(errno));
 }
 
 static bool seal(struct depot *depot, struct error *error)

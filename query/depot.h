@@ -13,6 +13,19 @@ struct depot;
 /* Whether that is where this store's lines are kept. */
 bool depot_is_beside_archive(const struct config *config, const char *db);
 
+/* The folder in which this store's files are kept. Free it. */
+char *depot_folder(const struct invocation *invocation);
+
+/* Waits for its turn at that folder, if that can be locked. Close the result, unless it is -1. */
+int depot_lock(const struct invocation *invocation);
+
+/* When a depot began this stream. */
+int64_t depot_time_of(uint64_t stream);
+
+/* Within the folder, and so that it survives a power cut. */
+MUST_CHECK bool depot_rename(const char *folder, const char *from, const char *to,
+                             struct error *error);
+
 /* Begins a stream, and a file whose name starts with the purpose, as in "import". */
 struct depot *depot_open(const struct invocation *invocation, const char *purpose,
                          struct error *error);

@@ -12,6 +12,7 @@
 #include "lib/store/results.h"
 #include "lib/store/snapshots.h"
 #include "lib/store/submissions.h"
+#include "lib/store/ticks.h"
 
 #define LABEL_SIZE 256
 
@@ -30,13 +31,16 @@ static int64_t clamp(int64_t at, int64_t earliest, int64_t latest)
     return number_max(earliest, number_min(at, latest));
 }
 
-/* Names the workunit, and with the submit time the result. */
-static void write_ident(char ident[LABEL_SIZE], int64_t job, int64_t split)
+void attempts_write_ident(char ident[ATTEMPT_IDENT_SIZE], const struct record *line)
 {
+    const bool is_attempt = line->kind == &kind_attempt;
+    const int64_t job = record_get(line, is_attempt ? (int)ATTEMPT_JOB : (int)PLACEMENT_JOB);
+    const int64_t split = is_attempt ? record_get(line, ATTEMPT_SPLIT) : ABSENT;
+
     if (split == ABSENT)
-        snprintf(ident, LABEL_SIZE, "j%" PRId64, job);
+        snprintf(ident, ATTEMPT_IDENT_SIZE, "j%" PRId64, job);
     else
-        snprintf(ident, LABEL_SIZE, "j%" PRId64 ".%" PRId64, job, split);
+        snprintf(ident, ATTEMPT_IDENT_SIZE, "j%" PRId64 ".%" PRId64, job, split);
 }
 
 static int64_t batch_job(const struct record *attempt)
@@ -107,26 +111,39 @@ static result_hosts find_hosts(struct writer *writer, int64_t id, const char *li
     return placing.hosts;
 }
 
-/* An unfinished attempt is over by the first census after it was last stated. */
-static void find_missed_end(struct writer *writer, int64_t heard, struct result *result)
+/*
+ * An unfinished attempt is over by the first census after it was last stated, or when it times
+ * out. A poll states only changes, so it vouches for the attempts that the poller has stated.
+ */
+static void find_missed_end(struct writer *writer, const struct record *attempt,
+                            struct result *result)
 {
+    const int64_t heard = number_max(attempt->at, record_get(attempt, ATTEMPT_SUBMITTED));
+    const bool is_polled = strcmp(record_get_text(attempt, ATTEMPT_SOURCE), SOURCE_POLL) == 0;
     struct db_rows *rows =
         db_query(writer->db,
                  "SELECT at, previous FROM censuses WHERE cluster = ?1 AND at > ?2"
                  " ORDER BY at LIMIT 1",
                  WITH(NUMBER(writer->cluster), NUMBER(heard)));
+    int64_t census = NEVER;
 
-    result->released = result->settled = NEVER;
+    result->settled = heard + RESULT_TIMEOUT_MS;
+    result->released = is_polled ? NEVER : heard;
     if (db_next(rows)) {
-        result->settled = db_number(rows, 0);
-        result->released = clamp(db_number(rows, 1), heard, result->settled);
+        census = db_number(rows, 0);
+
+        /* A census past the timeout may be misdated, so it alone does not stop the hours. */
+        const int64_t previous = number_min(db_number(rows, 1), census);
+        if (is_polled &&
+            (census <= result->settled || (previous >= heard && previous < result->settled)))
+            result->released = number_max(previous, heard);
+        result->settled = number_min(result->settled, census);
     }
     db_stop(rows);
-    db_run(
-        writer->db,
-        "INSERT INTO unfinished VALUES (?1, ?2, ?3, ?4)"
-        " ON CONFLICT (result) DO UPDATE SET heard = ?3, gone = ?4",
-        WITH(NUMBER(result->id), NUMBER(writer->cluster), NUMBER(heard), NUMBER(result->settled)));
+    db_run(writer->db,
+           "INSERT INTO unfinished VALUES (?1, ?2, ?3, ?4)"
+           " ON CONFLICT (result) DO UPDATE SET heard = ?3, gone = ?4",
+           WITH(NUMBER(result->id), NUMBER(writer->cluster), NUMBER(heard), NUMBER(census)));
 }
 
 static int64_t find_eligible(const struct record *attempt, enum attempt_phase phase, bool ran)
@@ -153,14 +170,15 @@ static void find_times(struct writer *writer, const struct record *attempt,
         result->released = result->settled;
         db_run(writer->db, "DELETE FROM unfinished WHERE result = ?1", WITH(NUMBER(result->id)));
     } else {
-        find_missed_end(writer, number_max(attempt->at, submitted), result);
+        find_missed_end(writer, attempt, result);
     }
 
     const bool ran = started != ABSENT || phase == ATTEMPT_IS_RUNNING;
     if (ran)
-        started = clamp(first_known(started, attempt->at), submitted, result->released);
+        started = clamp(first_known(started, attempt->at), submitted,
+                        number_min(result->released, result->settled));
     else
-        started = result->released = result->settled;
+        started = result->settled;
     result->submitted = submitted;
     result->started = started;
     result->eligible = clamp(find_eligible(attempt, phase, ran), submitted, started);
@@ -173,14 +191,14 @@ static void put_result(struct writer *writer, int64_t id, const struct record *a
     const struct attempt_state *state = attempt_find_state(record_get_text(attempt, ATTEMPT_STATE));
     const char *user = record_get_text(attempt, ATTEMPT_USER);
     char uid[NUMBER_TEXT_SIZE] = "";
-    char ident[LABEL_SIZE];
+    char ident[ATTEMPT_IDENT_SIZE];
     char label[LABEL_SIZE];
 
     if (state == NULL)
         return;
     if (record_get(attempt, ATTEMPT_UID) != ABSENT)
         number_format(uid, record_get(attempt, ATTEMPT_UID), 0);
-    write_ident(ident, record_get(attempt, ATTEMPT_JOB), record_get(attempt, ATTEMPT_SPLIT));
+    attempts_write_ident(ident, attempt);
     write_label(label, attempt);
 
     struct result result = {
@@ -207,7 +225,7 @@ static void put_result(struct writer *writer, int64_t id, const struct record *a
     free(hosts.items);
 }
 
-static void refresh(struct writer *writer, int64_t id)
+void attempts_refresh(struct writer *writer, int64_t id)
 {
     struct record *merged = snapshots_merge(writer->db, id);
 
@@ -216,12 +234,34 @@ static void refresh(struct writer *writer, int64_t id)
     free(merged);
 }
 
+void attempts_claim_again(struct writer *writer, int64_t id)
+{
+    struct record *merged = snapshots_merge(writer->db, id);
+    struct record line;
+
+    if (merged == NULL)
+        return;
+
+    struct db_rows *rows =
+        db_query(writer->db, "SELECT at, ended, restarts FROM attempt_events WHERE result = ?1",
+                 WITH(NUMBER(id)));
+    record_init(&line, &kind_attempt);
+    record_set(&line, ATTEMPT_SUBMITTED, record_get(merged, ATTEMPT_SUBMITTED));
+    while (db_next(rows)) {
+        line.at = db_number(rows, 0);
+        record_set(&line, ATTEMPT_ENDED, db_number(rows, 1));
+        record_set(&line, ATTEMPT_RESTARTS, db_number(rows, 2));
+        submissions_claim(writer, batch_job(merged), &line);
+    }
+    free(merged);
+}
+
 void attempts_put(struct writer *writer, const struct table *table, const struct record *attempt)
 {
     const int64_t unsent_since = record_get(attempt, ATTEMPT_UNSENT_SINCE);
-    char ident[LABEL_SIZE];
+    char ident[ATTEMPT_IDENT_SIZE];
 
-    write_ident(ident, record_get(attempt, ATTEMPT_JOB), record_get(attempt, ATTEMPT_SPLIT));
+    attempts_write_ident(ident, attempt);
     if (results_is_pruned(writer, ident, record_get(attempt, ATTEMPT_SUBMITTED),
                           first_known(record_get(attempt, ATTEMPT_ENDED), attempt->at)))
         return;
@@ -242,34 +282,74 @@ void attempts_put(struct writer *writer, const struct table *table, const struct
 void attempts_put_placement(struct writer *writer, const struct table *table,
                             const struct record *placement)
 {
-    char ident[LABEL_SIZE];
+    char ident[ATTEMPT_IDENT_SIZE];
 
-    write_ident(ident, record_get(placement, PLACEMENT_JOB), ABSENT);
+    attempts_write_ident(ident, placement);
     if (results_is_pruned(writer, ident, record_get(placement, PLACEMENT_SUBMITTED), placement->at))
         return;
 
     const int64_t id = results_find(writer, ident, record_get(placement, PLACEMENT_SUBMITTED));
     if (snapshots_put_placement(writer->db, table, id, writer->host, placement))
-        refresh(writer, id);
+        attempts_refresh(writer, id);
 }
 
-void attempts_put_census(struct writer *writer, const struct record *poll)
+/* Of the results that a query gives. */
+static void refresh_all(struct writer *writer, struct db_rows *rows)
 {
-    VECTOR(int64_t) left_out = {0};
+    VECTOR(int64_t) ids = {0};
 
+    while (db_next(rows))
+        VECTOR_PUSH(&ids, db_number(rows, 0));
+    for (size_t i = 0; i < ids.count; i++)
+        attempts_refresh(writer, ids.items[i]);
+    free(ids.items);
+}
+
+static void put_census(struct writer *writer, const struct record *poll)
+{
     db_run(writer->db,
            "INSERT INTO censuses AS old VALUES (?1, ?2, ?3)"
            " ON CONFLICT (cluster, at) DO UPDATE SET previous = max(old.previous, ?3)",
            WITH(NUMBER(writer->cluster), NUMBER(poll->at),
                 NUMBER(first_known(record_get(poll, POLL_PREVIOUS), 0))));
-
-    struct db_rows *rows =
+    refresh_all(
+        writer,
         db_query(writer->db,
                  "SELECT result FROM unfinished WHERE cluster = ?1 AND gone >= ?2 AND heard < ?2",
-                 WITH(NUMBER(writer->cluster), NUMBER(poll->at)));
-    while (db_next(rows))
-        VECTOR_PUSH(&left_out, db_number(rows, 0));
-    for (size_t i = 0; i < left_out.count; i++)
-        refresh(writer, left_out.items[i]);
-    free(left_out.items);
+                 WITH(NUMBER(writer->cluster), NUMBER(poll->at))));
+}
+
+void attempts_put_poll(struct writer *writer, const struct table *table, const struct record *poll)
+{
+    if (poll->at >= writer->horizons.of[TIER_SAMPLES])
+        tables_put_sample(writer->db, table, writer->host, poll);
+    if (strcmp(record_get_text(poll, POLL_SOURCE), SOURCE_IMPORT) == 0) {
+        db_run(writer->db,
+               "INSERT INTO covers (cluster, first_at, last_at) VALUES (?1, ?2, ?3) ON CONFLICT DO "
+               "NOTHING",
+               WITH(NUMBER(writer->cluster),
+                    NUMBER(number_max(poll->at - number_max(poll->span, 0), 0)), NUMBER(poll->at)));
+        return;
+    }
+    ticks_put_poll(writer->db, writer->cluster, poll->at, record_get(poll, POLL_PERIOD));
+    if (record_get(poll, POLL_CENSUS) == 1)
+        put_census(writer, poll);
+}
+
+void attempts_add_timeouts(struct store *store)
+{
+    struct db *db = store->db;
+    grid_clusters clusters = {0};
+
+    grid_read_clusters(store, &clusters);
+    for (size_t i = 0; i < clusters.count; i++) {
+        struct writer writer = writer_begin(store);
+
+        writer.cluster = clusters.items[i].id;
+        ticks_recall_polls(db, writer.cluster);
+        refresh_all(&writer, db_query(db, "SELECT result FROM unfinished WHERE cluster = ?1",
+                                      WITH(NUMBER(writer.cluster))));
+        writer_finish(&writer);
+    }
+    grid_free_clusters(&clusters);
 }

@@ -9,7 +9,7 @@
 
 #define NAME(constant, name) #name,
 const char *const grid_counter_names[GRID_COUNTER_COUNT] = {GRID_COUNTERS(NAME)};
-const char *const grid_batch_state_names[] = {"unknown", "active", "done"};
+const char *const grid_batch_state_names[] = {"unknown", "active", "done", "unheard"};
 const char *const grid_host_state_names[] = {"busy",        "idle",    "drained",   "offline",
                                              "never_heard", "retired", "forgotten", "unknown"};
 
@@ -69,15 +69,32 @@ enum grid_batch_state grid_batch_state(struct store *store, int64_t cluster, con
     enum grid_batch_state state = GRID_BATCH_UNKNOWN;
 
     while (db_next(rows)) {
+        const int64_t batch = db_number(rows, 0);
         struct step last;
 
-        steps_read(store->db, SUBJECT_BATCH, &(int64_t){db_number(rows, 0)}, 1, NEVER, &last);
+        steps_read(store->db, SUBJECT_BATCH, &batch, 1, NEVER, &last);
         if (last.at > now || last.of[STEP_HELD] > 0)
             state = GRID_BATCH_ACTIVE;
-        else if (state == GRID_BATCH_UNKNOWN)
-            state = GRID_BATCH_DONE;
+        else if (state == GRID_BATCH_UNKNOWN || state == GRID_BATCH_DONE)
+            state = db_ask(store->db,
+                           "SELECT 1 FROM results JOIN unfinished ON result = id"
+                           " WHERE batch = ?1 AND gone = ?2 AND weight > 0 LIMIT 1",
+                           WITH(NUMBER(batch), NUMBER(NEVER))) == 1
+                        ? GRID_BATCH_UNHEARD
+                        : GRID_BATCH_DONE;
     }
     return state;
+}
+
+enum grid_batch_state grid_result_state(struct store *store, const struct result *result,
+                                        int64_t now)
+{
+    if (result->settled > now)
+        return GRID_BATCH_ACTIVE;
+    return db_ask(store->db, "SELECT gone FROM unfinished WHERE result = ?1",
+                  WITH(NUMBER(result->id))) == NEVER
+               ? GRID_BATCH_UNHEARD
+               : GRID_BATCH_DONE;
 }
 
 void grid_read_hosts(struct store *store, int64_t cluster, grid_hosts *hosts)

@@ -60,13 +60,22 @@ void grid_add_many_changes(struct store *store, int64_t cluster, const int64_t *
 /* Makes the counts of hosts absent, for a time that is known only from an import. */
 void grid_forget_hosts(struct grid_counts *counts);
 
-enum grid_batch_state { GRID_BATCH_UNKNOWN, GRID_BATCH_ACTIVE, GRID_BATCH_DONE };
+enum grid_batch_state {
+    GRID_BATCH_UNKNOWN,
+    GRID_BATCH_ACTIVE,
+    GRID_BATCH_DONE,
+    GRID_BATCH_UNHEARD
+};
 
 extern const char *const grid_batch_state_names[];
 
 /* Of all the batches of this name, that may be seen; but Slurm's hide those of wrapped tasks. */
 enum grid_batch_state grid_batch_state(struct store *store, int64_t cluster, const char *name,
                                        int64_t now);
+
+/* Of one result. It is unheard if it timed out, and no census has shown since that it is gone. */
+enum grid_batch_state grid_result_state(struct store *store, const struct result *result,
+                                        int64_t now);
 
 /* Those before GRID_HOST_RETIRED are the grid's hosts. */
 enum grid_host_state {

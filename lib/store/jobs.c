@@ -12,21 +12,22 @@
 
 #define COLUMN(constant, key, ...) ", \"" #key "\""
 
-/* As result_elapsed_at, with ?4 for now and ?5 for the horizon. */
-#define ELAPSED \
-    "CASE WHEN ?4 < started THEN 0 ELSE" \
-    " max(CASE WHEN ?4 < settled THEN ?5 ELSE released END - started - suspended_ms, 0) END"
+/* Unfinished attempts are all equal, whenever they would time out. */
+static const char by_end_sql[] =
+    "CASE WHEN ?4 < settled AND outcome = 0 AND released <> settled THEN 9223372036854775807 "
+    "ELSE settled END";
 
 void jobs_visit(struct store *store, const struct job_choice *choice, job_visitor *visit,
                 void *context)
 {
-    static const char *const keys[] = {
+    const char *elapsed = db_keep(store->db, result_elapsed_sql("?4", "?5"));
+    const char *const keys[] = {
         [JOBS_BY_SUBMITTED] = "submitted",
         [JOBS_BY_STARTED] = "started",
-        [JOBS_BY_ENDED] = "settled",
-        [JOBS_BY_ELAPSED] = ELAPSED,
+        [JOBS_BY_ENDED] = by_end_sql,
+        [JOBS_BY_ELAPSED] = elapsed,
         [JOBS_BY_CPUS] = "cpus",
-        [JOBS_BY_CORE_TIME] = "cpus * " ELAPSED,
+        [JOBS_BY_CORE_TIME] = db_keep(store->db, memory_printf("cpus * %s", elapsed)),
         [JOBS_BY_ID] = "coalesce(job, -1)",
     };
     const char *way = choice->is_reversed ? "ASC" : "DESC";

@@ -110,8 +110,8 @@ void loader_close(struct loader *loader)
     free(loader);
 }
 
-/* The first "v=DIGITS kind=" in [from, end), or end. No value can hold one: `=` is encoded. */
-static const char *find_start(const char *from, const char *end)
+/* No value can hold one: `=` is encoded. */
+const char *loader_find_start(const char *from, const char *end)
 {
     for (const char *mark = from; (mark = memmem(mark, (size_t)(end - mark), " kind=", 6));
          mark++) {
@@ -130,7 +130,8 @@ int64_t loader_newest_version(const char *raw, size_t length)
     const char *const end = raw + length;
     int64_t newest = 0;
 
-    for (const char *start = find_start(raw, end); start < end; start = find_start(start + 1, end))
+    for (const char *start = loader_find_start(raw, end); start < end;
+         start = loader_find_start(start + 1, end))
         newest = number_max(newest, strtoll(start + strlen("v="), NULL, 10));
     return newest;
 }
@@ -169,7 +170,7 @@ enum loader_verdict loader_add(struct loader *loader, const char *raw, size_t le
                                const char *origin, struct error *reason)
 {
     const char *const end = trim_end(raw, raw + length);
-    const char *start = find_start(raw, end);
+    const char *start = loader_find_start(raw, end);
     enum loader_verdict verdict = start < end ? LOADER_TAKEN : LOADER_FOREIGN;
 
     if (is_remark(raw, end))
@@ -184,7 +185,7 @@ enum loader_verdict loader_add(struct loader *loader, const char *raw, size_t le
 
     /* After a crash or a full disk, a cut line has no newline, and a whole one follows it. */
     for (const char *from = raw, *next; start < end; from = start = next) {
-        next = find_start(start + 1, end);
+        next = loader_find_start(start + 1, end);
         if (!add_line(loader, raw, start, next, arrival_read(from, (size_t)(start - from)),
                       reason)) {
             rejects_add(&loader->batch.rejects, from, (size_t)(next - from), origin,

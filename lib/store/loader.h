@@ -45,6 +45,9 @@ enum loader_verdict loader_add(struct loader *loader, const char *raw, size_t le
 /* The greatest `v` in a raw line, or 0, at a small part of the cost of reading it. */
 int64_t loader_newest_version(const char *raw, size_t length);
 
+/* The first "v=DIGITS kind=" in [from, end), or end. */
+const char *loader_find_start(const char *from, const char *end);
+
 /* Whether lines await a commit, and whether so many do that no more should be added. */
 bool loader_is_pending(const struct loader *loader);
 bool loader_is_full(const struct loader *loader);

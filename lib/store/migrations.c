@@ -2,6 +2,7 @@
  * Brings a store to this program's version. New tables and columns follow from the schema, so a
  * version needs a step here only for what changes the rows that are there.
  */
+#include "lib/store/attempts.h"
 #include "lib/store/internal.h"
 #include "lib/store/reloads.h"
 #include "lib/store/schema.h"
@@ -13,8 +14,10 @@ static void migrate(struct store *store, struct store_versions *versions)
     struct db *db = store->db;
 
     versions->added = schema_complete(db);
-    if (versions->from < 2)
+    if (versions->from < 2) {
         wrapped_migrate_to_2(db);
+        attempts_add_timeouts(store);
+    }
     if (versions->from < SCHEMA_VERSION)
         reloads_begin(db, (struct reload){.version = (int)versions->from});
     if (versions->from < SCHEMA_VERSION || versions->added > 0) {

@@ -1,5 +1,6 @@
 #include "lib/store/result.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -40,13 +41,38 @@ const char *result_state_at(const struct result *result, int64_t now)
     return result->outcome == OUTCOME_NO_REPLY ? ATTEMPT_VANISHED : RESULT_END_MISSED;
 }
 
+int64_t result_known_until(const struct result *result, int64_t now, int64_t horizon)
+{
+    /* A running task's next line is not due yet. */
+    if (result->job == ABSENT && now < result->settled)
+        return now;
+    if (result->released != NEVER)
+        return number_min(now, result->released);
+
+    const int64_t heard = result->settled - RESULT_TIMEOUT_MS;
+    if (now <= heard + RESULT_FRESH_MS)
+        return now;
+    /* A poller that goes on past the timeout without restating the attempt has lost sight of it. */
+    return horizon < result->settled ? number_max(heard, horizon) : heard;
+}
+
 int64_t result_elapsed_at(const struct result *result, int64_t now, int64_t horizon)
 {
-    int64_t until = result->released;
-
     if (now < result->started)
         return 0;
-    if (now < result->settled)
-        until = horizon;
-    return number_max(until - result->started - result->suspended_ms, 0);
+    return number_max(
+        result_known_until(result, now, horizon) - result->started - result->suspended_ms, 0);
+}
+
+char *result_elapsed_sql(const char *now, const char *horizon)
+{
+    return memory_printf("CASE WHEN %s < started THEN 0 ELSE max(min(%s, CASE"
+                         " WHEN job IS NULL AND %s < settled THEN settled"
+                         " WHEN released <> %" PRId64 " THEN released"
+                         " WHEN %s <= settled - %" PRId64 " THEN settled"
+                         " ELSE max(settled - %" PRId64
+                         ", CASE WHEN %s < settled THEN %s ELSE 0 END) END)"
+                         " - started - suspended_ms, 0) END",
+                         now, now, now, NEVER, now, (int64_t)(RESULT_TIMEOUT_MS - RESULT_FRESH_MS),
+                         (int64_t)RESULT_TIMEOUT_MS, horizon, horizon);
 }

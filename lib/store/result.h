@@ -7,6 +7,12 @@
 /* The time of something that has not happened and is not due. */
 #define NEVER INT64_MAX
 
+/* An unfinished attempt counts as done this long after its last line. The poller's are hourly. */
+#define RESULT_TIMEOUT_MS DAY_MS
+
+/* A poller's line vouches for at least this long after its own time. */
+#define RESULT_FRESH_MS MINUTE_MS
+
 /* The state of a result that has ended without anyone seeing how. */
 #define RESULT_END_MISSED "UNKNOWN"
 
@@ -25,12 +31,12 @@ struct result {
     int64_t cpus;
     int64_t gpus;
 
-    /* In this order, each NEVER until it is known. A stage that was skipped has no length. */
+    /* In this order, but for `released`. A stage that was skipped has no length. */
     int64_t submitted; /* inactive from here */
     int64_t eligible;  /* unsent */
     int64_t started;   /* in progress */
-    int64_t released;  /* last known to hold its CPUs */
-    int64_t settled;   /* done; for a running task, when silence will become no reply */
+    int64_t released;  /* last known to be there; NEVER while each poll shows that it still is */
+    int64_t settled;   /* done; if it is unfinished, when it will time out */
 
     int64_t suspended_ms;
     enum outcome outcome;
@@ -48,7 +54,13 @@ struct result *result_copy(const struct result *result);
 /* Its state at a time, in Slurm's words. */
 const char *result_state_at(const struct result *result, int64_t now);
 
-/* How long it had run at a time. An unfinished one runs up to the horizon, see ticks_horizon. */
+/* Up to when, `now` at most, lines show that it was there. For the horizon see ticks_horizon. */
+int64_t result_known_until(const struct result *result, int64_t now, int64_t horizon);
+
+/* How long it had run by then. */
 int64_t result_elapsed_at(const struct result *result, int64_t now, int64_t horizon);
+
+/* The same in SQL, for a row of `results` and these two expressions. Free it. */
+char *result_elapsed_sql(const char *now, const char *horizon);
 
 #endif

@@ -11,11 +11,16 @@
 static const char find_sql[] =
     "SELECT id FROM results WHERE +cluster = ?1 AND ident = ?2 AND +submitted = ?3";
 
+int64_t results_look_up(struct writer *writer, const char *ident, int64_t submitted)
+{
+    return db_ask(writer->db, find_sql,
+                  WITH(NUMBER(writer->cluster), TEXT(ident), NUMBER(submitted)));
+}
+
 bool results_is_pruned(struct writer *writer, const char *ident, int64_t submitted, int64_t at)
 {
     return at < writer->horizons.of[TIER_JOBS] &&
-           db_ask(writer->db, find_sql,
-                  WITH(NUMBER(writer->cluster), TEXT(ident), NUMBER(submitted))) == ABSENT;
+           results_look_up(writer, ident, submitted) == ABSENT;
 }
 
 int64_t results_find(struct writer *writer, const char *ident, int64_t submitted)
@@ -195,6 +200,24 @@ void results_put(struct writer *writer, const struct result *result, const resul
     save_hosts(writer->db, result->id, hosts, &old_hosts);
     free(old);
     free(old_hosts.items);
+}
+
+void results_withdraw(struct writer *writer, int64_t id)
+{
+    result_hosts hosts = {0};
+    struct result *old = read_stored(writer->db, id, &hosts);
+
+    if (old != NULL) {
+        contribute(writer, old, &hosts, -1);
+        firsts_leave(writer, old);
+        save_hosts(writer->db, id, &(result_hosts){0}, &hosts);
+        db_run(writer->db,
+               "UPDATE results SET batch = NULL, job = NULL, weight = NULL, started = NULL,"
+               " settled = NULL WHERE id = ?1",
+               WITH(NUMBER(id)));
+    }
+    free(old);
+    free(hosts.items);
 }
 
 void results_add_spell(struct writer *writer, int64_t id, int64_t since, int64_t until)

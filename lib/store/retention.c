@@ -58,6 +58,7 @@ static int64_t delete_some(struct db *db, const struct kind *kind, const char *s
     " AND (SELECT cluster FROM hosts WHERE id = host) = (SELECT cluster FROM results WHERE id = " \
     "?1)"
 
+/* An attempt that only timed out stays: a later line would count it a second time. */
 static int64_t delete_some_results(struct db *db, int64_t horizon)
 {
     static const char *const statements[] = {
@@ -75,7 +76,9 @@ static int64_t delete_some_results(struct db *db, int64_t horizon)
     VECTOR(int64_t) ids = {0};
     struct db_rows *rows = db_query(db,
                                     "SELECT results.id FROM clusters CROSS JOIN results"
-                                    " WHERE cluster = clusters.id AND settled < ?1 LIMIT ?2",
+                                    " WHERE cluster = clusters.id AND settled < ?1 AND NOT EXISTS"
+                                    " (SELECT 1 FROM unfinished WHERE result = results.id AND gone "
+                                    "= 9223372036854775807) LIMIT ?2",
                                     WITH(NUMBER(horizon), NUMBER(STEP_RESULTS)));
 
     while (db_next(rows))

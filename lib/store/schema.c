@@ -49,6 +49,9 @@ static const char *const statements[] = {
     "CREATE TABLE covers (cluster INTEGER, first_at INTEGER, last_at INTEGER,"
     " PRIMARY KEY (cluster, first_at, last_at)) WITHOUT ROWID",
 
+    "CREATE TABLE polls (cluster INTEGER, hour INTEGER, last_at INTEGER NOT NULL,"
+    " overdue_at INTEGER NOT NULL, PRIMARY KEY (cluster, hour)) WITHOUT ROWID",
+
     "CREATE TABLE counters (cluster INTEGER, width INTEGER, at INTEGER"
     GRID_COUNTERS(COUNTER_COLUMN) ", PRIMARY KEY (cluster, width, at)) WITHOUT ROWID",
 

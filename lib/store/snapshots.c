@@ -3,12 +3,21 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/store/delivery.h"
+#include "lib/store/internal.h"
+
 enum { FROM_INFERENCE, FROM_ACCOUNTING, FROM_POLLER, SOURCE_COUNT };
 
 /* A rank is a standing, of phase and source, plus a multiple of this that tells shapes apart. */
 enum { STANDINGS = (ATTEMPT_IS_ENDED + 1) * SOURCE_COUNT };
 
 _Static_assert(ATTEMPT_FIELD_COUNT <= 58, "a rank has a bit for each field");
+
+/*
+ * An import's snapshots are kept apart from those that the poller took from accounting, so that
+ * undoing the import leaves those. In a store of version 1 they were not.
+ */
+#define IMPORTED_RANK ((INT64_C(1) << 58) * STANDINGS)
 
 #define COLUMN(constant, key, ...) ", \"" #key "\""
 #define ALL_COLUMNS ATTEMPT_FIELDS(COLUMN)
@@ -21,6 +30,11 @@ static int rank_source(const char *source)
     if (strcmp(source, SOURCE_POLL) == 0)
         return FROM_POLLER;
     return strcmp(source, SOURCE_INFERRED) == 0 ? FROM_INFERENCE : FROM_ACCOUNTING;
+}
+
+static int64_t rank_import(const char *source)
+{
+    return strcmp(source, SOURCE_IMPORT) == 0 ? IMPORTED_RANK : 0;
 }
 
 static bool has(const struct record *attempt, int field)
@@ -47,8 +61,10 @@ bool snapshots_put(struct db *db, const struct table *table, int64_t result, int
         source;
 
     if (source == FROM_ACCOUNTING)
-        return tables_put_event(db, table, result, find_shape(attempt) * STANDINGS + rank, host,
-                                attempt);
+        return tables_put_event(db, table, result,
+                                rank_import(record_get_text(attempt, ATTEMPT_SOURCE)) +
+                                    find_shape(attempt) * STANDINGS + rank,
+                                host, attempt);
 
     const int64_t kept =
         db_ask(db, "SELECT rank FROM attempt_events WHERE result = ?1 AND rank % ?2 = ?3",
@@ -65,9 +81,20 @@ bool snapshots_put(struct db *db, const struct table *table, int64_t result, int
 bool snapshots_put_placement(struct db *db, const struct table *table, int64_t result, int64_t host,
                              const struct record *placement)
 {
-    return tables_put_event(db, table, result,
-                            rank_source(record_get_text(placement, PLACEMENT_SOURCE)), host,
+    const char *source = record_get_text(placement, PLACEMENT_SOURCE);
+
+    return tables_put_event(db, table, result, rank_import(source) + rank_source(source), host,
                             placement);
+}
+
+bool snapshots_may_hide_sacct(struct db *db, uint64_t stream)
+{
+    return db_ask(db,
+                  "SELECT 1 FROM attempt_events JOIN hosts ON id = host WHERE stream = ?1 AND rank "
+                  "< ?2"
+                  " AND cluster IN (SELECT cluster FROM streams JOIN hosts ON id = host WHERE "
+                  "producer = ?3) LIMIT 1",
+                  WITH(store_stream(stream), NUMBER(IMPORTED_RANK), NUMBER(DELIVERY_POLLER))) == 1;
 }
 
 /* What holds for one phase only, such as the CPU time that a running job had used so far. */

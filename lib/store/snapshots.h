@@ -17,6 +17,9 @@ bool snapshots_put(struct db *db, const struct table *table, int64_t result, int
 bool snapshots_put_placement(struct db *db, const struct table *table, int64_t result, int64_t host,
                              const struct record *placement);
 
+/* Whether an import's snapshots may have replaced some that the poller took from accounting. */
+bool snapshots_may_hide_sacct(struct db *db, uint64_t stream);
+
 /* An attempt record whose `at` is the newest of theirs, or NULL if there is none. Free it. */
 struct record *snapshots_merge(struct db *db, int64_t result);
 

@@ -9,6 +9,7 @@
 #include "lib/store/rolled.h"
 #include "lib/store/sql.h"
 #include "lib/store/steps.h"
+#include "lib/store/ticks.h"
 #include "lib/store/usage.h"
 
 #define NAMES " JOIN hosts ON hosts.id = kept.host JOIN clusters ON clusters.id = hosts.cluster"
@@ -92,18 +93,20 @@ static void create_hours(struct db *db, const struct kind *kind)
     db_script_own(db, sql_end(&sql));
 }
 
-/* As result_elapsed_at, with the cluster's newest line for the horizon. */
-#define ELAPSED \
-    "CASE WHEN now_ms < started THEN 0 ELSE max(CASE WHEN now_ms < settled" \
-    " THEN min(now_ms, max(coalesce((SELECT last_at FROM ticks WHERE cluster = clusters.id" \
-    "  AND tick <= now_ms ORDER BY tick DESC LIMIT 1), 0), coalesce((SELECT max(last_at)" \
-    "  FROM covers WHERE cluster = clusters.id AND first_at <= now_ms), 0)))" \
-    " ELSE released END - started - suspended_ms, 0) END"
-#define SECONDS(factor, name) ", CAST(" ELAPSED " AS DOUBLE PRECISION)" factor " / 1000 AS " name
 #define IS_CLAIMED "job IS NULL AND account <> ''"
 #define OWN_CPUS \
     "CASE WHEN " IS_CLAIMED " AND " USAGE_HAS_SCHEDULER("clusters.id") " THEN 0 ELSE cpus END"
 #define CLAIMED_CPUS "CASE WHEN " IS_CLAIMED " THEN cpus ELSE 0 END"
+
+static void print_seconds(FILE *out, const char *factor, const char *name)
+{
+    char *horizon = ticks_horizon_sql("clusters.id", "now_ms");
+    char *elapsed = result_elapsed_sql("now_ms", horizon);
+
+    fprintf(out, ", CAST(%s AS DOUBLE PRECISION) * %s / 1000 AS %s", elapsed, factor, name);
+    free(elapsed);
+    free(horizon);
+}
 
 static void create_jobs(struct db *db)
 {
@@ -128,11 +131,11 @@ static void create_jobs(struct db *db)
                "started");
     print_time(out, db, "CASE WHEN now_ms >= settled AND released = settled THEN settled END",
                "ended");
-    fputs(SECONDS("", "elapsed_seconds") SECONDS(" * " OWN_CPUS, "core_seconds")
-              SECONDS(" * gpus", "gpu_seconds"),
-          out);
+    print_seconds(out, "1", "elapsed_seconds");
+    print_seconds(out, OWN_CPUS, "core_seconds");
+    print_seconds(out, "gpus", "gpu_seconds");
     fputs(", submitted AS submitted_ms, settled AS done_ms", out);
-    fputs(SECONDS(" * " CLAIMED_CPUS, "core_seconds_claimed"), out);
+    print_seconds(out, CLAIMED_CPUS, "core_seconds_claimed");
     fprintf(out,
             " FROM (SELECT %s AS now_ms) AS clock"
             " CROSS JOIN clusters JOIN results ON results.cluster = clusters.id"

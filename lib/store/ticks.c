@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "lib/store/delivery.h"
 #include "lib/store/internal.h"
 
 /* The ticks from `first` to that of `last_at`, all but the last of them covered to their ends. */
@@ -122,9 +123,46 @@ struct tick_newest ticks_find_newest(struct store *store, int64_t cluster, int64
     return newest;
 }
 
+void ticks_put_poll(struct db *db, int64_t cluster, int64_t at, int64_t period)
+{
+    db_run(db,
+           "INSERT INTO polls AS old (cluster, hour, last_at, overdue_at) VALUES (?1, ?2, ?3, ?4)"
+           " ON CONFLICT (cluster, hour) DO UPDATE SET last_at = max(old.last_at, ?3),"
+           " overdue_at = max(old.overdue_at, ?4)",
+           WITH(NUMBER(cluster), NUMBER(number_floor(at, HOUR_MS)), NUMBER(at),
+                NUMBER(at + number_max(record_patience(period), RESULT_FRESH_MS))));
+}
+
+/* Only those since the oldest open attempt's last line matter. The ledger outlives the samples. */
+void ticks_recall_polls(struct db *db, int64_t cluster)
+{
+    struct db_rows *rows = db_query(
+        db,
+        "WITH pollers AS (SELECT stream, host, epoch FROM streams JOIN hosts ON id = host"
+        "  WHERE cluster = ?1 AND producer = ?2)"
+        " SELECT max(at), max(period) FROM poll_samples WHERE host IN (SELECT host FROM pollers)"
+        "  AND at >= (SELECT min(heard) FROM unfinished WHERE cluster = ?1 AND gone = ?3)"
+        "  AND source = '" SOURCE_POLL "' GROUP BY at / 3600000"
+        " UNION ALL SELECT last_at, epoch FROM pollers JOIN ledger USING (stream)",
+        WITH(NUMBER(cluster), NUMBER(DELIVERY_POLLER), NUMBER(NEVER)));
+
+    while (db_next(rows))
+        ticks_put_poll(db, cluster, db_number(rows, 0), db_number(rows, 1));
+}
+
+char *ticks_horizon_sql(const char *cluster, const char *now)
+{
+    return memory_printf("coalesce((SELECT CASE WHEN %s <= overdue_at THEN %s ELSE last_at END"
+                         " FROM polls WHERE polls.cluster = %s AND hour <= %s"
+                         " ORDER BY hour DESC LIMIT 1), 0)",
+                         now, now, cluster, now);
+}
+
 int64_t ticks_horizon(struct store *store, int64_t cluster, int64_t now)
 {
-    const struct tick_newest newest = ticks_find_newest(store, cluster, now);
+    char *horizon = ticks_horizon_sql("?1", "?2");
+    const char *sql = db_keep(store->db, memory_printf("SELECT %s", horizon));
 
-    return newest.is_stale ? newest.at : now;
+    free(horizon);
+    return db_ask(store->db, sql, WITH(NUMBER(cluster), NUMBER(now)));
 }

@@ -125,7 +125,8 @@ static void count_result(const struct reading *reading, struct tally *tally,
         of[since == NEVER ? USAGE_RESULTS_INACTIVE : USAGE_RESULTS_UNSENT] += result->weight;
         if (since != NEVER && result->weight > 0)
             of[USAGE_OLDEST_UNSENT_SECONDS] =
-                number_max(of[USAGE_OLDEST_UNSENT_SECONDS], (reading->horizon - since) / SECOND_MS);
+                number_max(of[USAGE_OLDEST_UNSENT_SECONDS],
+                           (result_known_until(result, now, reading->horizon) - since) / SECOND_MS);
     } else if (now < result->settled) {
         of[USAGE_RESULTS_IN_PROGRESS] += result->weight;
     } else if (result->outcome != OUTCOME_WITHDRAWN && result->outcome != OUTCOME_UNKNOWN) {
@@ -133,7 +134,7 @@ static void count_result(const struct reading *reading, struct tally *tally,
             result->weight;
     }
 
-    if (now < result->settled) {
+    if (now < result->settled || result->released == NEVER) {
         const int64_t in_totals =
             result->settled != NEVER ? result_elapsed_at(result, NEVER, NEVER) : 0;
         const wide_int correction = result_elapsed_at(result, now, reading->horizon) - in_totals;
@@ -144,14 +145,20 @@ static void count_result(const struct reading *reading, struct tally *tally,
     }
 }
 
-static void read_recent(struct reading *reading, enum usage_grouping grouping)
+static const char recent_sql[] =
+    "SELECT " RESULT_COLUMNS " FROM results WHERE cluster = ?1 AND settled > ?2";
+
+/* The totals lack their time from their last line to the last poll. */
+static const char timed_out_sql[] =
+    "SELECT " RESULT_COLUMNS " FROM results WHERE id IN (SELECT result FROM unfinished"
+    " WHERE cluster = ?1 AND gone > heard + 86400000) AND +settled <= ?2 AND released > settled";
+_Static_assert(RESULT_TIMEOUT_MS == 86400000, "timed_out_sql has this figure");
+
+static void read_results(struct reading *reading, enum usage_grouping grouping, const char *sql)
 {
-    struct db_rows *rows = db_query(
-        reading->db,
-        view_statement(reading->store, reading->cluster,
-                       "SELECT " RESULT_COLUMNS " FROM results WHERE cluster = ?1 AND settled > ?2",
-                       ""),
-        WITH(NUMBER(reading->cluster), NUMBER(reading->now - GRID_OUTCOME_WINDOW_MS)));
+    struct db_rows *rows =
+        db_query(reading->db, view_statement(reading->store, reading->cluster, sql, ""),
+                 WITH(NUMBER(reading->cluster), NUMBER(reading->now - GRID_OUTCOME_WINDOW_MS)));
 
     while (db_next(rows)) {
         const struct result result = results_read_row(rows);
@@ -214,7 +221,8 @@ void usage_read(struct store *store, int64_t cluster, enum usage_grouping groupi
     const bool has_scheduler = usage_has_scheduler(store, cluster);
 
     read_totals(&reading);
-    read_recent(&reading, grouping);
+    read_results(&reading, grouping, recent_sql);
+    read_results(&reading, grouping, timed_out_sql);
     read_later(&reading);
     for (size_t i = 0; i < reading.tallies.count; i++) {
         struct tally *tally = &reading.tallies.items[i];

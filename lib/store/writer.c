@@ -14,20 +14,6 @@
 #include "lib/store/summaries.h"
 #include "lib/store/wrapped.h"
 
-static void put_poll(struct writer *writer, const struct table *table, const struct record *poll)
-{
-    if (poll->at >= writer->horizons.of[TIER_SAMPLES])
-        tables_put_sample(writer->db, table, writer->host, poll);
-    if (strcmp(record_get_text(poll, POLL_SOURCE), SOURCE_IMPORT) == 0)
-        db_run(writer->db,
-               "INSERT INTO covers (cluster, first_at, last_at) VALUES (?1, ?2, ?3) ON CONFLICT DO "
-               "NOTHING",
-               WITH(NUMBER(writer->cluster),
-                    NUMBER(number_max(poll->at - number_max(poll->span, 0), 0)), NUMBER(poll->at)));
-    else if (record_get(poll, POLL_CENSUS) == 1)
-        attempts_put_census(writer, poll);
-}
-
 /* The kinds that need more than to be stored. */
 static const struct writer_kind special_kinds[] = {
     {&kind_node, .roll_up = hours_put},
@@ -36,7 +22,7 @@ static const struct writer_kind special_kinds[] = {
     {&kind_task, .put = wrapped_put},
     {&kind_attempt, .put = attempts_put},
     {&kind_placement, .put = attempts_put_placement},
-    {&kind_poll, .put = put_poll},
+    {&kind_poll, .put = attempts_put_poll},
     {&kind_listing, .put = standing_put_listing},
     {&kind_retirement, .put = standing_put_retirement},
 };

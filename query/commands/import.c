@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,8 +10,11 @@
 #include "lib/record/kinds/attempt.h"
 #include "lib/record/kinds/scheduler.h"
 #include "lib/slurm/sacct.h"
+#include "lib/store/imports.h"
+#include "lib/store/zone_check.h"
 #include "query/depot.h"
 #include "query/input.h"
+#include "query/kept_imports.h"
 #include "query/progress.h"
 #include "query/reads/scope.h"
 #include "query/sheet.h"
@@ -19,18 +23,20 @@
 #define CLOCK_TOLERANCE_MS (10 * MINUTE_MS)
 #define ZONE_FOLDER "/usr/share/zoneinfo"
 
-/* The lines' host. The same on every machine, so that it adds nothing to the answers. */
-#define IMPORT_HOST "import"
-
 static const struct flag flags[] = {
     {.name = "timezone", .value = "ZONE", .help = "the zone that sacct ran in; else the local one"},
     {.name = "date-order", .value = "dmy|mdy", .help = "how to read a date like 01/02/2026"},
+    {.name = "list", .help = "list the imports instead"},
+    {.name = "undo", .value = "KEPT", .help = "undo the import that kept this file"},
+    {.name = "force", .help = "skip the check of the zone, or of other imports' files"},
     {0},
 };
 
 struct import {
     const char *name; /* the dump's */
     struct depot *depot;
+    struct store *store; /* as it was before; NULL if the zone is not to be checked against it */
+    struct zone_check *zones;
     struct progress progress;
     int64_t dumped_at;
     json_object *clusters;
@@ -42,14 +48,12 @@ static void keep(void *context, struct record *record)
     struct import *import = context;
 
     depot_put(import->depot, record);
+    if (record->kind == &kind_attempt && import->store != NULL)
+        zone_check_add(import->zones, record);
     if (record->kind != &kind_poll)
         return;
     import->dumped_at = record->at;
-
-    json_object *cluster = reply_append(import->clusters, reply_object());
-    reply_put(cluster, "cluster", reply_text(record->cluster));
-    reply_put(cluster, "start_time", reply_time(record->at - record->span));
-    reply_put(cluster, "end_time", reply_time(record->at));
+    reply_append(import->clusters, kept_imports_describe(record));
 }
 
 static void tell(void *context, int64_t line, const char *message)
@@ -177,6 +181,43 @@ static bool check_past(const struct import *import, int64_t now, struct error *e
                      import->name, when);
 }
 
+static bool begin_zone_check(struct import *import, const struct invocation *invocation,
+                             struct error *error)
+{
+    if (request_text(&invocation->request, "force") != NULL ||
+        (!store_is_url(invocation->db) && access(invocation->db, F_OK) != 0 && errno == ENOENT))
+        return true;
+    import->store = store_open(invocation->db, STORE_READ, error);
+    if (import->store != NULL)
+        import->zones = zone_check_open(import->store);
+    return import->store != NULL;
+}
+
+static bool check_zone(const struct import *import, struct error *error)
+{
+    if (import->store == NULL)
+        return true;
+    if (!store_check(import->store, error))
+        return false;
+
+    const struct zone_clash clash = zone_check_judge(import->zones);
+    char shift[TIME_TEXT_SIZE];
+
+    if (clash.jobs == 0)
+        return true;
+    duration_describe(shift, llabs(clash.shift_ms));
+    return error_set(error,
+                     "%s would count %" PRId64
+                     " job%s twice, because the time zone differs: it puts job %" PRId64
+                     " %s %s than %s did; give the zone that sacct ran in with --timezone%s",
+                     import->name, clash.jobs, clash.jobs == 1 ? "" : "s", clash.job, shift,
+                     clash.shift_ms > 0 ? "later" : "earlier",
+                     clash.is_polled ? "the poller" : "an earlier import",
+                     clash.is_polled ? ""
+                                     : ", or if that import had the wrong one, undo it first (see "
+                                       "'gridlog import --list' and --undo)");
+}
+
 static json_object *conclude(const struct import *import, struct sacct_counts counts)
 {
     json_object *reply = reply_new();
@@ -204,7 +245,7 @@ static json_object *conclude(const struct import *import, struct sacct_counts co
     return reply_fail(reply, summary.message);
 }
 
-static json_object *run(struct invocation *invocation, struct error *error)
+static json_object *import_dump(struct invocation *invocation, struct error *error)
 {
     struct import import = {.progress = progress_begin("rows")};
     struct sacct_options options = {.source = SOURCE_IMPORT,
@@ -221,14 +262,43 @@ static json_object *run(struct invocation *invocation, struct error *error)
     import.faults = reply_array();
 
     struct sacct *reader = sacct_open(&options);
-    if (convert(&import, invocation->operands[0], reader, error) &&
+    const bool is_sound =
+        begin_zone_check(&import, invocation, error) &&
+        convert(&import, invocation->operands[0], reader, error) &&
         (!options.doubts_zone || check_past(&import, invocation->request.now, error)) &&
-        (sacct_counts(reader).attempts == 0 || depot_load(import.depot, error)))
+        check_zone(&import, error);
+
+    zone_check_close(import.zones);
+    store_close(import.store);
+    if (is_sound && (sacct_counts(reader).attempts == 0 || depot_load(import.depot, error)))
         reply = conclude(&import, sacct_counts(reader));
     sacct_close(reader);
     depot_close(import.depot);
     json_object_put(import.clusters);
     json_object_put(import.faults);
+    return reply;
+}
+
+static json_object *run(struct invocation *invocation, struct error *error)
+{
+    const struct request *request = &invocation->request;
+    const char *undone = request_text(request, "undo");
+
+    if (request_text(request, "list") != NULL) {
+        if (undone == NULL)
+            return kept_imports_list(invocation, error);
+        error_set(error, "choose one of --list and --undo");
+        return NULL;
+    }
+
+    /* Two at once would not see each other's jobs. */
+    const int lock = depot_lock(invocation);
+    json_object *reply =
+        undone != NULL
+            ? kept_imports_undo(invocation, undone, request_text(request, "force") != NULL, error)
+            : import_dump(invocation, error);
+    if (lock >= 0)
+        close(lock);
     return reply;
 }
 
@@ -249,20 +319,51 @@ static void show_for_people(json_object *reply)
         printf("The lines are kept in %s\n", reply_get_text(reply, "kept"));
 }
 
-static void show(json_object *reply, enum format format)
+static void show_list(json_object *imports, enum format format)
 {
     static const struct sheet_column columns[] = {
-        {.key = "rows"}, {.key = "jobs"}, {.key = "steps"}, {.key = "bad_rows"}, {.key = "kept"}};
+        {"imported_at", "IMPORTED", LOOK_TIME},
+        {"cluster", "CLUSTER", LOOK_TEXT},
+        {"start_time", "FROM", LOOK_TIME},
+        {"end_time", "TO", LOOK_TIME},
+        {"records", "RECORDS", LOOK_NUMBER},
+        {"state", "STATE", LOOK_TEXT},
+        {"kept", "KEPT", LOOK_TEXT},
+    };
 
-    if (format == FORMAT_TABLE) {
-        show_for_people(reply);
-        return;
-    }
+    if (format == FORMAT_TABLE && reply_length(imports) == 0)
+        puts("Nothing has been imported.");
+    else
+        sheet_print_objects(format, imports, columns, COUNT_OF(columns));
+}
 
-    struct sheet *sheet = sheet_open(format);
-    sheet_add_columns(sheet, columns, COUNT_OF(columns));
-    sheet_put_members(sheet, reply, columns, COUNT_OF(columns));
+static void show_row(json_object *reply, const struct sheet_column *columns, size_t count)
+{
+    struct sheet *sheet = sheet_open(FORMAT_CSV);
+
+    sheet_add_columns(sheet, columns, count);
+    sheet_put_members(sheet, reply, columns, count);
     sheet_close(sheet);
+}
+
+static void show(json_object *reply, enum format format)
+{
+    static const struct sheet_column of_import[] = {
+        {.key = "rows"}, {.key = "jobs"}, {.key = "steps"}, {.key = "bad_rows"}, {.key = "kept"}};
+    static const struct sheet_column of_undo[] = {{.key = "records"}, {.key = "undone"}};
+    const char *undone = reply_get_text(reply, "undone");
+
+    if (reply_get(reply, "imports") != NULL)
+        show_list(reply_get(reply, "imports"), format);
+    else if (undone != NULL && format == FORMAT_TABLE)
+        printf("Job records taken out: %s. The lines are now in %s, which may be removed.\n",
+               reply_get_text(reply, "records"), undone);
+    else if (undone != NULL)
+        show_row(reply, of_undo, COUNT_OF(of_undo));
+    else if (format == FORMAT_TABLE)
+        show_for_people(reply);
+    else
+        show_row(reply, of_import, COUNT_OF(of_import));
 }
 
 const struct command command_import = {
@@ -270,6 +371,7 @@ const struct command command_import = {
     .summary = "Load history from the output of sacct --parsable2, or - for standard input",
     .flags = flags,
     .operand = "FILE",
+    .instead_of_operand = "list undo",
     .run = run,
     .show = show,
 };

@@ -187,6 +187,11 @@ static bool judge(json_object *reply, const char *batch, int64_t waited, int64_t
         waited >= number_min(WAIT_GRACE_MS, timeout))
         error_set(&error, "the batch '%s' is unknown; name a job id, or a --batch of gridlog-task",
                   batch);
+    else if (strcmp(state, grid_batch_state_names[GRID_BATCH_UNHEARD]) == 0)
+        error_set(&error,
+                  "the batch '%s' timed out: the scheduler has said nothing of it for a day, so "
+                  "its end is not known; check that gridlog-slurm runs",
+                  batch);
     else if (waited >= timeout)
         error_set(&error, "timed out: the batch '%s' still has work left", batch);
     else

@@ -22,7 +22,8 @@ static void begin(struct dossier *dossier)
     }
 }
 
-/* Summaries cannot be cut at `now`, so the run that they are held against goes on to their end. */
+/* Summaries cannot be cut at `now` or the scheduler's last line, so the run goes on to their end.
+ */
 static void reach_last_line(struct dossier *dossier, int64_t now, bool has_ended)
 {
     struct facts *facts = &dossier->facts;
@@ -30,10 +31,10 @@ static void reach_last_line(struct dossier *dossier, int64_t now, bool has_ended
     for (size_t i = 0; i < dossier->summaries.count && !has_ended; i++) {
         const int64_t at = dossier->summaries.items[i].values->at;
 
-        if (at > now && at > facts->until) {
+        if (at > facts->until) {
             facts->seconds += (double)(at - facts->until) / 1000;
             facts->until = at;
-            dossier->is_past_now = true;
+            dossier->is_past_now = at > now;
         }
     }
 }
@@ -49,7 +50,8 @@ static void read_attempt(struct dossier *dossier, const struct inquiry *inquiry,
     facts->time_limit = real(attempt, ATTEMPT_TIME_LIMIT_S);
     facts->asked_cpus = real(attempt, ATTEMPT_REQ_CPUS);
     matching_read(inquiry->store, inquiry->cluster, result, inquiry->now, &dossier->summaries);
-    reach_last_line(dossier, inquiry->now, inquiry->now >= result->settled);
+    reach_last_line(dossier, inquiry->now,
+                    inquiry->now >= result->settled && result->released == result->settled);
     if (dossier->summaries.count > 0) {
         gather_nodes(facts, inquiry->store, &dossier->summaries, &dossier->hosts);
     } else if (facts->has_completed && record_get(attempt, ATTEMPT_CPU_US) > 0) {

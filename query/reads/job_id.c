@@ -132,7 +132,7 @@ enum grid_batch_state job_id_batch_state(struct store *store, int64_t cluster, c
         return state;
     find_jobs(store, cluster, id, now, &results);
     for (size_t i = 0; i < results.count && state != GRID_BATCH_ACTIVE; i++)
-        state = results.items[i]->settled > now ? GRID_BATCH_ACTIVE : GRID_BATCH_DONE;
+        state = grid_result_state(store, results.items[i], now);
     jobs_free_results(&results);
     return state;
 }

@@ -16,10 +16,10 @@ def utc(*times):
     return [time and ms(f"2025-10-26T{time}:00") for time in times]
 
 
-def test_times_are_local_unless_a_zone_is_given(site, monkeypatch):
+def test_times_are_local_unless_a_zone_is_given(site, other_site, monkeypatch):
     monkeypatch.setenv("TZ", "America/New_York")
     assert site.attempts(dump(job()))[0]["submitted"] == ms("2026-01-20T13:00:05")
-    assert site.attempt(job(), zone=OSLO)["submitted"] == ms("2026-01-20T07:00:05")
+    assert other_site.attempt(job(), zone=OSLO)["submitted"] == ms("2026-01-20T07:00:05")
 
 
 @pytest.mark.parametrize("cell", ["1768896005", "2026-01-20T08:00:05Z", "2026-01-20T10:00:05+0200",

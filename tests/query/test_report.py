@@ -158,7 +158,7 @@ def test_an_array_is_summarised_with_its_outliers(store):
     store.load(Stream("ctl").attempt(T, 108, T, "FAILED", ended=T, array_job=100, array_task=8),
                Stream("ctl").attempt(T, 109, T, "PENDING", array_job=100, array_tasks="9-20",
                                      count=12))
-    array = store.ask("job", 100)["array"]
+    array = store.ask("job", 100, now=T + 3600)["array"]
     assert pick(array, "tasks", "states", "failed") == [
         21, {"COMPLETED": 8, "FAILED": 1, "PENDING": 12}, ["100_8"]]
     assert [pick(each, "id", "measure") for each in array["outliers"]] == [
