@@ -141,7 +141,7 @@ static void find_missed_end(struct writer *writer, const struct record *attempt,
     }
     db_stop(rows);
     db_run(writer->db,
-           "INSERT INTO unfinished VALUES (?1, ?2, ?3, ?4)"
+           "INSERT INTO unfinished (result, cluster, heard, gone) VALUES (?1, ?2, ?3, ?4)"
            " ON CONFLICT (result) DO UPDATE SET heard = ?3, gone = ?4",
            WITH(NUMBER(result->id), NUMBER(writer->cluster), NUMBER(heard), NUMBER(census)));
 }
@@ -308,7 +308,7 @@ static void refresh_all(struct writer *writer, struct db_rows *rows)
 static void put_census(struct writer *writer, const struct record *poll)
 {
     db_run(writer->db,
-           "INSERT INTO censuses AS old VALUES (?1, ?2, ?3)"
+           "INSERT INTO censuses AS old (cluster, at, previous) VALUES (?1, ?2, ?3)"
            " ON CONFLICT (cluster, at) DO UPDATE SET previous = max(old.previous, ?3)",
            WITH(NUMBER(writer->cluster), NUMBER(poll->at),
                 NUMBER(first_known(record_get(poll, POLL_PREVIOUS), 0))));

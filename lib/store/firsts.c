@@ -103,7 +103,8 @@ static void save(struct writer *writer, int64_t batch, const char *workunit,
 
     if (row->members > 0)
         db_run(writer->db,
-               "INSERT INTO firsts VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)"
+               "INSERT INTO firsts (batch, workunit, owner, account, cluster, first_at, weight,"
+               " members) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)"
                " ON CONFLICT (batch, workunit, owner, account)"
                " DO UPDATE SET first_at = ?6, weight = ?7, members = ?8",
                (struct db_arguments){values, COUNT_OF(values)});

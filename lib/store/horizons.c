@@ -35,7 +35,10 @@ struct horizons horizons_as_of(const struct config *config, int64_t now)
     return horizons;
 }
 
-/* The time that more than half of the hosts heard in the last day have reached, at most `now`. */
+/*
+ * The time that more than half of the hosts heard in the last day have reached, at most `now`. A
+ * lone host has no vote: where lines were written is its word already.
+ */
 static int64_t find_hosts_time(struct db *db, int64_t now)
 {
     VECTOR(int64_t) times = {0};
@@ -49,7 +52,7 @@ static int64_t find_hosts_time(struct db *db, int64_t now)
 
     while (db_next(rows))
         VECTOR_PUSH(&times, db_number(rows, 0));
-    if (times.count > 0)
+    if (times.count > 1)
         now = number_min(now, times.items[(times.count - 1) / 2]);
     free(times.items);
     return now;
@@ -106,8 +109,7 @@ bool horizons_by_lines(struct store *store, const struct config *config, int64_t
     *horizons = (struct horizons){0};
     for (int tier = 0; tier < TIER_COUNT && present != ABSENT; tier++) {
         const int64_t keep = keep_of(config, tier);
-        const int64_t silence =
-            is_first ? FIRST_SILENCE_MS : number_max(number_min(SILENCE_MS, keep / 4), HOUR_MS);
+        const int64_t silence = is_first ? FIRST_SILENCE_MS : number_min(SILENCE_MS, keep / 4);
 
         of[tier] = round_down(count_back(store->db, present, keep, silence), keep);
     }

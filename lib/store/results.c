@@ -179,7 +179,7 @@ static void save_hosts(struct db *db, int64_t id, const result_hosts *hosts,
     if (old->count > 0)
         db_run(db, "DELETE FROM result_hosts WHERE result = ?1", WITH(NUMBER(id)));
     for (size_t i = 0; i < hosts->count; i++)
-        db_run(db, "INSERT INTO result_hosts VALUES (?1, ?2)",
+        db_run(db, "INSERT INTO result_hosts (result, host) VALUES (?1, ?2)",
                WITH(NUMBER(id), NUMBER(hosts->items[i])));
 }
 
@@ -228,8 +228,8 @@ void results_add_spell(struct writer *writer, int64_t id, int64_t since, int64_t
     if (result != NULL)
         count_spells(writer, result, -result->weight);
     db_run(writer->db,
-           "INSERT INTO spells AS old VALUES (?1, ?2, ?3) ON CONFLICT (result, since)"
-           " DO UPDATE SET until = min(old.until, ?3)",
+           "INSERT INTO spells AS old (result, since, until) VALUES (?1, ?2, ?3)"
+           " ON CONFLICT (result, since) DO UPDATE SET until = min(old.until, ?3)",
            WITH(NUMBER(id), NUMBER(since), NUMBER(until)));
     if (result != NULL)
         count_spells(writer, result, result->weight);

@@ -76,10 +76,10 @@ static int64_t delete_some_results(struct db *db, int64_t horizon)
     VECTOR(int64_t) ids = {0};
     struct db_rows *rows = db_query(db,
                                     "SELECT results.id FROM clusters CROSS JOIN results"
-                                    " WHERE cluster = clusters.id AND settled < ?1 AND NOT EXISTS"
-                                    " (SELECT 1 FROM unfinished WHERE result = results.id AND gone "
-                                    "= 9223372036854775807) LIMIT ?2",
-                                    WITH(NUMBER(horizon), NUMBER(STEP_RESULTS)));
+                                    " WHERE cluster = clusters.id AND settled < ?1"
+                                    " AND NOT EXISTS (SELECT 1 FROM unfinished WHERE result = "
+                                    "results.id AND gone = ?3) LIMIT ?2",
+                                    WITH(NUMBER(horizon), NUMBER(STEP_RESULTS), NUMBER(NEVER)));
 
     while (db_next(rows))
         VECTOR_PUSH(&ids, db_number(rows, 0));

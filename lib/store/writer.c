@@ -127,6 +127,15 @@ static bool is_restored(const struct writer *writer, const struct reload *reload
     return at < reload->pruned.of[tier] && at >= writer->horizons.of[tier];
 }
 
+static bool has_value_since(const struct record *record, int version)
+{
+    for (size_t i = record->kind->field_count; record->kind->fields[--i].since > version;) {
+        if (record->values[i].text != NULL || record->values[i].number != ABSENT)
+            return true;
+    }
+    return false;
+}
+
 bool writer_put_again(struct writer *writer, struct record *record, const struct reload *reload)
 {
     const struct kind *kind = record->kind;
@@ -135,7 +144,7 @@ bool writer_put_again(struct writer *writer, struct record *record, const struct
     const bool lacks_sample =
         kind->is_sample && is_restored(writer, reload, TIER_SAMPLES, record->at);
     /* A job that was pruned still counts in the totals, and must not come back to count again. */
-    const bool lacks_fields = kind->fields[kind->field_count - 1].since > reload->version &&
+    const bool lacks_fields = has_value_since(record, reload->version) &&
                               (kind->is_sample || record->at >= reload->pruned.of[TIER_JOBS]);
 
     if (!lacks_rollup && !lacks_sample && !lacks_fields)
