@@ -142,14 +142,14 @@ def test_a_store_that_cannot_be_used_is_named_as_such_and_left_untouched(
 
 
 @pytest.mark.parametrize("batch", [0, 1, 2])
-def test_a_batch_that_the_store_refuses_ends_the_load_and_another_load_mends_it(
+def test_a_batch_at_which_the_store_fails_ends_the_load_and_another_load_mends_it(
         store, tmp_path, batch):
     node, kept, count = Stream(), batch * BATCH_LINES, 2 * BATCH_LINES + 10
     lines = "".join(node.tasks(T + i) + "\n" for i in range(count))
     store.load(Stream("other").tasks(T - 1))
     execute(store.path, f"CREATE TRIGGER fault BEFORE INSERT ON tasks_samples"
-                        f" WHEN new.at = {1000 * (T + kept + 5)} BEGIN SELECT abs(1 << 63); END")
-    assert "overflow" in load(store, tmp_path, lines, status=1)["message"]
+                        f" WHEN new.at = {1000 * (T + kept + 5)} BEGIN SELECT json('{{'); END")
+    assert "JSON" in load(store, tmp_path, lines, status=1)["message"]
     execute(store.path, "DROP TRIGGER fault")
     assert pick(load(store, tmp_path, lines), "repeated", "loaded") == [kept, count - kept]
 
