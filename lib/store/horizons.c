@@ -58,42 +58,48 @@ static int64_t find_hosts_time(struct db *db, int64_t now)
     return now;
 }
 
-/* The last time before this one at which a cluster wrote lines, or that an import covers. */
-static int64_t find_last_before(struct db *db, int64_t at)
+/* The last tick of any cluster before a time, or ABSENT. */
+static int64_t find_tick_before(struct db *db, int64_t at)
 {
-    return number_max(
-        db_ask(db,
-               "SELECT max((SELECT max(tick) FROM ticks WHERE cluster = clusters.id AND tick < ?1))"
-               " FROM clusters",
-               WITH(NUMBER(at))),
-        db_ask(db, "SELECT max(min(last_at, ?1 - 1)) FROM covers WHERE first_at < ?1",
-               WITH(NUMBER(at))));
+    return db_ask(
+        db,
+        "SELECT max((SELECT max(tick) FROM ticks WHERE cluster = clusters.id AND tick < ?1))"
+        " FROM clusters",
+        WITH(NUMBER(at)));
 }
 
-/* The first such time in [from, to), or the start of an import that reaches into it; else `to`. */
-static int64_t find_first_between(struct db *db, int64_t from, int64_t to)
+/* The first from a time on. */
+static int64_t find_tick_from(struct db *db, int64_t at)
 {
-    return db_ask(db,
-                  "SELECT min(at) FROM (SELECT ?2 AS at UNION ALL"
-                  " SELECT (SELECT min(tick) FROM ticks WHERE cluster = clusters.id AND tick >= ?1)"
-                  "  FROM clusters"
-                  " UNION ALL SELECT first_at FROM covers WHERE last_at >= ?1) AS firsts",
-                  WITH(NUMBER(from), NUMBER(to)));
+    return db_ask(
+        db,
+        "SELECT min((SELECT min(tick) FROM ticks WHERE cluster = clusters.id AND tick >= ?1))"
+        " FROM clusters",
+        WITH(NUMBER(at)));
 }
 
-/* The time from which on `keep` has passed, apart from silences longer than `silence`. */
+/* The last time up to this one that an import covers, or ABSENT. */
+static int64_t find_import_end(struct db *db, int64_t at)
+{
+    return db_ask(db, "SELECT max(min(last_at, ?1)) FROM covers WHERE first_at <= ?1",
+                  WITH(NUMBER(at)));
+}
+
+/*
+ * The time from which on `keep` has passed, apart from silences longer than `silence`. Before the
+ * first tick all time counts, from the end of the imports if there are any.
+ */
 static int64_t count_back(struct db *db, int64_t at, int64_t keep, int64_t silence)
 {
-    while (keep > 0 && keep < at) {
-        int64_t earlier = find_first_between(db, at - silence, at);
-
-        if (earlier == ABSENT) /* the store has failed */
-            return 0;
-        if (earlier < at)
+    for (int64_t earlier; keep > 0 && keep < at; at = earlier) {
+        earlier = find_tick_from(db, at - silence);
+        if (earlier != ABSENT && earlier < at) {
             keep -= at - earlier;
-        else if ((earlier = find_last_before(db, at)) == ABSENT)
-            break;
-        at = earlier;
+        } else if ((earlier = find_tick_before(db, at)) == ABSENT) {
+            const int64_t imported = find_import_end(db, at);
+
+            return (imported != ABSENT && at - imported > silence ? imported : at) - keep;
+        }
     }
     return at - keep;
 }
@@ -103,7 +109,8 @@ bool horizons_by_lines(struct store *store, const struct config *config, int64_t
 {
     const struct horizons pruned = retention_read(store);
     const bool is_first = pruned.of[TIER_SAMPLES] == 0 && pruned.of[TIER_JOBS] == 0;
-    const int64_t present = find_last_before(store->db, find_hosts_time(store->db, now) + 1);
+    const int64_t tick = find_tick_before(store->db, find_hosts_time(store->db, now) + 1);
+    const int64_t present = tick != ABSENT ? tick : find_import_end(store->db, now);
     int64_t *of = horizons->of;
 
     *horizons = (struct horizons){0};
@@ -114,5 +121,5 @@ bool horizons_by_lines(struct store *store, const struct config *config, int64_t
         of[tier] = round_down(count_back(store->db, present, keep, silence), keep);
     }
     of[TIER_ROLLUPS] = number_min(of[TIER_ROLLUPS], of[TIER_SAMPLES]);
-    return present != ABSENT;
+    return present != ABSENT && store_check(store, &(struct error){0});
 }

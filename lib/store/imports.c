@@ -69,10 +69,7 @@ static int64_t find_cluster(struct db *db, const struct record *line)
 /* A pruned job is left in the totals, with nothing to tell which lines put it there. */
 static bool check_unpruned(const struct undo *undo, struct error *error)
 {
-    /* A repair moves the horizon back, but brings back no job. */
-    const int64_t horizon =
-        number_max(undo->writer.horizons.of[TIER_JOBS],
-                   db_ask(undo->db, "SELECT max(jobs_before) FROM reloads", WITH_NOTHING));
+    const int64_t horizon = undo->writer.horizons.of[TIER_JOBS];
     char when[TIME_TEXT_SIZE];
 
     for (size_t i = 0; i < undo->poll_count; i++) {

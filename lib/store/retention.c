@@ -101,7 +101,7 @@ static int64_t delete_some_orphans(struct db *db, struct pruning *pruning)
         db_ask(db, "SELECT job FROM job_summaries WHERE job >= ?1 ORDER BY job LIMIT 1 OFFSET ?2",
                WITH(NUMBER(pruning->next_job), NUMBER(STEP_ROWS)));
     const struct value range[] = {NUMBER(pruning->next_job), NUMBER(last != ABSENT ? last : NEVER),
-                                  NUMBER(pruning->horizons.of[TIER_JOBS])};
+                                  NUMBER(pruning->orphans_before)};
     const int64_t rows =
         db_run(db,
                "DELETE FROM job_summaries WHERE job >= ?1 AND job <= ?2 AND last_at < ?3"
@@ -147,8 +147,10 @@ bool retention_prune(struct store *store, struct pruning *pruning, struct error 
     struct horizons stored = retention_read(store);
     for (int tier = 0; tier < TIER_COUNT && !pruning->has_begun; tier++)
         stored.of[tier] = number_max(pruning->horizons.of[tier], stored.of[tier]);
-    if (!pruning->has_begun)
+    if (!pruning->has_begun) {
+        pruning->orphans_before = pruning->horizons.of[TIER_JOBS];
         write_horizons(db, &stored);
+    }
     pruning->horizons = stored;
     pruning->has_begun = true;
     if (!store_end_writing(store, error))
@@ -165,7 +167,7 @@ bool retention_prune(struct store *store, struct pruning *pruning, struct error 
     pruning->horizons = retention_read(store);
 
     int64_t rows = delete_step(db, &pruning->horizons);
-    pruning->is_swept |= pruning->horizons.of[TIER_JOBS] == 0;
+    pruning->is_swept |= pruning->orphans_before == 0;
     if (rows < STEP_RESULTS && !pruning->is_swept)
         rows += delete_some_orphans(db, pruning);
     if (!store_end_writing(store, error))
@@ -173,6 +175,14 @@ bool retention_prune(struct store *store, struct pruning *pruning, struct error 
     pruning->rows += rows;
     pruning->is_done = rows == 0 && pruning->is_swept;
     return true;
+}
+
+int64_t retention_jobs_lost_at(struct store *store)
+{
+    return db_ask(store->db,
+                  "SELECT at FROM horizons WHERE tier = ?1"
+                  " AND at < (SELECT max(jobs_before) FROM reloads)",
+                  WITH(NUMBER(TIER_JOBS)));
 }
 
 bool retention_move_back(struct store *store, struct horizons wanted, struct horizons *before,

@@ -15,8 +15,12 @@ struct pruning {
     struct horizons horizons;
     int64_t rows;       /* deleted so far */
     int64_t partitions; /* dropped so far */
-    int64_t next_job;   /* the id up to which job data with no scheduler line has been sought */
-    bool is_swept;      /* that search is over, or not needed */
+
+    /* The search for job data with no scheduler line. A repair's horizon does not apply to it. */
+    int64_t orphans_before;
+    int64_t next_job;
+    bool is_swept; /* it is over, or not needed */
+
     bool has_begun;
     bool is_done;
 };
@@ -30,5 +34,8 @@ MUST_CHECK bool retention_prune(struct store *store, struct pruning *pruning, st
  */
 MUST_CHECK bool retention_move_back(struct store *store, struct horizons wanted,
                                     struct horizons *before, struct error *error);
+
+/* If a repair found all ended jobs pruned: the time up to which they are. Else ABSENT. */
+int64_t retention_jobs_lost_at(struct store *store);
 
 #endif

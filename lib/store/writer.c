@@ -162,6 +162,13 @@ static void write_samples(struct writer *writer, struct writer_kind *kind)
     tables_put_samples(
         writer->db, &kind->table, &kind->samples,
         writer->horizons.of[tables_is_pruned(kind->kind) ? TIER_SAMPLES : TIER_JOBS]);
+    /* A sample that is only put back is in its rollup already. */
+    for (size_t i = 0; i < kind->samples.count; i++) {
+        const struct record *record = kind->samples.items[i].record;
+
+        if (record->loaded_as > 0 && !has_value_since(record, record->loaded_as))
+            kind->samples.items[i].change = TABLE_UNCHANGED;
+    }
     if (kind->roll_up != NULL)
         kind->roll_up(writer, &kind->samples);
     free(kind->samples.items);

@@ -60,13 +60,13 @@ static json_object *repair(const struct invocation *invocation, struct error *er
     return reply;
 }
 
-/* A store that was pruned under a wrong clock discards every new sample. */
+/* A store of version 1 may have been pruned under a wrong clock. */
 static bool repair_if_needed(const struct invocation *invocation, struct error *error)
 {
     struct store *store = store_open(invocation->db, STORE_CHANGE, error);
-    const bool is_sound =
-        store != NULL && (retention_read(store).of[TIER_SAMPLES] <= clock_wall_ms() ||
-                          move_horizons_back(store, &invocation->config, error));
+    const int64_t latest = horizons_as_of(&invocation->config, clock_wall_ms()).of[TIER_SAMPLES];
+    const bool is_sound = store != NULL && (retention_read(store).of[TIER_SAMPLES] <= latest ||
+                                            move_horizons_back(store, &invocation->config, error));
 
     store_close(store);
     return is_sound;
@@ -77,7 +77,7 @@ static json_object *migrate(const struct invocation *invocation, struct error *e
     struct store_versions versions;
 
     if (!store_migrate(invocation->db, &versions, error) ||
-        (versions.from > 0 && !repair_if_needed(invocation, error)))
+        (versions.from == 1 && !repair_if_needed(invocation, error)))
         return NULL;
 
     json_object *reply = reply_new();

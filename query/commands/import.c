@@ -11,6 +11,7 @@
 #include "lib/record/kinds/scheduler.h"
 #include "lib/slurm/sacct.h"
 #include "lib/store/imports.h"
+#include "lib/store/retention.h"
 #include "lib/store/zone_check.h"
 #include "query/depot.h"
 #include "query/input.h"
@@ -21,6 +22,7 @@
 
 #define TOLD_ROWS 10
 #define CLOCK_TOLERANCE_MS (10 * MINUTE_MS)
+#define WIDEST_ZONE_SHIFT_MS (26 * HOUR_MS)
 #define ZONE_FOLDER "/usr/share/zoneinfo"
 
 static const struct flag flags[] = {
@@ -38,6 +40,7 @@ struct import {
     struct store *store; /* as it was before; NULL if the zone is not to be checked against it */
     struct zone_check *zones;
     struct progress progress;
+    int64_t first_at;
     int64_t dumped_at;
     json_object *clusters;
     json_object *faults; /* the first few */
@@ -52,6 +55,7 @@ static void keep(void *context, struct record *record)
         zone_check_add(import->zones, record);
     if (record->kind != &kind_poll)
         return;
+    import->first_at = number_min(import->first_at, record->at - record->span);
     import->dumped_at = record->at;
     reply_append(import->clusters, kept_imports_describe(record));
 }
@@ -168,17 +172,18 @@ static bool convert(struct import *import, const char *path, struct sacct *reade
     return sacct_finish(reader, error) || error_wrap(error, "%s", import->name);
 }
 
-static bool check_past(const struct import *import, int64_t now, struct error *error)
+static bool check_past(const struct import *import, bool doubts_zone, int64_t now,
+                       struct error *error)
 {
     char when[TIME_TEXT_SIZE];
 
-    if (import->dumped_at <= now + CLOCK_TOLERANCE_MS)
+    if (import->dumped_at <= now + (doubts_zone ? CLOCK_TOLERANCE_MS : WIDEST_ZONE_SHIFT_MS))
         return true;
     time_format_local(when, import->dumped_at);
-    return error_set(error,
-                     "%s reaches into the future, to %s; give the zone that sacct ran in "
-                     "with --timezone",
-                     import->name, when);
+    return error_set(error, "%s reaches into the future, to %s; %s", import->name, when,
+                     import->dumped_at <= now + WIDEST_ZONE_SHIFT_MS
+                         ? "give the zone that sacct ran in with --timezone"
+                         : "remove the rows that a wrong clock dated so");
 }
 
 static bool begin_zone_check(struct import *import, const struct invocation *invocation,
@@ -218,6 +223,17 @@ static bool check_zone(const struct import *import, struct error *error)
                                        "'gridlog import --list' and --undo)");
 }
 
+static void warn_of_retention(const struct import *import)
+{
+    const int64_t horizon = import->store != NULL ? retention_read(import->store).of[TIER_JOBS] : 0;
+    char when[TIME_TEXT_SIZE];
+
+    time_format_local(when, horizon);
+    if (import->first_at < horizon)
+        log_say("%s: jobs that ended before %s are left out, since the store is pruned up to then",
+                import->name, when);
+}
+
 static json_object *conclude(const struct import *import, struct sacct_counts counts)
 {
     json_object *reply = reply_new();
@@ -247,7 +263,7 @@ static json_object *conclude(const struct import *import, struct sacct_counts co
 
 static json_object *import_dump(struct invocation *invocation, struct error *error)
 {
-    struct import import = {.progress = progress_begin("rows")};
+    struct import import = {.progress = progress_begin("rows"), .first_at = INT64_MAX};
     struct sacct_options options = {.source = SOURCE_IMPORT,
                                     .host = IMPORT_HOST,
                                     .sink = keep,
@@ -265,9 +281,11 @@ static json_object *import_dump(struct invocation *invocation, struct error *err
     const bool is_sound =
         begin_zone_check(&import, invocation, error) &&
         convert(&import, invocation->operands[0], reader, error) &&
-        (!options.doubts_zone || check_past(&import, invocation->request.now, error)) &&
+        check_past(&import, options.doubts_zone, invocation->request.now, error) &&
         check_zone(&import, error);
 
+    if (is_sound)
+        warn_of_retention(&import);
     zone_check_close(import.zones);
     store_close(import.store);
     if (is_sound && (sacct_counts(reader).attempts == 0 || depot_load(import.depot, error)))

@@ -39,8 +39,25 @@ static void check_horizons(const struct visit *visit)
                     "run: gridlog db repair");
 }
 
+/* For as long as the archive is likely to make a rebuild worth it. */
+static void check_lost_jobs(const struct visit *visit)
+{
+    const int64_t until = retention_jobs_lost_at(visit->store);
+    char time[TIME_TEXT_SIZE];
+
+    if (until == ABSENT || until > visit->present || until < visit->now - 30 * DAY_MS)
+        return;
+    time_format_utc(time, until);
+    problems_remedy(problems_add(visit->reply, SEVERITY_WARNING, "retention", NULL, NULL,
+                                 "the jobs that ended before %s were pruned under a wrong clock",
+                                 time),
+                    "Restore a backup, or move the store aside and load the archive into a new "
+                    "one; see gridlog-db(1).");
+}
+
 void intake_check(const struct visit *visit, const grid_clusters *clusters)
 {
     check_empty(visit, clusters);
     check_horizons(visit);
+    check_lost_jobs(visit);
 }

@@ -138,13 +138,13 @@ static void prune(struct intake *intake)
     struct error error;
 
     if (intake->pruning.is_done && clock_steady_ms() >= intake->pruning_due) {
-        const struct horizons last = intake->pruning.horizons;
+        const int64_t swept = intake->pruning.orphans_before;
         struct horizons next;
 
         if (!horizons_by_lines(intake->store, intake->config, clock_wall_ms(), &next))
             return;
-        intake->pruning = (struct pruning){.horizons = next,
-                                           .is_swept = next.of[TIER_JOBS] <= last.of[TIER_JOBS]};
+        intake->pruning =
+            (struct pruning){.horizons = next, .is_swept = next.of[TIER_JOBS] <= swept};
         intake->pruning_due = clock_steady_ms() + HOUR_MS;
     }
     if (!intake->pruning.is_done && !retention_prune(intake->store, &intake->pruning, &error)) {

@@ -1,5 +1,6 @@
 """No wrong clock prunes what the retention keeps, and a store that was so pruned is repaired."""
 
+import gzip
 import os
 import time
 from pathlib import Path
@@ -136,3 +137,48 @@ def test_a_migration_repairs_a_store_that_the_first_release_pruned_so(tmp_path):
     store.ask("db", "migrate")
     store.follow(released.archive(tmp_path / "log")[0])
     released.check_answers(store)
+
+
+def imported(archive, first, last):
+    """A kept file that covers these times."""
+    stream = Stream("import")
+    archive.with_name(f"import-20260101T000000Z-{stream.stream:016x}.log.gz").write_bytes(
+        gzip.compress(f"{stream.poll(last, span=last - first, source='import')}\n".encode()))
+
+
+def test_an_import_that_reaches_into_the_future_makes_no_time_pass(store, tmp_path):
+    archive = tmp_path / "archive.log"
+    imported(archive, NOW - DAY, NOW + 11 * YEAR)
+    write(archive, ["n1"], days(-20, -1))
+    store.follow(archive)
+    write(archive, ["n1"], [NOW + 10 * YEAR])
+    store.follow(archive, **ahead(10 * YEAR))
+    assert kept(store) == [39, 39]
+
+
+def test_a_refill_counts_old_jobs_though_a_recent_import_comes_first(file_store, tmp_path):
+    archive, slurm = tmp_path / "archive.log", Stream("ctl")
+    imported(archive, NOW - 3 * DAY, NOW)
+    for at in days(-8, 0):
+        line = slurm.attempt(at, at % 10**6, at - 9, "COMPLETED", started=at - 9, ended=at, cpus=1)
+        append(archive, f"{line}\n" * 3000)
+    (tmp_path / "conf").write_text("[store]\nkeep_jobs = 2d\n")
+    file_store.follow(archive, "-c", tmp_path / "conf")
+    assert file_store.ask("stats", now=NOW)["results_done"] == 17
+
+
+def test_a_repair_keeps_the_data_of_running_jobs_and_doctor_names_the_lost_ones(store, tmp_path):
+    archive, node, slurm, config = tmp_path / "archive.log", Stream(), Stream("c"), tmp_path / "c"
+    config.write_text("[store]\nkeep_jobs = 400d\n")
+    write(archive, ["n1"], days(-2, 0))
+    append(archive, slurm.attempt(NOW - DAY, 1, NOW - DAY, "COMPLETED", ended=NOW - DAY) + "\n")
+    store.follow(archive, "-c", config)
+    store.ask("db", "prune", "--force", now=NOW + 10 * YEAR, config=config)
+    store.load(*(lines := [node.job(NOW - 60, 2, NOW - 120, cpu_user_us=5),
+                           slurm.attempt(NOW - 60, 2, NOW - 120, "RUNNING", node_list="n1")]))
+    append(archive, "".join(f"{line}\n" for line in lines))
+
+    assert "all ended jobs" in store.run("db", "repair", config=config).stderr
+    store.follow(archive, "-c", config)
+    assert store.sql("SELECT job, samples, cpu_user_us FROM job_summaries") == [["2", "1", "5"]]
+    assert "were pruned under a wrong clock" in store.run("doctor", status=2).stdout
