@@ -38,6 +38,7 @@ static struct step *add_step(struct job *job, const char *name, int64_t began)
 {
     struct step step = {.began = began, .read_at = ABSENT, .cpu = {ABSENT, ABSENT}, .peak = ABSENT};
 
+    step.clock_offset = job->read_at - job->read_steady_ms;
     snprintf(step.name, sizeof step.name, "%s", name);
     snprintf(step.cgroup.path, sizeof step.cgroup.path, "%s/step_%s%s", job->lent.cgroup, step.name,
              job->lent.cgroup_version == 2 ? "/user" : "");
@@ -119,6 +120,7 @@ static void read_step(struct job *job, struct survey *survey, struct step *step,
     if (tree->layout.version == 2 && !cgroup_read_cpu(tree, &step->daemon, &step->daemon_cpu))
         return;
     step->read_at = job->read_at;
+    step->clock_step = job->read_at - job->read_steady_ms - step->clock_offset;
     step->peak = number_max(step->peak, cgroup_read_peak(tree, &step->cgroup));
     if (members->first_pid != 0) {
         step->has_line = false;

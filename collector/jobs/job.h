@@ -19,6 +19,8 @@ struct step {
     struct cgroup daemon; /* of its slurmstepd, on v2 */
     struct members members;
     int64_t began;
+    int64_t clock_offset;     /* the wall clock less the steady one, when it was found */
+    int64_t clock_step;       /* by how much that had changed at its last reading */
     int64_t read_at;          /* ABSENT until it has been */
     int64_t used[USED_KINDS]; /* the greatest that was read, or ABSENT */
     struct cpu_split cpu;
@@ -41,6 +43,7 @@ struct job {
     uint64_t inode;
     struct cgroup cgroup;
     struct memo *memo;
+    int64_t began_steady_ms;
     VECTOR(struct step) steps;
     struct cpu_split past_steps_cpu;
     bool step_has_ended;        /* with the plugin's notice */

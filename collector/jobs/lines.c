@@ -235,7 +235,7 @@ void lines_put_step(const struct job *job, const struct step *step, const struct
         return;
     record_init(&line, &kind_step);
     line.at = step->read_at;
-    line.span = rise(step->read_at, step->began);
+    line.span = rise(step->read_at - step->clock_step, step->began);
     record_set(&line, JOB_STEP_JOB, job->lent.id);
     record_set_text(&line, JOB_STEP_STEP, step->name);
     record_set(&line, JOB_STEP_INCARNATION, job->lent.incarnation);

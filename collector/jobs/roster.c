@@ -108,12 +108,31 @@ static void close_job(struct roster *roster, struct job *job)
         lines_fill_last(job, sample);
         announce(roster, job, JOB_ENDS);
         sample_put_job(sample, &job->lent);
-        stays_take_line(&roster->stays, &job->lent.line, sample);
+        stays_take_line(&roster->stays, &job->lent.line, job->began_steady_ms, job->read_steady_ms,
+                        sample);
     }
     job->is_closed = true;
 }
 
-/* Unless it was there before the first search, it began since the last, and with nothing used. */
+/*
+ * The age of a folder with this time. Unless it was there before the first search, it was made
+ * since the last. If the clock has stepped meanwhile, the folder can be dated by either setting.
+ */
+static int64_t find_age(const struct roster *roster, int64_t made, int64_t now)
+{
+    const int64_t most = clock_steady_ms() - roster->searched_steady_ms;
+    const int64_t step = now - roster->searched_at - most;
+
+    if (roster->searched_at == 0)
+        return made > 0 ? number_max(now - made, 0) : 0;
+    if (made == ABSENT)
+        return most;
+    if (llabs(step) >= SECOND_MS && (made > now || now - made > most))
+        made += step;
+    return number_min(number_max(now - made, 0), most);
+}
+
+/* It began with nothing used. */
 static void set_beginning(struct roster *roster, struct job *job)
 {
     const struct layout *layout = &roster->survey.tree.layout;
@@ -121,12 +140,11 @@ static void set_beginning(struct roster *roster, struct job *job)
     char path[PATH_MAX];
 
     layout_path(layout, path, layout->controller, job->cgroup.path, "");
-
-    const int64_t made = number_max(folder_made_at(layout->root.fd, path), roster->searched_at);
     if (job->memo->began == ABSENT)
-        job->memo->began = made > 0 ? number_min(made, now) : now;
+        job->memo->began = now - find_age(roster, folder_made_at(layout->root.fd, path), now);
     job->written_at = job->memo->began;
-    job->written_steady_ms = clock_steady_ms() - amount_less(now, job->memo->began);
+    job->began_steady_ms = clock_steady_ms() - number_max(now - job->memo->began, 0);
+    job->written_steady_ms = job->began_steady_ms;
 }
 
 static struct job *add_job(struct roster *roster, const struct job_folder *folder)
@@ -236,6 +254,7 @@ static bool search(struct roster *roster, struct error *error)
     struct survey *survey = &roster->survey;
     const char *configured = survey->sample->config->host;
     const int64_t now = clock_wall_ms();
+    const int64_t steady = clock_steady_ms();
     struct utsname kernel;
 
     uname(&kernel);
@@ -252,6 +271,7 @@ static bool search(struct roster *roster, struct error *error)
     drop_vanished(roster);
     give_memos(roster);
     roster->searched_at = now;
+    roster->searched_steady_ms = steady;
     return true;
 }
 
@@ -264,8 +284,10 @@ static void begin_with_oldest_process(struct job *job)
 
     const int64_t age =
         amount_less(boot.tv_sec * SECOND_MS + boot.tv_nsec / 1000000, job->count.oldest_ms);
-    if (age != ABSENT && job->read_at - age < job->memo->began - SECOND_MS)
+    if (age != ABSENT && job->read_at - age < job->memo->began - SECOND_MS) {
         job->memo->began = job->read_at - age;
+        job->began_steady_ms = job->read_steady_ms - age;
+    }
 }
 
 static bool read_job(struct roster *roster, struct job *job, const struct notice *notice)
@@ -324,8 +346,9 @@ static void sample_job(struct roster *roster, struct job *job, bool is_baseline)
         begin_with_oldest_process(job);
     follow_presence(roster, job, !is_baseline && cpu_total(job) > cpu_before);
 
+    const int64_t began = job->read_at - (job->read_steady_ms - job->began_steady_ms);
     const bool has_line = !is_baseline && is_open(job) && sample->span != ABSENT &&
-                          (job->follows_sample || job->has_lines || job->memo->began <= sample->at);
+                          (job->follows_sample || job->has_lines || began <= sample->at + 1);
     if (has_line)
         lines_fill_epoch(job, sample);
     else if (is_baseline || job->is_closed)

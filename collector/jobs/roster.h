@@ -13,6 +13,7 @@ struct roster {
     int64_t left_out; /* past the limit */
     struct log_pause crowded;
     int64_t searched_at; /* 0 until the first search */
+    int64_t searched_steady_ms;
     char boot_id[40];
     struct memos memos;
     struct stays stays;

@@ -9,7 +9,7 @@
 
 struct stay {
     int64_t job;
-    int64_t began;
+    int64_t began; /* by the steady clock */
     int64_t ended;
     int64_t read;
     int64_t written;
@@ -76,7 +76,12 @@ void stays_take_notice(struct stays *stays, const struct notice *notice, struct 
         }
         return;
     }
-    stay = extend(stays, notice->job, notice->began, clock_wall_ms());
+
+    /* Only the first notice can tell a beginning: the wall clock may have stepped before a later
+     * one. */
+    const int64_t now = clock_steady_ms();
+    const int64_t age = stay == NULL ? number_max(clock_wall_ms() - notice->began, 0) : 0;
+    stay = extend(stays, notice->job, now - age, now);
     stay->has_notices = true;
     if (notice->event == NOTICE_STEP_END && !stay->batch_has_ended &&
         strcmp(notice->step, "extern") != 0) {
@@ -85,11 +90,11 @@ void stays_take_notice(struct stays *stays, const struct notice *notice, struct 
     }
 }
 
-void stays_take_line(struct stays *stays, const struct record *line, struct sample *sample)
+void stays_take_line(struct stays *stays, const struct record *line, int64_t began, int64_t ended,
+                     struct sample *sample)
 {
     const bool is_exact = record_get(line, JOB_CLOSED) == JOB_CLOSED_EXACT;
-    struct stay *stay =
-        extend(stays, record_get(line, JOB_JOB), record_get(line, JOB_BEGAN), line->at);
+    struct stay *stay = extend(stays, record_get(line, JOB_JOB), began, ended);
 
     stay->has_lines = true;
     stay->read = amount_add(stay->read, is_exact ? record_get(line, JOB_TOTAL_READ_BYTES) : ABSENT);

@@ -13,7 +13,11 @@ struct stays {
 /* Counts the task at the notice of the job's end. */
 void stays_take_notice(struct stays *stays, const struct notice *notice, struct sample *sample);
 
-/* Takes an incarnation's last line. If no notice has come, the first such line counts the task. */
-void stays_take_line(struct stays *stays, const struct record *line, struct sample *sample);
+/*
+ * Takes an incarnation's last line, and its beginning and end by the steady clock. If no notice has
+ * come, the first such line counts the task.
+ */
+void stays_take_line(struct stays *stays, const struct record *line, int64_t began, int64_t ended,
+                     struct sample *sample);
 
 #endif

@@ -7,8 +7,9 @@
 #include "lib/record/record.h"
 
 static const char *const rollup_names[] = {
-    [ROLLUP_NONE] = "none",   [ROLLUP_SUM] = "sum",           [ROLLUP_MEAN] = "mean",
-    [ROLLUP_LEAST] = "least", [ROLLUP_GREATEST] = "greatest", [ROLLUP_NEWEST] = "newest",
+    [ROLLUP_NONE] = "none",      [ROLLUP_SUM] = "sum",           [ROLLUP_MEAN] = "mean",
+    [ROLLUP_LEAST] = "least",    [ROLLUP_GREATEST] = "greatest", [ROLLUP_NEWEST] = "newest",
+    [ROLLUP_TOTAL] = "greatest",
 };
 
 static void print_rule(const struct kind *kind, size_t field_count, const char *start)

@@ -26,6 +26,7 @@ enum rollup {
     ROLLUP_LEAST,
     ROLLUP_GREATEST,
     ROLLUP_NEWEST,
+    ROLLUP_TOTAL, /* a running total: the greatest is the newest, whatever the clock did */
 };
 
 enum field_need {

@@ -12,7 +12,7 @@ static bool prevails(const struct rolling *other, enum rollup rule, const struct
 {
     if (rule == ROLLUP_LEAST)
         return other->amount < rolling->amount;
-    if (rule == ROLLUP_GREATEST)
+    if (rule == ROLLUP_GREATEST || rule == ROLLUP_TOTAL)
         return other->amount > rolling->amount;
     return other->weight >= rolling->weight;
 }

@@ -2,12 +2,14 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "lib/record/kinds/task.h"
 #include "lib/store/internal.h"
 #include "lib/store/results.h"
 #include "lib/store/rolled.h"
 #include "lib/store/snapshots.h"
+#include "lib/store/ticks.h"
 #include "lib/store/view.h"
 
 #define COLUMN(constant, key, ...) ", \"" #key "\""
@@ -138,6 +140,72 @@ void jobs_read_hosts(struct store *store, const struct result *result, grid_host
                                               .name = memory_copy_text(db_text(rows, 2))});
 }
 
+/* A poll that is later still is taken for a wrong clock, not for a question about the past. */
+#define POLL_LOOKAHEAD_MS (30 * DAY_MS)
+
+void jobs_read_runs(struct store *store, int64_t cluster, const struct result *attempt,
+                    int64_t heard, job_runs *runs)
+{
+    char *ident = memory_printf("j%" PRId64, attempt->job);
+    struct db_rows *rows =
+        db_query(store->db,
+                 "SELECT id, started, released, settled, state, host FROM results"
+                 " LEFT JOIN result_hosts ON result = id"
+                 " WHERE ident = ?2 AND +cluster = ?1 AND (+started < +settled OR +id = ?3)"
+                 " ORDER BY +submitted, host",
+                 WITH(NUMBER(cluster), TEXT(ident), NUMBER(attempt->id)));
+
+    while (db_next(rows)) {
+        const bool has_ended = db_number(rows, 2) == db_number(rows, 3);
+
+        if (runs->count == 0 || runs->items[runs->count - 1].id != db_number(rows, 0))
+            VECTOR_PUSH(runs,
+                        (struct job_run){
+                            .id = db_number(rows, 0),
+                            .since = db_number(rows, 1),
+                            .known_until = db_number(rows, 2),
+                            .until = db_number(rows, 3),
+                            .uid = ABSENT,
+                            .has_ended = has_ended,
+                            .was_killed = has_ended && strcmp(db_text(rows, 4), "COMPLETED") != 0,
+                        });
+        if (db_number(rows, 5) != ABSENT)
+            VECTOR_PUSH(&runs->items[runs->count - 1].hosts, db_number(rows, 5));
+    }
+    free(ident);
+    for (size_t i = 0; i < runs->count; i++) {
+        struct job_run *run = &runs->items[i];
+
+        if (run->has_ended)
+            continue;
+
+        const int64_t polled = ticks_horizon(store, cluster, heard + POLL_LOOKAHEAD_MS);
+        const struct result times = {.released = run->known_until, .settled = run->until};
+        if (i + 1 < runs->count)
+            run->until = number_min(run->until, run[1].since);
+        run->until = number_max(number_min(run->until, number_max(heard, polled)), run->since);
+        run->known_until = result_known_until(&times, run->until, polled);
+    }
+}
+
+static int compare_hosts(const void *left, const void *right)
+{
+    return number_compare(*(const int64_t *)left, *(const int64_t *)right);
+}
+
+bool jobs_run_lists(const struct job_run *run, int64_t host)
+{
+    return run->hosts.count > 0 &&
+           bsearch(&host, run->hosts.items, run->hosts.count, sizeof host, compare_hosts) != NULL;
+}
+
+void jobs_free_runs(job_runs *runs)
+{
+    for (size_t i = 0; i < runs->count; i++)
+        free(runs->items[i].hosts.items);
+    free(runs->items);
+}
+
 static void read_summary(struct db_rows *rows, struct job_summary *summary, struct record *values)
 {
     struct rolled rolled = {.kind = &kind_job};
@@ -174,19 +242,9 @@ void jobs_read_summaries(struct store *store, int64_t cluster, int64_t job,
     record_init(&values, &kind_job);
     while (db_next(rows)) {
         read_summary(rows, &summary, &values);
-        if (!view_admits_job(store, cluster, job, record_get(&values, JOB_UID),
-                             record_get(&values, JOB_BEGAN)))
-            continue;
         summary.values = record_copy(&values);
         VECTOR_PUSH(summaries, summary);
     }
-}
-
-void jobs_free_summaries(job_summaries *summaries)
-{
-    for (size_t i = 0; i < summaries->count; i++)
-        free(summaries->items[i].values);
-    free(summaries->items);
 }
 
 int64_t jobs_online_ms(struct store *store, int64_t host, int64_t from, int64_t to)

@@ -48,6 +48,29 @@ struct record *jobs_read_record(struct store *store, const struct result *result
 /* Appends the hosts that the result was given, by name. */
 void jobs_read_hosts(struct store *store, const struct result *result, grid_hosts *hosts);
 
+/* When and where an attempt ran, by the scheduler's clock. */
+struct job_run {
+    int64_t id; /* its result's */
+    int64_t since;
+    int64_t until;       /* the latest that it can have lasted */
+    int64_t known_until; /* the earliest */
+    int64_t uid;         /* ABSENT unless the caller sets it */
+    bool has_ended;
+    bool was_killed;
+    VECTOR(int64_t) hosts; /* in order */
+};
+
+typedef VECTOR(struct job_run) job_runs;
+
+/*
+ * Appends the runs of this attempt and of all others with its raw id, whoever may see those, oldest
+ * first. An unfinished one can have lasted until `heard`, or the newest poll if that is later.
+ */
+void jobs_read_runs(struct store *store, int64_t cluster, const struct result *attempt,
+                    int64_t heard, job_runs *runs);
+bool jobs_run_lists(const struct job_run *run, int64_t host);
+void jobs_free_runs(job_runs *runs);
+
 /* One host's job lines of one incarnation, rolled up. */
 struct job_summary {
     int64_t host;
@@ -59,10 +82,9 @@ struct job_summary {
 
 typedef VECTOR(struct job_summary) job_summaries;
 
-/* Of every job that has had this raw id, by host name and then oldest first. */
+/* Of every job that has had this raw id, whoever may see it. Free the items and their values. */
 void jobs_read_summaries(struct store *store, int64_t cluster, int64_t job,
                          job_summaries *summaries);
-void jobs_free_summaries(job_summaries *summaries);
 
 /* How much of [from, to) the host was online. */
 int64_t jobs_online_ms(struct store *store, int64_t host, int64_t from, int64_t to);

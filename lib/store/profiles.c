@@ -1,5 +1,6 @@
 #include "lib/store/profiles.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "lib/store/internal.h"
@@ -163,6 +164,15 @@ void profiles_visit(struct store *store, const struct profile_choice *choice, sl
     }
 }
 
+struct slice profiles_slice(const struct record *job)
+{
+    struct slice slice = {.since = job->at - job->span, .until = job->at};
+
+    for (int trace = 0; trace < TRACE_COUNT; trace++)
+        fill_trace(&slice, trace, amount_of(job, &recipes[trace]), job->span);
+    return slice;
+}
+
 struct sample_search {
     const struct profile_choice *choice;
     slice_visitor *visit;
@@ -178,9 +188,7 @@ static bool pass_sample(void *context, int64_t host, const struct record *job)
         record_get(job, JOB_INCARNATION) != search->choice->incarnation || job->span <= 0)
         return true;
 
-    struct slice slice = {.since = job->at - job->span, .until = job->at};
-    for (int trace = 0; trace < TRACE_COUNT; trace++)
-        fill_trace(&slice, trace, amount_of(job, &recipes[trace]), job->span);
+    const struct slice slice = profiles_slice(job);
     search->visit(search->context, &slice);
     return true;
 }
@@ -198,4 +206,121 @@ void profiles_visit_samples(struct store *store, const struct profile_choice *ch
     }
     samples_visit(store, &(struct sample_choice){&kind_job, fields, count, choice->host, from, to},
                   pass_sample, &(struct sample_search){choice, visit, context});
+}
+
+struct range {
+    int64_t since;
+    int64_t until;
+};
+
+typedef VECTOR(struct range) ranges;
+
+static int compare_ranges(const void *left, const void *right)
+{
+    return number_compare(((const struct range *)left)->since,
+                          ((const struct range *)right)->since);
+}
+
+/* The slices' times, with those that touch made one. Free the items. */
+static ranges read_ranges(struct store *store, const struct profile_choice *choice)
+{
+    struct db_rows *rows =
+        db_query(store->db,
+                 "SELECT since, until FROM job_profiles"
+                 " WHERE job = ?1 AND host = ?2 AND incarnation = ?3",
+                 WITH(NUMBER(choice->job), NUMBER(choice->host), NUMBER(choice->incarnation)));
+    ranges found = {0};
+    size_t kept = 0;
+
+    while (db_next(rows))
+        VECTOR_PUSH(&found, (struct range){db_number(rows, 0), db_number(rows, 1)});
+    VECTOR_SORT(&found, compare_ranges);
+    for (size_t i = 0; i < found.count; i++) {
+        const struct range next = found.items[i];
+        struct range *last = kept > 0 ? &found.items[kept - 1] : NULL;
+
+        /* A sample's date and its span are not read at quite the same moment. */
+        if (last != NULL && next.since <= last->until + 2 * SECOND_MS)
+            last->until = number_max(last->until, next.until);
+        else
+            found.items[kept++] = next;
+    }
+    found.count = kept;
+    return found;
+}
+
+struct profile_extent profiles_read_extent(struct store *store, const struct profile_choice *choice)
+{
+    const ranges found = read_ranges(store, choice);
+    struct profile_extent extent = {found.count > 0 ? found.items[0].since : NEVER, 0};
+
+    for (size_t i = 0; i < found.count; i++)
+        extent.dated_ms += found.items[i].until - found.items[i].since;
+    free(found.items);
+    return extent;
+}
+
+struct written {
+    struct record *line;
+    const struct record *first; /* of its stream */
+};
+
+/* A collector that starts again goes on from the CPU time that the job had reached. */
+static int compare_written(const void *left, const void *right)
+{
+    const struct written *a = left;
+    const struct written *b = right;
+    int order = 0;
+
+    if (a->first != NULL) {
+        order = number_compare(record_get(a->first, JOB_TOTAL_USER_US),
+                               record_get(b->first, JOB_TOTAL_USER_US));
+        order = order != 0 ? order : number_compare(a->first->at, b->first->at);
+    }
+    if (order == 0)
+        order = (a->line->stream > b->line->stream) - (a->line->stream < b->line->stream);
+    return order != 0 ? order : number_compare(a->line->seq, b->line->seq);
+}
+
+void profiles_read_lines(struct store *store, const struct profile_choice *choice,
+                         kept_samples *lines)
+{
+    const ranges dated = read_ranges(store, choice);
+    char *columns = tables_columns(&kind_job);
+    const char *sql = db_keep(
+        store->db, memory_printf("SELECT at, span, stream, seq%s FROM job_samples WHERE host = ?1"
+                                 " AND at > ?2 AND at <= ?3 AND job = ?4 AND incarnation = ?5",
+                                 columns));
+    VECTOR(struct written) all = {0};
+    struct record line;
+
+    record_init(&line, &kind_job);
+    for (size_t i = 0; i < dated.count; i++) {
+        struct db_rows *rows = db_query(store->db, sql,
+                                        WITH(NUMBER(choice->host), NUMBER(dated.items[i].since),
+                                             NUMBER(dated.items[i].until), NUMBER(choice->job),
+                                             NUMBER(choice->incarnation)));
+
+        while (db_next(rows)) {
+            line.at = db_number(rows, 0);
+            line.span = db_number(rows, 1);
+            line.stream = (uint64_t)db_number(rows, 2);
+            line.seq = db_number(rows, 3);
+            tables_read_fields(rows, 4, &line);
+            VECTOR_PUSH(&all, (struct written){record_copy(&line), NULL});
+        }
+    }
+    VECTOR_SORT(&all, compare_written);
+    for (size_t i = 0; i < all.count; i++) {
+        struct written *each = &all.items[i];
+
+        each->first =
+            i > 0 && each[-1].line->stream == each->line->stream ? each[-1].first : each->line;
+    }
+    VECTOR_SORT(&all, compare_written);
+    for (size_t i = 0; i < all.count; i++)
+        VECTOR_PUSH(lines, all.items[i].line);
+    free(all.items);
+    free(columns);
+    free(dated.items);
 }

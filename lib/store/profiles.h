@@ -7,6 +7,7 @@
 
 #include "lib/record/kinds/job.h"
 #include "lib/store/grid.h"
+#include "lib/store/tables.h"
 
 /* X(constant, name, a job field, another to add or -1, what turns their unit into the name's) */
 /* clang-format off */
@@ -48,6 +49,21 @@ void profiles_visit(struct store *store, const struct profile_choice *choice, sl
 /* The same with a slice for each sample in [from, to), as far as the samples are still kept. */
 void profiles_visit_samples(struct store *store, const struct profile_choice *choice, int64_t from,
                             int64_t to, slice_visitor *visit, void *context);
+
+/* The time that the lines are dated in. Where their intervals overlap, it counts once. */
+struct profile_extent {
+    int64_t since; /* NEVER if there is none */
+    int64_t dated_ms;
+};
+
+struct profile_extent profiles_read_extent(struct store *store,
+                                           const struct profile_choice *choice);
+
+/* Appends the samples that are still kept, in the order of their writing and not of their dates. */
+void profiles_read_lines(struct store *store, const struct profile_choice *choice,
+                         kept_samples *lines);
+
+struct slice profiles_slice(const struct record *job);
 
 /* For the loader. */
 struct db;

@@ -136,6 +136,7 @@ static const char *merge_pattern(const struct field *field)
         return ", \"@\" = CASE WHEN old.\"@\" IS NULL OR excluded.\"@\" < old.\"@\""
                " THEN excluded.\"@\" ELSE old.\"@\" END";
     case ROLLUP_GREATEST:
+    case ROLLUP_TOTAL:
         return ", \"@\" = CASE WHEN old.\"@\" IS NULL OR excluded.\"@\" > old.\"@\""
                " THEN excluded.\"@\" ELSE old.\"@\" END";
     default:
@@ -215,7 +216,7 @@ static void write_field(const struct rolled *rolled, size_t index, struct value 
         columns[0] = !of->is_set      ? NUMBER(ABSENT)
                      : field->is_text ? TEXT(rolled->texts[index])
                                       : NUMBER((int64_t)of->amount);
-        columns[1] = NUMBER(of->is_set ? of->weight : -1);
+        columns[1] = NUMBER(of->is_set && field->rollup != ROLLUP_TOTAL ? of->weight : -1);
     }
 }
 

@@ -1,8 +1,9 @@
 /*
  * Samples of one kind rolled up into a row, which later samples can be merged into by SQL. Each
  * field but the keys has a column, and all but a least or greatest have NAME_with too: for a sum
- * or mean the weight of the samples that had a value, and for the newest its place in order. A mean
- * of bytes times milliseconds can pass 63 bits, so its lowest 24 are in a third, NAME_low.
+ * or mean the weight of the samples that had a value, and for the newest its place in order; a
+ * total leaves it unused. A mean of bytes times milliseconds can pass 63 bits, so its lowest 24 are
+ * in a third, NAME_low.
  */
 #ifndef GRIDLOG_STORE_ROLLED_H
 #define GRIDLOG_STORE_ROLLED_H

@@ -69,7 +69,7 @@ void diagnose(const struct facts *facts, const struct thresholds *limits,
         const struct rule *rule = diagnosis_rules[i];
         struct hearing hearing = {facts, limits, &diagnosis->verdicts[i]};
 
-        if (rule->takes_any_run || rule_ran_long_enough(&hearing))
+        if (rule->takes_any_run || rule_can_judge_run(&hearing))
             rule->judge(&hearing);
         if (hearing.verdict->status == VERDICT_FOUND)
             explained |= rule->explains;

@@ -78,7 +78,7 @@ struct rule {
     const char *title;
     void (*judge)(struct hearing *hearing);
     uint64_t explains;  /* the rules whose findings would only repeat this one */
-    bool takes_any_run; /* it applies min_run itself */
+    bool takes_any_run; /* it calls rule_can_judge_run itself */
     bool adds_to_waste; /* no other rule counts the hours that it does */
 };
 

@@ -37,6 +37,7 @@ struct node_facts {
     const char *command;
     int64_t covered_ms;
     bool is_tail_missing;
+    bool is_unplaced; /* it is not known what time its totals cover */
 };
 
 enum origin { KNOWN_FROM_NOTHING, KNOWN_FROM_NODES, KNOWN_FROM_ACCOUNTING, KNOWN_FROM_WRAPPER };
@@ -47,6 +48,7 @@ struct facts {
     bool has_completed;
     bool ran_out_of_memory;
     bool was_suspended;
+    bool has_unplaced_lines; /* by a wrong clock or host name, so nothing is judged */
 
     /* The run, in Unix ms, and the time that it ran, suspensions apart. */
     int64_t since;

@@ -12,12 +12,14 @@ bool rule_cannot(struct hearing *hearing, const char *reason)
     return false;
 }
 
-bool rule_ran_long_enough(struct hearing *hearing)
+bool rule_can_judge_run(struct hearing *hearing)
 {
     const double seconds = hearing->facts->seconds;
 
-    return (seconds > 0 && seconds >= hearing->limits->min_run) ||
-           rule_cannot(hearing, "too short a run");
+    if (!(seconds > 0 && seconds >= hearing->limits->min_run))
+        return rule_cannot(hearing, "too short a run");
+    return !hearing->facts->has_unplaced_lines ||
+           rule_cannot(hearing, "a clock or host name was wrong");
 }
 
 double rule_level(const struct hearing *hearing, const struct node_facts *node, int fact)

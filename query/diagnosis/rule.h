@@ -13,7 +13,7 @@ RULES(RULE_DECLARATION)
 
 /* Each of these leaves the verdict unchecked, with the reason, where it gives false. */
 bool rule_cannot(struct hearing *hearing, const char *reason);
-bool rule_ran_long_enough(struct hearing *hearing);
+bool rule_can_judge_run(struct hearing *hearing); /* long enough, and all lines placed */
 bool rule_can_use(struct hearing *hearing, int fact);
 bool rule_can_follow(struct hearing *hearing, enum trace trace);
 

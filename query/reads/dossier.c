@@ -5,7 +5,10 @@
 
 #include "lib/record/kinds/task.h"
 #include "query/reads/gather.h"
-#include "query/reads/matching.h"
+#include "query/reads/job_steps.h"
+
+/* A longer wait for a batch script is taken for a step of the scheduler's clock. */
+#define LONGEST_PROLOG_MS (5 * MINUTE_MS)
 
 static double real(const struct record *record, int field)
 {
@@ -22,14 +25,13 @@ static void begin(struct dossier *dossier)
     }
 }
 
-/* Summaries cannot be cut at `now` or the scheduler's last line, so the run goes on to their end.
- */
+/* Summaries cannot be cut at `now` or the scheduler's last line, so the run goes to their end. */
 static void reach_last_line(struct dossier *dossier, int64_t now, bool has_ended)
 {
     struct facts *facts = &dossier->facts;
 
-    for (size_t i = 0; i < dossier->summaries.count && !has_ended; i++) {
-        const int64_t at = dossier->summaries.items[i].values->at;
+    for (size_t i = 0; i < dossier->match.own.count && !has_ended; i++) {
+        const int64_t at = incarnation_end(&dossier->match.own.items[i]);
 
         if (at > facts->until) {
             facts->seconds += (double)(at - facts->until) / 1000;
@@ -39,21 +41,50 @@ static void reach_last_line(struct dossier *dossier, int64_t now, bool has_ended
     }
 }
 
+/*
+ * Time in which no node had the job's cgroup is idle in an interactive allocation. But a batch
+ * script lasts for the whole run, and a poller whose clock is behind makes a running job seem
+ * older.
+ */
+static bool is_run_misdated(const struct dossier *dossier, const struct inquiry *inquiry,
+                            bool has_ended)
+{
+    const incarnations *own = &dossier->match.own;
+    int64_t lead = NEVER;
+    int64_t tail = NEVER;
+
+    for (const struct incarnation *each = own->items; each < own->items + own->count; each++) {
+        lead = number_min(lead, incarnation_start(each) - dossier->facts.since);
+        tail = number_min(tail, incarnation_get(each, JOB_CLOSED) == JOB_CLOSED_EXACT
+                                    ? dossier->facts.until - incarnation_end(each)
+                                    : 0);
+    }
+
+    const int64_t poller_lag = inquiry->now - inquiry->horizon;
+    if (!has_ended && lead > OVERRUN_MS && poller_lag > OVERRUN_MS &&
+        poller_lag < lead + 2 * OVERRUN_MS)
+        return true;
+    return (lead > LONGEST_PROLOG_MS || tail > OVERRUN_MS) &&
+           job_steps_have_batch(inquiry->store, own);
+}
+
 static void read_attempt(struct dossier *dossier, const struct inquiry *inquiry,
                          const struct result *result)
 {
     const struct record *attempt = dossier->record;
+    const bool has_ended = inquiry->now >= result->settled && result->released == result->settled;
     struct facts *facts = &dossier->facts;
 
     facts->node_count = fmax(fmax((double)dossier->hosts.count, real(attempt, ATTEMPT_NODES)), 1);
     facts->mem_bytes = real(attempt, ATTEMPT_MEM_BYTES);
     facts->time_limit = real(attempt, ATTEMPT_TIME_LIMIT_S);
     facts->asked_cpus = real(attempt, ATTEMPT_REQ_CPUS);
-    matching_read(inquiry->store, inquiry->cluster, result, inquiry->now, &dossier->summaries);
-    reach_last_line(dossier, inquiry->now,
-                    inquiry->now >= result->settled && result->released == result->settled);
-    if (dossier->summaries.count > 0) {
-        gather_nodes(facts, inquiry->store, &dossier->summaries, &dossier->hosts);
+    dossier->match = matching_read(inquiry->store, inquiry->cluster, result, attempt, inquiry->now);
+    facts->has_unplaced_lines = dossier->match.is_doubtful;
+    reach_last_line(dossier, inquiry->now, has_ended);
+    if (dossier->match.own.count > 0) {
+        facts->has_unplaced_lines |= is_run_misdated(dossier, inquiry, has_ended);
+        gather_nodes(facts, inquiry->store, &dossier->match.own, &dossier->hosts);
     } else if (facts->has_completed && record_get(attempt, ATTEMPT_CPU_US) > 0) {
         /* Accounting loses the CPU time of processes that were killed. */
         gather_whole(facts, KNOWN_FROM_ACCOUNTING, record_get(attempt, ATTEMPT_CPU_US), 0);
@@ -108,25 +139,23 @@ void dossier_open(struct dossier *dossier, const struct inquiry *inquiry,
 
 void dossier_open_unlisted(struct dossier *dossier, const struct inquiry *inquiry, int64_t job)
 {
+    const incarnations *own = &dossier->match.own;
     struct facts *facts = &dossier->facts;
 
     begin(dossier);
-    matching_read_unlisted(inquiry->store, inquiry->cluster, job, inquiry->now,
-                           &dossier->summaries);
-    if (dossier->summaries.count == 0)
+    dossier->match = matching_read_unlisted(inquiry->store, inquiry->cluster, job, inquiry->now);
+    if (own->count == 0)
         return;
     dossier->has_started = facts->is_slurms = true;
     facts->since = NEVER;
-    for (size_t i = 0; i < dossier->summaries.count; i++) {
-        const struct record *values = dossier->summaries.items[i].values;
-
-        facts->since = number_min(facts->since, record_get(values, JOB_BEGAN));
-        facts->until = number_max(facts->until, values->at);
+    facts->has_unplaced_lines = dossier->match.is_doubtful;
+    for (size_t i = 0; i < own->count; i++) {
+        facts->since = number_min(facts->since, incarnation_start(&own->items[i]));
+        facts->until = number_max(facts->until, incarnation_end(&own->items[i]));
     }
-    facts->until = number_max(facts->until, facts->since);
     facts->seconds = (double)(facts->until - facts->since) / 1000;
     dossier->is_past_now = facts->until > inquiry->now;
-    gather_nodes(facts, inquiry->store, &dossier->summaries, &dossier->hosts);
+    gather_nodes(facts, inquiry->store, own, &dossier->hosts);
     diagnose(facts, inquiry->thresholds, &dossier->diagnosis);
 }
 
@@ -135,7 +164,7 @@ void dossier_close(struct dossier *dossier)
     for (size_t i = 0; i < dossier->facts.nodes.count; i++)
         free(dossier->facts.nodes.items[i].name);
     free(dossier->facts.nodes.items);
-    jobs_free_summaries(&dossier->summaries);
+    matching_free(&dossier->match);
     grid_free_hosts(&dossier->hosts);
     free(dossier->record);
 }

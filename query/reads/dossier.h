@@ -1,9 +1,9 @@
-/* All that the store has on one attempt, and what the rules make of it. It reads no job sample. */
+/* All that the store has on one attempt, and what the rules make of it. */
 #ifndef GRIDLOG_QUERY_READS_DOSSIER_H
 #define GRIDLOG_QUERY_READS_DOSSIER_H
 
-#include "lib/store/jobs.h"
 #include "query/diagnosis/diagnosis.h"
+#include "query/reads/matching.h"
 
 struct inquiry {
     struct store *store;
@@ -16,7 +16,7 @@ struct inquiry {
 struct dossier {
     struct record *record; /* NULL for a job that only its nodes know */
     grid_hosts hosts;
-    job_summaries summaries;
+    struct match match;
     struct facts facts;
     struct diagnosis diagnosis;
     bool has_started;

@@ -14,10 +14,10 @@
 /* A part of the course that was measured for less than this share of it is a gap. */
 #define LEAST_OF_PART 0.25
 
-/* One host's summaries, oldest first. */
+/* One node's incarnations, oldest first. */
 struct stay {
-    const struct job_summary *first;
-    const struct job_summary *end;
+    const struct incarnation *first;
+    const struct incarnation *end;
     int64_t host;
 };
 
@@ -57,7 +57,7 @@ static void set_rate(struct node_facts *node, int fact, int total, int amount, d
 {
     const double seconds = node->seconds[total];
 
-    if (!isnan(node->level[total] + node->level[total + 1]))
+    if (!isnan(node->level[total] + node->level[total + 1]) && !node->is_unplaced)
         set_fact(node, fact, factor * (node->level[total] + node->level[total + 1]) / seconds,
                  seconds);
     else
@@ -111,37 +111,46 @@ static int64_t count_vacant_ms(const struct facts *facts, struct store *store,
                                const struct stay *stay)
 {
     int64_t from = facts->since;
+    int64_t host = stay->host;
+    int64_t shift = 0;
     int64_t vacant = 0;
 
-    for (const struct job_summary *each = stay->first; each < stay->end; each++) {
-        const int64_t began = number_min(record_get(each->values, JOB_BEGAN), facts->until);
+    if (facts->has_unplaced_lines)
+        return 0;
+    for (const struct incarnation *each = stay->first; each < stay->end; each++) {
+        const int64_t began = number_min(incarnation_start(each), facts->until);
+        const struct clock_segment *clocks = each->segments.items;
 
-        if (record_get(each->values, JOB_CLOSED) == JOB_CLOSED_TAIL_MISSING)
+        if (incarnation_get(each, JOB_CLOSED) == JOB_CLOSED_TAIL_MISSING)
             return 0;
+        host = each->summary.host;
+        shift = clocks != NULL ? incarnation_start(each) - clocks[0].zero : each->shift;
         if (began - from > ROUNDING_MS)
-            vacant += jobs_online_ms(store, stay->host, from, began);
-        from = record_get(each->values, JOB_CLOSED) == JOB_GOES_ON
+            vacant += jobs_online_ms(store, host, from - shift, began - shift);
+        from = incarnation_get(each, JOB_CLOSED) == JOB_GOES_ON
                    ? facts->until
-                   : number_max(from, each->values->at);
+                   : number_max(from, incarnation_end(each));
+        if (clocks != NULL)
+            shift = incarnation_start(each) - clocks[each->segments.count - 1].zero;
     }
     if (facts->until - from > ROUNDING_MS)
-        vacant += jobs_online_ms(store, stay->host, from, facts->until);
-    return vacant > 0 && looks_for_jobs(store, stay->host, facts->until) ? vacant : 0;
+        vacant += jobs_online_ms(store, host, from - shift, facts->until - shift);
+    return vacant > 0 && looks_for_jobs(store, host, facts->until - shift) ? vacant : 0;
 }
 
 static void roll_fields(struct node_facts *node, const struct stay *stay, double known_seconds)
 {
     for (int index = 0; index < JOB_FIELD_COUNT; index++) {
         const struct field *field = &kind_job.fields[index];
-        const bool is_total = strncmp(field->name, "total_", strlen("total_")) == 0;
+        const bool is_total = field->rollup == ROLLUP_TOTAL;
         const bool is_timed = field->rollup == ROLLUP_MEAN || field->rollup == ROLLUP_SUM;
         const enum rollup rule = is_total ? ROLLUP_SUM : field->rollup;
         struct rolling rolling = {0};
         double ms = 0;
 
-        for (const struct job_summary *each = stay->first; each < stay->end; each++) {
-            rolling_add(&rolling, rule, record_get(each->values, index), each->ms[index]);
-            ms += (double)each->ms[index];
+        for (const struct incarnation *each = stay->first; each < stay->end; each++) {
+            rolling_add(&rolling, rule, incarnation_get(each, index), each->summary.ms[index]);
+            ms += (double)each->summary.ms[index];
         }
         set_field(node, index, rolling_result(&rolling, rule),
                   is_timed                                   ? ms / 1000
@@ -159,12 +168,15 @@ static struct node_facts read_node(const struct facts *facts, struct store *stor
     int64_t known_ms = vacant_ms - (facts->until - facts->since - run_ms);
 
     node.covered_ms = vacant_ms;
-    for (const struct job_summary *each = stay->first; each < stay->end; each++) {
-        node.covered_ms += number_min(each->values->span, run_ms);
-        known_ms += number_max(each->values->at - record_get(each->values, JOB_BEGAN), 0);
-        node.is_tail_missing |= record_get(each->values, JOB_CLOSED) != JOB_CLOSED_EXACT;
-        if (record_get_text(each->values, JOB_COMMAND) != NULL)
-            node.command = record_get_text(each->values, JOB_COMMAND);
+    for (const struct incarnation *each = stay->first; each < stay->end; each++) {
+        const struct record *values = each->summary.values;
+
+        node.covered_ms += number_min(values->span, run_ms);
+        known_ms += each->length;
+        node.is_tail_missing |= record_get(values, JOB_CLOSED) != JOB_CLOSED_EXACT;
+        node.is_unplaced |= each->is_unplaced;
+        if (record_get_text(values, JOB_COMMAND) != NULL)
+            node.command = record_get_text(values, JOB_COMMAND);
     }
     if (node.covered_ms + (node.is_tail_missing ? 0 : ROUNDING_MS) >= run_ms)
         node.covered_ms = run_ms;
@@ -184,12 +196,9 @@ static void follow_node(struct facts *facts, struct store *store, const struct s
     struct bins bins = {facts->since, (double)(facts->until - facts->since) / COURSE_PARTS,
                         COURSE_PARTS, items};
 
-    for (const struct job_summary *each = stay->first; each < stay->end && bins.width_ms > 0;
+    for (const struct incarnation *each = stay->first; each < stay->end && bins.width_ms > 0;
          each++)
-        profiles_visit(store,
-                       &(struct profile_choice){record_get(each->values, JOB_JOB), each->host,
-                                                record_get(each->values, JOB_INCARNATION)},
-                       bins_add, &bins);
+        incarnation_visit(store, each, bins_add, &bins);
     for (size_t part = 0; part < COURSE_PARTS; part++) {
         for (int trace = 0; trace < TRACE_COUNT; trace++) {
             const double level = bins_level(&bins, part, trace, LEAST_OF_PART * bins.width_ms);
@@ -247,43 +256,50 @@ static int compare_names(const void *left, const void *right)
                       ((const struct node_facts *)right)->name);
 }
 
-static void add_vacant_nodes(struct facts *facts, struct store *store,
-                             const job_summaries *summaries, const grid_hosts *hosts)
+static void add_vacant_nodes(struct facts *facts, struct store *store, const incarnations *own,
+                             const grid_hosts *hosts)
 {
-    int64_t *seen = memory_zeroed(summaries->count, sizeof *seen);
+    const size_t with_lines = facts->nodes.count;
+    int64_t *seen = memory_zeroed(own->count, sizeof *seen);
 
-    for (size_t i = 0; i < summaries->count; i++)
-        seen[i] = summaries->items[i].host;
-    memory_sort(seen, summaries->count, sizeof *seen, compare_ids);
+    for (size_t i = 0; i < own->count; i++)
+        seen[i] = own->items[i].node;
+    memory_sort(seen, own->count, sizeof *seen, compare_ids);
     for (const struct grid_host *host = hosts->items;
          host != NULL && host < hosts->items + hosts->count; host++) {
-        const struct stay none = {summaries->items, summaries->items, host->id};
+        const struct stay none = {own->items, own->items, host->id};
 
-        if (bsearch(&host->id, seen, summaries->count, sizeof *seen, compare_ids) == NULL &&
+        if (bsearch(&host->id, seen, own->count, sizeof *seen, compare_ids) == NULL &&
             count_vacant_ms(facts, store, &none) > 0)
             VECTOR_PUSH(&facts->nodes, read_node(facts, store, &none, host->name));
     }
     free(seen);
+    /* Too many: one of them has written its lines under another name. */
+    if ((double)facts->nodes.count > facts->node_count) {
+        facts->has_unplaced_lines |= facts->nodes.count > with_lines;
+        while (facts->nodes.count > with_lines)
+            free(facts->nodes.items[--facts->nodes.count].name);
+    }
 }
 
-void gather_nodes(struct facts *facts, struct store *store, const job_summaries *summaries,
+void gather_nodes(struct facts *facts, struct store *store, const incarnations *own,
                   const grid_hosts *hosts)
 {
-    const struct job_summary *const end = summaries->items + summaries->count;
+    const struct incarnation *const end = own->items + own->count;
     struct bin items[COURSE_PARTS] = {0};
     const struct bins sums = {.count = COURSE_PARTS, .items = items};
 
     facts->origin = KNOWN_FROM_NODES;
-    for (struct stay stay = {.end = summaries->items}; stay.end < end;) {
-        stay = (struct stay){stay.end, stay.end, stay.end->host};
-        while (stay.end < end && stay.end->host == stay.host)
+    for (struct stay stay = {.end = own->items}; stay.end < end;) {
+        stay = (struct stay){stay.end, stay.end, stay.end->node};
+        while (stay.end < end && stay.end->node == stay.host)
             stay.end++;
 
-        struct node_facts node = read_node(facts, store, &stay, stay.first->values->host);
+        struct node_facts node = read_node(facts, store, &stay, stay.first->name);
         follow_node(facts, store, &stay, &node, items);
         VECTOR_PUSH(&facts->nodes, node);
     }
-    add_vacant_nodes(facts, store, summaries, hosts);
+    add_vacant_nodes(facts, store, own, hosts);
     VECTOR_SORT(&facts->nodes, compare_names);
     facts->node_count = fmax(facts->node_count, (double)facts->nodes.count);
     facts->gpus = fmax(facts->gpus, facts_figure(facts, JOB_GPUS).total);

@@ -2,11 +2,11 @@
 #ifndef GRIDLOG_QUERY_READS_GATHER_H
 #define GRIDLOG_QUERY_READS_GATHER_H
 
-#include "lib/store/jobs.h"
 #include "query/diagnosis/facts.h"
+#include "query/reads/incarnation.h"
 
-/* The facts borrow from the summaries. `hosts` are those that the scheduler gave the job. */
-void gather_nodes(struct facts *facts, struct store *store, const job_summaries *summaries,
+/* The facts borrow from the incarnations. `hosts` are those that the scheduler gave the job. */
+void gather_nodes(struct facts *facts, struct store *store, const incarnations *own,
                   const grid_hosts *hosts);
 
 /* One entry for the whole job, of which only totals are known. */

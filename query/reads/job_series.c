@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "lib/store/samples.h"
 #include "query/reads/axis.h"
 #include "query/reads/bins.h"
 #include "query/reads/scope.h"
@@ -17,7 +16,7 @@
 
 struct plot {
     const struct inquiry *inquiry;
-    const job_summaries *summaries;
+    const incarnations *own;
     struct host_filter hosts;
     struct axis axis;
     size_t nodes;
@@ -28,10 +27,9 @@ struct plot {
 
 static bool begins_host(const struct plot *plot, size_t i)
 {
-    const struct job_summary *summary = &plot->summaries->items[i];
+    const struct incarnation *each = &plot->own->items[i];
 
-    return (i == 0 || summary[-1].host != summary->host) &&
-           scope_admits(&plot->hosts, summary->values->host);
+    return (i == 0 || each[-1].node != each->node) && scope_admits(&plot->hosts, each->name);
 }
 
 static bool read_axis(struct plot *plot, const struct request *request, const struct facts *facts,
@@ -39,8 +37,8 @@ static bool read_axis(struct plot *plot, const struct request *request, const st
 {
     struct axis *axis = &plot->axis;
 
-    for (size_t i = 0; i < plot->summaries->count; i++) {
-        const struct job_summary *summary = &plot->summaries->items[i];
+    for (size_t i = 0; i < plot->own->count; i++) {
+        const struct job_summary *summary = &plot->own->items[i].summary;
 
         plot->nodes += begins_host(plot, i);
         plot->epoch_ms = number_max(plot->epoch_ms, summary->values->span / summary->samples);
@@ -61,54 +59,29 @@ static bool read_axis(struct plot *plot, const struct request *request, const st
     return axis_read_width(request, axis, error) && axis_check_cells(axis, rows, error);
 }
 
-static bool end_visit(void *context, int64_t host, const struct record *sample)
-{
-    (void)context;
-    (void)host;
-    (void)sample;
-    return false;
-}
-
-/* Pruning takes the oldest first. */
-static bool has_samples(struct store *store, const struct job_summary *summary)
-{
-    const struct sample_choice first = {.kind = &kind_job,
-                                        .host = summary->host,
-                                        .from = summary->first_at,
-                                        .to = summary->first_at + 1};
-
-    return !samples_visit(store, &first, end_visit, NULL);
-}
-
-static void read_incarnation(struct plot *plot, const struct job_summary *summary,
+static void read_incarnation(struct plot *plot, const struct incarnation *incarnation,
                              struct bins *bins)
 {
     struct store *store = plot->inquiry->store;
-    const struct profile_choice choice = {record_get(summary->values, JOB_JOB), summary->host,
-                                          record_get(summary->values, JOB_INCARNATION)};
-    const int64_t last =
-        number_min(number_min(summary->values->at, plot->inquiry->now), plot->axis.end + HOUR_MS);
+    const int64_t last = number_min(plot->inquiry->now, plot->axis.end + HOUR_MS);
 
-    if (!plot->skips_samples && has_samples(store, summary)) {
-        profiles_visit_samples(store, &choice, number_max(summary->first_at, plot->axis.start),
-                               last + 1, bins_add, bins);
-    } else {
-        profiles_visit(store, &choice, bins_add, bins);
+    if (plot->skips_samples || !incarnation_visit_samples(store, incarnation, plot->axis.start,
+                                                          last + 1, bins_add, bins)) {
+        incarnation_visit(store, incarnation, bins_add, bins);
         plot->is_coarse = true;
     }
 }
 
 static void add_host(struct plot *plot, size_t first, struct bins *bins, json_object *series)
 {
-    const struct job_summary *summaries = plot->summaries->items;
+    const struct incarnation *own = plot->own->items;
     const double least_ms = LEAST_OF_BUCKET * fmin(bins->width_ms, (double)plot->epoch_ms);
 
     reply_put(reply_append(reply_get(series, "nodes"), reply_object()), "host_id",
-              reply_text(summaries[first].values->host));
+              reply_text(own[first].name));
     bins_clear(bins);
-    for (size_t i = first; i < plot->summaries->count && summaries[i].host == summaries[first].host;
-         i++)
-        read_incarnation(plot, &summaries[i], bins);
+    for (size_t i = first; i < plot->own->count && own[i].node == own[first].node; i++)
+        read_incarnation(plot, &own[i], bins);
     for (int trace = 0; trace < TRACE_COUNT; trace++) {
         json_object *column = reply_get(series, trace_names[trace]);
 
@@ -134,7 +107,7 @@ static json_object *describe(struct plot *plot)
         reply_append(metrics, reply_text(trace_names[trace]));
         reply_put(series, trace_names[trace], reply_array());
     }
-    for (size_t i = 0; i < plot->summaries->count; i++) {
+    for (size_t i = 0; i < plot->own->count; i++) {
         if (begins_host(plot, i))
             add_host(plot, i, &bins, series);
     }
@@ -147,8 +120,8 @@ bool job_series_put(const struct inquiry *inquiry, const struct request *request
                     const struct dossier *dossier, size_t attempts, json_object *entry,
                     struct error *error)
 {
-    struct plot plot = {.inquiry = inquiry, .summaries = &dossier->summaries};
-    const bool is_measured = dossier->summaries.count > 0;
+    struct plot plot = {.inquiry = inquiry, .own = &dossier->match.own};
+    const bool is_measured = plot.own->count > 0;
     const bool is_read =
         scope_read_filter(request, &plot.hosts, error) &&
         (!is_measured || read_axis(&plot, request, &dossier->facts, attempts, error));

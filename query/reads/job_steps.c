@@ -12,24 +12,63 @@
 #define MOST_PARTS 20000
 
 struct part {
-    struct record *step;
+    struct record *step; /* with times by the scheduler's clock, or ABSENT */
     const char *host;
 };
 
+typedef VECTOR(struct part) parts;
+
 struct search {
-    const struct record *summary;
-    VECTOR(struct part) parts;
+    const struct incarnation *incarnation;
+    parts parts;
 };
 
 static bool add_part(void *context, int64_t host, const struct record *step)
 {
     struct search *search = context;
+    const struct incarnation *incarnation = search->incarnation;
+    const int64_t began = record_get(step, JOB_STEP_BEGAN);
 
     (void)host;
-    if (record_get(step, JOB_STEP_JOB) == record_get(search->summary, JOB_JOB) &&
-        record_get(step, JOB_STEP_INCARNATION) == record_get(search->summary, JOB_INCARNATION))
-        VECTOR_PUSH(&search->parts, (struct part){record_copy(step), search->summary->host});
+    if (record_get(step, JOB_STEP_JOB) != incarnation_get(incarnation, JOB_JOB) ||
+        record_get(step, JOB_STEP_INCARNATION) != incarnation_get(incarnation, JOB_INCARNATION))
+        return true;
+
+    struct record *placed = record_copy(step);
+    placed->at = incarnation_place(incarnation, step->at);
+    if (began != ABSENT)
+        record_set(placed, JOB_STEP_BEGAN, incarnation_place(incarnation, began));
+    VECTOR_PUSH(&search->parts, (struct part){placed, incarnation->name});
     return true;
+}
+
+static parts read_parts(struct store *store, const incarnations *own)
+{
+    int fields[JOB_STEP_FIELD_COUNT];
+    struct search search = {0};
+
+    for (int field = 0; field < JOB_STEP_FIELD_COUNT; field++)
+        fields[field] = field;
+    for (size_t i = 0; i < own->count; i++) {
+        const struct job_summary *summary = &own->items[i].summary;
+        const int64_t began = record_get(summary->values, JOB_BEGAN);
+
+        search.incarnation = &own->items[i];
+        samples_visit(store,
+                      &(struct sample_choice){&kind_step, fields, JOB_STEP_FIELD_COUNT,
+                                              summary->host,
+                                              number_min(began, summary->first_at - HOUR_MS),
+                                              number_max(began, summary->values->at) + HOUR_MS},
+                      add_part, &search);
+    }
+    return search.parts;
+}
+
+static void free_parts(parts *all)
+{
+    for (size_t i = 0; i < all->count; i++)
+        free(all->items[i].step);
+    free(all->items);
 }
 
 static json_object *describe_part(const struct part *part)
@@ -64,6 +103,11 @@ static int compare_parts(const void *left, const void *right)
     return order != 0 ? order : number_compare(a->step->at, b->step->at);
 }
 
+static int compare_addressed(const void *left, const void *right)
+{
+    return compare_parts(*(struct part *const *)left, *(struct part *const *)right);
+}
+
 static int64_t roll(const struct part *first, const struct part *end, int field, enum rollup rule)
 {
     struct rolling rolling = {0};
@@ -81,9 +125,11 @@ static json_object *describe_total(const struct part *first, const struct part *
     json_object *entry = reply_object();
     const char *command = NULL;
     int64_t ended = 0;
+    bool is_timed = began != ABSENT;
 
     for (const struct part *part = first; part < end; part++) {
         ended = number_max(ended, part->step->at);
+        is_timed &= part->step->at != ABSENT;
         command = command != NULL ? command : record_get_text(part->step, JOB_STEP_COMMAND);
     }
     reply_put(entry, "step", reply_text(name_of(first)));
@@ -91,7 +137,7 @@ static json_object *describe_total(const struct part *first, const struct part *
     reply_put(entry, "nodes", reply_number(end - first));
     reply_put(entry, "began", reply_time(began));
     reply_put(entry, "elapsed_seconds",
-              reply_decimal(began != ABSENT ? number_max(ended - began, 0) : ABSENT, 3));
+              reply_decimal(is_timed ? number_max(ended - began, 0) : ABSENT, 3));
     reply_put(entry, "cpu_seconds",
               user != ABSENT && system != ABSENT
                   ? reply_decimal(number_divide((wide_int)user + system, 1), 6)
@@ -102,33 +148,71 @@ static json_object *describe_total(const struct part *first, const struct part *
     return entry;
 }
 
-void job_steps_describe(struct store *store, const job_summaries *summaries, json_object *entry)
+static bool is_better(const struct record *step, const struct record *other)
 {
-    json_object *parts = reply_put(entry, "steps", reply_array());
-    json_object *totals = reply_put(entry, "step_totals", reply_array());
-    int fields[JOB_STEP_FIELD_COUNT];
-    struct search search = {0};
+    const int order =
+        number_compare(record_get(step, JOB_STEP_EXACT), record_get(other, JOB_STEP_EXACT));
 
-    for (int field = 0; field < JOB_STEP_FIELD_COUNT; field++)
-        fields[field] = field;
-    for (size_t i = 0; i < summaries->count; i++) {
-        search.summary = summaries->items[i].values;
-        samples_visit(store,
-                      &(struct sample_choice){
-                          &kind_step, fields, JOB_STEP_FIELD_COUNT, summaries->items[i].host,
-                          record_get(search.summary, JOB_BEGAN), search.summary->at + HOUR_MS},
-                      add_part, &search);
+    return order != 0 ? order > 0 : step->at > other->at;
+}
+
+/* Two collectors on a node each write the step, at slightly different times. */
+static void drop_repeats(parts *all)
+{
+    struct part **sorted = memory_zeroed(all->count, sizeof(struct part *));
+    size_t kept = 0;
+
+    for (size_t i = 0; i < all->count; i++)
+        sorted[i] = &all->items[i];
+    memory_sort((void *)sorted, all->count, sizeof(struct part *), compare_addressed);
+    for (size_t i = 1; i < all->count; i++) {
+        struct part *earlier = sorted[i - 1];
+        struct part *later = sorted[i];
+
+        if (strcmp(earlier->host, later->host) != 0 ||
+            strcmp(name_of(earlier), name_of(later)) != 0 ||
+            record_get(later->step, JOB_STEP_BEGAN) > earlier->step->at)
+            continue;
+        if (is_better(earlier->step, later->step)) {
+            sorted[i] = earlier;
+            earlier = later;
+        }
+        free(earlier->step);
+        earlier->step = NULL;
     }
-    for (size_t i = 0; i < search.parts.count && search.parts.count <= MOST_PARTS; i++)
-        reply_append(parts, describe_part(&search.parts.items[i]));
-    VECTOR_SORT(&search.parts, compare_parts);
-    for (size_t first = 0, end = 0; first < search.parts.count; first = end) {
-        while (end < search.parts.count &&
-               strcmp(name_of(&search.parts.items[end]), name_of(&search.parts.items[first])) == 0)
+    for (size_t i = 0; i < all->count; i++) {
+        if (all->items[i].step != NULL)
+            all->items[kept++] = all->items[i];
+    }
+    all->count = kept;
+    free((void *)sorted);
+}
+
+void job_steps_describe(struct store *store, const incarnations *own, json_object *entry)
+{
+    json_object *listed = reply_put(entry, "steps", reply_array());
+    json_object *totals = reply_put(entry, "step_totals", reply_array());
+    parts all = read_parts(store, own);
+
+    drop_repeats(&all);
+    for (size_t i = 0; i < all.count && all.count <= MOST_PARTS; i++)
+        reply_append(listed, describe_part(&all.items[i]));
+    VECTOR_SORT(&all, compare_parts);
+    for (size_t first = 0, end = 0; first < all.count; first = end) {
+        while (end < all.count && strcmp(name_of(&all.items[end]), name_of(&all.items[first])) == 0)
             end++;
-        reply_append(totals, describe_total(search.parts.items + first, search.parts.items + end));
+        reply_append(totals, describe_total(all.items + first, all.items + end));
     }
-    for (size_t i = 0; i < search.parts.count; i++)
-        free(search.parts.items[i].step);
-    free(search.parts.items);
+    free_parts(&all);
+}
+
+bool job_steps_have_batch(struct store *store, const incarnations *own)
+{
+    parts all = read_parts(store, own);
+    bool has_batch = false;
+
+    for (size_t i = 0; i < all.count; i++)
+        has_batch |= strcmp(name_of(&all.items[i]), "batch") == 0;
+    free_parts(&all);
+    return has_batch;
 }

@@ -1,18 +1,21 @@
-/* Which of the summaries of a job id belong to which attempt. */
+/* Which of the summaries of a job id belong to which attempt, and where in its run. */
 #ifndef GRIDLOG_QUERY_READS_MATCHING_H
 #define GRIDLOG_QUERY_READS_MATCHING_H
 
-#include "lib/store/jobs.h"
+#include "query/reads/incarnation.h"
 
-/*
- * Appends the summaries that belong to an attempt: those that began by `now`, and nearer to its
- * run than to that of any other attempt with its raw id.
- */
-void matching_read(struct store *store, int64_t cluster, const struct result *attempt, int64_t now,
-                   job_summaries *summaries);
+struct match {
+    incarnations own; /* by node, and then oldest first */
+    bool is_doubtful; /* lines that are or may be the attempt's could not be placed */
+};
 
-/* For a job that only the nodes know: the summaries of the newest use of that raw id. */
-void matching_read_unlisted(struct store *store, int64_t cluster, int64_t job, int64_t now,
-                            job_summaries *summaries);
+/* Finds the incarnations of an attempt that began by `now`. `record` is its merged record. */
+struct match matching_read(struct store *store, int64_t cluster, const struct result *attempt,
+                           const struct record *record, int64_t now);
+
+/* For a job that only the nodes know: those of the newest use of that raw id. */
+struct match matching_read_unlisted(struct store *store, int64_t cluster, int64_t job, int64_t now);
+
+void matching_free(struct match *match);
 
 #endif

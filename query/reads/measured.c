@@ -103,5 +103,5 @@ void measured_describe(struct store *store, const struct dossier *dossier, json_
         if (node->name != NULL)
             describe_host(facts, node, reply_append(hosts, reply_object()));
     }
-    job_steps_describe(store, &dossier->summaries, entry);
+    job_steps_describe(store, &dossier->match.own, entry);
 }

@@ -109,13 +109,13 @@ enum { JOB_MEASURED, JOB_ESTIMATED, JOB_SHARED };
       "The peak memory bandwidth of the sockets that mem_gb_per_s counts.") \
     X(JOB_SUSPENDED_MS, suspended_ms, MS, SUM, OPTIONAL, \
       "Time in which the counters were released for a user's own tool.") \
-    X(JOB_TOTAL_GFLOP, total_gflop, DECIMAL(3, "GFLOP"), NEWEST, OPTIONAL, \
+    X(JOB_TOTAL_GFLOP, total_gflop, DECIMAL(3, "GFLOP"), TOTAL, OPTIONAL, \
       "Floating-point operations since the incarnation began, apart from gaps in the counting.") \
-    X(JOB_TOTAL_GINSTR, total_ginstr, DECIMAL(3, "10^9"), NEWEST, OPTIONAL, \
+    X(JOB_TOTAL_GINSTR, total_ginstr, DECIMAL(3, "10^9"), TOTAL, OPTIONAL, \
       "Instructions, likewise.") \
-    X(JOB_TOTAL_GCYCLES, total_gcycles, DECIMAL(3, "10^9"), NEWEST, OPTIONAL, \
+    X(JOB_TOTAL_GCYCLES, total_gcycles, DECIMAL(3, "10^9"), TOTAL, OPTIONAL, \
       "Cycles, likewise.") \
-    X(JOB_TOTAL_MEM_GB, total_mem_gb, DECIMAL(3, "GB"), NEWEST, OPTIONAL, \
+    X(JOB_TOTAL_MEM_GB, total_mem_gb, DECIMAL(3, "GB"), TOTAL, OPTIONAL, \
       "Memory traffic, likewise.") \
     X(JOB_TRAFFIC_HOW, traffic_how, UP_TO(2), GREATEST, OPTIONAL, \
       "0 if it had the node alone, so that the next six figures are its own; 2 if they are those " \
@@ -151,15 +151,15 @@ enum { JOB_MEASURED, JOB_ESTIMATED, JOB_SHARED };
       "Allocated memory of all its cards.") \
     X(JOB_GPU_ENERGY_J, gpu_energy_j, DECIMAL(1, "J"), SUM, OPTIONAL, \
       "Energy of its cards.") \
-    X(JOB_TOTAL_USER_US, total_user_us, US, NEWEST, OPTIONAL, \
+    X(JOB_TOTAL_USER_US, total_user_us, US, TOTAL, OPTIONAL, \
       "CPU time in user mode since the incarnation began.") \
-    X(JOB_TOTAL_SYSTEM_US, total_system_us, US, NEWEST, OPTIONAL, \
+    X(JOB_TOTAL_SYSTEM_US, total_system_us, US, TOTAL, OPTIONAL, \
       "CPU time in the kernel since then.") \
-    X(JOB_TOTAL_READ_BYTES, total_read_bytes, BYTES, NEWEST, OPTIONAL, \
+    X(JOB_TOTAL_READ_BYTES, total_read_bytes, BYTES, TOTAL, OPTIONAL, \
       "Bytes read since then.") \
-    X(JOB_TOTAL_WRITE_BYTES, total_write_bytes, BYTES, NEWEST, OPTIONAL, \
+    X(JOB_TOTAL_WRITE_BYTES, total_write_bytes, BYTES, TOTAL, OPTIONAL, \
       "Bytes written since then.") \
-    X(JOB_TOTAL_OOM_KILLS, total_oom_kills, COUNT, NEWEST, OPTIONAL, \
+    X(JOB_TOTAL_OOM_KILLS, total_oom_kills, COUNT, TOTAL, OPTIONAL, \
       "Processes killed for lack of memory since then.") \
     X(JOB_PEAK_USED_BYTES, peak_used_bytes, BYTES, GREATEST, OPTIONAL, \
       "The most memory that it is known to have needed since then, cache apart.") \

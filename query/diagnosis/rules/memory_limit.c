@@ -35,7 +35,7 @@ static void judge(struct hearing *hearing)
         judge_kill(hearing, &kills);
         return;
     }
-    if (!rule_ran_long_enough(hearing) || !rule_can_use(hearing, JOB_PEAK_USED_BYTES) ||
+    if (!rule_can_judge_run(hearing) || !rule_can_use(hearing, JOB_PEAK_USED_BYTES) ||
         node == NULL || fullness(hearing, node) < hearing->limits->memory_full)
         return;
     rule_find(hearing, fullness(hearing, node), hearing->limits->memory_full,
