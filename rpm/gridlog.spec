@@ -55,6 +55,7 @@ Summary:        gridlog's loader and dashboard
 Requires:       %{name}-client = %{version}-%{release}
 Requires:       rsyslog >= 8.2302, rsyslog-relp, openssl, systemd, util-linux
 Requires:       (%{name}-selinux if selinux-policy-targeted)
+Requires(post): %{name}-client = %{version}-%{release}, %{name}-common, util-linux
 Requires(preun): %{name}-common
 Recommends:     %{name}-node, logrotate, munge
 
@@ -92,7 +93,7 @@ semodule_package -o gridlog.pp -m gridlog.mod -f conf/selinux/gridlog.fc
 %make_install
 install -d %{buildroot}%{_sysconfdir}/gridlog
 install -D -m 644 gridlog.pp %{buildroot}%{selinux_module}
-install -m 644 README.md docs/*.md %{buildroot}%{_docdir}/%{name}-common
+install -m 644 CHANGELOG.md README.md docs/*.md %{buildroot}%{_docdir}/%{name}-common
 
 %post node
 systemd-tmpfiles --create gridlog.conf || :
@@ -112,6 +113,8 @@ systemd-tmpfiles --create gridlog.conf || :
 
 %post centre
 systemd-sysusers gridlog.conf || :
+# At an upgrade. The old package's script restarts the services after this one.
+[ "$1" = 1 ] || gridlog-setup --migrate || :
 
 %preun centre
 %on_removal gridlog-serve.service
