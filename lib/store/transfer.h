@@ -1,4 +1,4 @@
-/* Copying a whole store, within one engine or from one to the other. */
+/* Copying the rows of a whole store, within one engine or from one to the other. */
 #ifndef GRIDLOG_STORE_TRANSFER_H
 #define GRIDLOG_STORE_TRANSFER_H
 
@@ -8,8 +8,11 @@
 
 typedef void transfer_observer(void *context, const char *table, int64_t rows_in_all);
 
-/* All or nothing, from one snapshot into a store that has no line yet. Returns the rows, or -1. */
-int64_t transfer_store(struct store *from, struct store *to, transfer_observer *observe,
-                       void *context, struct error *error);
+/*
+ * Replaces every row of `to`, within its transaction, and returns how many it now has. The caller
+ * checks both stores.
+ */
+int64_t transfer_rows(struct store *from, struct store *to, transfer_observer *observe,
+                      void *context);
 
 #endif
