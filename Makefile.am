@@ -70,7 +70,7 @@ endif
 uninstall-local:
 	rm -f $(INSTALLED_LINKS:%="$(DESTDIR)%")
 
-EXTRA_DIST += .clang-format .clang-tidy .flake8 debian rpm/gridlog.spec
+EXTRA_DIST += .clang-format .clang-tidy .flake8 CHANGELOG.md debian rpm/gridlog.spec
 
 # A release carries these folders whole, less what a build or a test run leaves in them.
 dist-hook:

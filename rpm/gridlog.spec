@@ -8,7 +8,7 @@
 %global on_upgrade() [ "$1" = 0 ] || { systemctl daemon-reload && systemctl try-restart %*; } >/dev/null 2>&1 || :
 
 Name:           gridlog
-Version:        0.1.0
+Version:        0.2.0
 Release:        1%{?dist}
 Summary:        Job-aware monitoring for HPC clusters
 License:        LicenseRef-unstated

@@ -37,8 +37,11 @@ extern const char db_least_integer[];
 /* Changes nothing in an existing database. */
 struct db *db_open(const char *location, enum store_mode mode, struct error *error);
 
-/* An empty SQLite database in memory. */
+/* An empty SQLite database in memory, which spills into a temporary file without a name. */
 struct db *db_open_scratch(void);
+
+/* Makes a scratch database a copy of an SQLite file. A failure is the scratch database's. */
+void db_copy_pages(struct db *file, struct db *scratch);
 
 void db_close(struct db *db);
 
@@ -47,7 +50,10 @@ const char *db_name(const struct db *db);
 
 bool db_is_postgres(const struct db *db);
 
-/* The schema's version; 0 for an empty database, -1 for one that is not gridlog's. */
+/*
+ * The schema's version; 0 for an empty database, -1 for one that is not gridlog's. It fails if the
+ * store was replaced since the last call, which makes remembered ids and places wrong.
+ */
 int64_t db_version(struct db *db);
 void db_set_version(struct db *db, int64_t version);
 

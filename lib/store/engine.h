@@ -28,6 +28,7 @@ struct db {
     VECTOR(struct db_rows *) prepared;
     VECTOR(char *) kept;
     struct db_rows no_rows;
+    int64_t version_writer; /* PostgreSQL's transaction that set the version; 0 until known */
     bool failed;
     bool has_refused;
     struct error failure;

@@ -20,6 +20,10 @@ struct store {
 /* Opens it, whatever it holds. */
 struct store *store_connect(const char *location, enum store_mode mode, struct error *error);
 
+/* As store_migrate. */
+MUST_CHECK bool store_migrate_opened(struct store *store, struct store_versions *versions,
+                                     struct error *error);
+
 /* Whether it is empty, or a store of this version or an older one. */
 MUST_CHECK bool store_check_ours(struct store *store, int64_t version, struct error *error);
 

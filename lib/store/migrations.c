@@ -26,12 +26,8 @@ static void migrate(struct store *store, struct store_versions *versions)
     }
 }
 
-bool store_migrate(const char *location, struct store_versions *versions, struct error *error)
+bool store_migrate_opened(struct store *store, struct store_versions *versions, struct error *error)
 {
-    struct store *store = store_connect(location, STORE_CHANGE, error);
-
-    if (store == NULL)
-        return false;
     db_begin(store->db, STORE_WRITE);
     *versions = (struct store_versions){.from = db_version(store->db)};
 
@@ -41,6 +37,14 @@ bool store_migrate(const char *location, struct store_versions *versions, struct
         migrate(store, versions);
         is_done = store_end_writing(store, error);
     }
+    return is_done;
+}
+
+bool store_migrate(const char *location, struct store_versions *versions, struct error *error)
+{
+    struct store *store = store_connect(location, STORE_CHANGE, error);
+    const bool is_done = store != NULL && store_migrate_opened(store, versions, error);
+
     store_close(store);
     return is_done;
 }

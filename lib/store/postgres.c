@@ -146,12 +146,25 @@ static int64_t version(struct db *db)
         "  WHERE nspname = current_schema() AND relkind IN ('r', 'p')) THEN -1 ELSE 0 END",
         WITH_NOTHING);
 
-    return found == 1 ? db_ask(db, "SELECT max(version) FROM gridlog_version", WITH_NOTHING)
-                      : found;
+    if (found != 1)
+        return found;
+
+    struct db_rows *rows = db_query(
+        db, "SELECT version, xmin FROM gridlog_version ORDER BY version DESC", WITH_NOTHING);
+    if (!db_next(rows))
+        return ABSENT;
+
+    const int64_t number = db_number(rows, 0);
+    if (db->version_writer != 0 && db->version_writer != db_number(rows, 1))
+        db_fail(db, "the store %s was replaced or migrated while it was open", db->name);
+    db->version_writer = db_number(rows, 1);
+    db_stop(rows);
+    return number;
 }
 
 static void set_version(struct db *db, int64_t number)
 {
+    db->version_writer = 0;
     db_script_own(db, memory_printf("CREATE TABLE IF NOT EXISTS gridlog_version"
                                     " (version INTEGER PRIMARY KEY); DELETE FROM gridlog_version;"
                                     "INSERT INTO gridlog_version (version) VALUES (%" PRId64 ")",

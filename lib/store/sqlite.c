@@ -108,8 +108,18 @@ static void open_file(struct db *db, const char *location)
 
 void sqlite_open_scratch(struct db *db)
 {
-    db->name = memory_copy_text("in memory");
-    connect_to(db, ":memory:", SQLITE_OPEN_READWRITE);
+    db->name = memory_copy_text("in a temporary file");
+    connect_to(db, "", SQLITE_OPEN_READWRITE);
+}
+
+void db_copy_pages(struct db *file, struct db *scratch)
+{
+    sqlite3_backup *backup =
+        sqlite3_backup_init(scratch->connection, "main", file->connection, "main");
+    const int code = backup != NULL ? sqlite3_backup_step(backup, -1) : SQLITE_ERROR;
+
+    sqlite3_backup_finish(backup);
+    expect(scratch, code, SQLITE_DONE);
 }
 
 static void close_file(struct db *db)
@@ -119,6 +129,12 @@ static void close_file(struct db *db)
 
 static int64_t version(struct db *db)
 {
+    int moved = 0;
+
+    /* In WAL mode SQLite would go on writing to a file that has lost its name. */
+    sqlite3_file_control(db->connection, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+    if (moved)
+        db_fail(db, "the store %s was moved, deleted or replaced while it was open", db->name);
     return db_ask(db,
                   "SELECT CASE WHEN application_id = ?1 AND user_version > 0 THEN user_version"
                   " WHEN EXISTS (SELECT 1 FROM sqlite_master) THEN -1 ELSE 0 END"
@@ -158,13 +174,6 @@ static void script(struct db *db, const char *sql)
 
 static void begin(struct db *db, enum store_mode mode)
 {
-    int moved = 0;
-
-    /* In WAL mode SQLite would go on writing to a file that has lost its name. */
-    if (mode == STORE_WRITE)
-        sqlite3_file_control(db->connection, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
-    if (moved)
-        db_fail(db, "the store %s was moved or deleted while it was open", db->name);
     db_script(db, mode == STORE_READ ? "BEGIN" : "BEGIN IMMEDIATE");
 }
 

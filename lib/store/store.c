@@ -36,6 +36,11 @@ static bool check_current(struct store *store, int64_t version, struct error *er
                       db_name(store->db), version));
 }
 
+bool store_check_current(struct store *store, struct error *error)
+{
+    return check_current(store, db_version(store->db), error);
+}
+
 bool store_roll_back(struct store *store)
 {
     db_rollback(store->db);
@@ -47,7 +52,7 @@ bool store_roll_back(struct store *store)
 bool store_begin_writing(struct store *store, struct error *error)
 {
     db_begin(store->db, STORE_WRITE);
-    return check_current(store, db_version(store->db), error) || store_roll_back(store);
+    return store_check_current(store, error) || store_roll_back(store);
 }
 
 bool store_end_writing(struct store *store, struct error *error)

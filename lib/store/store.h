@@ -33,6 +33,9 @@ MUST_CHECK bool store_migrate(const char *location, struct store_versions *versi
 /* Whether everything read so far is sound. After a failure, reads give no rows. */
 MUST_CHECK bool store_check(struct store *store, struct error *error);
 
+/* Whether it is still the store that was opened, and of this program's version. */
+MUST_CHECK bool store_check_current(struct store *store, struct error *error);
+
 void store_close(struct store *store);
 
 #endif

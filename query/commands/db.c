@@ -6,12 +6,13 @@
 #include "lib/store/access.h"
 #include "lib/store/retention.h"
 #include "lib/store/shards.h"
-#include "lib/store/transfer.h"
+#include "query/commands/db_copy.h"
 #include "query/progress.h"
 #include "query/sheet.h"
 
 static const struct flag flags[] = {
     {.name = "to", .value = "STORE", .help = "for copy: the new store, a path or a URL"},
+    {.name = "replace", .help = "for copy: discard what that store has, as in a restore"},
     {.name = "force", .help = "for prune: as of a --now that is in the future"},
     {0},
 };
@@ -119,35 +120,6 @@ static json_object *prune(const struct invocation *invocation, struct error *err
     return reply;
 }
 
-static void tell_progress(void *context, const char *table, int64_t rows)
-{
-    progress_update(context, table, rows, 0, 0);
-}
-
-static json_object *copy(const struct invocation *invocation, struct error *error)
-{
-    const char *target = request_text(&invocation->request, "to");
-    struct progress progress = progress_begin("rows");
-
-    if (target == NULL) {
-        error_set(error, "copy needs --to, with the path or URL of the new store");
-        return NULL;
-    }
-
-    struct store *from = store_open(invocation->db, STORE_READ, error);
-    struct store *to = from != NULL ? store_open(target, STORE_WRITE, error) : NULL;
-    const int64_t rows =
-        to != NULL ? transfer_store(from, to, tell_progress, &progress, error) : -1;
-    json_object *reply = rows >= 0 ? reply_new() : NULL;
-
-    progress_clear(&progress);
-    if (reply != NULL)
-        reply_put(reply, "rows_copied", reply_number(rows));
-    store_close(to);
-    store_close(from);
-    return reply;
-}
-
 static json_object *grant(const struct invocation *invocation, struct error *error)
 {
     struct store *store = store_open(invocation->db, STORE_CHANGE, error);
@@ -186,7 +158,7 @@ static json_object *run(struct invocation *invocation, struct error *error)
         json_object *(*run)(const struct invocation *invocation, struct error *error);
         bool takes_role;
     } actions[] = {{"migrate", migrate, false}, {"prune", prune, false},
-                   {"repair", repair, false},   {"copy", copy, false},
+                   {"repair", repair, false},   {"copy", db_copy_run, false},
                    {"grant", grant, true},      {"distribute", distribute, false}};
 
     for (size_t i = 0; i < COUNT_OF(actions); i++) {

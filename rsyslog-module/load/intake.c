@@ -105,7 +105,7 @@ static bool commit(struct intake *intake, struct error *error)
     const struct loader_counts before = loader_counts(intake->loader);
 
     if (!loader_is_pending(intake->loader) && is_same_place(&intake->reached, &intake->committed))
-        return true;
+        return store_check_current(intake->store, error);
     if (!loader_commit(intake->loader, intake->store, &intake->reached, error))
         return false;
     if (loader_counts(intake->loader).loaded - before.loaded > intake->archived_in_batch)
