@@ -37,10 +37,11 @@ UNIT_LIBS = librecord.a libbase.a $(CMOCKA_LIBS)
 
 include lib/base/Makemodule.am
 include lib/record/Makemodule.am
-include lib/slurm/Makemodule.am
+include lib/output/Makemodule.am
+include lib/sacct/Makemodule.am
 if NODE
 include collector/Makemodule.am
-include collector/counters/Makemodule.am
+include collector/perf/Makemodule.am
 include collector/jobs/Makemodule.am
 include collector/task/Makemodule.am
 include rsyslog-module/ship/Makemodule.am

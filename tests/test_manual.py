@@ -11,7 +11,7 @@ PROGRAMS = ["gridlog-certs", "gridlog-load", "gridlog-local", "gridlog-setup", "
             "gridlog-slurm", "gridlog-task", "gridlogd"]
 SOURCES = {"gridlog-load": "rsyslog-module/load", "gridlog-ship": "rsyslog-module/ship",
            "gridlog-slurm": "collector/slurm/poller", "gridlog-task": "collector/task",
-           "gridlogd": "collector"}
+           "gridlogd": "collector/daemon"}
 
 
 def flags_taken(program):

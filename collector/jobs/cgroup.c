@@ -6,9 +6,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "collector/counter.h"
-#include "collector/jobs/folder.h"
-#include "collector/scan.h"
+#include "collector/sampler/counter.h"
+#include "collector/sampler/folder.h"
+#include "collector/sampler/scan.h"
 #include "lib/base/log.h"
 #include "lib/base/memory.h"
 

@@ -2,9 +2,9 @@
 #ifndef GRIDLOG_COLLECTOR_JOBS_CGROUP_H
 #define GRIDLOG_COLLECTOR_JOBS_CGROUP_H
 
-#include "collector/counter.h"
 #include "collector/jobs/layout.h"
-#include "collector/sample.h"
+#include "collector/sampler/counter.h"
+#include "collector/sampler/sample.h"
 
 enum cgroup_file {
     CGROUP_CPU,

@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collector/counter.h"
-#include "collector/jobs/folder.h"
 #include "collector/jobs/lines.h"
 #include "collector/jobs/totals.h"
-#include "collector/scan.h"
+#include "collector/sampler/counter.h"
+#include "collector/sampler/folder.h"
+#include "collector/sampler/scan.h"
 
 /* The v1 controllers to look for processes in. The first has the daemon too, and no subfolders. */
 static const char *const listers[] = {"cpuset", "memory", "cpuacct", "freezer"};
@@ -103,7 +103,7 @@ static void read_step(struct job *job, struct survey *survey, struct step *step,
     struct members *members = &step->members;
     const struct process *busiest = &members->busiest;
 
-    census_examine(&survey->census, members);
+    process_count_examine(&survey->census, members);
     /* The search through a v1 step's folders is spared while the kernel has killed nothing. */
     members->used[USED_OOM_KILLS] = step->used[USED_OOM_KILLS];
     if (tree->layout.version == 1 &&
@@ -130,9 +130,11 @@ static void read_step(struct job *job, struct survey *survey, struct step *step,
     offer_command(&job->command, step->command.name, step->command.cpu_us);
 }
 
-static void find_uid(struct job *job, const struct census *census, const struct members *members)
+static void find_uid(struct job *job, const struct process_count *census,
+                     const struct members *members)
 {
-    for (size_t i = 0; i < members->count && i < CENSUS_MOST && job->lent.uid == ABSENT; i++) {
+    for (size_t i = 0; i < members->count && i < PROCESS_COUNT_MOST && job->lent.uid == ABSENT;
+         i++) {
         const int pid = census->pids.items[members->first + i];
         const int64_t uid = process_read_uid(census->proc.fd, pid);
 
@@ -154,16 +156,16 @@ static bool is_to_be_read(const struct step *step, const struct notice *notice)
 static void read_steps(struct job *job, struct survey *survey, int folder,
                        const struct notice *notice)
 {
-    struct census *census = &survey->census;
+    struct process_count *census = &survey->census;
     char name[sizeof "step_" + JOB_STEP_NAME_MAX];
 
-    census_begin(census, survey->reader, &survey->sample->topology);
+    process_count_begin(census, survey->reader, &survey->sample->topology);
     for (size_t i = 0; i < job->steps.count; i++) {
         struct step *step = &job->steps.items[i];
 
         stpcpy(stpcpy(name, "step_"), step->name);
         if (is_to_be_read(step, notice))
-            census_list(census, folder, name, &step->members);
+            process_count_list(census, folder, name, &step->members);
     }
     for (size_t i = 0; i < job->steps.count; i++) {
         struct step *step = &job->steps.items[i];
@@ -175,7 +177,7 @@ static void read_steps(struct job *job, struct survey *survey, int folder,
     }
     if (notice != NULL)
         return;
-    job->count = census_finish(census);
+    job->count = process_count_finish(census);
     if (job->steps.count == 0)
         job->count.listed = ABSENT;
 }
@@ -312,17 +314,17 @@ bool job_read(struct job *job, struct survey *survey, const struct notice *notic
 
 void job_find_id(struct job *job, struct survey *survey)
 {
-    struct census *census = &survey->census;
+    struct process_count *census = &survey->census;
     struct folder folder;
     struct members daemons;
     char path[NAME_MAX + sizeof "/slurm"];
 
     if (!open_folder(job, &survey->tree.layout, &folder))
         return;
-    census_begin(census, survey->reader, &survey->sample->topology);
+    process_count_begin(census, survey->reader, &survey->sample->topology);
     for (const char *name; (name = folder_next(&folder)) != NULL;) {
         stpcpy(stpcpy(path, name), "/slurm");
-        census_list(census, folder.fd, path, &daemons);
+        process_count_list(census, folder.fd, path, &daemons);
     }
     folder_close(&folder);
     for (size_t i = 0; i < census->pids.count && job->lent.id == ABSENT; i++)

@@ -3,7 +3,7 @@
 #define GRIDLOG_COLLECTOR_JOBS_JOB_H
 
 #include "collector/jobs/cgroup.h"
-#include "collector/jobs/memo.h"
+#include "collector/jobs/job_state.h"
 #include "lib/control/notice.h"
 #include "lib/record/kinds/step.h"
 
@@ -42,7 +42,7 @@ struct job {
     struct node_job lent;
     uint64_t inode;
     struct cgroup cgroup;
-    struct memo *memo;
+    struct job_state *memo;
     int64_t began_steady_ms;
     VECTOR(struct step) steps;
     struct cpu_split past_steps_cpu;
@@ -80,7 +80,7 @@ struct job {
 /* What all jobs are read with. */
 struct survey {
     struct cgroup_tree tree;
-    struct census census;
+    struct process_count census;
     const struct reader *reader;
     struct sample *sample;
     bool node_had_oom_kill; /* or may have had, since the last sample */

@@ -8,8 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "collector/jobs/folder.h"
-#include "collector/scan.h"
+#include "collector/sampler/folder.h"
+#include "collector/sampler/scan.h"
 #include "lib/base/log.h"
 
 #define ROOT "/sys/fs/cgroup"

@@ -7,8 +7,8 @@
 #ifndef GRIDLOG_COLLECTOR_JOBS_LAYOUT_H
 #define GRIDLOG_COLLECTOR_JOBS_LAYOUT_H
 
-#include "collector/node_job.h"
-#include "collector/reader.h"
+#include "collector/sampler/node_job.h"
+#include "collector/sampler/reader.h"
 
 #define LAYOUT_TOP_SIZE 320
 #define LAYOUT_WATCHED_MAX 16

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "collector/counter.h"
+#include "collector/sampler/counter.h"
 
 #define WHOLE 10000
 #define IDLE_CORE 500

@@ -1,6 +1,6 @@
 #include "collector/jobs/totals.h"
 
-#include "collector/counter.h"
+#include "collector/sampler/counter.h"
 
 /* Whether the total is a sum over the steps, and not a counter of the job's cgroup. */
 static bool is_summed(const struct layout *layout, int kind)
@@ -72,7 +72,7 @@ static struct cpu_split own_cpu(const struct job *job, const struct layout *layo
 /* The split between user and system time is an estimate that moves; neither part may fall. */
 static void advance_cpu(struct job *job, const struct layout *layout)
 {
-    struct memo *memo = job->memo;
+    struct job_state *memo = job->memo;
 
     if (cpu_split_sum(job->cpu) < memo->counted_cpu_us) {
         restart(job, USED_USER_US);
@@ -92,7 +92,7 @@ static void advance_cpu(struct job *job, const struct layout *layout)
 
 static void add_up_steps(struct job *job, int kind)
 {
-    struct memo *memo = job->memo;
+    struct job_state *memo = job->memo;
     bool is_known = job->is_known[kind];
     int64_t sum = 0;
 
@@ -131,7 +131,7 @@ void totals_advance(struct job *job, const struct layout *layout)
  */
 void totals_advance_peak(struct job *job)
 {
-    struct memo *memo = job->memo;
+    struct job_state *memo = job->memo;
     const int64_t used = amount_add(job->memory.anon, job->memory.shared);
 
     memo->peak_used = number_max(memo->peak_used, used);

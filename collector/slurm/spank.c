@@ -6,8 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "lib/base/config.h"
 #include "lib/base/text.h"
+#include "lib/config/config.h"
 #include "lib/control/client.h"
 #include "lib/control/notice.h"
 

@@ -1,11 +1,11 @@
-/* Hardware counters and the kernel's software events. The work is done in collector/counters/. */
+/* Hardware counters and the kernel's software events. The work is done in collector/perf/. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "collector/counters/counting.h"
-#include "collector/counters/pmu.h"
-#include "collector/source.h"
+#include "collector/perf/counting.h"
+#include "collector/perf/pmu.h"
+#include "collector/sampler/source.h"
 
 static bool read_counters(void *state, struct reader *reader, struct sample *sample,
                           struct error *error)
@@ -28,12 +28,12 @@ static void follow_job(void *state, struct node_job *job, enum job_event event)
 
 static void show_event(const struct plan *plan, const struct event *event)
 {
-    const struct code *first = NULL;
+    const struct event_code *first = NULL;
     size_t units = 0;
     char text[256];
 
     for (size_t i = 0; i < plan->codes.count; i++) {
-        const struct code *code = &plan->codes.items[i];
+        const struct event_code *code = &plan->codes.items[i];
 
         if (code->event == event && units++ == 0)
             first = code;
@@ -76,7 +76,7 @@ static void show_counters(const void *state, const struct sample *sample)
                 "counters.peak_bytes_per_s");
     for (size_t i = 0; i < sample->jobs.count; i++) {
         for (size_t j = 0; j < counting->jobs.count; j++) {
-            const struct counted_job *job = counting->jobs.items[j];
+            const struct job_counters *job = counting->jobs.items[j];
 
             if (job->incarnation == sample->jobs.items[i]->incarnation)
                 source_show_text(job->own.groups.count > 0 ? "cgroup" : "cpus",

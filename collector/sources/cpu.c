@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "collector/source.h"
+#include "collector/sampler/source.h"
 
 #define PATH "/proc/stat"
 

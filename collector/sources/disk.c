@@ -3,8 +3,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "collector/devices.h"
-#include "collector/source.h"
+#include "collector/sampler/devices.h"
+#include "collector/sampler/source.h"
 
 #define PATH "/proc/diskstats"
 #define BLOCK_PATH "/sys/block"

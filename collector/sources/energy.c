@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collector/hardware/listing.h"
-#include "collector/source.h"
+#include "collector/sampler/listing.h"
+#include "collector/sampler/source.h"
 
 #define CLASS_PATH "/sys/class/powercap"
 #define ZONE_PREFIX "intel-rapl:" /* AMD's too; intel-rapl-mmio repeats a package */

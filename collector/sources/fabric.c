@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collector/devices.h"
-#include "collector/hardware/listing.h"
-#include "collector/hardware/opainfo.h"
-#include "collector/source.h"
+#include "collector/sampler/devices.h"
+#include "collector/sampler/listing.h"
+#include "collector/sampler/source.h"
+#include "collector/sources/opainfo.h"
 #include "lib/base/log.h"
 
 #define CLASS_PATH "/sys/class/infiniband"

@@ -1,10 +1,10 @@
 /* The node's use of each GPFS (Storage Scale) file system, from one long-lived mmpmon. */
 #include <string.h>
 
-#include "collector/hardware/filesystems.h"
-#include "collector/hardware/listing.h"
-#include "collector/hardware/tool.h"
-#include "collector/source.h"
+#include "collector/sampler/listing.h"
+#include "collector/sampler/source.h"
+#include "collector/sampler/vendor_tool.h"
+#include "collector/sources/filesystems.h"
 
 /* The first has a line for each file system. The second has just one, which ends the answer. */
 #define REQUESTS "fs_io_s\nio_s\n"
@@ -13,7 +13,7 @@
 #define MOST_LINES 1024
 
 struct gpfs {
-    struct tool mmpmon;
+    struct vendor_tool mmpmon;
     struct filesystems filesystems;
     int64_t read_bytes; /* of the whole node */
     int64_t write_bytes;
@@ -64,11 +64,11 @@ static bool parse_filesystem(const char *line, struct mount *mount)
 static bool read_answer(struct gpfs *gpfs, const struct sample *sample, struct error *error)
 {
     for (int count = 0; count < MOST_LINES; count++) {
-        const char *line = tool_read_line(&gpfs->mmpmon);
+        const char *line = vendor_tool_read_line(&gpfs->mmpmon);
         struct mount mount;
 
         if (line == NULL) {
-            tool_finish(&gpfs->mmpmon, error);
+            vendor_tool_finish(&gpfs->mmpmon, error);
             return false;
         }
         if (scan_prefix(&line, "_io_s_")) {
@@ -94,9 +94,10 @@ static bool read_gpfs(void *state, struct reader *reader, struct sample *sample,
     struct gpfs *gpfs = state;
 
     (void)reader;
-    if (gpfs->mmpmon.pid == 0 && !tool_start(&gpfs->mmpmon, "/usr/lpp/mmfs/bin", command, error))
+    if (gpfs->mmpmon.pid == 0 &&
+        !vendor_tool_start(&gpfs->mmpmon, "/usr/lpp/mmfs/bin", command, error))
         return false;
-    tool_write(&gpfs->mmpmon, REQUESTS);
+    vendor_tool_write(&gpfs->mmpmon, REQUESTS);
     if (!read_answer(gpfs, sample, error))
         return false;
     filesystems_report(&gpfs->filesystems, "gpfs", sample);
@@ -117,7 +118,7 @@ static void close_gpfs(void *state)
 {
     struct gpfs *gpfs = state;
 
-    tool_stop(&gpfs->mmpmon);
+    vendor_tool_stop(&gpfs->mmpmon);
     filesystems_release(&gpfs->filesystems);
 }
 

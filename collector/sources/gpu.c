@@ -4,9 +4,9 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
-#include "collector/hardware/holders.h"
-#include "collector/hardware/nvml.h"
-#include "collector/source.h"
+#include "collector/gpu/holders.h"
+#include "collector/gpu/nvml.h"
+#include "collector/sampler/source.h"
 #include "lib/base/log.h"
 
 #define DRIVER_PATH "/proc/driver/nvidia"

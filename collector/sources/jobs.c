@@ -2,18 +2,18 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "collector/jobs/roster.h"
-#include "collector/source.h"
+#include "collector/jobs/job_table.h"
+#include "collector/sampler/source.h"
 
 static bool read_jobs(void *state, struct reader *reader, struct sample *sample,
                       struct error *error)
 {
-    return roster_sample(state, reader, sample, error);
+    return job_table_sample(state, reader, sample, error);
 }
 
 static void take_notice(void *state, const struct notice *notice)
 {
-    roster_take_notice(state, notice);
+    job_table_take_notice(state, notice);
 }
 
 static void show_usage(const struct job *job, const char *name)
@@ -68,7 +68,7 @@ static void show_job(const struct job *job)
 
 static void show_jobs(const void *state, const struct sample *sample)
 {
-    const struct roster *roster = state;
+    const struct job_table *roster = state;
     const struct layout *layout = &roster->survey.tree.layout;
 
     source_show(layout->version > 0 ? layout->version : ABSENT, "jobs.cgroup_version");
@@ -80,13 +80,13 @@ static void show_jobs(const void *state, const struct sample *sample)
 
 static void close_jobs(void *state)
 {
-    roster_release(state);
+    job_table_release(state);
 }
 
 const struct source source_jobs = {
     .name = "jobs",
     .place = SOURCE_IN_LOOP,
-    .state_size = sizeof(struct roster),
+    .state_size = sizeof(struct job_table),
     .read = read_jobs,
     .show = show_jobs,
     .close = close_jobs,

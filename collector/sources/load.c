@@ -1,5 +1,5 @@
 /* Load averages and the number of threads. */
-#include "collector/source.h"
+#include "collector/sampler/source.h"
 
 #define PATH "/proc/loadavg"
 

@@ -3,9 +3,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "collector/hardware/filesystems.h"
-#include "collector/hardware/listing.h"
-#include "collector/source.h"
+#include "collector/sampler/listing.h"
+#include "collector/sampler/source.h"
+#include "collector/sources/filesystems.h"
 
 #define SYSFS "/sys/fs/lustre/llite"
 #define DEBUGFS "/sys/kernel/debug/lustre/llite"

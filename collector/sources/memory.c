@@ -1,5 +1,5 @@
 /* Memory and swap space. */
-#include "collector/source.h"
+#include "collector/sampler/source.h"
 
 #define PATH "/proc/meminfo"
 

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collector/devices.h"
-#include "collector/source.h"
+#include "collector/sampler/devices.h"
+#include "collector/sampler/source.h"
 
 #define PATH "/proc/net/dev"
 #define CLASS_PATH "/sys/class/net"

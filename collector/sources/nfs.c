@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collector/hardware/filesystems.h"
-#include "collector/hardware/listing.h"
-#include "collector/source.h"
+#include "collector/sampler/listing.h"
+#include "collector/sampler/source.h"
+#include "collector/sources/filesystems.h"
 
 #define MOUNTINFO_PATH "/proc/self/mountinfo"
 #define NFS_MARK " statvers="

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collector/source.h"
+#include "collector/sampler/source.h"
 
 #define NODE_PATH "/sys/devices/system/node"
 #define ONLINE_PATH NODE_PATH "/online"

@@ -1,7 +1,7 @@
 /* Swapping, page faults and kills for lack of memory. */
 #include <unistd.h>
 
-#include "collector/source.h"
+#include "collector/sampler/source.h"
 
 #define PATH "/proc/vmstat"
 

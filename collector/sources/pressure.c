@@ -1,7 +1,7 @@
 /* Pressure stall information: how much of the time work waited for a CPU, memory or I/O. */
 #include <string.h>
 
-#include "collector/source.h"
+#include "collector/sampler/source.h"
 
 #define NO_FIELD (-1)
 

@@ -2,7 +2,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "collector/source.h"
+#include "collector/sampler/source.h"
 
 #define PATH "/proc/self/statm"
 

@@ -6,7 +6,7 @@
  */
 #include <stdlib.h>
 
-#include "collector/source.h"
+#include "collector/sampler/source.h"
 
 #define WHOLE 10000
 #define MINORS 256

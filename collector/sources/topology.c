@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collector/source.h"
+#include "collector/sampler/source.h"
 
 #define CPU_PATH "/sys/devices/system/cpu"
 #define ONLINE_PATH CPU_PATH "/online"

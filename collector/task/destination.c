@@ -6,7 +6,7 @@
 
 #include "lib/base/log.h"
 #include "lib/control/client.h"
-#include "lib/record/producer.h"
+#include "lib/output/producer.h"
 
 #define WAITING_MAX_BYTES ((size_t)256 * 1024)
 #define DRAIN_STEP_MS 100

@@ -5,8 +5,8 @@
 #ifndef GRIDLOG_COLLECTOR_TASK_PROFILE_H
 #define GRIDLOG_COLLECTOR_TASK_PROFILE_H
 
-#include "lib/base/config.h"
-#include "lib/record/producer.h"
+#include "lib/config/config.h"
+#include "lib/output/producer.h"
 
 /* A rank's two messages. The `ok` to either may have a `note` for the user. */
 #define VERB_JOIN "join"

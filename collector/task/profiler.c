@@ -9,9 +9,9 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "collector/counters/counting.h"
-#include "collector/sampler.h"
-#include "collector/schedule.h"
+#include "collector/perf/counting.h"
+#include "collector/sampler/sampler.h"
+#include "collector/sampler/schedule.h"
 #include "collector/task/ranks.h"
 #include "lib/base/text.h"
 #include "lib/control/message.h"

@@ -11,10 +11,10 @@
 #include "collector/task/destination.h"
 #include "collector/task/input.h"
 #include "collector/task/sample.h"
-#include "lib/base/config.h"
 #include "lib/base/log.h"
 #include "lib/base/times.h"
-#include "lib/record/output.h"
+#include "lib/config/config.h"
+#include "lib/output/output.h"
 
 #define DEFAULT_TIMEOUT_MS (10 * SECOND_MS)
 #define UTF8_BOM "\xef\xbb\xbf"

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "collector/counter.h"
+#include "collector/sampler/counter.h"
 
 void ranks_begin(struct ranks *ranks, const struct profile *profile)
 {

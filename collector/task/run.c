@@ -12,9 +12,9 @@
 #include "collector/task/child.h"
 #include "collector/task/commands.h"
 #include "collector/task/reporter.h"
-#include "lib/base/config.h"
 #include "lib/base/log.h"
 #include "lib/base/memory.h"
+#include "lib/config/config.h"
 #include "lib/record/kinds/task.h"
 
 struct run {

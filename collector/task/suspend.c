@@ -8,8 +8,8 @@
 
 #include "collector/task/child.h"
 #include "collector/task/commands.h"
-#include "lib/base/config.h"
 #include "lib/base/log.h"
+#include "lib/config/config.h"
 #include "lib/control/client.h"
 
 /* Closing a large node's counters takes a while, and other ranks may be ahead in the queue. */

@@ -5,9 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "collector/counter.h"
-#include "collector/jobs/folder.h"
-#include "collector/scan.h"
+#include "collector/sampler/counter.h"
+#include "collector/sampler/folder.h"
+#include "collector/sampler/scan.h"
 
 static bool queue_children(struct tree *tree, int threads, int64_t thread)
 {

@@ -3,7 +3,7 @@
 #define GRIDLOG_COLLECTOR_TASK_TREE_H
 
 #include "collector/jobs/process.h"
-#include "collector/sample.h"
+#include "collector/sampler/sample.h"
 
 enum { TREE_USER_US, TREE_SYSTEM_US, TREE_READ, TREE_WRITTEN, TREE_TOTALS };
 

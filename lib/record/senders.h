@@ -2,7 +2,7 @@
 #ifndef GRIDLOG_RECORD_SENDERS_H
 #define GRIDLOG_RECORD_SENDERS_H
 
-#include "lib/base/config.h"
+#include "lib/config/config.h"
 #include "lib/record/record.h"
 
 /* What gridlog-relay.conf puts before a message, followed by its sender's address and a blank. */

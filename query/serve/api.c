@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "lib/base/text.h"
-#include "query/access/grant.h"
-#include "query/reads/scope.h"
-#include "query/remote/remote.h"
+#include "query/api/access/grant.h"
+#include "query/api/scope.h"
+#include "query/cli/remote.h"
 #include "query/serve/exchange.h"
 
 #define STORE_FAULT "the store cannot be read"
@@ -94,13 +94,13 @@ static bool check_rank(struct question *question)
 
 static bool wait_for_turn(struct exchange *exchange)
 {
-    exchange->pass = gate_enter(exchange->site->gate, &exchange->caller);
+    exchange->pass = request_limit_enter(exchange->site->gate, &exchange->caller);
     if (exchange->pass != NULL)
         return true;
     exchange_refuse(
         exchange, MHD_HTTP_TOO_MANY_REQUESTS,
         "too many requests are waiting; the server answers %d of each caller's at a time",
-        GATE_EACH_AT_ONCE);
+        REQUEST_LIMIT_EACH_AT_ONCE);
     exchange_add_header(exchange, "Retry-After", "5");
     return false;
 }
@@ -231,7 +231,7 @@ void api_answer_metrics(struct exchange *exchange)
 
     if (store != NULL) {
         /* Only counts come out, which every caller may know. */
-        view_narrow(store, NULL);
+        acl_narrow(store, NULL);
         question.request.centre = &exchange->site->invocation->config;
         question.request.db = exchange->site->invocation->db;
 

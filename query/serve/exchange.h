@@ -4,16 +4,16 @@
 
 #include <microhttpd.h>
 
-#include "query/access/token.h"
-#include "query/command.h"
-#include "query/serve/gate.h"
+#include "query/api/access/token.h"
+#include "query/cli/command.h"
+#include "query/serve/request_limit.h"
 
 /* What all exchanges share. It does not change while they run. */
 struct site {
     const struct invocation *invocation;
     struct keys keys;
-    struct gate *gate;
-    struct patience *patience;
+    struct request_limit *gate;
+    struct http_deadline *patience;
     char *urls[4]; /* the one for people first; they end in NULL */
     char *web;
 };

@@ -7,10 +7,10 @@
 #include <string.h>
 
 #include "lib/record/kinds/node.h"
-#include "lib/store/newest.h"
-#include "lib/store/ticks.h"
-#include "lib/store/view.h"
-#include "query/reply.h"
+#include "lib/store/read/acl.h"
+#include "lib/store/read/newest.h"
+#include "lib/store/read/ticks.h"
+#include "query/api/reply.h"
 
 #define FRAME_VERSION 1
 
@@ -154,7 +154,7 @@ static json_object *draw_head(const struct drawing *drawing, bool is_sound, int6
 
 bool frame_build(struct frame *frame, const char *db, int64_t elapsed_ms, struct error *error)
 {
-    static const view_grants nobody;
+    static const acl_grants nobody;
     struct drawing drawing = {.store = store_open(db, STORE_READ, error),
                               .is_stale = true,
                               .threads = ABSENT,
@@ -167,7 +167,7 @@ bool frame_build(struct frame *frame, const char *db, int64_t elapsed_ms, struct
     drawing.hosts = memory_check(open_memstream(&hosts, &length));
     __fsetlocking(drawing.hosts, FSETLOCKING_BYCALLER);
     if (drawing.store != NULL) {
-        view_narrow(drawing.store, &nobody);
+        acl_narrow(drawing.store, &nobody);
         draw_clusters(&drawing);
     }
     fclose(drawing.hosts);

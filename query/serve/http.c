@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "lib/base/text.h"
-#include "query/remote/remote.h"
-#include "query/serve/patience.h"
+#include "query/cli/remote.h"
+#include "query/serve/http_deadline.h"
 
 /* For a request's head and the response's. libmicrohttpd itself refuses what does not fit. */
 #define CONNECTION_BYTES ((size_t)4 * REMOTE_MOST_REQUEST_BYTES)
@@ -23,7 +23,7 @@ static const char *const guards[][2] = {
 
 static void set_stage(const struct exchange *exchange, enum stage stage)
 {
-    patience_set_stage(
+    http_deadline_set_stage(
         exchange->site->patience,
         MHD_get_connection_info(exchange->connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)
             ->socket_context,
@@ -36,11 +36,11 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
     const struct http_door *door = context;
 
     if (event == MHD_CONNECTION_NOTIFY_STARTED)
-        *watched = patience_join(
+        *watched = http_deadline_join(
             door->site->patience,
             MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
     else
-        patience_leave(door->site->patience, *watched);
+        http_deadline_leave(door->site->patience, *watched);
 }
 
 static void *on_target(void *context, const char *target, struct MHD_Connection *connection)
@@ -64,7 +64,7 @@ static void on_end(void *context, struct MHD_Connection *connection, void **stat
     if (exchange == NULL)
         return;
     if (exchange->pass != NULL)
-        gate_leave(exchange->site->gate, exchange->pass);
+        request_limit_leave(exchange->site->gate, exchange->pass);
     set_stage(exchange, STAGE_RECEIVING);
     caller_free(&exchange->caller);
     free(exchange->target);

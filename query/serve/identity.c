@@ -6,8 +6,8 @@
 #include <strings.h>
 
 #include "lib/base/text.h"
-#include "query/access/credential.h"
-#include "query/access/sessions.h"
+#include "query/api/access/credential.h"
+#include "query/api/access/sessions.h"
 #include "query/serve/exchange.h"
 
 #define COOKIE "gridlog"

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/analysis/health/centre.h"
 #include "lib/base/text.h"
-#include "lib/store/ticks.h"
-#include "query/doctor/centre.h"
+#include "lib/store/read/ticks.h"
 #include "query/serve/exchange.h"
 
 struct family {

@@ -10,11 +10,11 @@
 
 #include "lib/base/address.h"
 #include "lib/base/descriptors.h"
+#include "query/cli/stop.h"
 #include "query/serve/http.h"
-#include "query/serve/patience.h"
+#include "query/serve/http_deadline.h"
 #include "query/serve/sockets.h"
 #include "query/serve/stream.h"
-#include "query/stop.h"
 
 #define MOST_CONNECTIONS 512
 #define SWEEP_MS 200
@@ -177,15 +177,15 @@ static void shut_down(struct server *server)
 {
     struct site *site = &server->site;
 
-    gate_shut(site->gate);
+    request_limit_shut(site->gate);
     for (size_t i = 0; i < COUNT_OF(server->doors); i++)
         http_stop(&server->doors[i]);
     if (server->doors[1].daemon != NULL)
         unlink(site->invocation->config.serve.proxy_socket);
     if (server->stream != NULL)
         stream_stop(server->stream);
-    gate_close(site->gate);
-    patience_close(site->patience);
+    request_limit_close(site->gate);
+    http_deadline_close(site->patience);
     keys_close(&site->keys);
     for (char **url = site->urls; *url != NULL; url++)
         free(*url);
@@ -212,8 +212,8 @@ bool serve(struct invocation *invocation, struct error *error)
     server.connections =
         (size_t)number_min(MOST_CONNECTIONS, (int64_t)server.files / 2 / FILES_PER_CONNECTION);
     site->web = find_web(config);
-    site->gate = gate_open();
-    site->patience = patience_open(server.connections, config->serve.request_timeout_ms);
+    site->gate = request_limit_open();
+    site->patience = http_deadline_open(server.connections, config->serve.request_timeout_ms);
     stop_listen();
 
     const bool is_open = open_stream(&server, error) && open_doors(&server, error) &&
@@ -221,7 +221,7 @@ bool serve(struct invocation *invocation, struct error *error)
     if (is_open)
         announce(&server);
     while (is_open && stop_sleep(SWEEP_MS))
-        patience_sweep(site->patience);
+        http_deadline_sweep(site->patience);
     shut_down(&server);
     return is_open;
 }

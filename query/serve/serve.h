@@ -2,7 +2,7 @@
 #ifndef GRIDLOG_QUERY_SERVE_SERVE_H
 #define GRIDLOG_QUERY_SERVE_SERVE_H
 
-#include "query/command.h"
+#include "query/cli/command.h"
 
 /* In the folder of the keys, for login links that are made at the centre. */
 #define SERVE_URL_FILE "url"

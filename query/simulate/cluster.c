@@ -11,7 +11,7 @@
 
 void cluster_new_stream(struct cluster *cluster, struct voice *voice)
 {
-    voice->stream = chance_next(&cluster->streams);
+    voice->stream = prng_next(&cluster->streams);
     voice->seq = 0;
 }
 
@@ -29,7 +29,7 @@ void cluster_say(struct cluster *cluster, struct voice *voice, struct record *re
 {
     record->stream = voice->stream;
     record->seq = ++voice->seq;
-    outlet_put(cluster->outlet, voice->index, record);
+    sim_output_put(cluster->outlet, voice->index, record);
 }
 
 void cluster_set(struct record *record, int field, double value)
@@ -62,14 +62,14 @@ static uint64_t fingerprint(const struct plan *plan)
 {
     const uint64_t parts[] = {text_hash(plan->name, strlen(plan->name)), plan->node_count,
                               plan->seed, (uint64_t)plan->start, (uint64_t)plan->epoch};
-    struct chance mixer = {0};
+    struct prng mixer = {0};
 
     for (size_t i = 0; i < COUNT_OF(parts); i++)
-        mixer.state = chance_next(&mixer) ^ parts[i];
-    return chance_next(&mixer);
+        mixer.state = prng_next(&mixer) ^ parts[i];
+    return prng_next(&mixer);
 }
 
-struct cluster *cluster_open(const struct plan *plan, struct outlet *outlet)
+struct cluster *cluster_open(const struct plan *plan, struct sim_output *outlet)
 {
     struct cluster *cluster = memory_zeroed(1, sizeof *cluster);
     const size_t with_gpus = plan->node_count / NODES_PER_GPU_NODE;

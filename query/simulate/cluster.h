@@ -5,8 +5,8 @@
 
 #include "lib/base/memory.h"
 #include "lib/record/record.h"
-#include "query/simulate/habits.h"
-#include "query/simulate/outlet.h"
+#include "query/simulate/sim_output.h"
+#include "query/simulate/workloads.h"
 
 #define GIB (INT64_C(1) << 30)
 
@@ -103,9 +103,9 @@ struct plan {
 
 struct cluster {
     struct plan plan;
-    struct outlet *outlet;
-    struct chance chance;  /* for what happens */
-    struct chance streams; /* apart, so that another start gives other streams for the same story */
+    struct sim_output *outlet;
+    struct prng chance;  /* for what happens */
+    struct prng streams; /* apart, so that another start gives other streams for the same story */
     struct voice controller;
     struct node *nodes;
     struct partition partitions[2];
@@ -113,7 +113,7 @@ struct cluster {
     int64_t period, next_poll, next_sample, next_id;
 };
 
-struct cluster *cluster_open(const struct plan *plan, struct outlet *outlet);
+struct cluster *cluster_open(const struct plan *plan, struct sim_output *outlet);
 
 /* When the next lines are due, and writing them. */
 int64_t cluster_next_time(const struct cluster *cluster);

@@ -43,7 +43,7 @@ static void say(const struct sample *sample, struct record *line)
 
 static double blur(const struct sample *sample, double value, double share)
 {
-    return chance_blur(&sample->cluster->chance, value, share);
+    return prng_blur(&sample->cluster->chance, value, share);
 }
 
 static double busy_seconds(const struct work *work)

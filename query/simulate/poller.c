@@ -7,7 +7,7 @@
 #include "lib/base/hostlist.h"
 #include "lib/record/kinds/attempt.h"
 #include "lib/record/kinds/scheduler.h"
-#include "lib/slurm/emit.h"
+#include "lib/sacct/attempt_lines.h"
 #include "query/simulate/cluster.h"
 
 #define ACCOUNTS 9
@@ -98,7 +98,7 @@ void poller_state_job(struct cluster *cluster, const struct job *job, const char
     record_set_text(&attempt, ATTEMPT_NODE_LIST, hosts);
     set_state(&attempt, job, state);
     set_resources(&attempt, job);
-    emit_attempt(&attempt, say, cluster);
+    attempt_lines_attempt(&attempt, say, cluster);
     free(hosts);
 }
 
@@ -153,6 +153,6 @@ void poller_finish(struct cluster *cluster, int64_t at)
     record_set(&poll, POLL_PERIOD, cluster->period);
     record_set(&poll, POLL_JOBS, (int64_t)jobs);
     record_set(&poll, POLL_NODES, (int64_t)cluster->plan.node_count);
-    record_set(&poll, POLL_TOOK_MS, 3 + (int64_t)jobs / 100 + chance_below(&cluster->chance, 8));
+    record_set(&poll, POLL_TOOK_MS, 3 + (int64_t)jobs / 100 + prng_below(&cluster->chance, 8));
     say(cluster, &poll);
 }

@@ -32,52 +32,51 @@ static int64_t whole_seconds(double ms)
 }
 
 /* Many are short and a few long: from 4 minutes to 8.5 hours. */
-static int64_t draw_length(struct chance *chance, const struct habit *habit)
+static int64_t draw_length(struct prng *chance, const struct habit *habit)
 {
-    const int64_t least = 4 * MINUTE_MS
-                          << (habit->is_array            ? chance_below(chance, 3)
-                              : habit->flaw != FLAW_NONE ? 3 + chance_below(chance, 3)
-                                                         : 1 + chance_below(chance, 6));
+    const int64_t least = 4 * MINUTE_MS << (habit->is_array            ? prng_below(chance, 3)
+                                            : habit->flaw != FLAW_NONE ? 3 + prng_below(chance, 3)
+                                                                       : 1 + prng_below(chance, 6));
 
-    return whole_seconds((double)least * chance_between(chance, 1, 2));
+    return whole_seconds((double)least * prng_between(chance, 1, 2));
 }
 
-static int draw_nodes(struct chance *chance, const struct habit *habit, size_t available)
+static int draw_nodes(struct prng *chance, const struct habit *habit, size_t available)
 {
     const int64_t most = number_min(habit->nodes, number_max(2, (int64_t)available / 6));
     int64_t nodes = habit->nodes > 1 && habit->flaw != FLAW_NONE ? 2 : 1;
 
-    while (nodes * 2 <= most && chance_of(chance, habit->nodes > 16 ? 0.8 : 0.55))
+    while (nodes * 2 <= most && prng_of(chance, habit->nodes > 16 ? 0.8 : 0.55))
         nodes *= 2;
     return (int)number_min(nodes, (int64_t)available);
 }
 
 /* Each user keeps to a few habits, so that rankings by user have something to show. */
-static int draw_user(struct chance *chance, const struct habit *habit)
+static int draw_user(struct prng *chance, const struct habit *habit)
 {
-    struct chance regulars = {(uint64_t)habit->name[0] * 131 + strlen(habit->name)};
+    struct prng regulars = {(uint64_t)habit->name[0] * 131 + strlen(habit->name)};
     const int64_t among = habit->weight < 5 ? 2 : 8;
 
-    regulars.state += (uint64_t)chance_below(chance, 1 + chance_below(chance, among));
-    return 1 + (int)chance_below(&regulars, USERS);
+    regulars.state += (uint64_t)prng_below(chance, 1 + prng_below(chance, among));
+    return 1 + (int)prng_below(&regulars, USERS);
 }
 
 static void submit(struct cluster *cluster, struct partition *partition, int64_t submitted)
 {
-    struct chance *chance = &cluster->chance;
+    struct prng *chance = &cluster->chance;
     struct job *job = memory_zeroed(1, sizeof *job);
 
     job->habit = habit_draw(chance, partition->has_gpus);
     job->id = cluster->next_id++;
     job->array_job = job->habit->is_array ? job->id : ABSENT;
     job->count = job->habit->is_array
-                     ? 2 + chance_below(chance, number_min(40, 2 * (int64_t)partition->count))
+                     ? 2 + prng_below(chance, number_min(40, 2 * (int64_t)partition->count))
                      : 1;
     job->user = draw_user(chance, job->habit);
     job->nodes = draw_nodes(chance, job->habit, partition->count);
     job->submitted = job->eligible = submitted;
-    if (chance_of(chance, 0.08))
-        job->eligible += whole_seconds(chance_between(chance, 5, 60) * MINUTE_MS);
+    if (prng_of(chance, 0.08))
+        job->eligible += whole_seconds(prng_between(chance, 5, 60) * MINUTE_MS);
     job->length = draw_length(chance, job->habit);
     job->limit = job->habit->flaw == FLAW_LONG_LIMIT
                      ? 2 * DAY_MS
@@ -96,16 +95,16 @@ static void take_submissions(struct cluster *cluster, struct partition *partitio
     const int64_t window = age == 0 ? number_min(20 * MINUTE_MS, at) : cluster->period;
 
     while ((double)partition->demand < wanted) {
-        const int64_t ago = chance_below(&cluster->chance, number_max(1, window / SECOND_MS));
+        const int64_t ago = prng_below(&cluster->chance, number_max(1, window / SECOND_MS));
 
         submit(cluster, partition, at - ago * SECOND_MS);
     }
 }
 
-static void seal_fate(struct chance *chance, struct job *job)
+static void seal_fate(struct prng *chance, struct job *job)
 {
-    const double luck = chance_between(chance, 0, 1);
-    const double length = chance_blur(chance, (double)job->length, 0.1);
+    const double luck = prng_between(chance, 0, 1);
+    const double length = prng_blur(chance, (double)job->length, 0.1);
     int64_t lasts = whole_seconds(length);
 
     job->fate = "COMPLETED";
@@ -116,10 +115,10 @@ static void seal_fate(struct chance *chance, struct job *job)
         job->fate = "OUT_OF_MEMORY";
     } else if (luck < 0.14) {
         job->fate = luck < 0.09 ? "FAILED" : luck < 0.13 ? "CANCELLED" : "PREEMPTED";
-        lasts = whole_seconds(length * chance_between(chance, 0.02, 0.6));
+        lasts = whole_seconds(length * prng_between(chance, 0.02, 0.6));
     }
     job->ended = job->started + lasts;
-    job->pace = chance_blur(chance, 1, 0.25);
+    job->pace = prng_blur(chance, 1, 0.25);
 }
 
 static bool has_room(const struct room *room, const struct job *job)
@@ -285,16 +284,16 @@ static void reboot(struct cluster *cluster, struct node *node, int64_t at)
 
 static void wear(struct cluster *cluster, struct node *node, int64_t at)
 {
-    struct chance *chance = &cluster->chance;
+    struct prng *chance = &cluster->chance;
 
     if (node->health == NODE_DOWN && at >= node->mended_at) {
         reboot(cluster, node, at);
     } else if (node->health == NODE_DRAINED && at >= node->mended_at) {
         node->health = NODE_UP;
     } else if (node->health == NODE_UP &&
-               chance_of(chance, (double)cluster->period / (HOURS_TO_A_FAULT * HOUR_MS))) {
-        node->mended_at = at + whole_seconds(chance_between(chance, 0.5, 5) * HOUR_MS);
-        if (chance_of(chance, 0.5))
+               prng_of(chance, (double)cluster->period / (HOURS_TO_A_FAULT * HOUR_MS))) {
+        node->mended_at = at + whole_seconds(prng_between(chance, 0.5, 5) * HOUR_MS);
+        if (prng_of(chance, 0.5))
             crash(node, at);
         else
             node->health = NODE_DRAINED;

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "lib/base/log.h"
-#include "lib/store/delivery.h"
-#include "lib/store/kept_files.h"
+#include "lib/store/read/delivery.h"
+#include "lib/store/read/kept_files.h"
 #include "rsyslog-module/load/follower.h"
 
 /* Passing over these takes about as long as committing a full batch. */
@@ -60,7 +60,7 @@ static bool begin_file(struct backfill *backfill, const struct kept_file *file, 
 {
     struct place place = {.path = file->path};
 
-    if (!places_find(backfill->store, &place, error))
+    if (!read_offsets_find(backfill->store, &place, error))
         return false;
     if (place.offset <= 0 && delivery_has_line(backfill->store, file->stream, 1))
         return true;
@@ -114,7 +114,8 @@ static bool step_files(struct backfill *backfill, struct error *error)
 
 static bool begin_reload(struct backfill *backfill, struct error *error)
 {
-    if (!places_find_reload(backfill->store, &backfill->reload, &backfill->least_version, error))
+    if (!read_offsets_find_reload(backfill->store, &backfill->reload, &backfill->least_version,
+                                  error))
         return false;
     if (backfill->least_version == 0)
         return true;

@@ -5,8 +5,8 @@
 #ifndef GRIDLOG_LOAD_BACKFILL_H
 #define GRIDLOG_LOAD_BACKFILL_H
 
-#include "lib/base/config.h"
-#include "lib/store/store.h"
+#include "lib/config/config.h"
+#include "lib/store/db/store.h"
 
 enum backfill_progress { BACKFILL_IDLE, BACKFILL_KEPT_FILES, BACKFILL_RELOAD, BACKFILL_FAILED };
 

@@ -5,7 +5,7 @@
 #ifndef GRIDLOG_LOAD_FOLLOWER_H
 #define GRIDLOG_LOAD_FOLLOWER_H
 
-#include "lib/store/loader.h"
+#include "lib/store/write/loader.h"
 #include "rsyslog-module/reader.h"
 
 struct follower;

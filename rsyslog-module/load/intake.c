@@ -4,8 +4,8 @@
 
 #include "lib/base/log.h"
 #include "lib/base/memory.h"
-#include "lib/store/loader.h"
-#include "lib/store/retention.h"
+#include "lib/store/admin/retention.h"
+#include "lib/store/write/loader.h"
 #include "rsyslog-module/load/backfill.h"
 #include "rsyslog-module/load/follower.h"
 
@@ -58,7 +58,7 @@ static bool open_store(struct intake *intake, struct error *error)
     struct place place = {.path = intake->committed.path};
 
     intake->store = store_open(intake->config->db, STORE_WRITE, error);
-    if (intake->store == NULL || !places_find(intake->store, &place, error))
+    if (intake->store == NULL || !read_offsets_find(intake->store, &place, error))
         return false;
     intake->backfill = backfill_open(intake->config, intake->rulebase, intake->store);
     intake->pruning = (struct pruning){.is_done = true};
@@ -139,9 +139,9 @@ static void prune(struct intake *intake)
 
     if (intake->pruning.is_done && clock_steady_ms() >= intake->pruning_due) {
         const int64_t swept = intake->pruning.orphans_before;
-        struct horizons next;
+        struct cutoffs next;
 
-        if (!horizons_by_lines(intake->store, intake->config, clock_wall_ms(), &next))
+        if (!cutoffs_by_lines(intake->store, intake->config, clock_wall_ms(), &next))
             return;
         intake->pruning =
             (struct pruning){.horizons = next, .is_swept = next.of[TIER_JOBS] <= swept};

@@ -2,7 +2,7 @@
 #ifndef GRIDLOG_LOAD_INTAKE_H
 #define GRIDLOG_LOAD_INTAKE_H
 
-#include "lib/base/config.h"
+#include "lib/config/config.h"
 #include "rsyslog-module/load/live.h"
 
 enum intake_progress {

@@ -6,12 +6,12 @@
 #include <unistd.h>
 
 #include "lib/base/clock.h"
-#include "lib/base/config.h"
 #include "lib/base/log.h"
 #include "lib/base/memory.h"
 #include "lib/base/number.h"
 #include "lib/base/privilege.h"
-#include "lib/store/loader.h"
+#include "lib/config/config.h"
+#include "lib/store/write/loader.h"
 #include "rsyslog-module/load/intake.h"
 #include "rsyslog-module/signals.h"
 

@@ -11,7 +11,7 @@
 
 #include "lib/base/number.h"
 #include "rsyslog-module/ship/compress.h"
-#include "rsyslog-module/ship/shelf.h"
+#include "rsyslog-module/ship/spool_dir.h"
 
 #define INFIX ".full."
 
@@ -33,7 +33,7 @@ int64_t raw_allowance(const struct config *config)
     struct error ignored;
     int64_t bytes = 0;
     int64_t end = 0;
-    const bool is_listed = shelf_list(config->spool, &segments, &ignored);
+    const bool is_listed = spool_dir_list(config->spool, &segments, &ignored);
 
     for (size_t i = 0; i < segments.count; i++) {
         bytes += segments.items[i].disk_bytes;
@@ -42,7 +42,7 @@ int64_t raw_allowance(const struct config *config)
     free(segments.items);
 
     /* The spool shrinks once the centre is back, but what it dropped has yet to be resent. */
-    if (!is_listed || end < shelf_read_hold(config->spool))
+    if (!is_listed || end < spool_dir_read_hold(config->spool))
         bytes = config->spool_bytes;
     return LEAST_BYTES + TIMES_THE_SPOOL * bytes;
 }

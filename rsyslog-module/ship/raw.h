@@ -3,7 +3,7 @@
 #ifndef GRIDLOG_SHIP_RAW_H
 #define GRIDLOG_SHIP_RAW_H
 
-#include "lib/base/config.h"
+#include "lib/config/config.h"
 
 /* The bytes that the rotated files may take, given the state of the config's spool. */
 int64_t raw_allowance(const struct config *config);

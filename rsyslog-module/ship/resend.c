@@ -19,7 +19,7 @@
 #include "rsyslog-module/ship/coverage.h"
 #include "rsyslog-module/ship/period.h"
 #include "rsyslog-module/ship/session.h"
-#include "rsyslog-module/ship/shelf.h"
+#include "rsyslog-module/ship/spool_dir.h"
 
 #define NODE_HEADER "<134>1 - - gridlog - - - "
 
@@ -92,17 +92,17 @@ static bool send_spool(struct sending *sending, const char *folder)
     struct cursor cursor = {0};
     struct raw_line line;
     struct raw_line record;
-    bool going = shelf_list(folder, &segments, sending->error);
+    bool going = spool_dir_list(folder, &segments, sending->error);
 
     for (size_t i = 0; i < segments.count; i++) {
-        while (going && shelf_next(folder, segments.items[i], &cursor, &line)) {
+        while (going && spool_dir_next(folder, segments.items[i], &cursor, &line)) {
             if (!is_wanted(sending, line, &record))
                 continue;
             VECTOR_PUSH(&sending->spooled, hash_of(record));
             going = send_line(sending, line);
         }
     }
-    shelf_release(&cursor);
+    spool_dir_release(&cursor);
     VECTOR_SORT(&sending->spooled, compare_hashes);
     free(segments.items);
     return going;

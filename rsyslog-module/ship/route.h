@@ -5,7 +5,7 @@
 #include <stddef.h>
 
 #include "lib/base/address.h"
-#include "lib/base/config.h"
+#include "lib/config/config.h"
 
 #define ROUTE_MOST_CENTRES 8
 #define ROUTE_PATH_SIZE (CONFIG_TEXT_SIZE + 16)

@@ -94,17 +94,17 @@ static bool is_full_length(const struct spool *spool, struct extent segment)
 /* A torn segment is left as it is, and no new line takes a position that counts as delivered. */
 static void resume(struct spool *spool)
 {
-    struct bookmark bookmark = shelf_read_bookmark(spool->folder);
+    struct bookmark bookmark = spool_dir_read_bookmark(spool->folder);
 
     for (size_t i = 0; i < spool->segments.count; i++)
         spool->disk_bytes += spool->segments.items[i].disk_bytes;
     spool->end = spool->sent = bookmark.settled;
     if (spool->segments.count > 0) {
         const struct extent last = *last_segment(spool);
-        char *path = shelf_path(spool->folder, last.start);
+        char *path = spool_dir_path(spool->folder, last.start);
 
         if (last.end >= bookmark.settled && !is_full_length(spool, last) &&
-            shelf_is_whole(spool->folder, last))
+            spool_dir_is_whole(spool->folder, last))
             spool->newest = open(path, O_WRONLY | O_CLOEXEC);
         spool->end = number_max(bookmark.settled, number_max(last.end, last.start + 1));
         free(path);
@@ -128,7 +128,7 @@ struct spool *spool_open(const char *folder, int64_t capacity, const char *comma
     pthread_mutex_init(&spool->mutex, NULL);
     spool->changed = eventfd(0, EFD_CLOEXEC);
     if ((spool->changed >= 0 || fail(spool, error)) && claim_folder(spool, error) &&
-        shelf_list(folder, &spool->segments, error)) {
+        spool_dir_list(folder, &spool->segments, error)) {
         resume(spool);
         return spool;
     }
@@ -143,13 +143,13 @@ static void note_overrun(const struct spool *spool, struct extent segment)
     char start[TIME_TEXT_SIZE];
     char end[TIME_TEXT_SIZE];
 
-    for (struct raw_line line; shelf_next(spool->folder, segment, &cursor, &line);)
+    for (struct raw_line line; spool_dir_next(spool->folder, segment, &cursor, &line);)
         period_add(&period, line);
     if (period.lines == 0)
         return;
 
     /* The raw files are twice the spool, so they have these lines until it has turned over. */
-    shelf_write_hold(spool->folder, spool->end + (spool->end - segment.start));
+    spool_dir_write_hold(spool->folder, spool->end + (spool->end - segment.start));
     time_format_utc(start, period.first_at);
     time_format_utc(end, period.last_at);
     log_say("the spool is full: dropped %" PRId64 " lines that the centre may not have. Once it "
@@ -175,13 +175,13 @@ static void drop_oldest(struct spool *spool)
     pthread_mutex_unlock(&spool->mutex);
     if (segments->count == 0)
         end_segment(spool);
-    shelf_delete(spool->folder, oldest);
+    spool_dir_delete(spool->folder, oldest);
     spool->disk_bytes -= oldest.disk_bytes;
 }
 
 static bool must_drop(const struct spool *spool, size_t length)
 {
-    const int64_t needed = shelf_disk_bytes((int64_t)(length + strlen(SEGMENT_HEADER)));
+    const int64_t needed = spool_dir_disk_bytes((int64_t)(length + strlen(SEGMENT_HEADER)));
 
     return spool->disk_bytes + needed > spool->capacity ||
            (spool->disk_bytes > RESTING_BYTES && spool->segments.items[0].end <= spool->settled);
@@ -209,7 +209,7 @@ static bool append(int fd, int64_t offset, const char *bytes, size_t length)
 static bool begin_segment(struct spool *spool)
 {
     const int64_t start = spool->end;
-    char *path = shelf_path(spool->folder, start);
+    char *path = spool_dir_path(spool->folder, start);
 
     spool->newest = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     if (spool->newest >= 0 && append(spool->newest, 0, SEGMENT_HEADER, strlen(SEGMENT_HEADER))) {
@@ -239,10 +239,10 @@ static bool write_entry(struct spool *spool, const char *entry, size_t length)
     pthread_mutex_lock(&spool->mutex);
     spool->end = last->end += (int64_t)length;
     pthread_mutex_unlock(&spool->mutex);
-    set_disk_bytes(spool, last, shelf_disk_bytes(last->end - last->start));
+    set_disk_bytes(spool, last, spool_dir_disk_bytes(last->end - last->start));
     if (is_full_length(spool, *last)) {
         end_segment(spool);
-        set_disk_bytes(spool, last, shelf_compress(spool->folder, *last));
+        set_disk_bytes(spool, last, spool_dir_compress(spool->folder, *last));
     }
     return true;
 }
@@ -323,10 +323,10 @@ bool spool_next(struct spool *spool, struct cursor *cursor, int64_t limit, struc
 
         segment.start = number_min(segment.start, limit);
         segment.end = number_min(segment.end, limit);
-        if (shelf_next(spool->folder, segment, cursor, line))
+        if (spool_dir_next(spool->folder, segment, cursor, line))
             return true;
     }
-    shelf_release(cursor);
+    spool_dir_release(cursor);
     return false;
 }
 
@@ -344,7 +344,7 @@ void spool_set_bookmark(struct spool *spool, const struct bookmark *bookmark)
 {
     spool->bookmark = *bookmark;
     spool->settled = bookmark->settled;
-    shelf_write_bookmark(spool->folder, bookmark);
+    spool_dir_write_bookmark(spool->folder, bookmark);
 }
 
 bool spool_wait(struct spool *spool, int socket, int64_t timeout_ms)

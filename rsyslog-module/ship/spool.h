@@ -5,7 +5,7 @@
 #ifndef GRIDLOG_SHIP_SPOOL_H
 #define GRIDLOG_SHIP_SPOOL_H
 
-#include "rsyslog-module/ship/shelf.h"
+#include "rsyslog-module/ship/spool_dir.h"
 
 struct spool;
 

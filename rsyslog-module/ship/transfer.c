@@ -172,7 +172,7 @@ int64_t transfer_end(struct transfer *transfer, bool closed_in_order)
     const int64_t acknowledged = acknowledged_from(transfer, LANE_BACKLOG);
     spool_note_sent(transfer->spool, acknowledged);
     for (int i = 0; i < LANE_COUNT; i++)
-        shelf_release(&transfer->lanes[i].cursor);
+        spool_dir_release(&transfer->lanes[i].cursor);
     free(transfer);
     return acknowledged;
 }

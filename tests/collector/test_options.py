@@ -94,9 +94,9 @@ def test_a_config_means_the_same_however_it_was_saved(start, short_dir, spelling
 def settings():
     """Section, key and preset of each row of the table."""
     rows = re.findall(r'\{"(\w+)", "(\w+)", AT\(.*?\),\s+\w+,\s+(?:"(.*?)"|NULL)\}',
-                      (TOP / "lib/base/config.c").read_text().replace('SYSCONFDIR "', '"/etc'))
+                      (TOP / "lib/config/config.c").read_text().replace('SYSCONFDIR "', '"/etc'))
     assert ("collector", "epoch", "60s") in rows
-    thresholds = re.findall(r'X\((\w+), \w+, "(.*)"\)', (TOP / "lib/base/thresholds.h").read_text())
+    thresholds = re.findall(r'X\((\w+), \w+, "(.*)"\)', (TOP / "lib/config/thresholds.h").read_text())
     return rows + [("findings", *row) for row in thresholds]
 
 

@@ -8,9 +8,9 @@
 #include <stdlib.h>
 
 #include "lib/base/log.h"
+#include "lib/output/producer.h"
 #include "lib/record/kinds/tasks.h"
 #include "lib/record/line.h"
-#include "lib/record/producer.h"
 
 #define PATIENCE_MS (60 * SECOND_MS)
 

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collector/control/execution.h"
-#include "collector/control/tally.h"
+#include "collector/daemon/control/execution.h"
+#include "collector/daemon/control/task_counts.h"
 #include "collector/task/sample.h"
 #include "lib/control/message.h"
 #include "lib/control/notice.h"
@@ -19,7 +19,7 @@ static void check_task(struct record *task)
     fuzz_check_record(task);
 }
 
-static void take_task(const struct message *message, struct tally *tally)
+static void take_task(const struct message *message, struct task_counts *tally)
 {
     struct execution execution = {0};
     struct record report;
@@ -34,11 +34,11 @@ static void take_task(const struct message *message, struct tally *tally)
     if (!execution_state_end(&execution, &report, FUZZ_NOW, &line, &error))
         return;
     check_task(&line);
-    tally_add(tally, false, record_get(&line, TASK_DURATION_MS),
-              record_get(&line, TASK_INPUT_BYTES), record_get(&line, TASK_OUTPUT_BYTES));
+    task_counts_add(tally, false, record_get(&line, TASK_DURATION_MS),
+                    record_get(&line, TASK_INPUT_BYTES), record_get(&line, TASK_OUTPUT_BYTES));
 }
 
-static void take_packet(struct piece piece, struct tally *tally)
+static void take_packet(struct piece piece, struct task_counts *tally)
 {
     struct packet packet = {.length = piece.length};
     struct message message;
@@ -73,14 +73,14 @@ static void take_json(struct piece piece)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct piece rest = {(const char *)data, size};
-    struct tally tally = {0};
+    struct task_counts tally = {0};
     struct record sample;
 
     for (struct piece piece; fuzz_split(&rest, "\n", &piece);) {
         take_packet(piece, &tally);
         take_json(piece);
     }
-    tally_take(&tally, &sample);
+    task_counts_take(&tally, &sample);
     sample.at = FUZZ_NOW;
     fuzz_check_record(&sample);
     return 0;

@@ -11,12 +11,12 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "lib/base/config.h"
 #include "lib/base/hostlist.h"
+#include "lib/config/config.h"
 #include "lib/record/line.h"
-#include "lib/store/loader.h"
-#include "lib/store/names.h"
-#include "query/reads/reads.h"
+#include "lib/store/write/loader.h"
+#include "lib/store/write/names.h"
+#include "query/api/reads.h"
 #include "tests/fuzz/fuzz.h"
 
 /* A longer list is within the limits, and only slow. */

@@ -6,10 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collector/counters/pmu.h"
-#include "collector/hardware/holders.h"
-#include "collector/hardware/tool.h"
-#include "collector/source.h"
+#include "collector/gpu/holders.h"
+#include "collector/perf/pmu.h"
+#include "collector/sampler/source.h"
+#include "collector/sampler/vendor_tool.h"
 #include "lib/control/notice.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -26,29 +26,29 @@ static const char *root;
 
 /* The linker puts these three in the place of those that start and await a process. */
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
-__typeof__(tool_start) __wrap_tool_start;
-__typeof__(tool_finish) __wrap_tool_finish;
-__typeof__(tool_stop) __wrap_tool_stop;
+__typeof__(vendor_tool_start) __wrap_tool_start;
+__typeof__(vendor_tool_finish) __wrap_tool_finish;
+__typeof__(vendor_tool_stop) __wrap_tool_stop;
 
-bool __wrap_tool_start(struct tool *tool, const char *folder, const char *const *arguments,
+bool __wrap_tool_start(struct vendor_tool *tool, const char *folder, const char *const *arguments,
                        struct error *error)
 {
     char *path = memory_printf("%s/tool/%s", root, arguments[0]);
 
-    *tool = (struct tool){.name = arguments[0], .input = -1, .output = fopen(path, "re")};
+    *tool = (struct vendor_tool){.name = arguments[0], .input = -1, .output = fopen(path, "re")};
     tool->pid = tool->output != NULL ? INT32_MAX : 0;
     free(path);
     return tool->output != NULL || error_set(error, "%s is not in %s", tool->name, folder);
 }
 
-void __wrap_tool_stop(struct tool *tool)
+void __wrap_tool_stop(struct vendor_tool *tool)
 {
     if (tool->pid != 0)
         fclose(tool->output);
     tool->pid = 0;
 }
 
-bool __wrap_tool_finish(struct tool *tool, struct error *error)
+bool __wrap_tool_finish(struct vendor_tool *tool, struct error *error)
 {
     __wrap_tool_stop(tool);
     return !error_set(error, "%s exited with 0", tool->name);
@@ -133,7 +133,7 @@ static void read_events(const struct reader *reader)
     struct cpu_identity cpu;
     struct event_set set;
     struct error error;
-    code_list codes = {0};
+    event_code_list codes = {0};
 
     if (!reader_exists(reader, "/events"))
         return;

@@ -1,5 +1,5 @@
 /* A dump of sacct. It must read the same however it is cut, into lines that the centre takes. */
-#include "lib/slurm/sacct.h"
+#include "lib/sacct/sacct.h"
 
 #include "lib/base/text.h"
 #include "lib/record/kinds/attempt.h"

@@ -58,11 +58,11 @@ static void compress_some(const char *folder)
 {
     extent_list segments = {0};
     struct error error;
-    const bool is_listed = shelf_list(folder, &segments, &error);
+    const bool is_listed = spool_dir_list(folder, &segments, &error);
 
     for (size_t i = 0; is_listed && i < segments.count; i++) {
         const int64_t start = segments.items[i].start;
-        char *path = shelf_path(folder, start);
+        char *path = spool_dir_path(folder, start);
         const int64_t size = start % 10 >= 8 ? compress_file(path) : -1;
 
         if (size > 0 && start % 10 == 9)
@@ -88,7 +88,7 @@ static void try_spool(const char *root)
 
     memset(filler, 'x', sizeof filler);
     compress_some(folder);
-    shelf_read_hold(folder);
+    spool_dir_read_hold(folder);
 
     struct spool *spool = spool_open(folder, CAPACITY, "gridlog-ship", &error);
     if (spool != NULL) {

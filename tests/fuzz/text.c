@@ -8,17 +8,17 @@
 #include <unistd.h>
 
 #include "lib/base/address.h"
-#include "lib/base/config.h"
 #include "lib/base/hostlist.h"
 #include "lib/base/ini.h"
 #include "lib/base/text.h"
 #include "lib/base/times.h"
+#include "lib/config/config.h"
 #include "lib/record/arrival.h"
 #include "lib/record/kinds/node.h"
 #include "lib/record/line.h"
 #include "lib/record/senders.h"
-#include "lib/slurm/array.h"
-#include "lib/slurm/tres.h"
+#include "lib/sacct/array.h"
+#include "lib/sacct/tres.h"
 #include "tests/fuzz/fuzz.h"
 
 #define MOST_ITEMS 500

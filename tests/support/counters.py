@@ -67,7 +67,7 @@ def add_pmu(machine, name, type, cpumask="0,2", **formats):
 
 
 class Pmu:
-    """Each socket has two memory channels. See tests/collector/counters/pmu.c."""
+    """Each socket has two memory channels. See tests/collector/perf/pmu.c."""
 
     def __init__(self, machine, library):
         x86(machine, "GenuineIntel", 6, 85, "Intel(R) Xeon(R) Gold 6148 CPU @ 2.40GHz")

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "collector/slurm/poller/query.h"
+#include "collector/slurm/poller/sacct_query.h"
 #include "collector/slurm/poller/signals.h"
 #include "lib/base/log.h"
 
@@ -27,14 +27,14 @@ struct inquiry {
 
 struct accounting {
     const char *program;
-    emit_sink *say;
+    attempt_lines_sink *say;
     void *context;
 
     int64_t gap_since; /* ABSENT if there is no gap */
     int64_t gap_until;
     VECTOR(struct inquiry) inquiries;
 
-    struct query query;
+    struct sacct_query query;
     bool is_running;
     bool asks_for_gap;
     int64_t pause_ms;
@@ -44,7 +44,7 @@ struct accounting {
     const struct snapshot *now; /* while a query is read */
 };
 
-struct accounting *accounting_open(const char *program, emit_sink *say, void *context)
+struct accounting *accounting_open(const char *program, attempt_lines_sink *say, void *context)
 {
     struct accounting *accounting = memory_zeroed(1, sizeof *accounting);
 
@@ -123,7 +123,7 @@ static bool answer_inquiries(struct accounting *accounting, const struct record 
 /* slurmctld's own word stands, and what ended after its answer is for the next poll to see. */
 static bool is_news(const struct snapshot *now, const struct record *attempt)
 {
-    const struct entry *job = snapshot_find_job(now, record_get(attempt, ATTEMPT_JOB));
+    const struct job_row *job = snapshot_find_job(now, record_get(attempt, ATTEMPT_JOB));
     const int64_t ended = record_get(attempt, ATTEMPT_ENDED);
 
     return ended != ABSENT && ended <= now->about.at &&
@@ -172,7 +172,7 @@ static void finish_query(struct accounting *accounting, const struct snapshot *n
 
     accounting->now = now;
     VECTOR_SORT(&accounting->inquiries, compare_inquiries);
-    if (query_read(&accounting->query, take, accounting, &error)) {
+    if (sacct_query_read(&accounting->query, take, accounting, &error)) {
         if (accounting->asks_for_gap)
             accounting->gap_since =
                 accounting->query.until < accounting->gap_until ? accounting->query.until : ABSENT;
@@ -219,9 +219,9 @@ static bool start_query(struct accounting *accounting, int64_t at)
         return false;
     accounting->asks_for_gap = for_gap;
     accounting->is_running =
-        query_start(&accounting->query, accounting->program, number_min(since, at),
-                    for_gap ? number_min(since + SLICE_MS, accounting->gap_until) : at,
-                    for_gap ? NULL : ids, &error);
+        sacct_query_start(&accounting->query, accounting->program, number_min(since, at),
+                          for_gap ? number_min(since + SLICE_MS, accounting->gap_until) : at,
+                          for_gap ? NULL : ids, &error);
     if (!accounting->is_running)
         pause_after_failure(accounting, at, error.message);
     return accounting->is_running;

@@ -7,7 +7,7 @@
 struct accounting;
 
 /* It borrows the program's name. Attempts and placements go to the sink. */
-struct accounting *accounting_open(const char *program, emit_sink *say, void *context);
+struct accounting *accounting_open(const char *program, attempt_lines_sink *say, void *context);
 
 /* Every job that ended in this span may have been missed. */
 void accounting_add_gap(struct accounting *accounting, int64_t since, int64_t until);

@@ -20,17 +20,17 @@ static void clear(struct record *record, const int *fields, size_t count)
         record->values[fields[i]] = (struct value){.number = ABSENT};
 }
 
-static int64_t get(const struct entry *entry, int field)
+static int64_t get(const struct job_row *entry, int field)
 {
     return record_get(entry->record, field);
 }
 
-static bool is_in_state(const struct entry *job, const char *state)
+static bool is_in_state(const struct job_row *job, const char *state)
 {
     return strcmp(record_get_text(job->record, ATTEMPT_STATE), state) == 0;
 }
 
-static bool has_ended(const struct entry *job)
+static bool has_ended(const struct job_row *job)
 {
     const char *state = record_get_text(job->record, ATTEMPT_STATE);
 
@@ -51,7 +51,7 @@ static bool differ(const struct record *a, const struct record *b)
     return false;
 }
 
-static void open_as_stated(const struct entry *job, struct record *attempt)
+static void open_as_stated(const struct job_row *job, struct record *attempt)
 {
     entry_open(job, attempt);
     if ((job->marks & MARK_COMPLETING) != 0) {
@@ -61,7 +61,7 @@ static void open_as_stated(const struct entry *job, struct record *attempt)
 }
 
 /* Fills a job's gaps from the same attempt as it was before, if that is not NULL. */
-static void inherit(struct entry *job, const struct entry *was, int64_t at)
+static void inherit(struct job_row *job, const struct job_row *was, int64_t at)
 {
     const bool lacks_end = has_ended(job) && get(job, ATTEMPT_ENDED) == ABSENT;
     const bool lacks_run = was != NULL && (job->marks & MARK_COMPLETING) != 0;
@@ -91,7 +91,7 @@ static void raise_doubt(const struct changes *changes, int64_t job, int64_t subm
     changes->doubt(changes->context, &(struct doubt){job, submitted, since});
 }
 
-static void doubt_end(const struct changes *changes, const struct entry *was)
+static void doubt_end(const struct changes *changes, const struct job_row *was)
 {
     const int64_t submitted = get(was, ATTEMPT_SUBMITTED);
 
@@ -111,7 +111,7 @@ static void infer_end(const struct changes *changes, struct record *attempt, con
 }
 
 /* Makes the attempt before this one, of which only the submit time is known. */
-static void open_earlier(const struct entry *job, const struct entry *origin,
+static void open_earlier(const struct job_row *job, const struct job_row *origin,
                          struct record *attempt)
 {
     entry_open(job, attempt);
@@ -129,12 +129,12 @@ struct search {
 static void look_for_down_node(void *context, const char *name)
 {
     struct search *search = context;
-    const struct entry *node = snapshot_find_node(search->snapshot, name);
+    const struct job_row *node = snapshot_find_node(search->snapshot, name);
 
     search->found |= node != NULL && (node->marks & MARK_DOWN) != 0;
 }
 
-static const char *guess_why_requeued(const struct changes *changes, const struct entry *was)
+static const char *guess_why_requeued(const struct changes *changes, const struct job_row *was)
 {
     const char *nodes = record_get_text(was->record, ATTEMPT_NODE_LIST);
     struct search search = {changes->now, false};
@@ -149,21 +149,21 @@ static const char *guess_why_requeued(const struct changes *changes, const struc
 }
 
 /* Slurm counts restarts in 16 bits, which a job of scrontab's can use up. */
-static int count_requeues(const struct entry *was, const struct entry *job)
+static int count_requeues(const struct job_row *was, const struct job_row *job)
 {
     return (int16_t)(uint16_t)(get(job, ATTEMPT_RESTARTS) - get(was, ATTEMPT_RESTARTS));
 }
 
 /* Else it is another job, which was given the same id. */
-static bool is_successor(const struct entry *job, const struct entry *was)
+static bool is_successor(const struct job_row *job, const struct job_row *was)
 {
     const int requeues = count_requeues(was, job);
 
     return requeues > 0 || (requeues == 0 && (job->marks & MARK_RESIZED) != 0 && !has_ended(was));
 }
 
-static void close_superseded(const struct changes *changes, const struct entry *was,
-                             const struct entry *job)
+static void close_superseded(const struct changes *changes, const struct job_row *was,
+                             const struct job_row *job)
 {
     const int requeues = count_requeues(was, job);
     struct record attempt;
@@ -186,7 +186,7 @@ static void close_superseded(const struct changes *changes, const struct entry *
  * slurmctld counts MinJobAge from a job's end time. That lies in the past for a job that is
  * completing, or that ends while it is suspended, so these can be forgotten between any two polls.
  */
-static void close_forgotten(const struct changes *changes, const struct entry *was)
+static void close_forgotten(const struct changes *changes, const struct job_row *was)
 {
     const bool was_completing = (was->marks & MARK_COMPLETING) != 0;
     struct record attempt;
@@ -205,15 +205,15 @@ static void close_forgotten(const struct changes *changes, const struct entry *w
     }
 }
 
-static bool is_first_attempt(const struct entry *job)
+static bool is_first_attempt(const struct job_row *job)
 {
     return get(job, ATTEMPT_RESTARTS) == 0 && (job->marks & MARK_RESIZED) == 0;
 }
 
 /* Of a job that is new, and yet was requeued. An array's task was submitted with its array. */
-static void close_unseen(const struct changes *changes, const struct entry *job)
+static void close_unseen(const struct changes *changes, const struct job_row *job)
 {
-    const struct entry *array = snapshot_find_job(changes->before, get(job, ATTEMPT_ARRAY_JOB));
+    const struct job_row *array = snapshot_find_job(changes->before, get(job, ATTEMPT_ARRAY_JOB));
     struct record attempt;
 
     if (array == NULL)
@@ -228,9 +228,9 @@ static void close_unseen(const struct changes *changes, const struct entry *job)
 }
 
 /* Returns the same attempt as it was before, if there is one. */
-static const struct entry *close_earlier(const struct changes *changes, const struct entry *job)
+static const struct job_row *close_earlier(const struct changes *changes, const struct job_row *job)
 {
-    const struct entry *was = snapshot_find_job(changes->before, get(job, ATTEMPT_JOB));
+    const struct job_row *was = snapshot_find_job(changes->before, get(job, ATTEMPT_JOB));
 
     if (was == NULL) {
         if (changes->before != NULL && !is_first_attempt(job))
@@ -245,9 +245,9 @@ static const struct entry *close_earlier(const struct changes *changes, const st
     return NULL;
 }
 
-static void report_job(const struct changes *changes, struct entry *job)
+static void report_job(const struct changes *changes, struct job_row *job)
 {
-    const struct entry *was = close_earlier(changes, job);
+    const struct job_row *was = close_earlier(changes, job);
     struct record attempt;
     struct record stated;
 
@@ -264,9 +264,9 @@ static void report_job(const struct changes *changes, struct entry *job)
     changes->say(changes->context, &attempt);
 }
 
-static void report_node(const struct changes *changes, const struct entry *node)
+static void report_node(const struct changes *changes, const struct job_row *node)
 {
-    const struct entry *was =
+    const struct job_row *was =
         snapshot_find_node(changes->before, record_get_text(node->record, LISTING_NODE));
     struct record listing;
 

@@ -3,7 +3,7 @@
 #define GRIDLOG_POLLER_CHANGES_H
 
 #include "collector/slurm/poller/snapshot.h"
-#include "lib/slurm/emit.h"
+#include "lib/sacct/attempt_lines.h"
 
 /* An attempt whose end was not seen, and which accounting may know. */
 struct doubt {
@@ -16,8 +16,8 @@ struct changes {
     const struct snapshot *before; /* NULL at the first poll */
     struct snapshot *now;          /* gets what only earlier answers tell of its jobs */
     bool restates_all;
-    bool is_unbroken; /* no job can have come to its end and been forgotten in between */
-    emit_sink *say;   /* takes records without a header, whose texts are not yet cut */
+    bool is_unbroken;        /* no job can have come to its end and been forgotten in between */
+    attempt_lines_sink *say; /* takes records without a header, whose texts are not yet cut */
     void (*doubt)(void *context, const struct doubt *doubt);
     void *context;
 };

@@ -99,7 +99,7 @@ static bool load(struct question *question)
 
 static const char *name_user(struct question *question, const slurm_job_info_t *job)
 {
-    const struct entry *known = snapshot_find_job(question->known, job->job_id);
+    const struct job_row *known = snapshot_find_job(question->known, job->job_id);
     struct user *user = &question->users[job->user_id % USER_SLOTS];
 
     if (known != NULL && record_get(known->record, ATTEMPT_UID) == job->user_id &&

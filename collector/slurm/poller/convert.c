@@ -3,8 +3,8 @@
 #include <string.h>
 #include <sys/wait.h>
 
-#include "lib/slurm/array.h"
-#include "lib/slurm/tres.h"
+#include "lib/sacct/array.h"
+#include "lib/sacct/tres.h"
 
 /* libslurm exports this, but no header declares it. */
 #if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(24, 5, 0)

@@ -5,10 +5,10 @@
 #include <strings.h>
 
 #include "collector/slurm/poller/accounting.h"
-#include "collector/slurm/poller/bookmark.h"
 #include "collector/slurm/poller/controller.h"
-#include "collector/slurm/poller/outlet.h"
+#include "collector/slurm/poller/poller_output.h"
 #include "collector/slurm/poller/signals.h"
+#include "collector/slurm/poller/state_file.h"
 #include "lib/base/log.h"
 
 /* A job that was completing when the last run stopped has an end time from before that. */
@@ -17,9 +17,9 @@
 struct poller {
     const struct config *config;
     const char *state_path; /* NULL: none is kept */
-    struct outlet *outlet;
+    struct poller_output *outlet;
     struct accounting *accounting;
-    struct bookmark bookmark;
+    struct state_file bookmark;
 
     struct snapshot now;
     struct snapshot before;
@@ -38,7 +38,7 @@ static void say(void *context, struct record *record)
 {
     struct poller *poller = context;
 
-    outlet_put(poller->outlet, record, poller->now.about.at);
+    poller_output_put(poller->outlet, record, poller->now.about.at);
 }
 
 static bool uses_sacct(const struct poller *poller)
@@ -150,8 +150,9 @@ static void move_bookmark(struct poller *poller)
     const int64_t at = poller->now.about.at;
     struct error error;
 
-    poller->bookmark = (struct bookmark){at, accounting_settled_until(poller->accounting, at)};
-    if (poller->state_path != NULL && !bookmark_save(&poller->bookmark, poller->state_path, &error))
+    poller->bookmark = (struct state_file){at, accounting_settled_until(poller->accounting, at)};
+    if (poller->state_path != NULL &&
+        !state_file_save(&poller->bookmark, poller->state_path, &error))
         log_say_rarely(&poller->unsaved,
                        "%s; after a restart nothing can be filled in; set state under [slurm]",
                        error.message);
@@ -166,7 +167,7 @@ static void report(struct poller *poller, bool is_last)
         accounting_work(poller->accounting, &poller->now,
                         is_last ? HOUR_MS : number_min(poller->config->period_ms / 2, 5000));
     say_poll(poller, restated_all && poller->now.about.is_whole);
-    if (outlet_flush(poller->outlet))
+    if (poller_output_flush(poller->outlet))
         move_bookmark(poller);
 }
 
@@ -195,7 +196,7 @@ static bool sleep_until(struct poller *poller, int64_t due_ms)
 {
     while (!signals_ask_to_stop()) {
         if (signals_take_hangup())
-            outlet_reopen(poller->outlet);
+            poller_output_reopen(poller->outlet);
         if (clock_steady_ms() >= due_ms)
             return true;
         signals_wait(due_ms - clock_steady_ms());
@@ -220,7 +221,7 @@ static bool keep_polling(struct poller *poller, int64_t count, struct error *err
         /* A slow slurmctld is not asked again at once: the turns that were missed are skipped. */
         due_ms += number_ceil(number_max(clock_steady_ms() - due_ms, 1), period);
     }
-    return outlet_flush(poller->outlet) ||
+    return poller_output_flush(poller->outlet) ||
            error_set(error, "stopped before %s had taken the last poll", poller->config->output);
 }
 
@@ -237,13 +238,13 @@ bool poller_run(const struct config *config, int64_t count, struct error *error)
     struct poller poller = {
         .config = config,
         .state_path = choose_state_path(config),
-        .outlet = outlet_open(config, error),
+        .outlet = poller_output_open(config, error),
         .bookmark = {ABSENT, ABSENT},
     };
 
     if (poller.outlet == NULL)
         return false;
-    if (poller.state_path != NULL && !bookmark_load(&poller.bookmark, poller.state_path, error))
+    if (poller.state_path != NULL && !state_file_load(&poller.bookmark, poller.state_path, error))
         log_say("%s; load the jobs that ended since the last run with gridlog import",
                 error->message);
     poller.accounting = accounting_open(config->sacct, say, &poller);
@@ -252,6 +253,6 @@ bool poller_run(const struct config *config, int64_t count, struct error *error)
     const bool went_well = keep_polling(&poller, count, error);
     accounting_close(poller.accounting);
     snapshot_release(&poller.before);
-    outlet_close(poller.outlet);
+    poller_output_close(poller.outlet);
     return went_well;
 }

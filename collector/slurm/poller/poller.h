@@ -2,7 +2,7 @@
 #ifndef GRIDLOG_POLLER_POLLER_H
 #define GRIDLOG_POLLER_POLLER_H
 
-#include "lib/base/config.h"
+#include "lib/config/config.h"
 
 #define POLLER_DEFAULT_STATE "/var/lib/gridlog-slurm/state"
 

@@ -9,7 +9,7 @@ enum tag { TAG_JOB = 'j', TAG_NODE = 'n', TAG_END = 'e' };
 
 void snapshot_add(struct snapshot *snapshot, const struct record *record, unsigned marks)
 {
-    const struct entry entry = {record_copy(record), marks};
+    const struct job_row entry = {record_copy(record), marks};
 
     if (record->kind == &kind_attempt)
         VECTOR_PUSH(&snapshot->jobs, entry);
@@ -19,26 +19,26 @@ void snapshot_add(struct snapshot *snapshot, const struct record *record, unsign
 
 static int compare_id(const void *id, const void *job)
 {
-    const struct entry *entry = job;
+    const struct job_row *entry = job;
 
     return number_compare(*(const int64_t *)id, record_get(entry->record, ATTEMPT_JOB));
 }
 
 static int compare_jobs(const void *a, const void *b)
 {
-    const int64_t id = record_get(((const struct entry *)a)->record, ATTEMPT_JOB);
+    const int64_t id = record_get(((const struct job_row *)a)->record, ATTEMPT_JOB);
 
     return compare_id(&id, b);
 }
 
 static int compare_name(const void *name, const void *node)
 {
-    return strcmp(name, record_get_text(((const struct entry *)node)->record, LISTING_NODE));
+    return strcmp(name, record_get_text(((const struct job_row *)node)->record, LISTING_NODE));
 }
 
 static int compare_nodes(const void *a, const void *b)
 {
-    return compare_name(record_get_text(((const struct entry *)a)->record, LISTING_NODE), b);
+    return compare_name(record_get_text(((const struct job_row *)a)->record, LISTING_NODE), b);
 }
 
 void snapshot_sort(struct snapshot *snapshot)
@@ -47,23 +47,23 @@ void snapshot_sort(struct snapshot *snapshot)
     VECTOR_SORT(&snapshot->nodes, compare_nodes);
 }
 
-struct entry *snapshot_find_job(const struct snapshot *snapshot, int64_t id)
+struct job_row *snapshot_find_job(const struct snapshot *snapshot, int64_t id)
 {
     if (snapshot == NULL || snapshot->jobs.count == 0)
         return NULL;
-    return bsearch(&id, snapshot->jobs.items, snapshot->jobs.count, sizeof(struct entry),
+    return bsearch(&id, snapshot->jobs.items, snapshot->jobs.count, sizeof(struct job_row),
                    compare_id);
 }
 
-struct entry *snapshot_find_node(const struct snapshot *snapshot, const char *name)
+struct job_row *snapshot_find_node(const struct snapshot *snapshot, const char *name)
 {
     if (snapshot == NULL || snapshot->nodes.count == 0)
         return NULL;
-    return bsearch(name, snapshot->nodes.items, snapshot->nodes.count, sizeof(struct entry),
+    return bsearch(name, snapshot->nodes.items, snapshot->nodes.count, sizeof(struct job_row),
                    compare_name);
 }
 
-void entry_open(const struct entry *entry, struct record *record)
+void entry_open(const struct job_row *entry, struct record *record)
 {
     const struct kind *kind = entry->record->kind;
 

@@ -21,7 +21,7 @@ enum mark {
 };
 
 /* The record is record_copy's. It has no header, and its texts are not yet cut. */
-struct entry {
+struct job_row {
     struct record *record;
     unsigned marks;
 };
@@ -38,8 +38,8 @@ struct circumstances {
 /* Zero it to begin. */
 struct snapshot {
     struct circumstances about;
-    VECTOR(struct entry) jobs;  /* attempts, by job id */
-    VECTOR(struct entry) nodes; /* listings, by name */
+    VECTOR(struct job_row) jobs;  /* attempts, by job id */
+    VECTOR(struct job_row) nodes; /* listings, by name */
 };
 
 /* Adds a copy of an attempt or listing. Sort after the last. */
@@ -47,11 +47,11 @@ void snapshot_add(struct snapshot *snapshot, const struct record *record, unsign
 void snapshot_sort(struct snapshot *snapshot);
 
 /* NULL if there is none, or the snapshot is NULL. */
-struct entry *snapshot_find_job(const struct snapshot *snapshot, int64_t id);
-struct entry *snapshot_find_node(const struct snapshot *snapshot, const char *name);
+struct job_row *snapshot_find_job(const struct snapshot *snapshot, int64_t id);
+struct job_row *snapshot_find_node(const struct snapshot *snapshot, const char *name);
 
 /* Makes a record that can be changed. It borrows the entry's texts. */
-void entry_open(const struct entry *entry, struct record *record);
+void entry_open(const struct job_row *entry, struct record *record);
 
 /* Writes a snapshot piece by piece: any entries, and then the circumstances. */
 void snapshot_write_entry(FILE *file, const struct record *record, unsigned marks);

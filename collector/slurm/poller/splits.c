@@ -4,12 +4,12 @@
 #include <string.h>
 
 #include "lib/base/text.h"
-#include "lib/slurm/array.h"
+#include "lib/sacct/array.h"
 
 /* An array whose list of waiting tasks has changed. */
 struct array {
-    const struct entry *was;
-    const struct entry *is;
+    const struct job_row *was;
+    const struct job_row *is;
     VECTOR(bool) is_lost; /* by task id */
 };
 
@@ -30,12 +30,12 @@ static void mark_found(void *context, int64_t task)
         array->is_lost.items[task] = false;
 }
 
-static const char *waiting_tasks(const struct entry *job)
+static const char *waiting_tasks(const struct job_row *job)
 {
     return record_get_text(job->record, ATTEMPT_ARRAY_TASKS);
 }
 
-static bool has_changed(const struct entry *was, const struct entry *is)
+static bool has_changed(const struct job_row *was, const struct job_row *is)
 {
     return is != NULL && waiting_tasks(was) != NULL &&
            record_get(was->record, ATTEMPT_ENDED) == ABSENT &&
@@ -45,7 +45,7 @@ static bool has_changed(const struct entry *was, const struct entry *is)
 
 static int compare_id(const void *id, const void *array)
 {
-    const struct entry *was = ((const struct array *)array)->was;
+    const struct job_row *was = ((const struct array *)array)->was;
 
     return number_compare(*(const int64_t *)id, record_get(was->record, ATTEMPT_JOB));
 }
@@ -62,7 +62,7 @@ static void find_started_tasks(const struct snapshot *now, struct array *arrays,
     }
 }
 
-static void report(const struct array *array, int64_t at, emit_sink *say, void *context)
+static void report(const struct array *array, int64_t at, attempt_lines_sink *say, void *context)
 {
     /* An emptied record stands for one of its tasks, as it does for whoever sees it later. */
     int64_t count = (array->is->marks & MARK_EMPTIED) != 0 ? -1 : 0;
@@ -90,8 +90,8 @@ static void report(const struct array *array, int64_t at, emit_sink *say, void *
     say(context, &attempt);
 }
 
-void splits_report(const struct snapshot *before, const struct snapshot *now, emit_sink *say,
-                   void *context)
+void splits_report(const struct snapshot *before, const struct snapshot *now,
+                   attempt_lines_sink *say, void *context)
 {
     VECTOR(struct array) arrays = {0};
 

@@ -3,10 +3,10 @@
 #define GRIDLOG_POLLER_SPLITS_H
 
 #include "collector/slurm/poller/snapshot.h"
-#include "lib/slurm/emit.h"
+#include "lib/sacct/attempt_lines.h"
 
 /* An attempt per array that lost tasks. No job may have been forgotten between the snapshots. */
-void splits_report(const struct snapshot *before, const struct snapshot *now, emit_sink *say,
-                   void *context);
+void splits_report(const struct snapshot *before, const struct snapshot *now,
+                   attempt_lines_sink *say, void *context);
 
 #endif

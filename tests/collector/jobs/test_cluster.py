@@ -193,5 +193,5 @@ def test_a_collector_that_never_answers_delays_a_step_by_under_100_ms(plain):
 
 
 def test_the_plugin_and_the_collector_agree_on_the_default_socket():
-    [default] = re.findall(r'"control",.*"(/.*)"', (TOP / "lib/base/config.c").read_text())
+    [default] = re.findall(r'"control",.*"(/.*)"', (TOP / "lib/config/config.c").read_text())
     assert default.encode() + b"\0" in PLUGIN.read_bytes()

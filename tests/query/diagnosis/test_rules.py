@@ -109,7 +109,7 @@ def test_every_rule_is_tested_here_and_described_in_the_manuals(store):
     report(store, minutes=1)
     names = set(store.refusal("jobs", finding="x").split("any, ")[1].split(", "))
     assert names == {side[0] for side in SIDES}
-    assert names == {path.stem for path in (TOP / "query/diagnosis/rules").glob("*.c")}
+    assert names == {path.stem for path in (TOP / "lib/analysis/rules").glob("*.c")}
     for page in "docs/findings.md", "man/gridlog-job.1":
         assert names <= set(re.findall(r"\w+", (TOP / page).read_text()))
 
@@ -259,7 +259,7 @@ def test_a_wrong_threshold_is_refused_with_its_line(store, tmp_path, setting, ca
 
 
 def test_every_threshold_is_in_the_manual_and_the_sample_with_its_default():
-    table = re.findall(r'X\((\w+), \w+, "(.*)"\)', (TOP / "lib/base/thresholds.h").read_text())
+    table = re.findall(r'X\((\w+), \w+, "(.*)"\)', (TOP / "lib/config/thresholds.h").read_text())
     sample, manual = ((TOP / page).read_text() for page in ("conf/gridlog.conf",
                                                             "man/gridlog.conf.5"))
     assert len(table) > 20

@@ -5,7 +5,7 @@
 
 #include <cmocka.h>
 
-#include "collector/schedule.h"
+#include "collector/sampler/schedule.h"
 #include "lib/base/clock.h"
 
 #define T INT64_C(1790000040000) /* a whole minute */

@@ -8,66 +8,66 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/record/backlog.h"
+#include "lib/output/retry_ring.h"
 #include "lib/record/line.h"
 
-static size_t push(struct backlog *backlog, long number, int length)
+static size_t push(struct retry_ring *backlog, long number, int length)
 {
     char line[LINE_SIZE];
 
-    return backlog_push(backlog, line,
-                        (size_t)snprintf(line, sizeof line, "%-*ld", length, number));
+    return retry_ring_push(backlog, line,
+                           (size_t)snprintf(line, sizeof line, "%-*ld", length, number));
 }
 
 /* The number of the line that was sent, or 0 if none waits. */
-static long send_one(struct backlog *backlog)
+static long send_one(struct retry_ring *backlog)
 {
     size_t length;
-    const char *lines = backlog_waiting(backlog, &length);
+    const char *lines = retry_ring_waiting(backlog, &length);
 
     if (length == 0)
         return 0;
 
     const long number = strtol(lines, NULL, 10);
-    backlog_advance(backlog, (size_t)((const char *)memchr(lines, '\n', length) + 1 - lines));
+    retry_ring_advance(backlog, (size_t)((const char *)memchr(lines, '\n', length) + 1 - lines));
     return number;
 }
 
 static void a_rewind_offers_the_kept_lines_again(void **state)
 {
-    struct backlog backlog = {0};
+    struct retry_ring backlog = {0};
 
     (void)state;
-    backlog_reserve(&backlog, 8, 3);
+    retry_ring_reserve(&backlog, 8, 3);
     for (long i = 1; i <= 20; i++) {
-        assert_int_equal(push(&backlog, i, BACKLOG_LINE_BYTES), 0);
+        assert_int_equal(push(&backlog, i, RETRY_RING_LINE_BYTES), 0);
         assert_int_equal(send_one(&backlog), i);
     }
-    backlog_rewind(&backlog);
+    retry_ring_rewind(&backlog);
     for (long i = 18; i <= 20; i++)
         assert_int_equal(send_one(&backlog), i);
     assert_int_equal(send_one(&backlog), 0);
-    backlog_release(&backlog);
+    retry_ring_release(&backlog);
 }
 
 static void every_line_is_sent_in_order_or_counted_as_lost(void **state)
 {
     unsigned short seed[3] = {1, 2, 3};
-    struct backlog backlog = {0};
+    struct retry_ring backlog = {0};
     long pushed = 0;
     long newest_sent = 0;
     long skipped = 0;
     size_t lost = 0;
 
     (void)state;
-    backlog_reserve(&backlog, 4, 2);
+    retry_ring_reserve(&backlog, 4, 2);
     for (int step = 0; step < 100000 || newest_sent < pushed; step++) {
         const long choice = step < 100000 ? nrand48(seed) % 100 : 99;
 
         if (choice < 48) {
             lost += push(&backlog, ++pushed, 1 + (int)(nrand48(seed) % LINE_MAX_BYTES));
         } else if (choice < 50) {
-            backlog_rewind(&backlog);
+            retry_ring_rewind(&backlog);
         } else {
             const long number = send_one(&backlog);
 
@@ -78,7 +78,7 @@ static void every_line_is_sent_in_order_or_counted_as_lost(void **state)
     }
     assert_true(lost > 0);
     assert_int_equal(skipped, lost);
-    backlog_release(&backlog);
+    retry_ring_release(&backlog);
 }
 
 int main(void)

@@ -6,7 +6,7 @@
 /* clang-format on */
 #include <stdlib.h>
 
-#include "lib/store/dialect.h"
+#include "lib/store/db/dialect.h"
 
 static void expect_translation(const char *sqlite, const char *postgres)
 {

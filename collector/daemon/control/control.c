@@ -1,0 +1,338 @@
+#include "collector/daemon/control/control.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "collector/daemon/control/execution.h"
+#include "collector/daemon/control/relay.h"
+#include "collector/daemon/control/server.h"
+#include "collector/daemon/control/suspension.h"
+#include "collector/daemon/control/task_counts.h"
+#include "lib/base/memory.h"
+#include "lib/base/text.h"
+#include "lib/record/kinds/tasks.h"
+
+/* An epoch's starts and ends of tasks past this many are a burst, and go through the relay. */
+#define EVENTS_BEFORE_BURST 128
+
+#define STOP_WAIT_MS SECOND_MS
+
+struct control {
+    struct loop *loop;
+    struct daemon_output *outlet;
+    const struct config *config;
+    int64_t epoch_ms;
+    struct server *server;
+    struct relay *relay; /* NULL until someone publishes, or tasks come in a burst */
+    notice_taker *on_notice;
+    void *context;
+    struct sample *sample;
+    struct task_counts tally;
+    int64_t sampled_at;
+    int64_t stop_by_ms;  /* by the steady clock; 0 until it is closing */
+    int64_t events;      /* in this epoch */
+    const char *cluster; /* these two are the outlet's */
+    const char *host;
+};
+
+static void on_relay_room(void *context)
+{
+    const struct control *control = context;
+
+    server_resume(control->server);
+}
+
+static bool need_relay(struct control *control, struct error *error)
+{
+    if (control->relay == NULL)
+        control->relay =
+            relay_open(control->loop, control->config->output, on_relay_room, control, error);
+    return control->relay != NULL;
+}
+
+static void attribute(const struct control *control, const struct user *user, struct record *record)
+{
+    record_set(record, TASK_UID, user->uid);
+    record_set_text(record, TASK_USER, user->name);
+    record_set(record, TASK_EPOCH, control->epoch_ms);
+}
+
+/* The outlet never waits: a burst would grow its ring, or push the node's lines out of it. */
+static void put_event(struct control *control, struct user *user, struct record *record)
+{
+    struct error error;
+
+    attribute(control, user, record);
+    if (++control->events > EVENTS_BEFORE_BURST && need_relay(control, &error)) {
+        record->cluster = control->cluster;
+        record->host = control->host;
+        user->burst_since = control->sampled_at;
+        relay_put(control->relay, record);
+        return;
+    }
+    daemon_output_put(control->outlet, record);
+    daemon_output_flush(control->outlet);
+    control->cluster = record->cluster;
+    control->host = record->host;
+}
+
+static void put_running(struct control *control, const struct connection *connection, int64_t now,
+                        int64_t patience_ms)
+{
+    struct record record;
+
+    execution_state_running(connection->task, now, patience_ms, &record);
+    put_event(control, connection->user, &record);
+}
+
+static void restate_running(struct control *control, int64_t now)
+{
+    for (const struct connection *each = server_next(control->server, NULL); each != NULL;
+         each = server_next(control->server, each)) {
+        struct record record;
+
+        if (each->task == NULL)
+            continue;
+        execution_state_running(each->task, now, record_patience(control->epoch_ms), &record);
+        attribute(control, each->user, &record);
+        daemon_output_put(control->outlet, &record);
+    }
+}
+
+static enum verdict end_task(struct control *control, struct connection *connection,
+                             const struct record *report, struct error *error)
+{
+    struct record end;
+
+    if (!execution_state_end(connection->task, report, clock_wall_ms(), &end, error))
+        return VERDICT_REFUSED;
+    task_counts_add(&control->tally, strcmp(record_get_text(&end, TASK_STATE), TASK_FAILED) == 0,
+                    record_get(&end, TASK_DURATION_MS), record_get(&end, TASK_INPUT_BYTES),
+                    record_get(&end, TASK_OUTPUT_BYTES));
+    put_event(control, connection->user, &end);
+    return VERDICT_LAST_OK;
+}
+
+static enum verdict take_task(struct control *control, struct connection *connection,
+                              const struct message *message, struct error *error)
+{
+    const bool is_first = connection->task == NULL;
+    const int64_t now = clock_wall_ms();
+    struct record report;
+    enum verdict verdict = VERDICT_REFUSED;
+
+    if (!message_get_record(message, &kind_task, &report, error))
+        return VERDICT_REFUSED;
+    if (is_first)
+        connection->task = memory_zeroed(1, sizeof *connection->task);
+    if ((!is_first || execution_begin(connection->task, &report, now, error)) &&
+        (connection->user->is_trusted ||
+         execution_check_age(connection->task, &report, now, connection->watch.fd, error))) {
+        if (is_first && strcmp(text_or_empty(message_get(message, "state")), TASK_RUNNING) == 0) {
+            put_running(control, connection, now, record_patience(control->epoch_ms));
+            return VERDICT_SILENT;
+        }
+        verdict = end_task(control, connection, &report, error);
+    }
+    if (is_first || verdict == VERDICT_LAST_OK) {
+        free(connection->task);
+        connection->task = NULL;
+    }
+    return verdict;
+}
+
+static bool admit_publisher(struct control *control, struct connection *connection,
+                            struct error *error)
+{
+    const struct user *user = connection->user;
+
+    if (!user->is_trusted && !user_is_listed(user, control->config->publishers))
+        return error_set(error,
+                         "uid %u (%s) may not publish; add it to `publishers` in gridlog.conf",
+                         user->uid, *user->name != '\0' ? user->name : "name unknown");
+    connection->is_publisher = need_relay(control, error);
+    return connection->is_publisher;
+}
+
+static enum verdict take_publisher(struct control *control, struct connection *connection,
+                                   const struct message *message, struct error *error)
+{
+    (void)message;
+    return admit_publisher(control, connection, error) ? VERDICT_OK : VERDICT_REFUSED;
+}
+
+static enum verdict take_sample(struct control *control, struct connection *connection,
+                                const struct message *message, struct error *error)
+{
+    struct record sample;
+
+    if (!connection->is_publisher) {
+        error_set(error, "`" VERB_PUBLISHER "` must come before the first sample");
+        return VERDICT_REFUSED;
+    }
+    /* A reload may have taken the right away. */
+    if (!admit_publisher(control, connection, error) ||
+        !message_get_record(message, &kind_tasks, &sample, error))
+        return VERDICT_REFUSED;
+    record_set(&sample, TASKS_PUBLISHED, 1);
+    if (!record_check(&sample, error))
+        return VERDICT_REFUSED;
+    relay_put(control->relay, &sample);
+    return VERDICT_SILENT;
+}
+
+static enum verdict take_notice(struct control *control, struct connection *connection,
+                                const struct message *message, struct error *error)
+{
+    struct notice notice;
+
+    if (connection->user->uid != 0) {
+        error_set(error, "only root may speak for Slurm, and this is uid %u",
+                  connection->user->uid);
+        return VERDICT_REFUSED;
+    }
+    if (!notice_unpack(&notice, message, error))
+        return VERDICT_REFUSED;
+    control->on_notice(control->context, &notice);
+    return VERDICT_LAST_OK;
+}
+
+static enum verdict take_suspend(struct control *control, struct connection *connection,
+                                 const struct message *message, struct error *error)
+{
+    return suspension_grant(control->sample, connection->watch.fd, message, error)
+               ? VERDICT_LAST_OK
+               : VERDICT_REFUSED;
+}
+
+static enum verdict take(void *context, struct connection *connection,
+                         const struct message *message, struct error *error)
+{
+    static const struct {
+        const char *verb;
+        enum verdict (*take)(struct control *, struct connection *, const struct message *,
+                             struct error *);
+    } verbs[] = {
+        {VERB_TASK, take_task},    {VERB_PUBLISHER, take_publisher}, {VERB_SAMPLE, take_sample},
+        {VERB_SLURM, take_notice}, {VERB_SUSPEND, take_suspend},
+    };
+
+    if (strcmp(message->verb, VERB_SYNC) == 0)
+        return VERDICT_OK;
+    for (size_t i = 0; i < COUNT_OF(verbs); i++) {
+        if (strcmp(message->verb, verbs[i].verb) == 0)
+            return verbs[i].take(context, connection, message, error);
+    }
+    error_set(error, "gridlogd " PACKAGE_VERSION " has no verb '%.40s'", message->verb);
+    return VERDICT_REFUSED;
+}
+
+static bool can_take(void *context, const struct connection *connection)
+{
+    const struct control *control = context;
+    const bool feeds_relay =
+        connection->is_publisher || connection->user->burst_since == control->sampled_at;
+
+    if (!feeds_relay || control->relay == NULL || !relay_is_full(control->relay))
+        return true;
+    /* The loop has stopped, and what stays in the sockets now is lost. */
+    return control->stop_by_ms != 0 &&
+           relay_drain(control->relay, control->stop_by_ms - clock_steady_ms());
+}
+
+static void on_connection_ended(void *context, struct connection *connection)
+{
+    struct control *control = context;
+
+    if (connection->task == NULL)
+        return;
+    put_running(control, connection, clock_wall_ms(), 0);
+    free(connection->task);
+}
+
+struct control *control_open(struct loop *loop, struct daemon_output *outlet,
+                             const struct config *config, notice_taker *on_notice, void *context)
+{
+    static const struct server_handlers handlers = {
+        .can_take = can_take,
+        .take = take,
+        .ended = on_connection_ended,
+    };
+    struct control *control = memory_zeroed(1, sizeof *control);
+
+    control->loop = loop;
+    control->outlet = outlet;
+    control->on_notice = on_notice;
+    control->context = context;
+    control->config = config;
+    control->epoch_ms = config->epoch_ms;
+    control->sampled_at = clock_wall_ms();
+    control->server = server_open(loop, config->control, &handlers, control);
+    return control;
+}
+
+void control_lend_sample(struct control *control, struct sample *sample)
+{
+    control->sample = sample;
+}
+
+void control_count_task(struct control *control, const struct finished_task *task)
+{
+    task_counts_add(&control->tally, task->failed, task->duration_ms, task->input_bytes,
+                    task->output_bytes);
+}
+
+void control_configure(struct control *control, const struct config *config)
+{
+    const bool has_new_epoch = config->epoch_ms != control->epoch_ms;
+
+    control->config = config;
+    control->epoch_ms = config->epoch_ms;
+    server_move(control->server, config->control);
+    if (control->relay != NULL)
+        relay_redirect(control->relay, config->output);
+    /* Or they could expire before the first of the longer epochs is over. */
+    if (has_new_epoch) {
+        restate_running(control, clock_wall_ms());
+        daemon_output_flush(control->outlet);
+    }
+}
+
+static void put_sample(struct control *control, int64_t at, int64_t span)
+{
+    struct record sample;
+
+    task_counts_take(&control->tally, &sample);
+    sample.at = control->sampled_at = at;
+    sample.span = span;
+    record_set_text(&sample, TASKS_MACHINE, daemon_output_machine(control->outlet));
+    record_set(&sample, TASKS_EPOCH, control->epoch_ms);
+    daemon_output_put(control->outlet, &sample);
+}
+
+void control_sample(struct control *control, int64_t at, int64_t span)
+{
+    put_sample(control, at, span);
+    restate_running(control, at);
+    control->events = 0;
+    server_resume(control->server);
+}
+
+void control_close(struct control *control)
+{
+    control->stop_by_ms = clock_steady_ms() + STOP_WAIT_MS;
+    server_stop(control->server);
+    if (control->tally.recent > 0) {
+        const int64_t at = number_max(clock_wall_ms(), control->sampled_at + 1);
+
+        put_sample(control, at, at - control->sampled_at);
+    }
+    /* Running tasks do not expire here: their wrappers restate them to the next collector. */
+    for (const struct connection *each = server_next(control->server, NULL); each != NULL;
+         each = server_next(control->server, each))
+        free(each->task);
+    server_close(control->server);
+    if (control->relay != NULL)
+        relay_close(control->relay);
+    free(control);
+}

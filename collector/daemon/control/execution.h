@@ -1,0 +1,38 @@
+/* A wrapped task as the collector knows it, and the `task` records that it makes of one. */
+#ifndef GRIDLOG_COLLECTOR_DAEMON_CONTROL_EXECUTION_H
+#define GRIDLOG_COLLECTOR_DAEMON_CONTROL_EXECUTION_H
+
+#include "lib/record/kinds/task.h"
+
+#define EXECUTION_ID_MAX 32
+
+/* By how much a task's times may disagree, as they do after a correction of the clock. */
+#define EXECUTION_TOLERANCE_MS (10 * MINUTE_MS)
+
+struct execution {
+    char id[EXECUTION_ID_MAX + 1];
+    char account[TASK_ACCOUNT_MAX + 1];
+    char batch[TASK_NAME_MAX + 1];
+    char name[TASK_NAME_MAX + 1];
+    char command[TASK_COMMAND_MAX + 1];
+    int64_t cpus; /* at most the node's, whatever the wrapper says */
+    int64_t started;
+    int64_t began_ms;  /* by the steady clock; ABSENT until execution_check_age has passed */
+    int64_t stated_at; /* its lines' times never go back, whatever the clock does */
+};
+
+/* A report is a wrapper's `task` message as a record. The first one fixes what the task is. */
+MUST_CHECK bool execution_begin(struct execution *execution, const struct record *report,
+                                int64_t now, struct error *error);
+
+/* Whether the process at the other end of the socket is old enough for what a report claims. */
+MUST_CHECK bool execution_check_age(struct execution *execution, const struct record *report,
+                                    int64_t now, int socket, struct error *error);
+
+/* These begin a record that borrows from execution and report, and still lacks user and epoch. */
+void execution_state_running(struct execution *execution, int64_t now, int64_t patience_ms,
+                             struct record *record);
+MUST_CHECK bool execution_state_end(struct execution *execution, const struct record *report,
+                                    int64_t now, struct record *record, struct error *error);
+
+#endif

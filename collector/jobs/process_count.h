@@ -1,0 +1,84 @@
+/*
+ * A count of one job's processes and threads. List each step, then examine each, then finish.
+ * Past PROCESS_COUNT_MOST processes or threads, an evenly spread part of them stands for all.
+ */
+#ifndef GRIDLOG_COLLECTOR_JOBS_PROCESS_COUNT_H
+#define GRIDLOG_COLLECTOR_JOBS_PROCESS_COUNT_H
+
+#include "collector/jobs/process.h"
+#include "collector/sampler/reader.h"
+#include "collector/sampler/sample.h"
+
+#define PROCESS_COUNT_MOST 1024
+
+/* What a step or job has used so far. */
+enum {
+    USED_USER_US,
+    USED_SYSTEM_US,
+    USED_READ,
+    USED_WRITTEN,
+    USED_STORAGE,
+    USED_OOM_KILLS,
+    USED_KINDS
+};
+
+/* One step's processes. Zero it to begin, and keep it from one census to the next. */
+struct members {
+    bool is_extern;
+    int64_t daemon_pid; /* 0, or where to find slurmstepd if the listing lacks it */
+
+    bool is_listed;
+    size_t first;
+    size_t count;
+
+    /* These leave out slurmstepd itself, and are ABSENT where not all could be read. */
+    int64_t processes;
+    int64_t used[USED_KINDS];
+    int64_t first_pid; /* or 0 */
+    struct process busiest;
+
+    int64_t reaped_faults; /* the daemon's, when its traffic was read */
+    struct traffic reaped;
+};
+
+struct headcount {
+    int64_t listed; /* daemons included */
+    int64_t processes;
+    int64_t threads;
+    int64_t threads_running;
+    int64_t cores_running;
+    int64_t oldest_ms; /* since boot */
+};
+
+struct threaded_process {
+    int64_t pid;
+    int64_t threads;
+    int64_t weight;
+};
+
+/* Zero it to begin. It serves every job in turn. */
+struct process_count {
+    struct kept_file proc;
+    bool said_unreadable;
+    const struct topology *topology;
+    VECTOR(int) pids;
+    VECTOR(struct threaded_process) threaded;
+    struct headcount count;
+    bool is_partial;
+    uint64_t cores[MAX_CPUS / 64];
+};
+
+void process_count_begin(struct process_count *census, const struct reader *reader,
+                         const struct topology *topology);
+
+/* Lists the processes in a cgroup folder and below. */
+void process_count_list(struct process_count *census, int parent, const char *path,
+                        struct members *members);
+
+void process_count_examine(struct process_count *census, struct members *members);
+
+struct headcount process_count_finish(struct process_count *census);
+
+void process_count_release(struct process_count *census);
+
+#endif

@@ -1,0 +1,134 @@
+#include "collector/perf/perf_group.h"
+
+#include <errno.h>
+#include <linux/perf_event.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static int open_event(const struct event_code *code, struct target target, int leader)
+{
+    struct perf_event_attr attr = {
+        .size = sizeof attr,
+        .type = (uint32_t)code->encoding.type,
+        .config = code->encoding.config[0],
+        .config1 = code->encoding.config[1],
+        .config2 = code->encoding.config[2],
+        .read_format =
+            PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
+        .disabled = leader < 0,
+        .inherit = target.kind == TARGET_PROCESS,
+        .exclude_kernel = target.user_only,
+        .exclude_hv = target.user_only,
+    };
+    const unsigned long flags =
+        PERF_FLAG_FD_CLOEXEC | (target.kind == TARGET_CGROUP ? PERF_FLAG_PID_CGROUP : 0);
+
+    return (int)syscall(SYS_perf_event_open, &attr, target.kind == TARGET_CPU ? -1 : target.handle,
+                        target.cpu, leader, flags);
+}
+
+/* A software event in a hardware group would be multiplexed with it. */
+static bool can_join(const struct group *group, const struct event_code *code)
+{
+    const struct event_code *leader = group->codes[0];
+
+    if (group->count == GROUP_MOST || code->cpu != EVERY_CPU || leader->cpu != EVERY_CPU)
+        return false;
+    if (leader->encoding.type == code->encoding.type)
+        return true;
+    return leader->encoding.type == PERF_TYPE_HARDWARE && code->encoding.type == PERF_TYPE_RAW;
+}
+
+static bool add_code(struct perf_group *meter, size_t first, const struct event_code *code,
+                     struct target target)
+{
+    struct group *group =
+        meter->groups.count > first ? &meter->groups.items[meter->groups.count - 1] : NULL;
+    int fd = group != NULL && can_join(group, code) ? open_event(code, target, group->fds[0]) : -1;
+
+    if (fd < 0) {
+        fd = open_event(code, target, -1);
+        if (fd < 0)
+            return false;
+        VECTOR_PUSH(&meter->groups, (struct group){.cpu = target.cpu, .socket = target.socket});
+        group = &meter->groups.items[meter->groups.count - 1];
+    }
+    group->roles |= BIT(code->event->role);
+    group->fds[group->count] = fd;
+    group->codes[group->count++] = code;
+    return true;
+}
+
+const struct event_code *perf_group_add(struct perf_group *meter, const struct plan *plan,
+                                        unsigned roles, struct target target)
+{
+    const size_t first = meter->groups.count;
+
+    meter->follows_tasks = target.kind != TARGET_CPU;
+    for (size_t i = 0; i < plan->codes.count; i++) {
+        const struct event_code *code = &plan->codes.items[i];
+
+        if ((BIT(code->event->role) & roles & plan->known) != 0 &&
+            (code->cpu == EVERY_CPU || code->cpu == target.cpu) &&
+            !add_code(meter, first, code, target))
+            return code;
+    }
+    return NULL;
+}
+
+void perf_group_run(const struct perf_group *meter, size_t first, bool is_running)
+{
+    for (size_t i = first; i < meter->groups.count; i++)
+        ioctl(meter->groups.items[i].fds[0],
+              is_running ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+void perf_group_cut(struct perf_group *meter, size_t first)
+{
+    for (; meter->groups.count > first; meter->groups.count--) {
+        const struct group *group = &meter->groups.items[meter->groups.count - 1];
+
+        for (unsigned i = group->count; i-- > 0;)
+            close(group->fds[i]);
+    }
+}
+
+void perf_group_close(struct perf_group *meter)
+{
+    perf_group_cut(meter, 0);
+    free(meter->groups.items);
+    *meter = (struct perf_group){0};
+}
+
+void group_read(struct group *group)
+{
+    const size_t size = offsetof(struct reading, values) + group->count * sizeof(uint64_t);
+
+    if (read(group->fds[0], &group->latest, size) != (ssize_t)size)
+        group->latest.count = 0;
+}
+
+const char *perf_group_explain(int cause)
+{
+    switch (cause) {
+    case ENOENT:
+    case EOPNOTSUPP:
+        return "no PMU here counts this event; a virtual machine often has none";
+    case EACCES:
+    case EPERM:
+        return "no permission; it takes root, CAP_PERFMON or a lower kernel.perf_event_paranoid";
+    case EBUSY:
+        return "another tool has the PMU to itself";
+    case EINVAL:
+        return "the kernel does not accept this event on every CPU";
+    case EMFILE:
+        return "it would take too many open files; raise their hard limit";
+    case ENOSYS:
+        return "the kernel has no perf events";
+    default:
+        return strerror(cause);
+    }
+}

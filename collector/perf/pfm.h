@@ -1,0 +1,16 @@
+/* Events by libpfm4's names. Its tables take megabytes, so only a short-lived child loads it. */
+#ifndef GRIDLOG_COLLECTOR_PERF_PFM_H
+#define GRIDLOG_COLLECTOR_PERF_PFM_H
+
+#include "collector/perf/event_code.h"
+
+struct pfm_answer {
+    struct encoding encoding;
+    char fault[160]; /* "" if it was encoded */
+};
+
+/* Answers for each of the set's events. False if the library cannot be had. */
+MUST_CHECK bool pfm_encode(const struct event_set *set, struct pfm_answer answers[SET_MOST_EVENTS],
+                           struct error *error);
+
+#endif

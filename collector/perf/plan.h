@@ -1,0 +1,27 @@
+/* This node's event set and the software events as codes, and why any role is not counted. */
+#ifndef GRIDLOG_COLLECTOR_PERF_PLAN_H
+#define GRIDLOG_COLLECTOR_PERF_PLAN_H
+
+#include "collector/perf/event_code.h"
+
+struct plan {
+    struct event_set set;
+    event_code_list codes;
+    unsigned known;      /* the quantities that the codes give */
+    char *faults[ROLES]; /* NULL for a role that is counted, or that the set does not have */
+    char *set_fault;     /* why the set is not the one that was wanted, or NULL */
+    int64_t core_mflops; /* a core's peak, or ABSENT */
+};
+
+/* Whatever is wrong with the sets, there is a plan. */
+struct plan *plan_make(const struct reader *reader, const struct config *config);
+
+/* Gives up the event's whole role: a sum of some of its events would be a wrong number. */
+void plan_drop(struct plan *plan, const struct event *event, const char *cause);
+
+/* Whether both would count the same. */
+bool plan_equals(const struct plan *a, const struct plan *b);
+
+void plan_free(struct plan *plan);
+
+#endif

@@ -1,0 +1,13 @@
+/* Events of the form PMU/TERMS/, encoded as sysfs describes the PMU. */
+#ifndef GRIDLOG_COLLECTOR_PERF_PMU_H
+#define GRIDLOG_COLLECTOR_PERF_PMU_H
+
+#include "collector/perf/event_code.h"
+
+#define PMU_FOLDER "/sys/bus/event_source/devices"
+
+/* Appends a code for each PMU that the name's pattern matches, and each CPU of its mask. */
+MUST_CHECK bool pmu_encode(const struct reader *reader, const struct event *event,
+                           event_code_list *codes, struct error *error);
+
+#endif

@@ -1,9 +1,0 @@
-/* gridlogd --probe: reads each source once, in this process, and prints what it found. */
-#ifndef GRIDLOG_COLLECTOR_PROBE_H
-#define GRIDLOG_COLLECTOR_PROBE_H
-
-#include "lib/base/config.h"
-
-void probe_print(const struct config *config, const char *root);
-
-#endif

@@ -1,0 +1,285 @@
+#include "lib/sacct/header.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char *find_delimiter(const char *text, const char *delimiter)
+{
+    if (delimiter[1] == '\0')
+        return strchrnul(text, *delimiter);
+
+    const char *found = strstr(text, delimiter);
+    return found != NULL ? found : text + strlen(text);
+}
+
+/* Copies a quoted cell and returns its end, or NULL if the quotes do not enclose a whole cell. */
+static const char *take_quoted(const char *text, const char *delimiter, char **to, bool *is_open)
+{
+    char *next = *to;
+
+    for (text++; *text != '"' || text[1] == '"'; text++) {
+        if (*text == '\0') {
+            *is_open = true;
+            return NULL;
+        }
+        *next++ = *text;
+        text += *text == '"';
+    }
+    text += 1 + strspn(text + 1, " ");
+    if (find_delimiter(text, delimiter) != text)
+        return NULL;
+    *to = next;
+    return text;
+}
+
+void header_cut(const struct header *layout, const char *text, struct pieces *pieces)
+{
+    const size_t size = strlen(text) + 1;
+
+    if (size > pieces->room_size) {
+        pieces->room_size = 2 * size;
+        pieces->room = memory_check(realloc(pieces->room, pieces->room_size));
+    }
+    pieces->list.count = 0;
+    pieces->ends_in_quotes = false;
+
+    char *to = pieces->room;
+    for (const char *from = text;; from += strlen(layout->delimiter)) {
+        const char *end = NULL;
+        const char *cell = to;
+
+        while (*from == ' ')
+            from++;
+        if (layout->has_quoting && *from == '"')
+            end = take_quoted(from, layout->delimiter, &to, &pieces->ends_in_quotes);
+        if (end == NULL) {
+            end = find_delimiter(from, layout->delimiter);
+            to = mempcpy(to, from, (size_t)(end - from));
+        }
+        while (to > cell && to[-1] == ' ')
+            to--;
+        *to++ = '\0';
+        while (*cell == ' ')
+            cell++;
+        VECTOR_PUSH(&pieces->list,
+                    (struct piece){cell, (size_t)(from - text), (size_t)(end - text)});
+        if (*(from = end) == '\0')
+            return;
+    }
+}
+
+void header_free_pieces(struct pieces *pieces)
+{
+    free(pieces->list.items);
+    free(pieces->room);
+}
+
+/* Returns how many of the columns are known. */
+static int try_delimiter(struct header *layout, const char *line, const char *delimiter,
+                         size_t length)
+{
+    struct pieces pieces = {0};
+    int known = 0;
+
+    if (length == 0 || length >= HEADER_DELIMITER_SIZE)
+        return 0;
+    *layout = (struct header){0};
+    memcpy(layout->delimiter, delimiter, length);
+    layout->has_quoting = strchr(line, '"') != NULL || (length == 1 && strchr(",;\t", *delimiter));
+    header_cut(layout, line, &pieces);
+    for (size_t i = 0; i < pieces.list.count && pieces.list.count <= HEADER_MAX_COLUMNS; i++) {
+        const enum column column = column_find(pieces.list.items[i].text);
+
+        layout->columns[layout->count++] = column;
+        if (column < COLUMN_COUNT && !layout->has[column]) {
+            layout->has[column] = true;
+            known++;
+        }
+    }
+    header_free_pieces(&pieces);
+    return known;
+}
+
+static bool is_of_heading(char byte)
+{
+    return isalnum((unsigned char)byte) || byte == ' ' || byte == '"';
+}
+
+bool header_read_header(struct header *layout, const char *line)
+{
+    const char *run = line;
+    size_t run_length = 0;
+
+    while (is_of_heading(*run))
+        run++;
+    while (run[run_length] != '\0' && !is_of_heading(run[run_length]))
+        run_length++;
+
+    /* What stands between these two may be any text, even one with letters. */
+    const char *between = strncmp(line, "JobID", 5) == 0 ? line + 5 : "";
+    const char *raw = strstr(between, "JobIDRaw");
+    const struct {
+        const char *text;
+        size_t length;
+    } delimiters[] = {
+        {run, run_length}, {"|", 1},  {",", 1},
+        {";", 1},          {"\t", 1}, {between, raw != NULL ? (size_t)(raw - between) : 0},
+    };
+    int best = 0;
+
+    for (size_t i = 0; i < COUNT_OF(delimiters); i++) {
+        struct header trial;
+        const int known = try_delimiter(&trial, line, delimiters[i].text, delimiters[i].length);
+        const bool is_header = known > 2 || (known == 2 && trial.has[COLUMN_JOB_ID]);
+
+        if (is_header && (known > best || (known == best && delimiters[i].text == between &&
+                                           strpbrk(trial.delimiter, "\" ") == NULL &&
+                                           trial.count == layout->count))) {
+            *layout = trial;
+            best = known;
+        }
+    }
+    return best > 0;
+}
+
+static bool holds_all(const struct header *layout, const struct pieces *pieces, size_t first,
+                      size_t end, size_t shift)
+{
+    for (size_t i = first; i < end; i++) {
+        if (!column_could_hold(layout->columns[i], pieces->list.items[i + shift].text))
+            return false;
+    }
+    return true;
+}
+
+bool header_is_whole(const struct header *layout, const struct pieces *pieces)
+{
+    size_t tail = layout->count;
+
+    if (pieces->list.count < layout->count || pieces->ends_in_quotes)
+        return false;
+    while (tail > 0 && !column_is_free(layout->columns[tail - 1]))
+        tail--;
+    return tail == 0 ||
+           holds_all(layout, pieces, tail, layout->count, pieces->list.count - layout->count);
+}
+
+bool header_may_continue(const struct header *layout, const struct pieces *pieces)
+{
+    if (pieces->ends_in_quotes)
+        return true;
+    if (header_is_whole(layout, pieces))
+        return column_is_free(layout->columns[layout->count - 1]);
+    for (size_t i = 0; i < pieces->list.count && i < layout->count; i++) {
+        if (column_is_free(layout->columns[i]))
+            return true;
+    }
+    return false;
+}
+
+static bool is_anchor(enum column column)
+{
+    return column == COLUMN_JOB_ID || column == COLUMN_JOB_ID_RAW || column == COLUMN_STATE ||
+           column == COLUMN_SUBMIT;
+}
+
+bool header_sees_row(const struct header *layout, const struct pieces *pieces)
+{
+    const size_t count = pieces->list.count;
+    const size_t spare = count > layout->count ? count - layout->count : 0;
+    bool has_anchor = false;
+
+    for (size_t i = 0; i < count && i < layout->count; i++) {
+        const enum column column = layout->columns[i];
+
+        /* The last piece of a row that was cut short may be only half a cell. */
+        if (has_anchor && (column_is_free(column) || i + 1 == count))
+            break;
+        if (!is_anchor(column))
+            continue;
+        if (!column_could_hold(column, pieces->list.items[i].text) &&
+            !column_could_hold(column, pieces->list.items[i + spare].text))
+            return false;
+        has_anchor = true;
+    }
+    return has_anchor && count > 1;
+}
+
+/*
+ * Each free column may push the columns after it some pieces to the right. Finds the least shift
+ * of each column's last piece that the cells allow. The last free column takes what is left.
+ */
+static bool find_least_shifts(const struct header *layout, const struct pieces *pieces,
+                              size_t shifts[])
+{
+    const size_t spare = pieces->list.count - layout->count;
+    size_t shift = 0;
+
+    for (size_t first = 0, end; first < layout->count; first = end) {
+        for (end = first + 1; end < layout->count && !column_is_free(layout->columns[end]);)
+            end++;
+        if (column_is_free(layout->columns[first])) {
+            shift = end == layout->count ? spare : shift;
+            while (shift < spare && !holds_all(layout, pieces, first, end, shift))
+                shift++;
+        }
+        for (size_t i = first; i < end; i++)
+            shifts[i] = shift;
+    }
+    return shift == spare;
+}
+
+/* Whether columns between two free ones could as well lie further right, with other values. */
+static bool has_other_reading(const struct header *layout, const struct pieces *pieces,
+                              const size_t shifts[])
+{
+    size_t shift = pieces->list.count - layout->count;
+
+    for (size_t end = layout->count, first = end; first-- > 0;) {
+        if (!column_is_free(layout->columns[first]))
+            continue;
+        while (shift > shifts[first] && !holds_all(layout, pieces, first, end, shift))
+            shift--;
+        for (size_t i = first + 1; i < end; i++) {
+            if (layout->columns[i] < COLUMN_COUNT &&
+                strcmp(pieces->list.items[i + shift].text,
+                       pieces->list.items[i + shifts[i]].text) != 0)
+                return true;
+        }
+        end = first;
+    }
+    return false;
+}
+
+bool header_fill_row(const struct header *layout, const struct pieces *pieces, char *text,
+                     struct row *row, struct error *error)
+{
+    const size_t count = pieces->list.count;
+    size_t shifts[HEADER_MAX_COLUMNS];
+
+    if (count > layout->count && strcmp(layout->delimiter, ",") == 0)
+        return error_set(error,
+                         "it has %zu cells and the header %zu; Slurm's lists hold commas, "
+                         "so dump with another --delimiter",
+                         count, layout->count);
+    if (count < layout->count || !find_least_shifts(layout, pieces, shifts))
+        return error_set(error, "it has %zu cell%s and the header %zu", count,
+                         count == 1 ? "" : "s", layout->count);
+    if (count > layout->count && has_other_reading(layout, pieces, shifts))
+        return error_set(error, "a text holds the delimiter, and the cells around it cannot be "
+                                "told apart; dump with another --delimiter");
+    *row = (struct row){0};
+    for (size_t i = 0; i < layout->count; i++) {
+        const struct piece *first = &pieces->list.items[i + (i > 0 ? shifts[i - 1] : 0)];
+        const struct piece *last = &pieces->list.items[i + shifts[i]];
+        const enum column column = layout->columns[i];
+
+        if (column >= COLUMN_COUNT || row->cells[column] != NULL)
+            continue;
+        text[last->to] = '\0';
+        row->cells[column] = first == last ? first->text : text + first->from;
+    }
+    return true;
+}

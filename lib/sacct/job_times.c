@@ -1,0 +1,89 @@
+#include "lib/sacct/job_times.h"
+
+#include <stdlib.h>
+
+#include "lib/base/clock.h"
+#include "lib/base/number.h"
+
+enum { SUBMIT, ELIGIBLE, START, END, EVENTS };
+
+/* What a choice of instants must satisfy. Each includes those below it. */
+enum rigour {
+    RUNS_FORWARD,
+    HAS_ROOM_FOR_ELAPSED,
+    MATCHES_ELAPSED,
+    STARTS_AFTER_SUBMIT,
+    IS_ELIGIBLE_BETWEEN,
+};
+
+int64_t job_times_instant(struct timestamp stamp)
+{
+    return stamp.early == stamp.late ? stamp.early : ABSENT;
+}
+
+static bool is_ordered(int64_t first, int64_t second)
+{
+    return first == ABSENT || second == ABSENT || first <= second;
+}
+
+/* The time between start and end that neither Elapsed nor Suspended explains. */
+static int64_t find_slack(const struct job_times *timeline, int64_t start, int64_t end)
+{
+    if (start == ABSENT || end == ABSENT || timeline->elapsed_ms == ABSENT)
+        return 0;
+    return end - start - timeline->elapsed_ms - number_max(timeline->suspended_ms, 0);
+}
+
+static bool satisfies(const struct job_times *timeline, const int64_t at[EVENTS],
+                      enum rigour rigour)
+{
+    const int64_t slack = find_slack(timeline, at[START], at[END]);
+
+    return is_ordered(at[START], at[END]) && (rigour < HAS_ROOM_FOR_ELAPSED || slack >= 0) &&
+           (rigour < MATCHES_ELAPSED || slack == 0) &&
+           (rigour < STARTS_AFTER_SUBMIT ||
+            (is_ordered(at[SUBMIT], at[START]) && is_ordered(at[SUBMIT], at[END]))) &&
+           (rigour < IS_ELIGIBLE_BETWEEN ||
+            (is_ordered(at[SUBMIT], at[ELIGIBLE]) && is_ordered(at[ELIGIBLE], at[START])));
+}
+
+static bool narrow(struct job_times *timeline, enum rigour rigour)
+{
+    struct timestamp *const stamps[EVENTS] = {&timeline->submit, &timeline->eligible,
+                                              &timeline->start, &timeline->end};
+    struct timestamp kept[EVENTS];
+    bool is_possible = false;
+
+    for (int choice = 0; choice < 1 << EVENTS; choice++) {
+        int64_t at[EVENTS];
+
+        for (int i = 0; i < EVENTS; i++)
+            at[i] = choice >> i & 1 ? stamps[i]->late : stamps[i]->early;
+        if (!satisfies(timeline, at, rigour))
+            continue;
+        for (int i = 0; i < EVENTS; i++) {
+            kept[i].early = is_possible ? number_min(kept[i].early, at[i]) : at[i];
+            kept[i].late = is_possible ? number_max(kept[i].late, at[i]) : at[i];
+        }
+        is_possible = true;
+    }
+    for (int i = 0; i < EVENTS && is_possible; i++)
+        *stamps[i] = kept[i];
+    return is_possible;
+}
+
+void job_times_settle(struct job_times *timeline)
+{
+    int rigour = IS_ELIGIBLE_BETWEEN;
+
+    while (!narrow(timeline, (enum rigour)rigour) && rigour > RUNS_FORWARD)
+        rigour--;
+}
+
+bool job_times_doubts_zone(const struct job_times *timeline)
+{
+    const int64_t slack =
+        find_slack(timeline, job_times_instant(timeline->start), job_times_instant(timeline->end));
+
+    return slack == -HOUR_MS || (slack == HOUR_MS && timeline->suspended_ms != ABSENT);
+}

@@ -1,0 +1,208 @@
+#include "lib/store/admin/retention.h"
+
+#include <stdlib.h>
+
+#include "lib/record/kinds/scheduler.h"
+#include "lib/record/kinds/step.h"
+#include "lib/store/db/partitions.h"
+#include "lib/store/read/grid.h"
+#include "lib/store/write/hours.h"
+#include "lib/store/write/reloads.h"
+
+#define STEP_ROWS 20000
+#define STEP_RESULTS 1000
+
+struct cutoffs retention_read(struct store *store)
+{
+    struct db_rows *rows = db_query(store->db, "SELECT tier, at FROM horizons", WITH_NOTHING);
+    struct cutoffs horizons = {0};
+
+    while (db_next(rows))
+        horizons.of[(uint64_t)db_number(rows, 0) % TIER_COUNT] = db_number(rows, 1);
+    return horizons;
+}
+
+static void write_horizons(struct db *db, const struct cutoffs *horizons)
+{
+    for (int tier = 0; tier < TIER_COUNT; tier++)
+        db_run(db,
+               "INSERT INTO horizons (tier, at) VALUES (?1, ?2)"
+               " ON CONFLICT (tier) DO UPDATE SET at = ?2",
+               WITH(NUMBER(tier), NUMBER(horizons->of[tier])));
+}
+
+/* Returns how many rows it deleted, the oldest first. */
+static int64_t delete_some(struct db *db, const struct kind *kind, const char *suffix,
+                           int64_t horizon)
+{
+    const int64_t last = db_ask(
+        db,
+        db_keep(db,
+                memory_printf("SELECT at FROM %s_%s WHERE at < ?1 ORDER BY at LIMIT 1 OFFSET %d",
+                              kind->name, suffix, STEP_ROWS)),
+        WITH(NUMBER(horizon)));
+
+    return db_run(db,
+                  db_keep(db, memory_printf("DELETE FROM %s_%s WHERE at < ?1", kind->name, suffix)),
+                  WITH(NUMBER(last != ABSENT ? last + 1 : horizon)));
+}
+
+#define LACKS_SUMMARY \
+    " AND NOT EXISTS (SELECT 1 FROM job_summaries AS kept WHERE kept.job = job_profiles.job" \
+    " AND kept.host = job_profiles.host AND kept.incarnation = job_profiles.incarnation)"
+#define OF_RESULT(table) "DELETE FROM " table " WHERE result = ?1"
+#define OF_JOB(table, time) \
+    "DELETE FROM " table " WHERE job = (SELECT job FROM results WHERE id = ?1)" \
+    " AND " time " < (SELECT settled + 3600000 FROM results WHERE id = ?1)" \
+    " AND " time " >= (SELECT started - 3600000 FROM results WHERE id = ?1)" \
+    " AND (SELECT cluster FROM hosts WHERE id = host) = (SELECT cluster FROM results WHERE id = " \
+    "?1)"
+
+/* An attempt that only timed out stays: a later line would count it a second time. */
+static int64_t delete_some_results(struct db *db, int64_t horizon)
+{
+    static const char *const statements[] = {
+        OF_JOB("job_summaries", "last_at"),
+        "DELETE FROM job_profiles WHERE job = (SELECT job FROM results WHERE id = "
+        "?1)" LACKS_SUMMARY,
+        OF_RESULT("attempt_events"),
+        OF_RESULT("placement_events"),
+        OF_RESULT("task_events"),
+        OF_RESULT("result_hosts"),
+        OF_RESULT("spells"),
+        OF_RESULT("unfinished"),
+        "DELETE FROM results WHERE id = ?1",
+    };
+    VECTOR(int64_t) ids = {0};
+    struct db_rows *rows = db_query(db,
+                                    "SELECT results.id FROM clusters CROSS JOIN results"
+                                    " WHERE cluster = clusters.id AND settled < ?1"
+                                    " AND NOT EXISTS (SELECT 1 FROM unfinished WHERE result = "
+                                    "results.id AND gone = ?3) LIMIT ?2",
+                                    WITH(NUMBER(horizon), NUMBER(STEP_RESULTS), NUMBER(NEVER)));
+
+    while (db_next(rows))
+        VECTOR_PUSH(&ids, db_number(rows, 0));
+    for (size_t i = 0; i < COUNT_OF(statements); i++) {
+        struct db_batch batch = {0};
+
+        for (size_t j = 0; j < ids.count; j++)
+            db_batch_add(&batch, WITH(NUMBER(ids.items[j])));
+        db_run_each(db, statements[i], &batch);
+    }
+    free(ids.items);
+    return (int64_t)ids.count;
+}
+
+/* Looks through the next job ids for old summaries that have no attempt to be pruned with. */
+static int64_t delete_some_orphans(struct db *db, struct pruning *pruning)
+{
+    const int64_t last =
+        db_ask(db, "SELECT job FROM job_summaries WHERE job >= ?1 ORDER BY job LIMIT 1 OFFSET ?2",
+               WITH(NUMBER(pruning->next_job), NUMBER(STEP_ROWS)));
+    const struct value range[] = {NUMBER(pruning->next_job), NUMBER(last != ABSENT ? last : NEVER),
+                                  NUMBER(pruning->orphans_before)};
+    const int64_t rows =
+        db_run(db,
+               "DELETE FROM job_summaries WHERE job >= ?1 AND job <= ?2 AND last_at < ?3"
+               " AND NOT EXISTS (SELECT 1 FROM results WHERE ident = 'j' || job_summaries.job"
+               " AND +cluster = (SELECT cluster FROM hosts WHERE id = job_summaries.host))",
+               (struct db_arguments){range, 3});
+
+    if (rows > 0)
+        db_run(db, "DELETE FROM job_profiles WHERE job >= ?1 AND job <= ?2" LACKS_SUMMARY,
+               (struct db_arguments){range, 2});
+    pruning->next_job = last + 1;
+    pruning->is_swept = last == ABSENT;
+    return rows;
+}
+
+static int64_t delete_step(struct db *db, const struct cutoffs *horizons)
+{
+    int64_t rows = 0;
+
+    for (const struct kind *const *kind = record_kinds; *kind != NULL && rows < STEP_ROWS; kind++) {
+        if (tables_is_pruned(*kind))
+            rows += delete_some(db, *kind, "samples", horizons->of[TIER_SAMPLES]);
+    }
+    for (const struct kind *const *kind = hourly_kinds; *kind != NULL && rows < STEP_ROWS; kind++)
+        rows += delete_some(db, *kind, "hours", horizons->of[TIER_ROLLUPS]);
+    if (rows >= STEP_ROWS)
+        return rows;
+    /* A listing holds for a week. */
+    rows +=
+        delete_some(db, &kind_listing, "samples", horizons->of[TIER_SAMPLES] - GRID_HOST_MEMORY_MS);
+    rows += delete_some(db, &kind_step, "samples", horizons->of[TIER_JOBS]);
+    return rows + delete_some_results(db, horizons->of[TIER_JOBS]);
+}
+
+bool retention_prune(struct store *store, struct pruning *pruning, struct error *error)
+{
+    struct db *db = store->db;
+
+    /* The horizons move first, so that no read takes a half-pruned time for a whole one. */
+    if (!store_begin_writing(store, error))
+        return false;
+
+    struct cutoffs stored = retention_read(store);
+    for (int tier = 0; tier < TIER_COUNT && !pruning->has_begun; tier++)
+        stored.of[tier] = number_max(pruning->horizons.of[tier], stored.of[tier]);
+    if (!pruning->has_begun) {
+        pruning->orphans_before = pruning->horizons.of[TIER_JOBS];
+        write_horizons(db, &stored);
+    }
+    pruning->horizons = stored;
+    pruning->has_begun = true;
+    if (!store_end_writing(store, error))
+        return false;
+
+    for (const struct kind *const *kind = record_kinds; *kind != NULL; kind++) {
+        if (tables_is_pruned(*kind))
+            pruning->partitions += partitions_drop(db, *kind, pruning->horizons.of[TIER_SAMPLES]);
+    }
+    if (!store_begin_writing(store, error))
+        return false;
+
+    /* A repair may have moved them back meanwhile. */
+    pruning->horizons = retention_read(store);
+
+    int64_t rows = delete_step(db, &pruning->horizons);
+    pruning->is_swept |= pruning->orphans_before == 0;
+    if (rows < STEP_RESULTS && !pruning->is_swept)
+        rows += delete_some_orphans(db, pruning);
+    if (!store_end_writing(store, error))
+        return false;
+    pruning->rows += rows;
+    pruning->is_done = rows == 0 && pruning->is_swept;
+    return true;
+}
+
+int64_t retention_jobs_lost_at(struct store *store)
+{
+    return db_ask(store->db,
+                  "SELECT at FROM horizons WHERE tier = ?1"
+                  " AND at < (SELECT max(jobs_before) FROM reloads)",
+                  WITH(NUMBER(TIER_JOBS)));
+}
+
+bool retention_move_back(struct store *store, struct cutoffs wanted, struct cutoffs *before,
+                         struct error *error)
+{
+    if (!store_begin_writing(store, error))
+        return false;
+    *before = retention_read(store);
+    for (int tier = 0; tier < TIER_COUNT; tier++)
+        wanted.of[tier] = number_min(wanted.of[tier], before->of[tier]);
+    if (wanted.of[TIER_SAMPLES] < before->of[TIER_SAMPLES] ||
+        wanted.of[TIER_ROLLUPS] < before->of[TIER_ROLLUPS] ||
+        wanted.of[TIER_JOBS] < before->of[TIER_JOBS]) {
+        /* What lines have added since the last pruning would count twice. */
+        for (const struct kind *const *kind = hourly_kinds; *kind != NULL; kind++) {
+            while (delete_some(store->db, *kind, "hours", before->of[TIER_ROLLUPS]) > 0)
+                continue;
+        }
+        write_horizons(store->db, &wanted);
+        reloads_begin(store->db, (struct reload){RECORD_VERSION, *before});
+    }
+    return store_end_writing(store, error);
+}

@@ -1,0 +1,334 @@
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/base/text.h"
+#include "lib/store/db/engine.h"
+
+const char db_least_integer[] = "-9223372036854775808";
+
+void db_fail(struct db *db, const char *format, ...)
+{
+    if (db->failed)
+        return;
+    db->failed = true;
+    db->has_refused = false;
+    TEXT_FORMAT_INTO(db->failure.message, format);
+}
+
+void db_fail_to_find(struct db *db, const char *cause)
+{
+    db_fail(db, "the store %s lacks a table or column (%s); run 'gridlog db migrate'", db->name,
+            cause);
+}
+
+void db_refuse(struct db *db, const char *cause)
+{
+    if (db->failed)
+        return;
+    db_fail(db, "the store %s refuses it: %s", db->name, cause);
+    db->has_refused = true;
+}
+
+bool db_has_refused(const struct db *db)
+{
+    return db->has_refused;
+}
+
+bool db_check(const struct db *db, struct error *error)
+{
+    if (db->failed)
+        *error = db->failure;
+    return !db->failed;
+}
+
+static const struct engine *choose_engine(const char *location, struct error *error)
+{
+    if (!store_is_url(location))
+        return &engine_sqlite;
+    if (strncmp(location, "postgresql://", strlen("postgresql://")) != 0 &&
+        strncmp(location, "postgres://", strlen("postgres://")) != 0) {
+        error_set(error, "a store is the path of an SQLite file, or a postgresql:// URL");
+        return NULL;
+    }
+#ifdef WITH_POSTGRES
+    return &engine_postgres;
+#else
+    error_set(error, "this gridlog was built without PostgreSQL; install libpq and build again");
+    return NULL;
+#endif
+}
+
+static struct db *make(const struct engine *engine, enum store_mode mode)
+{
+    struct db *db = memory_zeroed(1, sizeof *db);
+
+    db->engine = engine;
+    db->mode = mode;
+    db->no_rows.db = db;
+    return db;
+}
+
+struct db *db_open_scratch(void)
+{
+    struct db *db = make(&engine_sqlite, STORE_WRITE);
+
+    sqlite_open_scratch(db);
+    return db;
+}
+
+struct db *db_open(const char *location, enum store_mode mode, struct error *error)
+{
+    const struct engine *engine = choose_engine(location, error);
+
+    if (engine == NULL)
+        return NULL;
+
+    struct db *db = make(engine, mode);
+    engine->open(db, location);
+    if (db_check(db, error))
+        return db;
+    db_close(db);
+    return NULL;
+}
+
+void db_close(struct db *db)
+{
+    for (size_t i = 0; i < db->prepared.count; i++) {
+        if (db->prepared.items[i]->statement != NULL)
+            db->engine->forget(db->prepared.items[i]);
+        free(db->prepared.items[i]->batch.values.items);
+        free(db->prepared.items[i]);
+    }
+    if (db->connection != NULL)
+        db->engine->close(db);
+    for (size_t i = 0; i < db->kept.count; i++)
+        free(db->kept.items[i]);
+    free((void *)db->kept.items);
+    free((void *)db->prepared.items);
+    free(db->name);
+    free(db);
+}
+
+const char *db_name(const struct db *db)
+{
+    return db->name;
+}
+
+bool db_is_postgres(const struct db *db)
+{
+    return db->engine != &engine_sqlite;
+}
+
+int64_t db_version(struct db *db)
+{
+    return db->failed ? ABSENT : db->engine->version(db);
+}
+
+void db_set_version(struct db *db, int64_t version)
+{
+    if (!db->failed)
+        db->engine->set_version(db, version);
+}
+
+void db_prepare_to_write(struct db *db)
+{
+    if (!db->failed)
+        db->engine->prepare_to_write(db);
+}
+
+void db_begin(struct db *db, enum store_mode mode)
+{
+    db->has_refused = false;
+    if (!db->failed)
+        db->engine->begin(db, mode);
+}
+
+void db_commit(struct db *db)
+{
+    db_script(db, "COMMIT");
+}
+
+void db_rollback(struct db *db)
+{
+    for (size_t i = 0; i < db->prepared.count; i++)
+        db_stop(db->prepared.items[i]);
+    db->engine->rollback(db);
+    db->failed = false;
+}
+
+void db_script(struct db *db, const char *sql)
+{
+    if (!db->failed)
+        db->engine->script(db, sql);
+}
+
+void db_script_own(struct db *db, char *allocated_sql)
+{
+    db_script(db, allocated_sql);
+    free(allocated_sql);
+}
+
+const char *db_keep(struct db *db, char *allocated_sql)
+{
+    for (size_t i = 0; i < db->kept.count; i++) {
+        if (strcmp(db->kept.items[i], allocated_sql) == 0) {
+            free(allocated_sql);
+            return db->kept.items[i];
+        }
+    }
+    VECTOR_PUSH(&db->kept, allocated_sql);
+    return allocated_sql;
+}
+
+static struct db_rows *find(struct db *db, const char *sql, enum way way)
+{
+    for (size_t i = 0; i < db->prepared.count; i++) {
+        if (db->prepared.items[i]->sql == sql && db->prepared.items[i]->way == way)
+            return db->prepared.items[i];
+    }
+
+    struct db_rows *rows = memory_zeroed(1, sizeof *rows);
+    *rows = (struct db_rows){.db = db, .sql = sql, .way = way};
+    VECTOR_PUSH(&db->prepared, rows);
+    return rows;
+}
+
+static struct db_rows *start(struct db *db, const char *sql, enum way way,
+                             struct db_arguments arguments)
+{
+    if (db->failed)
+        return &db->no_rows;
+
+    struct db_rows *rows = find(db, sql, way);
+    db->engine->start(rows, arguments);
+    return rows;
+}
+
+struct db_rows *db_query(struct db *db, const char *sql, struct db_arguments arguments)
+{
+    return start(db, sql, WAY_ONCE, arguments);
+}
+
+struct db_rows *db_scan(struct db *db, const char *sql, struct db_arguments arguments)
+{
+    return start(db, sql, WAY_SCAN, arguments);
+}
+
+bool db_next(struct db_rows *rows)
+{
+    if (rows->statement != NULL && !rows->db->failed && rows->db->engine->next(rows))
+        return true;
+    db_stop(rows);
+    return false;
+}
+
+void db_stop(struct db_rows *rows)
+{
+    if (rows->statement != NULL)
+        rows->db->engine->stop(rows);
+    free(rows->batch.values.items);
+    rows->batch = (struct db_batch){0};
+}
+
+int64_t db_run(struct db *db, const char *sql, struct db_arguments arguments)
+{
+    struct db_rows *rows = db_query(db, sql, arguments);
+
+    while (db_next(rows))
+        continue;
+    return db->failed ? 0 : db->engine->changes(rows);
+}
+
+int64_t db_ask(struct db *db, const char *sql, struct db_arguments arguments)
+{
+    struct db_rows *rows = db_query(db, sql, arguments);
+    const int64_t answer = db_next(rows) ? db_number(rows, 0) : ABSENT;
+
+    db_stop(rows);
+    return answer;
+}
+
+int64_t db_number(struct db_rows *rows, int column)
+{
+    return rows->db->engine->number(rows, column);
+}
+
+const char *db_text(struct db_rows *rows, int column)
+{
+    return rows->db->engine->text(rows, column);
+}
+
+struct value db_value(struct db_rows *rows, int column, bool is_text)
+{
+    if (is_text)
+        return TEXT(db_text(rows, column));
+
+    const int64_t number = db_number(rows, column);
+    return number == ABSENT && db_text(rows, column) != NULL ? ANY_NUMBER(number) : NUMBER(number);
+}
+
+bool db_has_column(struct db *db, const char *table, const char *column)
+{
+    return db_ask(db,
+                  db_is_postgres(db)
+                      ? "SELECT 1 FROM pg_attribute JOIN pg_class ON pg_class.oid = attrelid"
+                        " JOIN pg_namespace ON pg_namespace.oid = relnamespace"
+                        " WHERE nspname = current_schema() AND relname = CAST(?1 AS name)"
+                        " AND ?2 IN ('', CAST(attname AS TEXT))"
+                      : "SELECT 1 FROM pragma_table_info(?1) WHERE ?2 IN ('', name)",
+                  WITH(TEXT(table), TEXT(text_or_empty(column)))) == 1;
+}
+
+void db_batch_add(struct db_batch *batch, struct db_arguments arguments)
+{
+    for (size_t i = 0; i < arguments.count; i++)
+        VECTOR_PUSH(&batch->values, arguments.values[i]);
+    batch->count++;
+}
+
+struct db_arguments db_batch_at(const struct db_batch *batch, size_t index)
+{
+    const size_t width = batch->values.count / batch->count;
+
+    return (struct db_arguments){batch->values.items + index * width, width};
+}
+
+int64_t db_run_singly(struct db *db, const char *sql, const struct db_batch *batch)
+{
+    int64_t changes = 0;
+
+    for (size_t i = 0; i < batch->count; i++)
+        changes += db_run(db, sql, db_batch_at(batch, i));
+    return changes;
+}
+
+int64_t db_run_each(struct db *db, const char *sql, struct db_batch *batch)
+{
+    const int64_t changes =
+        db->failed || batch->count == 0 ? 0 : db->engine->run_each(db, sql, batch);
+
+    free(batch->values.items);
+    *batch = (struct db_batch){0};
+    return changes;
+}
+
+struct db_rows *db_query_each(struct db *db, const char *sql, struct db_batch *batch)
+{
+    const bool has_work = !db->failed && batch->count > 0;
+    struct db_rows *rows = has_work ? find(db, sql, WAY_EACH) : &db->no_rows;
+
+    db_stop(rows);
+    rows->batch = *batch;
+    rows->which = 0;
+    *batch = (struct db_batch){0};
+    if (has_work)
+        db->engine->start(rows, WITH_NOTHING);
+    return rows;
+}
+
+size_t db_which(const struct db_rows *rows)
+{
+    return rows->which;
+}

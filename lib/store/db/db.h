@@ -1,0 +1,131 @@
+/*
+ * What the rest of this folder needs of a database, which is SQLite or PostgreSQL. Statements are
+ * written for SQLite, with parameters ?1, ?2, in the part of SQL that dialect.h can translate.
+ *
+ * The first failure sticks: later statements do nothing and queries give no rows, until db_check
+ * reports it or db_rollback clears it. So code runs its statements and checks once at the end.
+ */
+#ifndef GRIDLOG_STORE_DB_DB_H
+#define GRIDLOG_STORE_DB_DB_H
+
+#include "lib/base/memory.h"
+#include "lib/record/record.h"
+#include "lib/store/db/store.h"
+
+struct db;
+struct db_rows;
+
+struct db_arguments {
+    const struct value *values;
+    size_t count;
+};
+
+/* ABSENT and a NULL text are SQL's NULL. Texts must last until the statement is done. */
+#define NUMBER(n) ((struct value){.number = (n)})
+#define TEXT(t) ((struct value){.number = ABSENT, .text = (t)})
+
+/* The least 64-bit integer, which NUMBER would take for NULL. Engines know it by its address. */
+extern const char db_least_integer[];
+#define ANY_NUMBER(n) \
+    ((struct value){.number = (n), .text = (n) == ABSENT ? db_least_integer : NULL})
+
+#define WITH(...) \
+    ((struct db_arguments){(const struct value[]){__VA_ARGS__}, \
+                           COUNT_OF(((const struct value[]){__VA_ARGS__}))})
+#define WITH_NOTHING ((struct db_arguments){NULL, 0})
+
+/* Changes nothing in an existing database. */
+struct db *db_open(const char *location, enum store_mode mode, struct error *error);
+
+/* An empty SQLite database in memory, which spills into a temporary file without a name. */
+struct db *db_open_scratch(void);
+
+/* Makes a scratch database a copy of an SQLite file. A failure is the scratch database's. */
+void db_copy_pages(struct db *file, struct db *scratch);
+
+void db_close(struct db *db);
+
+/* Its location without any password. */
+const char *db_name(const struct db *db);
+
+bool db_is_postgres(const struct db *db);
+
+/*
+ * The schema's version; 0 for an empty database, -1 for one that is not gridlog's. It fails if the
+ * store was replaced since the last call, which makes remembered ids and places wrong.
+ */
+int64_t db_version(struct db *db);
+void db_set_version(struct db *db, int64_t version);
+
+/* Called once the database is known to be ours, before the first write. */
+void db_prepare_to_write(struct db *db);
+
+/* A reader's transaction is one snapshot. Only one writer is in a transaction at a time. */
+void db_begin(struct db *db, enum store_mode mode);
+void db_commit(struct db *db);
+void db_rollback(struct db *db);
+
+/* Several statements without parameters, not kept. */
+void db_script(struct db *db, const char *sql);
+
+/* The same for a text that it then frees. */
+void db_script_own(struct db *db, char *allocated_sql);
+
+/*
+ * Statements are prepared once and found again by the address of their text, so that must be a
+ * literal, or what db_keep returned. One statement cannot run inside a loop over its own rows.
+ */
+const char *db_keep(struct db *db, char *allocated_sql);
+
+/* Returns the number of rows that it changed. */
+int64_t db_run(struct db *db, const char *sql, struct db_arguments arguments);
+
+/* The first column of the first row, or ABSENT. */
+int64_t db_ask(struct db *db, const char *sql, struct db_arguments arguments);
+
+/* Call db_next until it returns false, or else db_stop. */
+struct db_rows *db_query(struct db *db, const char *sql, struct db_arguments arguments);
+MUST_CHECK bool db_next(struct db_rows *rows);
+void db_stop(struct db_rows *rows);
+
+/* As db_query, within a transaction, for rows that may be too many to hold in memory. */
+struct db_rows *db_scan(struct db *db, const char *sql, struct db_arguments arguments);
+
+/* ABSENT or NULL for SQL's NULL. A text lasts until the next row. */
+int64_t db_number(struct db_rows *rows, int column);
+const char *db_text(struct db_rows *rows, int column);
+
+/* A column as an argument for another statement. */
+struct value db_value(struct db_rows *rows, int column, bool is_text);
+
+/* Arguments for many runs of one statement, in one round trip to a server. Zero it to begin. */
+struct db_batch {
+    VECTOR(struct value) values;
+    size_t count;
+};
+
+void db_batch_add(struct db_batch *batch, struct db_arguments arguments);
+
+/*
+ * Runs a statement for each of the batch, which it releases. Returns the rows that it changed.
+ * It is either INSERT INTO table [AS old] (columns) VALUES (each parameter in order) with a
+ * conflict clause that has no parameters, and then no two rows may share a key; or a DELETE that
+ * takes numbers.
+ */
+int64_t db_run_each(struct db *db, const char *sql, struct db_batch *batch);
+
+/* The rows of a query for each of the batch in turn, which has only numbers. It is released. */
+struct db_rows *db_query_each(struct db *db, const char *sql, struct db_batch *batch);
+
+/* Which of the batch this row answers. */
+size_t db_which(const struct db_rows *rows);
+
+/* Whether the last transaction failed over the values of a statement, as a retry would too. */
+bool db_has_refused(const struct db *db);
+
+/* Whether the table is there, and has this column unless that is NULL. */
+bool db_has_column(struct db *db, const char *table, const char *column);
+
+MUST_CHECK bool db_check(const struct db *db, struct error *error);
+
+#endif

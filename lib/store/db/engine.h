@@ -1,0 +1,90 @@
+/* What db.c needs of SQLite and of PostgreSQL. It calls nothing but `close` after a failure. */
+#ifndef GRIDLOG_STORE_DB_ENGINE_H
+#define GRIDLOG_STORE_DB_ENGINE_H
+
+#include "lib/store/db/db.h"
+
+/* How long a writer waits for another. */
+#define ENGINE_LOCK_WAIT_MS 5000
+
+/* How a statement is run. Each way is prepared apart. */
+enum way { WAY_ONCE, WAY_SCAN, WAY_EACH };
+
+/* A statement, and where it is in its rows. */
+struct db_rows {
+    struct db *db;
+    const char *sql;
+    enum way way;
+    void *statement; /* the engine's; NULL until its first run */
+    struct db_batch batch;
+    size_t which;
+};
+
+struct db {
+    const struct engine *engine;
+    void *connection;
+    char *name;
+    enum store_mode mode;
+    VECTOR(struct db_rows *) prepared;
+    VECTOR(char *) kept;
+    struct db_rows no_rows;
+    int64_t version_writer; /* PostgreSQL's transaction that set the version; 0 until known */
+    bool failed;
+    bool has_refused;
+    struct error failure;
+};
+
+struct engine {
+    /* Sets the name, and the connection if there is anything to close. */
+    void (*open)(struct db *db, const char *location);
+    void (*close)(struct db *db);
+    int64_t (*version)(struct db *db);
+    void (*set_version)(struct db *db, int64_t version);
+    void (*prepare_to_write)(struct db *db);
+    void (*begin)(struct db *db, enum store_mode mode);
+    void (*rollback)(struct db *db); /* also after a failure */
+    void (*script)(struct db *db, const char *sql);
+
+    /* For WAY_EACH the arguments are in rows->batch. */
+    void (*start)(struct db_rows *rows, struct db_arguments arguments);
+    bool (*next)(struct db_rows *rows);
+    void (*stop)(struct db_rows *rows); /* also after a failure, and when it is not running */
+    void (*forget)(struct db_rows *rows);
+    int64_t (*changes)(struct db_rows *rows);
+    int64_t (*run_each)(struct db *db, const char *sql, const struct db_batch *batch);
+    int64_t (*number)(struct db_rows *rows, int column);
+    const char *(*text)(struct db_rows *rows, int column);
+};
+
+extern const struct engine engine_sqlite;
+extern const struct engine engine_postgres;
+
+/* Keeps the first failure. */
+void db_fail(struct db *db, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* For a failure over a table or column that the store lacks. */
+void db_fail_to_find(struct db *db, const char *cause);
+
+/* For a failure over the values of a statement. */
+void db_refuse(struct db *db, const char *cause);
+
+/* NULL unless the value is a text. */
+static inline const char *db_text_of(const struct value *value)
+{
+    return value->text != db_least_integer ? value->text : NULL;
+}
+
+static inline bool db_is_null(const struct value *value)
+{
+    return value->text == NULL && value->number == ABSENT;
+}
+
+struct db_arguments db_batch_at(const struct db_batch *batch, size_t index);
+
+/* A db_run for each of the batch. */
+int64_t db_run_singly(struct db *db, const char *sql, const struct db_batch *batch);
+
+/* Connects as an empty database in memory. */
+void sqlite_open_scratch(struct db *db);
+
+#endif

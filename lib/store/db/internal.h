@@ -1,0 +1,50 @@
+/* What the files of this folder share. */
+#ifndef GRIDLOG_STORE_DB_INTERNAL_H
+#define GRIDLOG_STORE_DB_INTERNAL_H
+
+#include "lib/store/db/db.h"
+
+struct known_partition {
+    const struct kind *kind;
+    int64_t day;
+    int64_t retry_at; /* on the steady clock; never, if it exists */
+};
+
+struct store {
+    struct db *db;
+    void *hosts; /* a tree of those whose ids are known */
+    VECTOR(struct known_partition) partitions;
+    struct view *view; /* NULL unless it was narrowed */
+};
+
+/* Opens it, whatever it holds. */
+struct store *store_connect(const char *location, enum store_mode mode, struct error *error);
+
+/* As store_migrate. */
+MUST_CHECK bool store_migrate_opened(struct store *store, struct store_versions *versions,
+                                     struct error *error);
+
+/* Whether it is empty, or a store of this version or an older one. */
+MUST_CHECK bool store_check_ours(struct store *store, int64_t version, struct error *error);
+
+/* A transaction, if the schema is the one that this program knows. A failure rolls it back. */
+MUST_CHECK bool store_begin_writing(struct store *store, struct error *error);
+MUST_CHECK bool store_end_writing(struct store *store, struct error *error);
+
+/* Returns false. */
+bool store_roll_back(struct store *store);
+
+/* A stream as a column's integer, in the same order. */
+static inline struct value store_stream(uint64_t stream)
+{
+    const int64_t number = (int64_t)(stream ^ UINT64_C(1) << 63);
+
+    return ANY_NUMBER(number);
+}
+
+static inline uint64_t store_stream_id(int64_t column)
+{
+    return (uint64_t)column ^ UINT64_C(1) << 63;
+}
+
+#endif

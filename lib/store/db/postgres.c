@@ -1,0 +1,367 @@
+#include "lib/store/db/postgres.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/base/text.h"
+#include "lib/store/db/dialect.h"
+
+#define INT8_TYPE 20
+#define TEXT_TYPE 25
+
+/* Writers take turns under this advisory lock: "gridlog". */
+#define WRITER_LOCK "29117685391716199"
+
+#define FETCHED_ROWS 4096
+
+struct statement {
+    char name[32];
+    bool is_prepared;
+    bool is_cursor_open;
+    PGresult *result;
+    int row;
+    int64_t changes;
+};
+
+/* libpq's messages have several lines. */
+static void fail_with(struct db *db, const char *what, const char *message)
+{
+    char *line = memory_copy_text(message);
+    size_t length = 0;
+
+    for (const char *c = message; *c != '\0'; c++) {
+        if (strchr("\n\t ", *c) == NULL)
+            line[length++] = *c;
+        else if (length > 0 && line[length - 1] != ' ' && c[strspn(c, "\n\t ")] != '\0')
+            line[length++] = ' ';
+    }
+    line[length] = '\0';
+    db_fail(db, "the store %s %s: %s", db->name, what, line);
+    free(line);
+}
+
+/* Cardinality, data, a constraint, a limit such as an index row's size, or a trigger's word. */
+static bool is_about_values(const char *state)
+{
+    static const char *const classes[] = {"21", "22", "23", "54", "P0"};
+
+    for (size_t i = 0; i < COUNT_OF(classes); i++) {
+        if (strncmp(state, classes[i], 2) == 0)
+            return true;
+    }
+    return false;
+}
+
+bool postgres_check(struct db *db, const PGresult *result)
+{
+    const ExecStatusType status = PQresultStatus(result);
+    const char *primary = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
+    const char *state = text_or_empty(PQresultErrorField(result, PG_DIAG_SQLSTATE));
+
+    if (status == PGRES_COMMAND_OK || status == PGRES_TUPLES_OK || status == PGRES_COPY_IN)
+        return true;
+    if (strcmp(state, "55P03") == 0)
+        db_fail(db, "the store %s is locked by another program; try again later", db->name);
+    if (strcmp(state, "42703") == 0 || strcmp(state, "42P01") == 0)
+        db_fail_to_find(db, text_or_empty(primary));
+    if (is_about_values(state))
+        db_refuse(db, text_or_empty(primary));
+    fail_with(db, PQstatus(db->connection) == CONNECTION_OK ? "failed" : "went away",
+              primary != NULL ? primary : PQerrorMessage(db->connection));
+    return false;
+}
+
+int64_t postgres_execute(struct db *db, const char *sql)
+{
+    if (db->failed)
+        return 0;
+
+    PGresult *result = PQexec(db->connection, sql);
+    const int64_t changes = postgres_check(db, result) ? strtoll(PQcmdTuples(result), NULL, 10) : 0;
+    PQclear(result);
+    return changes;
+}
+
+/* Without the user's part or the parameters, either of which can hold a password. */
+static char *make_name(const char *url)
+{
+    const char *start = strstr(url, "://") + strlen("://");
+    const char *at = strrchr(start, '@');
+    const char *parameters = strchrnul(start, '?');
+
+    if (at != NULL && (at < parameters || memchr(start, '=', (size_t)(at - start)) == NULL))
+        start = at + 1;
+    return memory_printf("postgresql://%.*s", (int)strcspn(start, "?"), start);
+}
+
+static void ignore_notice(void *context, const char *message)
+{
+    (void)context;
+    (void)message;
+}
+
+static void open_connection(struct db *db, const char *location)
+{
+    /* The URL, which comes last, can override these. */
+    static const char *const keys[] = {"connect_timeout",
+                                       "keepalives_idle",
+                                       "tcp_user_timeout",
+                                       "application_name",
+                                       "client_encoding",
+                                       "dbname",
+                                       NULL};
+    const char *const values[] = {"10", "30", "60000", "gridlog", "UTF8", location, NULL};
+    PQconninfoOption *options = PQconninfoParse(location, NULL);
+
+    db->name = make_name(location);
+    if (options == NULL) {
+        db_fail(db, "the store's URL is wrong; write it like postgresql://user@host:5432/database");
+        return;
+    }
+    PQconninfoFree(options);
+    db->connection = memory_check(PQconnectdbParams(keys, values, 1));
+    if (PQstatus(db->connection) != CONNECTION_OK) {
+        fail_with(db, "is missing or cannot be reached", PQerrorMessage(db->connection));
+        return;
+    }
+    PQsetNoticeProcessor(db->connection, ignore_notice, NULL);
+    /* Every statement is written to go by an index, however small its table was when planned. */
+    postgres_execute(db, "SET jit = off; SET enable_seqscan = off; SET enable_bitmapscan = off;"
+                         "SET cursor_tuple_fraction = 0.01");
+}
+
+static void close_connection(struct db *db)
+{
+    PQfinish(db->connection);
+}
+
+static int64_t version(struct db *db)
+{
+    const int64_t found = db_ask(
+        db,
+        "SELECT CASE WHEN to_regclass('gridlog_version') IS NOT NULL THEN 1"
+        " WHEN EXISTS (SELECT 1 FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace"
+        "  WHERE nspname = current_schema() AND relkind IN ('r', 'p')) THEN -1 ELSE 0 END",
+        WITH_NOTHING);
+
+    if (found != 1)
+        return found;
+
+    struct db_rows *rows = db_query(
+        db, "SELECT version, xmin FROM gridlog_version ORDER BY version DESC", WITH_NOTHING);
+    if (!db_next(rows))
+        return ABSENT;
+
+    const int64_t number = db_number(rows, 0);
+    if (db->version_writer != 0 && db->version_writer != db_number(rows, 1))
+        db_fail(db, "the store %s was replaced or migrated while it was open", db->name);
+    db->version_writer = db_number(rows, 1);
+    db_stop(rows);
+    return number;
+}
+
+static void set_version(struct db *db, int64_t number)
+{
+    db->version_writer = 0;
+    db_script_own(db, memory_printf("CREATE TABLE IF NOT EXISTS gridlog_version"
+                                    " (version INTEGER PRIMARY KEY); DELETE FROM gridlog_version;"
+                                    "INSERT INTO gridlog_version (version) VALUES (%" PRId64 ")",
+                                    number));
+}
+
+static void prepare_to_write(struct db *db)
+{
+    const char *encoding = text_or_empty(PQparameterStatus(db->connection, "server_encoding"));
+
+    if (strcmp(encoding, "UTF8") != 0 && strcmp(encoding, "SQL_ASCII") != 0)
+        db_fail(db,
+                "the store %s cannot hold every user's text in %s; make it with createdb -E UTF8",
+                db->name, encoding);
+    /* A loader that hangs, or is cut off, must not keep the others out. */
+    db_script_own(db, memory_printf("SET lock_timeout = %d;"
+                                    "SET idle_in_transaction_session_timeout = '2min'",
+                                    6 * ENGINE_LOCK_WAIT_MS));
+    /* Citus cannot plan a query of several shards without its arguments. */
+    postgres_execute(db, "SELECT set_config('plan_cache_mode', 'force_generic_plan', false)"
+                         " WHERE NOT EXISTS (SELECT 1 FROM pg_extension WHERE extname = 'citus')");
+}
+
+static void begin(struct db *db, enum store_mode mode)
+{
+    postgres_execute(db, mode == STORE_READ ? "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+                                            : "BEGIN ISOLATION LEVEL READ COMMITTED;"
+                                              "SELECT pg_advisory_xact_lock(" WRITER_LOCK ")");
+}
+
+static void rollback(struct db *db)
+{
+    PQclear(PQexec(db->connection, "ROLLBACK"));
+}
+
+static void script(struct db *db, const char *sql)
+{
+    char *translated = dialect_translate(sql, "$");
+
+    postgres_execute(db, translated);
+    free(translated);
+}
+
+static char *translate(const struct db_rows *rows, const struct statement *statement)
+{
+    char *sql = dialect_translate(rows->sql, rows->way == WAY_EACH ? "each.p" : "$");
+    char *whole = sql;
+
+    if (rows->way == WAY_SCAN) {
+        whole = memory_printf("DECLARE %s NO SCROLL CURSOR FOR %s", statement->name, sql);
+    } else if (rows->way == WAY_EACH) {
+        char *each = postgres_name_batch(&rows->batch);
+
+        /* OFFSET keeps the planner from merging the two, and with that from changing the order. */
+        whole = memory_printf(
+            "SELECT answer.*, each.which FROM %s, LATERAL (%s OFFSET 0) AS answer", each, sql);
+        free(each);
+    }
+    if (whole != sql)
+        free(sql);
+    return whole;
+}
+
+static void keep_result(struct db_rows *rows, PGresult *result)
+{
+    struct statement *statement = rows->statement;
+
+    PQclear(statement->result);
+    statement->result = result;
+    statement->row = -1;
+    if (postgres_check(rows->db, result))
+        statement->changes = strtoll(PQcmdTuples(result), NULL, 10);
+}
+
+static void execute(struct db_rows *rows, int count, const Oid *types, const char *const *texts)
+{
+    struct statement *statement = rows->statement;
+    PGconn *connection = rows->db->connection;
+
+    if (!statement->is_prepared) {
+        char *sql = translate(rows, statement);
+
+        keep_result(rows, PQprepare(connection, statement->name, sql, count, types));
+        statement->is_prepared = !rows->db->failed;
+        free(sql);
+    }
+    if (statement->is_prepared)
+        keep_result(rows, PQexecPrepared(connection, statement->name, count, texts, NULL, NULL, 0));
+    statement->is_cursor_open = rows->way == WAY_SCAN && !rows->db->failed;
+}
+
+static void start(struct db_rows *rows, struct db_arguments arguments)
+{
+    const bool is_each = rows->way == WAY_EACH;
+    const size_t count = is_each ? db_batch_at(&rows->batch, 0).count : arguments.count;
+    char **texts = memory_zeroed(count + 1, sizeof *texts);
+    Oid *types = memory_zeroed(count + 1, sizeof *types);
+
+    if (rows->statement == NULL) {
+        struct statement *statement = rows->statement = memory_zeroed(1, sizeof *statement);
+
+        snprintf(statement->name, sizeof statement->name, "s%" PRIxPTR, (uintptr_t)rows);
+    }
+    /* The type of a NULL is left to the server, which takes it from where the parameter stands. */
+    for (size_t i = 0; i < count; i++) {
+        if (is_each) {
+            texts[i] = postgres_list_column(&rows->batch, i);
+        } else if (db_text_of(&arguments.values[i]) != NULL) {
+            texts[i] = memory_copy_text(arguments.values[i].text);
+            types[i] = TEXT_TYPE;
+        } else if (!db_is_null(&arguments.values[i])) {
+            texts[i] = memory_printf("%" PRId64, arguments.values[i].number);
+            types[i] = INT8_TYPE;
+        }
+    }
+    execute(rows, (int)count, types, (const char *const *)texts);
+    for (size_t i = 0; i < count; i++)
+        free(texts[i]);
+    free((void *)texts);
+    free(types);
+}
+
+static const char *text(struct db_rows *rows, int column)
+{
+    const struct statement *statement = rows->statement;
+
+    return PQgetisnull(statement->result, statement->row, column)
+               ? NULL
+               : PQgetvalue(statement->result, statement->row, column);
+}
+
+/* A sum past the range of int64_t stops at its end. */
+static int64_t number(struct db_rows *rows, int column)
+{
+    const char *digits = text(rows, column);
+
+    if (digits == NULL)
+        return ABSENT;
+    return *digits == 't' ? 1 : strtoll(digits, NULL, 10);
+}
+
+static bool next(struct db_rows *rows)
+{
+    struct statement *statement = rows->statement;
+    char fetch[64];
+
+    if (statement->is_cursor_open && statement->row + 1 >= PQntuples(statement->result)) {
+        snprintf(fetch, sizeof fetch, "FETCH %d FROM %s", FETCHED_ROWS, statement->name);
+        keep_result(rows, PQexec(rows->db->connection, fetch));
+    }
+    if (++statement->row >= PQntuples(statement->result))
+        return false;
+    if (rows->way == WAY_EACH)
+        rows->which = (size_t)number(rows, PQnfields(statement->result) - 1) - 1;
+    return true;
+}
+
+static void stop(struct db_rows *rows)
+{
+    struct statement *statement = rows->statement;
+    char close[64];
+
+    PQclear(statement->result);
+    statement->result = NULL;
+    if (statement->is_cursor_open) {
+        snprintf(close, sizeof close, "CLOSE %s", statement->name);
+        postgres_execute(rows->db, close);
+    }
+    statement->is_cursor_open = false;
+}
+
+static void forget(struct db_rows *rows)
+{
+    PQclear(((struct statement *)rows->statement)->result);
+    free(rows->statement);
+}
+
+static int64_t changes(struct db_rows *rows)
+{
+    return ((const struct statement *)rows->statement)->changes;
+}
+
+const struct engine engine_postgres = {
+    .open = open_connection,
+    .close = close_connection,
+    .version = version,
+    .set_version = set_version,
+    .prepare_to_write = prepare_to_write,
+    .begin = begin,
+    .rollback = rollback,
+    .script = script,
+    .start = start,
+    .next = next,
+    .stop = stop,
+    .forget = forget,
+    .changes = changes,
+    .run_each = postgres_run_each,
+    .number = number,
+    .text = text,
+};

@@ -1,0 +1,62 @@
+/*
+ * Samples of one kind rolled up into a row, which later samples can be merged into by SQL. Each
+ * field but the keys has a column, and all but a least or greatest have NAME_with too: for a sum
+ * or mean the weight of the samples that had a value, and for the newest its place in order; a
+ * total leaves it unused. A mean of bytes times milliseconds can pass 63 bits, so its lowest 24 are
+ * in a third, NAME_low.
+ */
+#ifndef GRIDLOG_STORE_DB_ROLLUP_ROW_H
+#define GRIDLOG_STORE_DB_ROLLUP_ROW_H
+
+#include <stdio.h>
+
+#include "lib/record/rollup.h"
+
+struct db;
+struct db_arguments;
+struct db_batch;
+struct db_rows;
+
+/* It borrows its texts. */
+struct rollup_row {
+    const struct kind *kind;
+    int64_t first_at;
+    int64_t last_at;
+    int64_t samples;
+    int64_t covered_ms;
+    struct rolling of[RECORD_MAX_FIELDS];
+    const char *texts[RECORD_MAX_FIELDS];
+};
+
+void rollup_row_begin(struct rollup_row *rolled, const struct kind *kind);
+
+/* Adds these fields of a sample, or with NULL all of them, as far as they are news. */
+void rollup_row_add(struct rollup_row *rolled, const struct record *sample, const int *fields,
+                    size_t count);
+
+/* In SQL, what weighs a sample in a mean, and what orders it. */
+const char *rollup_row_weight_sql(const struct kind *kind);
+const char *rollup_row_order_sql(const struct kind *kind);
+
+/* The definitions of the columns, each after a comma. */
+void rollup_row_print_columns(FILE *out, const struct kind *kind);
+
+/* The statement that adds a row to a table whose other columns are its key, and come first. */
+const char *rollup_row_merge_sql(struct db *db, const struct kind *kind, const char *table,
+                                 const char *key);
+
+/* Adds the arguments of that statement. */
+void rollup_row_write(const struct rollup_row *rolled, struct db_arguments key,
+                      struct db_batch *batch);
+
+/* The columns of these fields, or with NULL of all but the keys, to select. Free it. */
+char *rollup_row_list_columns(const struct kind *kind, const int *fields, size_t count);
+
+/* In SQL, a stored field's value as rolling_result gives it. Free it. */
+char *rollup_row_result_sql(const struct field *field);
+
+/* Reads those columns. Its texts last until the next row. */
+void rollup_row_read(struct db_rows *rows, int column, struct rollup_row *rolled, const int *fields,
+                     size_t count);
+
+#endif

@@ -1,0 +1,269 @@
+#include <errno.h>
+#include <inttypes.h>
+#include <sqlite3.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "lib/store/db/engine.h"
+
+#define APPLICATION_ID 0x67726964 /* "grid" */
+
+static void fail(struct db *db, int code)
+{
+    const char *cause = sqlite3_errmsg(db->connection);
+
+    switch (code & 0xff) {
+    case SQLITE_BUSY:
+    case SQLITE_LOCKED:
+        db_fail(db, "the store %s is locked by another program; try again later", db->name);
+        break;
+    case SQLITE_CORRUPT:
+    case SQLITE_NOTADB:
+        db_fail(db,
+                "the store %s is corrupt or not a database (%s); check the path, or move it "
+                "aside and load the archive into a new store",
+                db->name, cause);
+        break;
+    case SQLITE_CANTOPEN:
+    case SQLITE_READONLY:
+        db_fail(db,
+                "cannot %s the store %s (%s); check the permissions of its folder and of its "
+                "-wal and -shm files",
+                db->mode == STORE_READ ? "read" : "write", db->name, cause);
+        break;
+    case SQLITE_CONSTRAINT:
+    case SQLITE_MISMATCH:
+    case SQLITE_TOOBIG:
+        db_refuse(db, cause);
+        break;
+    default:
+        if (strstr(cause, "no such column") != NULL || strstr(cause, "no such table") != NULL ||
+            strstr(cause, "has no column") != NULL)
+            db_fail_to_find(db, cause);
+        else if (strcmp(cause, "integer overflow") == 0)
+            db_refuse(db, cause);
+        else
+            db_fail(db, "the store %s failed: %s", db->name, cause);
+    }
+}
+
+static bool expect(struct db *db, int code, int wanted)
+{
+    if (code != wanted)
+        fail(db, code);
+    return code == wanted;
+}
+
+static void check_path(struct db *db, const char *path)
+{
+    struct stat status;
+
+    if (stat(path, &status) != 0 && errno == ENOENT) {
+        if (db->mode != STORE_WRITE)
+            db_fail(db,
+                    "the store %s is missing (it does not exist); name one with --db, "
+                    "GRIDLOG_DB or the config, or make one with 'gridlog load'",
+                    path);
+    } else if (access(path, db->mode == STORE_READ ? R_OK : R_OK | W_OK) != 0) {
+        db_fail(db, "cannot open the store %s: %s", path, strerror(errno));
+    } else if (!S_ISREG(status.st_mode)) {
+        db_fail(db, "the store %s is not a plain file", path);
+    }
+}
+
+static void connect_to(struct db *db, const char *name, int flags)
+{
+    sqlite3 *connection;
+    const int code = sqlite3_open_v2(name, &connection, flags | SQLITE_OPEN_NOMUTEX, NULL);
+    int keep = 1;
+
+    db->connection = connection;
+    if (code != SQLITE_OK) {
+        db_fail(db, "cannot open the store %s: %s", db->name,
+                strerror(sqlite3_system_errno(connection)));
+        return;
+    }
+    sqlite3_busy_timeout(connection, ENGINE_LOCK_WAIT_MS);
+    /* Else the quoted name of a column that is missing would be taken for a text. */
+    sqlite3_db_config(connection, SQLITE_DBCONFIG_DQS_DML, 0, (int *)NULL);
+    /* A reader who cannot write to the folder needs the -wal and -shm files to stay. */
+    sqlite3_file_control(connection, "main", SQLITE_FCNTL_PERSIST_WAL, &keep);
+}
+
+static void open_file(struct db *db, const char *location)
+{
+    /* SQLite gives names like ":memory:" and "file:x" a meaning of its own. */
+    char *name = memory_printf("%s%s", location[0] == '/' ? "" : "./", location);
+
+    db->name = memory_copy_text(location);
+    check_path(db, location);
+    if (!db->failed)
+        connect_to(db, name,
+                   db->mode == STORE_READ ? SQLITE_OPEN_READONLY
+                                          : SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
+    free(name);
+}
+
+void sqlite_open_scratch(struct db *db)
+{
+    db->name = memory_copy_text("in a temporary file");
+    connect_to(db, "", SQLITE_OPEN_READWRITE);
+}
+
+void db_copy_pages(struct db *file, struct db *scratch)
+{
+    sqlite3_backup *backup =
+        sqlite3_backup_init(scratch->connection, "main", file->connection, "main");
+    const int code = backup != NULL ? sqlite3_backup_step(backup, -1) : SQLITE_ERROR;
+
+    sqlite3_backup_finish(backup);
+    expect(scratch, code, SQLITE_DONE);
+}
+
+static void close_file(struct db *db)
+{
+    sqlite3_close(db->connection);
+}
+
+static int64_t version(struct db *db)
+{
+    int moved = 0;
+
+    /* In WAL mode SQLite would go on writing to a file that has lost its name. */
+    sqlite3_file_control(db->connection, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+    if (moved)
+        db_fail(db, "the store %s was moved, deleted or replaced while it was open", db->name);
+    return db_ask(db,
+                  "SELECT CASE WHEN application_id = ?1 AND user_version > 0 THEN user_version"
+                  " WHEN EXISTS (SELECT 1 FROM sqlite_master) THEN -1 ELSE 0 END"
+                  " FROM pragma_application_id, pragma_user_version",
+                  WITH(NUMBER(APPLICATION_ID)));
+}
+
+static void set_version(struct db *db, int64_t number)
+{
+    db_script_own(db, memory_printf("PRAGMA application_id = %d; PRAGMA user_version = %" PRId64,
+                                    APPLICATION_ID, number));
+}
+
+static void prepare_to_write(struct db *db)
+{
+    int code = SQLITE_BUSY;
+
+    /* Two programs that make one store at once: here SQLite gives up without waiting. */
+    for (int waited = 0; code == SQLITE_BUSY && waited < 1000; waited += 20) {
+        const int64_t start = clock_steady_ms();
+
+        code = sqlite3_exec(db->connection, "PRAGMA journal_mode = WAL", NULL, NULL, NULL);
+        if (code == SQLITE_BUSY)
+            sqlite3_sleep(20);
+        waited += (int)(clock_steady_ms() - start);
+    }
+    expect(db, code, SQLITE_OK);
+    /* A power cut can undo the last commits, but with them the place in the archive. */
+    db_script(db, "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -32768;"
+                  "PRAGMA wal_autocheckpoint = 8192; PRAGMA journal_size_limit = 67108864");
+}
+
+static void script(struct db *db, const char *sql)
+{
+    expect(db, sqlite3_exec(db->connection, sql, NULL, NULL, NULL), SQLITE_OK);
+}
+
+static void begin(struct db *db, enum store_mode mode)
+{
+    db_script(db, mode == STORE_READ ? "BEGIN" : "BEGIN IMMEDIATE");
+}
+
+static void rollback(struct db *db)
+{
+    if (!sqlite3_get_autocommit(db->connection))
+        sqlite3_exec(db->connection, "ROLLBACK", NULL, NULL, NULL);
+}
+
+static int bind_value(sqlite3_stmt *statement, int position, const struct value *value)
+{
+    if (db_text_of(value) != NULL)
+        return sqlite3_bind_text(statement, position, value->text, -1, SQLITE_STATIC);
+    if (!db_is_null(value))
+        return sqlite3_bind_int64(statement, position, value->number);
+    return sqlite3_bind_null(statement, position);
+}
+
+static void start(struct db_rows *rows, struct db_arguments arguments)
+{
+    struct db *db = rows->db;
+
+    if (rows->statement == NULL) {
+        sqlite3_stmt *statement = NULL;
+
+        expect(db, sqlite3_prepare_v2(db->connection, rows->sql, -1, &statement, NULL), SQLITE_OK);
+        rows->statement = statement;
+    }
+    if (rows->way == WAY_EACH)
+        arguments = db_batch_at(&rows->batch, rows->which);
+    for (size_t i = 0; i < arguments.count && !db->failed; i++)
+        expect(db, bind_value(rows->statement, (int)i + 1, &arguments.values[i]), SQLITE_OK);
+}
+
+static bool next(struct db_rows *rows)
+{
+    for (;;) {
+        const int code = sqlite3_step(rows->statement);
+
+        if (code == SQLITE_ROW)
+            return true;
+        if (!expect(rows->db, code, SQLITE_DONE) || ++rows->which >= rows->batch.count)
+            return false;
+        sqlite3_reset(rows->statement);
+        start(rows, WITH_NOTHING);
+    }
+}
+
+static void stop(struct db_rows *rows)
+{
+    sqlite3_reset(rows->statement);
+}
+
+static void forget(struct db_rows *rows)
+{
+    sqlite3_finalize(rows->statement);
+}
+
+static int64_t changes(struct db_rows *rows)
+{
+    return sqlite3_changes(rows->db->connection);
+}
+
+static int64_t number(struct db_rows *rows, int column)
+{
+    sqlite3_value *value = sqlite3_column_value(rows->statement, column);
+
+    return sqlite3_value_type(value) == SQLITE_NULL ? ABSENT : sqlite3_value_int64(value);
+}
+
+static const char *text(struct db_rows *rows, int column)
+{
+    return (const char *)sqlite3_column_text(rows->statement, column);
+}
+
+const struct engine engine_sqlite = {
+    .open = open_file,
+    .close = close_file,
+    .version = version,
+    .set_version = set_version,
+    .prepare_to_write = prepare_to_write,
+    .begin = begin,
+    .rollback = rollback,
+    .script = script,
+    .start = start,
+    .next = next,
+    .stop = stop,
+    .forget = forget,
+    .changes = changes,
+    .run_each = db_run_singly,
+    .number = number,
+    .text = text,
+};

@@ -1,0 +1,69 @@
+/*
+ * The table that each kind has, made from its field table: KIND_samples, or KIND_events. Of two
+ * rows with one key, the greater (at, stream, seq) is kept.
+ */
+#ifndef GRIDLOG_STORE_DB_TABLES_H
+#define GRIDLOG_STORE_DB_TABLES_H
+
+#include "lib/store/db/db.h"
+
+/* Whether the kind's table goes by the retention of samples. */
+bool tables_is_pruned(const struct kind *kind);
+
+/* For a table whose rows are written again and again, as NAME_SUFFIX. */
+void tables_leave_room(struct db *db, const char *name, const char *suffix);
+
+/* Free it. */
+char *tables_name(const struct kind *kind);
+
+void tables_create(struct db *db, const struct kind *kind);
+
+/* The statements that write a kind's table. The database owns them. */
+struct table {
+    const char *add_sql;
+    const char *replace_sql;
+};
+
+struct table tables_prepare(struct db *db, const struct kind *kind);
+
+enum table_change { TABLE_UNCHANGED, TABLE_ADDED, TABLE_REPLACED };
+
+enum table_change tables_put_sample(struct db *db, const struct table *table, int64_t host,
+                                    const struct record *record);
+
+struct placed {
+    int64_t host;
+    const struct record *record;
+    enum table_change change;
+};
+
+typedef VECTOR(struct placed) placed_samples;
+
+/*
+ * Stores samples of one kind together, in a new order, and sets each one's change. Those before
+ * the horizon count as added, but are not stored. One that is loaded again counts as added too.
+ */
+void tables_put_samples(struct db *db, const struct table *table, placed_samples *samples,
+                        int64_t horizon);
+
+typedef VECTOR(struct record *) kept_samples;
+
+/* Appends copies of a host's samples in [from, to). */
+void tables_read_samples(struct db *db, const struct kind *kind, int64_t host, int64_t from,
+                         int64_t to, kept_samples *samples);
+void tables_free_samples(kept_samples *samples);
+
+/* An ORDER BY clause for the key of the kind's samples, each column with this after it. Free it. */
+char *tables_order(const struct kind *kind, const char *way);
+
+/* A result keeps its newest snapshot of each rank. False if that one was newer than this. */
+bool tables_put_event(struct db *db, const struct table *table, int64_t result, int64_t rank,
+                      int64_t host, const struct record *record);
+
+/* The kind's quoted columns, each after a comma. Free it. */
+char *tables_columns(const struct kind *kind);
+
+/* Fills a record's values from those columns. Its texts last until the next row. */
+void tables_read_fields(struct db_rows *rows, int first_column, struct record *record);
+
+#endif

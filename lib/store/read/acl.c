@@ -1,0 +1,124 @@
+#include "lib/store/read/acl.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/store/db/internal.h"
+
+/* As far as an incarnation's beginning may lie from its attempt's run. */
+#define SLACK_MS (5 * MINUTE_MS)
+
+struct view {
+    const acl_grants *grants;
+
+    /* Of the cluster that was last asked about. */
+    int64_t cluster;
+    const char *condition;
+    const struct grant *owner;
+};
+
+bool acl_takes_name(const char *name)
+{
+    const size_t length =
+        strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-@+$");
+
+    return length > 0 && length <= ACL_NAME_MAX && name[length] == '\0';
+}
+
+void acl_narrow(struct store *store, const acl_grants *grants)
+{
+    free(store->view);
+    store->view = grants != NULL ? memory_zeroed(1, sizeof *store->view) : NULL;
+    if (grants != NULL)
+        store->view->grants = grants;
+}
+
+bool acl_grant_covers(const struct grant *grant, const grid_clusters *clusters, size_t index)
+{
+    return *grant->cluster == '\0' || strcmp(grant->cluster, clusters->items[index].name) == 0 ||
+           (grant->covers_only_cluster && clusters->count == 1);
+}
+
+static bool is_for(const struct grant *grant, const grid_clusters *clusters, int64_t cluster)
+{
+    for (size_t i = 0; i < clusters->count; i++) {
+        if (clusters->items[i].id == cluster)
+            return acl_grant_covers(grant, clusters, i);
+    }
+    return *grant->cluster == '\0';
+}
+
+static struct view *turn_to(struct store *store, int64_t cluster)
+{
+    struct view *view = store->view;
+    grid_clusters clusters = {0};
+    bool is_whole = false;
+
+    if (view->condition != NULL && view->cluster == cluster)
+        return view;
+
+    char *choices = memory_copy_text("1 = 0");
+    view->cluster = cluster;
+    view->owner = NULL;
+    grid_read_clusters(store, &clusters);
+    for (size_t i = 0; i < view->grants->count; i++) {
+        const struct grant *grant = &view->grants->items[i];
+
+        if (!is_for(grant, &clusters, cluster))
+            continue;
+        is_whole |= grant->type == GRANT_EVERYTHING;
+        if (grant->type == GRANT_EVERYTHING || !acl_takes_name(grant->name))
+            continue;
+        if (grant->type == GRANT_OWNER)
+            view->owner = grant;
+
+        char *more = memory_printf("%s OR %s = '%s'", choices,
+                                   grant->type == GRANT_OWNER ? "owner" : "account", grant->name);
+        free(choices);
+        choices = more;
+    }
+    view->condition = is_whole ? "" : db_keep(store->db, memory_printf(" AND (%s)", choices));
+    free(choices);
+    grid_free_clusters(&clusters);
+    return view;
+}
+
+const char *acl_condition(struct store *store, int64_t cluster)
+{
+    return store->view != NULL ? turn_to(store, cluster)->condition : "";
+}
+
+const char *acl_statement(struct store *store, int64_t cluster, const char *before,
+                          const char *after)
+{
+    return db_keep(store->db,
+                   memory_printf("%s%s%s", before, acl_condition(store, cluster), after));
+}
+
+const char *acl_owner(struct store *store, int64_t cluster)
+{
+    const struct grant *owner = store->view != NULL ? turn_to(store, cluster)->owner : NULL;
+
+    return owner != NULL ? owner->name : NULL;
+}
+
+/* Job lines name no owner or account, and their id may have been another's at another time. */
+bool acl_admits_job(struct store *store, int64_t cluster, int64_t job, int64_t uid, int64_t began)
+{
+    if (*acl_condition(store, cluster) == '\0')
+        return true;
+    if (store->view->owner != NULL && uid != ABSENT && uid == store->view->owner->uid)
+        return true;
+
+    char *ident = memory_printf("j%" PRId64, job);
+    const char *sql = acl_statement(store, cluster,
+                                    "SELECT 1 FROM results WHERE +cluster = ?1 AND ident = ?2"
+                                    " AND started <= ?3 AND +settled >= ?4",
+                                    " LIMIT 1");
+    const bool is_seen = db_ask(store->db, sql,
+                                WITH(NUMBER(cluster), TEXT(ident), NUMBER(began + SLACK_MS),
+                                     NUMBER(began - SLACK_MS))) != ABSENT;
+    free(ident);
+    return is_seen;
+}

@@ -1,0 +1,113 @@
+/* Reading the grid: its clusters, its counters over time, and its hosts. */
+#ifndef GRIDLOG_STORE_READ_GRID_H
+#define GRIDLOG_STORE_READ_GRID_H
+
+#include "lib/base/memory.h"
+#include "lib/record/kinds/tasks.h"
+#include "lib/store/db/store.h"
+#include "lib/store/read/result.h"
+
+#define GRID_TICK_MS (30 * SECOND_MS)
+
+/* Outcomes are reported over this long, and a silent host stays one of the grid's for this long. */
+#define GRID_OUTCOME_WINDOW_MS DAY_MS
+#define GRID_HOST_MEMORY_MS (7 * DAY_MS)
+
+#define GRID_COUNTERS(X) \
+    X(TOTAL_HOSTS, total_hosts) \
+    X(ONLINE_HOSTS, online_hosts) \
+    X(IDLE_HOSTS, idle_hosts) \
+    X(RESULTS_INACTIVE, results_inactive) \
+    X(RESULTS_UNSENT, results_unsent) \
+    X(RESULTS_IN_PROGRESS, results_in_progress) \
+    X(RESULTS_DONE, results_done) \
+    X(TOTAL_WORKUNITS, total_workunits) \
+    X(TOTAL_BATCHES, total_batches) \
+    X(ACTIVE_BATCHES, active_batches) \
+    X(OUTCOMES_SUCCESS, outcomes_success) \
+    X(OUTCOMES_CLIENT_ERROR, outcomes_client_error) \
+    X(OUTCOMES_NO_REPLY, outcomes_no_reply) \
+    X(OUTCOMES_WITHDRAWN, outcomes_withdrawn)
+
+#define GRID_CONSTANT(constant, name) GRID_##constant,
+enum grid_counter { GRID_COUNTERS(GRID_CONSTANT) GRID_COUNTER_COUNT };
+
+extern const char *const grid_counter_names[GRID_COUNTER_COUNT];
+
+struct grid_counts {
+    int64_t of[GRID_COUNTER_COUNT];
+};
+
+struct grid_cluster {
+    int64_t id;
+    char *name;
+};
+
+typedef VECTOR(struct grid_cluster) grid_clusters;
+
+/* Every cluster, by name. */
+void grid_read_clusters(struct store *store, grid_clusters *clusters);
+void grid_free_clusters(grid_clusters *clusters);
+
+/* Adds what changed in [from, to). From 0, that gives the counts just before `to`. */
+void grid_add_changes(struct store *store, int64_t cluster, int64_t from, int64_t to,
+                      struct grid_counts *counts);
+
+/* The same for [bounds[i], bounds[i + 1]) and counts[i]. */
+void grid_add_many_changes(struct store *store, int64_t cluster, const int64_t *bounds,
+                           size_t count, struct grid_counts *counts);
+
+/* Makes the counts of hosts absent, for a time that is known only from an import. */
+void grid_forget_hosts(struct grid_counts *counts);
+
+enum grid_batch_state {
+    GRID_BATCH_UNKNOWN,
+    GRID_BATCH_ACTIVE,
+    GRID_BATCH_DONE,
+    GRID_BATCH_UNHEARD
+};
+
+extern const char *const grid_batch_state_names[];
+
+/* Of all the batches of this name, that may be seen; but Slurm's hide those of wrapped tasks. */
+enum grid_batch_state grid_batch_state(struct store *store, int64_t cluster, const char *name,
+                                       int64_t now);
+
+/* Of one result. It is unheard if it timed out, and no census has shown since that it is gone. */
+enum grid_batch_state grid_result_state(struct store *store, const struct result *result,
+                                        int64_t now);
+
+/* Those before GRID_HOST_RETIRED are the grid's hosts. */
+enum grid_host_state {
+    GRID_HOST_BUSY,
+    GRID_HOST_IDLE,
+    GRID_HOST_DRAINED, /* online */
+    GRID_HOST_OFFLINE,
+    GRID_HOST_NEVER_HEARD,
+    GRID_HOST_RETIRED,
+    GRID_HOST_FORGOTTEN, /* not listed, and silent for a week */
+    GRID_HOST_UNKNOWN,   /* only a name, such as a controller or a node of an imported job */
+};
+
+extern const char *const grid_host_state_names[];
+
+struct grid_host {
+    int64_t id;
+    int64_t cluster;
+    char *name;
+    int64_t first_heard;        /* NEVER if it was not; set by grid_read_hosts */
+    enum grid_host_state state; /* set by grid_read_states */
+};
+
+typedef VECTOR(struct grid_host) grid_hosts;
+
+/* Appends the cluster's hosts, by name. */
+void grid_read_hosts(struct store *store, int64_t cluster, grid_hosts *hosts);
+void grid_free_hosts(grid_hosts *hosts);
+
+/* The time of its newest sample at or before `now`, or ABSENT. */
+int64_t grid_last_heard(struct store *store, int64_t host, int64_t now);
+
+void grid_read_states(struct store *store, grid_hosts *hosts, int64_t now);
+
+#endif

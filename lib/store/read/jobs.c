@@ -1,0 +1,270 @@
+#include "lib/store/read/jobs.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/record/kinds/task.h"
+#include "lib/store/db/internal.h"
+#include "lib/store/db/rollup_row.h"
+#include "lib/store/read/acl.h"
+#include "lib/store/read/ticks.h"
+#include "lib/store/write/results.h"
+#include "lib/store/write/snapshots.h"
+
+#define COLUMN(constant, key, ...) ", \"" #key "\""
+
+/* Unfinished attempts are all equal, whenever they would time out. */
+static const char by_end_sql[] =
+    "CASE WHEN ?4 < settled AND outcome = 0 AND released <> settled THEN 9223372036854775807 "
+    "ELSE settled END";
+
+void jobs_visit(struct store *store, const struct job_choice *choice, job_visitor *visit,
+                void *context)
+{
+    const char *elapsed = db_keep(store->db, result_elapsed_sql("?4", "?5"));
+    const char *const keys[] = {
+        [JOBS_BY_SUBMITTED] = "submitted",
+        [JOBS_BY_STARTED] = "started",
+        [JOBS_BY_ENDED] = by_end_sql,
+        [JOBS_BY_ELAPSED] = elapsed,
+        [JOBS_BY_CPUS] = "cpus",
+        [JOBS_BY_CORE_TIME] = db_keep(store->db, memory_printf("cpus * %s", elapsed)),
+        [JOBS_BY_ID] = "coalesce(job, -1)",
+    };
+    const char *way = choice->is_reversed ? "ASC" : "DESC";
+    const char *sql = db_keep(
+        store->db, memory_printf("SELECT " RESULT_COLUMNS ", ?4, ?5 FROM results WHERE cluster = ?1"
+                                 " AND %ssettled >= ?2 AND %ssubmitted < ?3%s"
+                                 " ORDER BY %s %s, submitted %s, coalesce(job, -1) %s, ident %s",
+                                 choice->from > 0 ? "" : "+", choice->from > 0 ? "+" : "",
+                                 acl_condition(store, choice->cluster), keys[choice->order], way,
+                                 way, way, way));
+    struct db_rows *rows = db_scan(store->db, sql,
+                                   WITH(NUMBER(choice->cluster), NUMBER(choice->from),
+                                        NUMBER(number_min(choice->to, choice->now + 1)),
+                                        NUMBER(choice->now), NUMBER(choice->horizon)));
+
+    for (bool goes_on = true; goes_on && db_next(rows);) {
+        const struct result result = results_read_row(rows);
+
+        goes_on = visit(context, &result);
+    }
+    db_stop(rows);
+}
+
+#define SELECT_RESULTS(condition) \
+    "SELECT " RESULT_COLUMNS " FROM results WHERE " condition " AND +submitted <= ?3" \
+    " AND +batch IS NOT NULL"
+
+static void read_results(struct store *store, const char *sql, int64_t cluster, const char *text,
+                         int64_t now, job_results *results)
+{
+    struct db_rows *rows =
+        db_query(store->db, acl_statement(store, cluster, sql, " ORDER BY +submitted, job, ident"),
+                 WITH(NUMBER(cluster), TEXT(text), NUMBER(now)));
+
+    while (db_next(rows)) {
+        const struct result result = results_read_row(rows);
+
+        VECTOR_PUSH(results, result_copy(&result));
+    }
+}
+
+void jobs_read_by_raw_id(struct store *store, int64_t cluster, int64_t job, int64_t now,
+                         job_results *results)
+{
+    char *ident = memory_printf("j%" PRId64, job);
+
+    read_results(store, SELECT_RESULTS("+cluster = ?1 AND ident = ?2"), cluster, ident, now,
+                 results);
+    free(ident);
+}
+
+void jobs_read_by_batch_name(struct store *store, int64_t cluster, const char *name, int64_t now,
+                             job_results *results)
+{
+    read_results(
+        store, SELECT_RESULTS("batch IN (SELECT id FROM batches WHERE cluster = ?1 AND name = ?2)"),
+        cluster, name, now, results);
+}
+
+void jobs_read_by_task(struct store *store, int64_t cluster, const char *id_or_name, int64_t now,
+                       job_results *results)
+{
+    read_results(
+        store,
+        SELECT_RESULTS("+cluster = ?1 AND ident > 't' AND ident < 'u' AND ?2 IN (label, name)"),
+        cluster, id_or_name, now, results);
+}
+
+void jobs_free_results(job_results *results)
+{
+    for (size_t i = 0; i < results->count; i++)
+        free(results->items[i]);
+    free((void *)results->items);
+}
+
+struct record *jobs_read_record(struct store *store, const struct result *result)
+{
+    struct record *record = NULL;
+    struct record task;
+
+    if (result->job != ABSENT)
+        return snapshots_merge(store->db, result->id);
+
+    struct db_rows *rows =
+        db_query(store->db, "SELECT at" TASK_FIELDS(COLUMN) " FROM task_events WHERE result = ?1",
+                 WITH(NUMBER(result->id)));
+    if (db_next(rows)) {
+        record_init(&task, &kind_task);
+        task.at = db_number(rows, 0);
+        tables_read_fields(rows, 1, &task);
+        record_set(&task, TASK_CPUS, result->cpus); /* limited to its node's */
+        record = record_copy(&task);
+    }
+    db_stop(rows);
+    return record;
+}
+
+void jobs_read_hosts(struct store *store, const struct result *result, grid_hosts *hosts)
+{
+    struct db_rows *rows = db_query(store->db,
+                                    "SELECT id, cluster, name FROM result_hosts"
+                                    " JOIN hosts ON id = host WHERE result = ?1 ORDER BY name",
+                                    WITH(NUMBER(result->id)));
+
+    while (db_next(rows))
+        VECTOR_PUSH(hosts, (struct grid_host){.id = db_number(rows, 0),
+                                              .cluster = db_number(rows, 1),
+                                              .name = memory_copy_text(db_text(rows, 2))});
+}
+
+/* A poll that is later still is taken for a wrong clock, not for a question about the past. */
+#define POLL_LOOKAHEAD_MS (30 * DAY_MS)
+
+void jobs_read_runs(struct store *store, int64_t cluster, const struct result *attempt,
+                    int64_t heard, job_runs *runs)
+{
+    char *ident = memory_printf("j%" PRId64, attempt->job);
+    struct db_rows *rows =
+        db_query(store->db,
+                 "SELECT id, started, released, settled, state, host FROM results"
+                 " LEFT JOIN result_hosts ON result = id"
+                 " WHERE ident = ?2 AND +cluster = ?1 AND (+started < +settled OR +id = ?3)"
+                 " ORDER BY +submitted, host",
+                 WITH(NUMBER(cluster), TEXT(ident), NUMBER(attempt->id)));
+
+    while (db_next(rows)) {
+        const bool has_ended = db_number(rows, 2) == db_number(rows, 3);
+
+        if (runs->count == 0 || runs->items[runs->count - 1].id != db_number(rows, 0))
+            VECTOR_PUSH(runs,
+                        (struct job_run){
+                            .id = db_number(rows, 0),
+                            .since = db_number(rows, 1),
+                            .known_until = db_number(rows, 2),
+                            .until = db_number(rows, 3),
+                            .uid = ABSENT,
+                            .has_ended = has_ended,
+                            .was_killed = has_ended && strcmp(db_text(rows, 4), "COMPLETED") != 0,
+                        });
+        if (db_number(rows, 5) != ABSENT)
+            VECTOR_PUSH(&runs->items[runs->count - 1].hosts, db_number(rows, 5));
+    }
+    free(ident);
+    for (size_t i = 0; i < runs->count; i++) {
+        struct job_run *run = &runs->items[i];
+
+        if (run->has_ended)
+            continue;
+
+        const int64_t polled = ticks_horizon(store, cluster, heard + POLL_LOOKAHEAD_MS);
+        const struct result times = {.released = run->known_until, .settled = run->until};
+        if (i + 1 < runs->count)
+            run->until = number_min(run->until, run[1].since);
+        run->until = number_max(number_min(run->until, number_max(heard, polled)), run->since);
+        run->known_until = result_known_until(&times, run->until, polled);
+    }
+}
+
+static int compare_hosts(const void *left, const void *right)
+{
+    return number_compare(*(const int64_t *)left, *(const int64_t *)right);
+}
+
+bool jobs_run_lists(const struct job_run *run, int64_t host)
+{
+    return run->hosts.count > 0 &&
+           bsearch(&host, run->hosts.items, run->hosts.count, sizeof host, compare_hosts) != NULL;
+}
+
+void jobs_free_runs(job_runs *runs)
+{
+    for (size_t i = 0; i < runs->count; i++)
+        free(runs->items[i].hosts.items);
+    free(runs->items);
+}
+
+static void read_summary(struct db_rows *rows, struct job_summary *summary, struct record *values)
+{
+    struct rollup_row rolled = {.kind = &kind_job};
+
+    rollup_row_read(rows, 4, &rolled, NULL, 0);
+    *summary = (struct job_summary){
+        .host = db_number(rows, 2), .first_at = rolled.first_at, .samples = rolled.samples};
+    for (int i = 0; i < JOB_FIELD_COUNT; i++) {
+        const struct field *field = &kind_job.fields[i];
+
+        values->values[i] = field->is_text ? TEXT(rolled.texts[i])
+                                           : NUMBER(rolling_result(&rolled.of[i], field->rollup));
+        if (field->rollup == ROLLUP_MEAN || field->rollup == ROLLUP_SUM)
+            summary->ms[i] = rolled.of[i].weight;
+    }
+    values->host = db_text(rows, 0);
+    values->at = rolled.last_at;
+    values->span = rolled.covered_ms;
+    record_set(values, JOB_JOB, db_number(rows, 1));
+    record_set(values, JOB_INCARNATION, db_number(rows, 3));
+}
+
+void jobs_read_summaries(struct store *store, int64_t cluster, int64_t job,
+                         job_summaries *summaries)
+{
+    struct db_rows *rows =
+        db_query(store->db,
+                 "SELECT name, job_summaries.* FROM job_summaries CROSS JOIN hosts"
+                 " WHERE id = host AND job = ?2 AND cluster = ?1 ORDER BY name, began, incarnation",
+                 WITH(NUMBER(cluster), NUMBER(job)));
+    struct job_summary summary;
+    struct record values;
+
+    record_init(&values, &kind_job);
+    while (db_next(rows)) {
+        read_summary(rows, &summary, &values);
+        summary.values = record_copy(&values);
+        VECTOR_PUSH(summaries, summary);
+    }
+}
+
+int64_t jobs_online_ms(struct store *store, int64_t host, int64_t from, int64_t to)
+{
+    struct step first;
+
+    state_history_read(store->db, SUBJECT_HOST, &host, 1, from, &first);
+
+    bool is_online = first.of[STEP_ONLINE] != 0;
+    struct db_rows *rows =
+        db_query(store->db,
+                 "SELECT at, online FROM steps WHERE kind = ?1 AND subject = ?2"
+                 " AND at > ?3 AND at < ?4 ORDER BY at",
+                 WITH(NUMBER(SUBJECT_HOST), NUMBER(host), NUMBER(from), NUMBER(to)));
+    int64_t online = 0;
+
+    while (db_next(rows)) {
+        online += is_online ? db_number(rows, 0) - from : 0;
+        from = db_number(rows, 0);
+        is_online = db_number(rows, 1) != 0;
+    }
+    return online + (is_online ? number_max(to - from, 0) : 0);
+}

@@ -1,0 +1,92 @@
+/* Reading jobs and wrapped tasks: their results, and what the nodes measured of them. */
+#ifndef GRIDLOG_STORE_READ_JOBS_H
+#define GRIDLOG_STORE_READ_JOBS_H
+
+#include "lib/record/kinds/job.h"
+#include "lib/store/read/grid.h"
+
+enum job_order {
+    JOBS_BY_SUBMITTED,
+    JOBS_BY_STARTED,
+    JOBS_BY_ENDED,
+    JOBS_BY_ELAPSED,
+    JOBS_BY_CPUS,
+    JOBS_BY_CORE_TIME,
+    JOBS_BY_ID,
+};
+
+struct job_choice {
+    int64_t cluster;
+    int64_t from; /* not done before this */
+    int64_t to;   /* submitted before this */
+    int64_t now;
+    int64_t horizon;
+    enum job_order order; /* greatest first */
+    bool is_reversed;
+};
+
+/* The result's texts last for the call. Returning false ends the visit. */
+typedef bool job_visitor(void *context, const struct result *result);
+
+void jobs_visit(struct store *store, const struct job_choice *choice, job_visitor *visit,
+                void *context);
+
+typedef VECTOR(struct result *) job_results;
+
+/* Each appends the results that were submitted by `now`, oldest first. */
+void jobs_read_by_raw_id(struct store *store, int64_t cluster, int64_t job, int64_t now,
+                         job_results *results);
+void jobs_read_by_batch_name(struct store *store, int64_t cluster, const char *name, int64_t now,
+                             job_results *results);
+void jobs_read_by_task(struct store *store, int64_t cluster, const char *id_or_name, int64_t now,
+                       job_results *results);
+void jobs_free_results(job_results *results);
+
+/* The result's merged attempt record, or its task record. NULL only after a failure. Free it. */
+struct record *jobs_read_record(struct store *store, const struct result *result);
+
+/* Appends the hosts that the result was given, by name. */
+void jobs_read_hosts(struct store *store, const struct result *result, grid_hosts *hosts);
+
+/* When and where an attempt ran, by the scheduler's clock. */
+struct job_run {
+    int64_t id; /* its result's */
+    int64_t since;
+    int64_t until;       /* the latest that it can have lasted */
+    int64_t known_until; /* the earliest */
+    int64_t uid;         /* ABSENT unless the caller sets it */
+    bool has_ended;
+    bool was_killed;
+    VECTOR(int64_t) hosts; /* in order */
+};
+
+typedef VECTOR(struct job_run) job_runs;
+
+/*
+ * Appends the runs of this attempt and of all others with its raw id, whoever may see those, oldest
+ * first. An unfinished one can have lasted until `heard`, or the newest poll if that is later.
+ */
+void jobs_read_runs(struct store *store, int64_t cluster, const struct result *attempt,
+                    int64_t heard, job_runs *runs);
+bool jobs_run_lists(const struct job_run *run, int64_t host);
+void jobs_free_runs(job_runs *runs);
+
+/* One host's job lines of one incarnation, rolled up. */
+struct job_summary {
+    int64_t host;
+    int64_t first_at;
+    int64_t samples;
+    struct record *values; /* `host` is its name, `at` the last line's, `span` the time covered */
+    int64_t ms[JOB_FIELD_COUNT]; /* of a mean or a sum: the time in which it had a value */
+};
+
+typedef VECTOR(struct job_summary) job_summaries;
+
+/* Of every job that has had this raw id, whoever may see it. Free the items and their values. */
+void jobs_read_summaries(struct store *store, int64_t cluster, int64_t job,
+                         job_summaries *summaries);
+
+/* How much of [from, to) the host was online. */
+int64_t jobs_online_ms(struct store *store, int64_t host, int64_t from, int64_t to);
+
+#endif

@@ -1,0 +1,183 @@
+#include "lib/store/read/samples.h"
+
+#include <stdlib.h>
+
+#include "lib/store/db/internal.h"
+#include "lib/store/db/sql.h"
+#include "lib/store/db/tables.h"
+
+/* From this width on, a server rolls up a bucket's samples itself. */
+#define GROUPED_WIDTH_MS (5 * MINUTE_MS)
+
+static const char *select_chosen(struct db *db, const struct sample_choice *choice,
+                                 const char *table, const char *columns, const char *end)
+{
+    return db_keep(db, memory_printf("SELECT host, %s FROM %s_%s WHERE at >= ?1 AND at < ?2%s %s",
+                                     columns, choice->kind->name, table,
+                                     choice->host != ABSENT ? " AND host = ?3" : "", end));
+}
+
+static struct db_rows *read_chosen(struct db *db, const struct sample_choice *choice,
+                                   const char *sql)
+{
+    const struct value values[] = {NUMBER(choice->from), NUMBER(choice->to), NUMBER(choice->host)};
+
+    return choice->host != ABSENT ? db_query(db, sql, (struct db_arguments){values, 3})
+                                  : db_scan(db, sql, (struct db_arguments){values, 2});
+}
+
+bool samples_visit(struct store *store, const struct sample_choice *choice, sample_visitor *visit,
+                   void *context)
+{
+    const struct field *fields = choice->kind->fields;
+    char *order = tables_order(choice->kind, "");
+    struct sql list;
+    FILE *out = sql_begin(&list);
+
+    fputs("at, span", out);
+    for (size_t i = 0; i < choice->field_count; i++)
+        fprintf(out, ", \"%s\"", fields[choice->fields[i]].name);
+
+    char *columns = sql_end(&list);
+    struct db_rows *rows =
+        read_chosen(store->db, choice, select_chosen(store->db, choice, "samples", columns, order));
+    struct record sample;
+    bool goes_on = true;
+
+    free(columns);
+    free(order);
+    record_init(&sample, choice->kind);
+    while (goes_on && db_next(rows)) {
+        sample.at = db_number(rows, 1);
+        sample.span = db_number(rows, 2);
+        for (int i = 0; i < (int)choice->field_count; i++)
+            sample.values[choice->fields[i]] = fields[choice->fields[i]].is_text
+                                                   ? TEXT(db_text(rows, 3 + i))
+                                                   : NUMBER(db_number(rows, 3 + i));
+        goes_on = visit(context, db_number(rows, 0), &sample);
+    }
+    db_stop(rows);
+    return goes_on;
+}
+
+struct grouping {
+    const struct sample_choice *choice;
+    group_visitor *visit;
+    void *context;
+    struct rollup_row rolled;
+};
+
+static bool pass_sample(void *context, int64_t host, const struct record *sample)
+{
+    struct grouping *grouping = context;
+    const struct sample_choice *choice = grouping->choice;
+
+    rollup_row_begin(&grouping->rolled, choice->kind);
+    rollup_row_add(&grouping->rolled, sample, choice->fields, choice->field_count);
+    grouping->visit(grouping->context, host, &grouping->rolled);
+    return true;
+}
+
+static void visit_hours(struct db *db, struct grouping *grouping)
+{
+    const struct sample_choice *choice = grouping->choice;
+    char *columns = rollup_row_list_columns(choice->kind, choice->fields, choice->field_count);
+    struct db_rows *rows = read_chosen(db, choice, select_chosen(db, choice, "hours", columns, ""));
+
+    free(columns);
+    while (db_next(rows)) {
+        rollup_row_read(rows, 1, &grouping->rolled, choice->fields, choice->field_count);
+        grouping->visit(grouping->context, db_number(rows, 0), &grouping->rolled);
+    }
+}
+
+/* In PostgreSQL's own SQL: a field's amount and weight, as in struct rolling. */
+static void print_aggregates(FILE *out, const struct kind *kind, const struct field *field)
+{
+    const char *name = field->name;
+    const char *weight = rollup_row_weight_sql(kind);
+    const char *order = rollup_row_order_sql(kind);
+
+    if (field->is_text)
+        fprintf(out, ", \"%s\", max(%s)", name, order);
+    else if (field->rollup == ROLLUP_SUM)
+        fprintf(out, ", sum(\"%s\"), 1", name);
+    else if (field->rollup == ROLLUP_MEAN)
+        fprintf(out,
+                ", sum(CAST(\"%s\" AS NUMERIC) * %s), sum(%s) FILTER (WHERE \"%s\" IS NOT NULL)",
+                name, weight, weight, name);
+    else if (field->rollup == ROLLUP_LEAST || field->rollup == ROLLUP_GREATEST)
+        fprintf(out, ", %s(\"%s\"), 0", field->rollup == ROLLUP_LEAST ? "min" : "max", name);
+    else
+        for (int part = 2; part > 0; part--)
+            fprintf(out, ", (max(ARRAY[%s, \"%s\"]) FILTER (WHERE \"%s\" IS NOT NULL))[%d]", order,
+                    name, name, part);
+}
+
+static struct rolling read_aggregates(struct db_rows *rows, int column, const struct field *field)
+{
+    const char *digits = db_text(rows, column);
+    struct rolling rolling = {.weight = db_number(rows, column + 1), .is_set = digits != NULL};
+
+    rolling.is_too_great = field->rollup == ROLLUP_MEAN && rolling.weight == INT64_MAX;
+    for (; digits != NULL && !field->is_text && *digits != '\0' && !rolling.is_too_great; digits++)
+        rolling.is_too_great =
+            __builtin_mul_overflow(rolling.amount, 10, &rolling.amount) ||
+            __builtin_add_overflow(rolling.amount, *digits - '0', &rolling.amount);
+    return rolling;
+}
+
+/* Grouped by host, so that on a distributed table each worker does its own hosts. */
+static const char *select_groups(struct db *db, const struct sample_choice *choice, int64_t width)
+{
+    struct sql columns;
+    struct sql groups;
+
+    fputs("min(at), count(*)", sql_begin(&columns));
+    fprintf(sql_begin(&groups), "GROUP BY host, at / %lld", (long long)width);
+    for (size_t i = 0; i < choice->field_count; i++) {
+        const struct field *field = &choice->kind->fields[choice->fields[i]];
+
+        print_aggregates(columns.out, choice->kind, field);
+        if (field->is_text)
+            fprintf(groups.out, ", \"%s\"", field->name);
+    }
+
+    const char *sql = select_chosen(db, choice, "samples", sql_end(&columns), sql_end(&groups));
+    free(columns.text);
+    free(groups.text);
+    return sql;
+}
+
+static void visit_server_groups(struct db *db, struct grouping *grouping, int64_t width)
+{
+    const struct sample_choice *choice = grouping->choice;
+    struct db_rows *rows = read_chosen(db, choice, select_groups(db, choice, width));
+    struct rollup_row *rolled = &grouping->rolled;
+
+    while (db_next(rows)) {
+        rolled->first_at = db_number(rows, 1);
+        rolled->samples = db_number(rows, 2);
+        for (int i = 0; i < (int)choice->field_count; i++) {
+            const int field = choice->fields[i];
+
+            rolled->of[field] = read_aggregates(rows, 3 + 2 * i, &choice->kind->fields[field]);
+            rolled->texts[field] = db_text(rows, 3 + 2 * i);
+        }
+        grouping->visit(grouping->context, db_number(rows, 0), rolled);
+    }
+}
+
+void samples_visit_groups(struct store *store, const struct sample_choice *choice, int64_t width,
+                          group_visitor *visit, void *context)
+{
+    struct grouping grouping = {.choice = choice, .visit = visit, .context = context};
+
+    rollup_row_begin(&grouping.rolled, choice->kind);
+    if (samples_uses_hours(width))
+        visit_hours(store->db, &grouping);
+    else if (db_is_postgres(store->db) && width >= GROUPED_WIDTH_MS)
+        visit_server_groups(store->db, &grouping, width);
+    else
+        samples_visit(store, choice, pass_sample, &grouping);
+}

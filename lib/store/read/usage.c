@@ -1,0 +1,253 @@
+/*
+ * Usage is the all-time totals, corrected by the results that were not done a day before `now`.
+ * So its cost follows the queue and one day's work, however long the history.
+ */
+#include "lib/store/read/usage.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/base/text.h"
+#include "lib/store/db/internal.h"
+#include "lib/store/read/acl.h"
+#include "lib/store/read/ticks.h"
+#include "lib/store/write/results.h"
+
+#define NAME(constant, name) #name,
+const char *const usage_column_names[USAGE_COLUMN_COUNT] = {USAGE_COLUMNS(NAME)};
+
+struct tally {
+    struct usage_group group;
+    wide_int core_ms;
+    wide_int gpu_ms;
+    wide_int claimed_core_ms;
+};
+
+struct reading {
+    struct db *db;
+    int64_t cluster;
+    int64_t now;
+    int64_t horizon;
+    const char *column; /* "owner" or "account" */
+    VECTOR(struct tally) tallies;
+    struct store *store;
+};
+
+static int compare_keys(const void *left, const void *right)
+{
+    return strcmp(((const struct tally *)left)->group.key,
+                  ((const struct tally *)right)->group.key);
+}
+
+static struct tally *find_tally(const struct reading *reading, const char *key)
+{
+    const struct tally wanted = {.group.key = (char *)key};
+
+    if (reading->tallies.count == 0 || key == NULL)
+        return NULL;
+    return bsearch(&wanted, reading->tallies.items, reading->tallies.count, sizeof wanted,
+                   compare_keys);
+}
+
+/* Of others' work a reader sees single accounts, in each of which a batch then counts once. */
+static const char *count_of(const struct reading *reading, const char *what)
+{
+    const char *owner = acl_owner(reading->store, reading->cluster);
+
+    if (*acl_condition(reading->store, reading->cluster) == '\0')
+        return db_keep(reading->db, memory_printf("%s_%s", reading->column, what));
+    return db_keep(reading->db,
+                   memory_printf("CASE WHEN owner = '%s' THEN %s_%s ELSE account_%s END",
+                                 text_or_empty(owner), reading->column, what, what));
+}
+
+/* A total that has stopped at the greatest number is made so great that it reads as a gap. */
+static wide_int read_ms(struct db_rows *rows, int column)
+{
+    const int64_t ms = db_number(rows, column);
+
+    return ms < INT64_MAX ? ms : (wide_int)ms << 32;
+}
+
+/* Summed here, since SQLite fails the whole query when a sum overflows. */
+static void read_totals(struct reading *reading)
+{
+    const char *sql =
+        db_keep(reading->db, memory_printf("SELECT %s, %s, %s, results, core_ms, gpu_ms,"
+                                           " claimed_results, claimed_core_ms FROM usage_totals"
+                                           " WHERE cluster = ?1%s ORDER BY 1",
+                                           reading->column, count_of(reading, "batches"),
+                                           count_of(reading, "workunits"),
+                                           acl_condition(reading->store, reading->cluster)));
+    struct db_rows *rows = db_query(reading->db, sql, WITH(NUMBER(reading->cluster)));
+
+    for (struct tally *tally = NULL; db_next(rows);) {
+        if (tally == NULL || strcmp(tally->group.key, db_text(rows, 0)) != 0) {
+            VECTOR_PUSH(&reading->tallies,
+                        (struct tally){.group.key = memory_copy_text(db_text(rows, 0))});
+            tally = &reading->tallies.items[reading->tallies.count - 1];
+        }
+        tally->group.of[USAGE_BATCHES] += db_number(rows, 1);
+        tally->group.of[USAGE_WORKUNITS] += db_number(rows, 2);
+        tally->group.of[USAGE_RESULTS] += db_number(rows, 3);
+        tally->core_ms += read_ms(rows, 4);
+        tally->gpu_ms += read_ms(rows, 5);
+        tally->group.of[USAGE_RESULTS_CLAIMED] += db_number(rows, 6);
+        tally->claimed_core_ms += read_ms(rows, 7);
+    }
+    VECTOR_SORT(&reading->tallies, compare_keys);
+}
+
+/* Since when it has been unsent, or NEVER if it is inactive. */
+static int64_t find_unsent_since(const struct reading *reading, const struct result *result)
+{
+    if (reading->now >= result->eligible)
+        return result->eligible;
+
+    const int64_t since =
+        db_ask(reading->db, "SELECT min(since) FROM spells WHERE result = ?1 AND until > ?2",
+               WITH(NUMBER(result->id), NUMBER(reading->now)));
+    return since != ABSENT && since <= reading->now ? number_max(since, result->submitted) : NEVER;
+}
+
+static void count_result(const struct reading *reading, struct tally *tally,
+                         const struct result *result)
+{
+    const int64_t now = reading->now;
+    int64_t *of = tally->group.of;
+
+    if (now < result->submitted) {
+        of[USAGE_RESULTS] -= result->weight;
+        of[USAGE_RESULTS_CLAIMED] -= result_is_claimed(result) ? result->weight : 0;
+    } else if (now < result->started) {
+        const int64_t since = find_unsent_since(reading, result);
+
+        of[since == NEVER ? USAGE_RESULTS_INACTIVE : USAGE_RESULTS_UNSENT] += result->weight;
+        if (since != NEVER && result->weight > 0)
+            of[USAGE_OLDEST_UNSENT_SECONDS] =
+                number_max(of[USAGE_OLDEST_UNSENT_SECONDS],
+                           (result_known_until(result, now, reading->horizon) - since) / SECOND_MS);
+    } else if (now < result->settled) {
+        of[USAGE_RESULTS_IN_PROGRESS] += result->weight;
+    } else if (result->outcome != OUTCOME_WITHDRAWN && result->outcome != OUTCOME_UNKNOWN) {
+        of[result->outcome == OUTCOME_SUCCESS ? USAGE_OUTCOMES_SUCCESS : USAGE_OUTCOMES_FAILED] +=
+            result->weight;
+    }
+
+    if (now < result->settled || result->released == NEVER) {
+        const int64_t in_totals =
+            result->settled != NEVER ? result_elapsed_at(result, NEVER, NEVER) : 0;
+        const wide_int correction = result_elapsed_at(result, now, reading->horizon) - in_totals;
+
+        tally->core_ms += result->cpus * correction;
+        tally->claimed_core_ms += result_is_claimed(result) ? result->cpus * correction : 0;
+        tally->gpu_ms += result->gpus * correction;
+    }
+}
+
+static const char recent_sql[] =
+    "SELECT " RESULT_COLUMNS " FROM results WHERE cluster = ?1 AND settled > ?2";
+
+/* The totals lack their time from their last line to the last poll. */
+static const char timed_out_sql[] =
+    "SELECT " RESULT_COLUMNS " FROM results WHERE id IN (SELECT result FROM unfinished"
+    " WHERE cluster = ?1 AND gone > heard + 86400000) AND +settled <= ?2 AND released > settled";
+_Static_assert(RESULT_TIMEOUT_MS == 86400000, "timed_out_sql has this figure");
+
+static void read_results(struct reading *reading, enum usage_grouping grouping, const char *sql)
+{
+    struct db_rows *rows =
+        db_query(reading->db, acl_statement(reading->store, reading->cluster, sql, ""),
+                 WITH(NUMBER(reading->cluster), NUMBER(reading->now - GRID_OUTCOME_WINDOW_MS)));
+
+    while (db_next(rows)) {
+        const struct result result = results_read_row(rows);
+        struct tally *tally =
+            find_tally(reading, grouping == USAGE_BY_USER ? result.owner : result.account);
+
+        if (tally != NULL)
+            count_result(reading, tally, &result);
+    }
+}
+
+/* Takes out the batches and workunits that appear only after `now`. */
+static void read_later(struct reading *reading)
+{
+    const char *column = reading->column;
+    const char *sql = db_keep(
+        reading->db,
+        memory_printf("SELECT %s, workunit = '', max(weight) FROM firsts AS later"
+                      " WHERE cluster = ?1 AND first_at > ?2 AND NOT EXISTS (SELECT 1 FROM firsts"
+                      "  WHERE batch = later.batch AND workunit = later.workunit"
+                      "  AND %s = later.%s AND first_at <= ?2)%s"
+                      " GROUP BY 1, batch, workunit",
+                      column, column, column, acl_condition(reading->store, reading->cluster)));
+    struct db_rows *rows =
+        db_query(reading->db, sql, WITH(NUMBER(reading->cluster), NUMBER(reading->now)));
+
+    while (db_next(rows)) {
+        struct tally *tally = find_tally(reading, db_text(rows, 0));
+
+        if (tally != NULL)
+            tally->group.of[db_number(rows, 1) ? USAGE_BATCHES : USAGE_WORKUNITS] -=
+                db_number(rows, 2);
+    }
+}
+
+static int compare_groups(const void *left, const void *right)
+{
+    const struct usage_group *a = left;
+    const struct usage_group *b = right;
+    const int order = number_compare(b->of[USAGE_RESULTS], a->of[USAGE_RESULTS]);
+
+    return order != 0 ? order : strcmp(a->key, b->key);
+}
+
+bool usage_has_scheduler(struct store *store, int64_t cluster)
+{
+    return db_ask(store->db, "SELECT 1 WHERE " USAGE_HAS_SCHEDULER("?1"), WITH(NUMBER(cluster))) ==
+           1;
+}
+
+void usage_read(struct store *store, int64_t cluster, enum usage_grouping grouping, int64_t now,
+                usage_groups *groups)
+{
+    struct reading reading = {store->db,
+                              cluster,
+                              now,
+                              ticks_horizon(store, cluster, now),
+                              grouping == USAGE_BY_USER ? "owner" : "account",
+                              .store = store};
+    const bool has_scheduler = usage_has_scheduler(store, cluster);
+
+    read_totals(&reading);
+    read_results(&reading, grouping, recent_sql);
+    read_results(&reading, grouping, timed_out_sql);
+    read_later(&reading);
+    for (size_t i = 0; i < reading.tallies.count; i++) {
+        struct tally *tally = &reading.tallies.items[i];
+        int64_t *of = tally->group.of;
+
+        of[USAGE_RESULTS_DONE] = of[USAGE_RESULTS] - of[USAGE_RESULTS_INACTIVE] -
+                                 of[USAGE_RESULTS_UNSENT] - of[USAGE_RESULTS_IN_PROGRESS];
+        of[USAGE_CORE_SECONDS] = number_divide(tally->core_ms, SECOND_MS);
+        of[USAGE_CORE_SECONDS_CLAIMED] = number_divide(tally->claimed_core_ms, SECOND_MS);
+        if (has_scheduler && of[USAGE_CORE_SECONDS] != ABSENT)
+            of[USAGE_CORE_SECONDS] =
+                number_divide(tally->core_ms - tally->claimed_core_ms, SECOND_MS);
+        of[USAGE_GPU_SECONDS] = number_divide(tally->gpu_ms, SECOND_MS);
+        if (of[USAGE_RESULTS] > 0)
+            VECTOR_PUSH(groups, tally->group);
+        else
+            free(tally->group.key);
+    }
+    free(reading.tallies.items);
+    VECTOR_SORT(groups, compare_groups);
+}
+
+void usage_free(usage_groups *groups)
+{
+    for (size_t i = 0; i < groups->count; i++)
+        free(groups->items[i].key);
+    free(groups->items);
+}

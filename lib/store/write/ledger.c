@@ -1,0 +1,118 @@
+#include "lib/store/write/ledger.h"
+
+#include <stdlib.h>
+
+#include "lib/store/db/internal.h"
+
+struct range {
+    int64_t first;
+    int64_t last;
+    int64_t first_at; /* the times of the lines at its ends */
+    int64_t last_at;
+    int64_t first_heard;
+};
+
+/* One stream's records of the batch, and the stored ranges that they touch. */
+struct entry {
+    size_t first;
+    size_t end;
+    VECTOR(struct range) stored;
+};
+
+struct ledger_writes {
+    struct db_batch gone;
+    struct db_batch saved;
+};
+
+static int compare_records(const void *left, const void *right)
+{
+    const struct record *a = *(struct record *const *)left;
+    const struct record *b = *(struct record *const *)right;
+
+    if (a->stream != b->stream)
+        return a->stream < b->stream ? -1 : 1;
+    return number_compare(a->seq, b->seq);
+}
+
+static struct range range_of(const struct record *record)
+{
+    return (struct range){record->seq, record->seq, record->at, record->at,
+                          record->arrived != ABSENT ? record->arrived : record->at};
+}
+
+/* Walks the stored ranges and the records together, joining whatever touches. */
+static void enter(const struct entry *entry, struct record *const *records, bool *is_new,
+                  struct ledger_writes *writes)
+{
+    const struct value stream = store_stream(records[entry->first]->stream);
+    const struct range *stored = entry->stored.items;
+    size_t next = 0;
+
+    for (size_t i = entry->first; i < entry->end;) {
+        const bool is_stored = next < entry->stored.count && stored[next].first <= records[i]->seq;
+        struct range whole = is_stored ? stored[next++] : range_of(records[i]);
+        bool has_grown = !is_stored;
+
+        if (!is_stored)
+            is_new[i++] = true;
+        for (struct range more;; whole.last = more.last, whole.last_at = more.last_at) {
+            while (i < entry->end && records[i]->seq <= whole.last)
+                i++;
+            if (next < entry->stored.count && stored[next].first == whole.last + 1) {
+                more = stored[next++];
+                db_batch_add(&writes->gone, WITH(stream, NUMBER(more.first)));
+            } else if (i < entry->end && records[i]->seq == whole.last + 1) {
+                more = range_of(records[i]);
+                has_grown = is_new[i] = true;
+            } else {
+                break;
+            }
+        }
+        if (has_grown)
+            db_batch_add(&writes->saved, WITH(stream, NUMBER(whole.first), NUMBER(whole.last),
+                                              NUMBER(whole.first_at), NUMBER(whole.last_at),
+                                              NUMBER(whole.first_heard)));
+    }
+}
+
+void ledger_enter(struct db *db, struct record **records, size_t count, bool *is_new)
+{
+    VECTOR(struct entry) entries = {0};
+    struct ledger_writes writes = {0};
+    struct db_batch wanted = {0};
+
+    memory_sort((void *)records, count, sizeof(struct record *), compare_records);
+    for (size_t first = 0, end; first < count; first = end) {
+        for (end = first + 1; end < count && records[end]->stream == records[first]->stream;)
+            end++;
+        VECTOR_PUSH(&entries, (struct entry){.first = first, .end = end});
+        db_batch_add(&wanted,
+                     WITH(store_stream(records[first]->stream), NUMBER(records[first]->seq - 1),
+                          NUMBER(records[end - 1]->seq + 1)));
+    }
+
+    struct db_rows *rows = db_query_each(
+        db,
+        "SELECT first_seq, last_seq, first_at, last_at, first_heard FROM ledger"
+        " WHERE stream = ?1 AND last_seq >= ?2"
+        " AND first_seq <= ?3 AND first_seq >= coalesce("
+        "  (SELECT max(first_seq) FROM ledger WHERE stream = ?1 AND first_seq <= ?2), ?2)"
+        " ORDER BY first_seq",
+        &wanted);
+    while (entries.count > 0 && db_next(rows))
+        VECTOR_PUSH(&entries.items[db_which(rows)].stored,
+                    (struct range){db_number(rows, 0), db_number(rows, 1), db_number(rows, 2),
+                                   db_number(rows, 3), db_number(rows, 4)});
+    for (size_t i = 0; i < entries.count; i++) {
+        enter(&entries.items[i], records, is_new, &writes);
+        free(entries.items[i].stored.items);
+    }
+    free(entries.items);
+
+    db_run_each(db, "DELETE FROM ledger WHERE stream = ?1 AND first_seq = ?2", &writes.gone);
+    db_run_each(db,
+                "INSERT INTO ledger (stream, first_seq, last_seq, first_at, last_at, first_heard)"
+                " VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (stream, first_seq)"
+                " DO UPDATE SET last_seq = excluded.last_seq, last_at = excluded.last_at",
+                &writes.saved);
+}

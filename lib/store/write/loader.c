@@ -1,0 +1,331 @@
+#include "lib/store/write/loader.h"
+
+#include <ctype.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/record/arrival.h"
+#include "lib/record/line.h"
+#include "lib/record/normalizer.h"
+#include "lib/store/db/internal.h"
+#include "lib/store/db/partitions.h"
+#include "lib/store/write/ledger.h"
+#include "lib/store/write/rejects.h"
+#include "lib/store/write/writer.h"
+
+/* About 20 MB, and a commit of well under a second. */
+#define BATCH_LINES 16384
+
+struct batch {
+    VECTOR(struct record *) records;
+    rejects rejects;
+    int64_t loaded; /* those of the records that were new */
+    int64_t refused;
+};
+
+/* A batch that a thread is committing. Until it is joined, all this is the thread's. */
+struct handover {
+    struct batch batch;
+    struct store *store;
+    bool is_committed;
+    struct error error;
+};
+
+struct loader {
+    struct normalizer *normalizer;
+    struct senders *senders; /* may be NULL */
+    struct batch batch;
+    struct handover *handover; /* may be NULL */
+    pthread_t thread;
+    struct loader_counts counts;
+};
+
+struct loader *loader_open(const char *rulebase, struct error *error)
+{
+    struct normalizer *normalizer = normalizer_open(rulebase, error);
+
+    if (normalizer == NULL)
+        return NULL;
+
+    struct loader *loader = memory_zeroed(1, sizeof *loader);
+    loader->normalizer = normalizer;
+    return loader;
+}
+
+bool loader_check_senders(struct loader *loader, const struct config *config,
+                          enum senders_need need, struct error *error)
+{
+    loader->senders = senders_open(config, need, error);
+    return loader->senders != NULL;
+}
+
+static void clear_batch(struct batch *batch)
+{
+    for (size_t i = 0; i < batch->records.count; i++)
+        free(batch->records.items[i]);
+    rejects_clear(&batch->rejects);
+    free(batch->records.items);
+    free(batch->rejects.items);
+    *batch = (struct batch){0};
+}
+
+static void count_batch(struct loader_counts *counts, const struct batch *batch)
+{
+    counts->loaded += batch->loaded;
+    counts->repeated += (int64_t)batch->records.count - batch->loaded;
+    counts->refused += batch->refused;
+    counts->rejected += (int64_t)batch->rejects.count;
+}
+
+static bool await_handover(struct loader *loader, struct error *error)
+{
+    struct handover *handover = loader->handover;
+
+    if (handover == NULL)
+        return true;
+    pthread_join(loader->thread, NULL);
+
+    const bool is_committed = handover->is_committed;
+    if (is_committed)
+        count_batch(&loader->counts, &handover->batch);
+    else
+        *error = handover->error;
+    clear_batch(&handover->batch);
+    free(handover);
+    loader->handover = NULL;
+    return is_committed;
+}
+
+void loader_close(struct loader *loader)
+{
+    struct error ignored;
+
+    if (loader == NULL)
+        return;
+    await_handover(loader, &ignored);
+    clear_batch(&loader->batch);
+    normalizer_close(loader->normalizer);
+    senders_close(loader->senders);
+    free(loader);
+}
+
+/* No value can hold one: `=` is encoded. */
+const char *loader_find_start(const char *from, const char *end)
+{
+    for (const char *mark = from; (mark = memmem(mark, (size_t)(end - mark), " kind=", 6));
+         mark++) {
+        const char *digits = mark;
+
+        while (digits > from && isdigit((unsigned char)digits[-1]))
+            digits--;
+        if (digits < mark && digits - from >= 2 && memcmp(digits - 2, "v=", 2) == 0)
+            return digits - 2;
+    }
+    return end;
+}
+
+int64_t loader_newest_version(const char *raw, size_t length)
+{
+    const char *const end = raw + length;
+    int64_t newest = 0;
+
+    for (const char *start = loader_find_start(raw, end); start < end;
+         start = loader_find_start(start + 1, end))
+        newest = number_max(newest, strtoll(start + strlen("v="), NULL, 10));
+    return newest;
+}
+
+static const char *trim_end(const char *start, const char *end)
+{
+    while (end > start && isspace((unsigned char)end[-1]))
+        end--;
+    return end;
+}
+
+static bool is_remark(const char *start, const char *end)
+{
+    return start == end || (end - start == 3 && memcmp(start, "\xef\xbb\xbf", 3) == 0) ||
+           (end - start >= 6 && memcmp(start, "-- ", 3) == 0 && memcmp(end - 3, " --", 3) == 0);
+}
+
+static bool add_line(struct loader *loader, const char *raw, const char *start, const char *end,
+                     int64_t arrived, struct error *reason)
+{
+    /* No line holds a quote, so one closes a string around it, as in `journalctl -o json`. */
+    const char *quote = memchr(start, '"', (size_t)(end - start));
+    struct record record;
+
+    end = trim_end(start, quote != NULL ? quote : end);
+    if (!normalizer_read(loader->normalizer, start, (size_t)(end - start), &record, reason) ||
+        (loader->senders != NULL &&
+         !senders_check(loader->senders, raw, (size_t)(start - raw), &record, reason)))
+        return false;
+    record.arrived = arrived;
+    VECTOR_PUSH(&loader->batch.records, record_copy(&record));
+    return true;
+}
+
+enum loader_verdict loader_add(struct loader *loader, const char *raw, size_t length,
+                               const char *origin, struct error *reason)
+{
+    const char *const end = trim_end(raw, raw + length);
+    const char *start = loader_find_start(raw, end);
+    enum loader_verdict verdict = start < end ? LOADER_TAKEN : LOADER_FOREIGN;
+
+    if (is_remark(raw, end))
+        return LOADER_BLANK;
+    if (length > LOADER_MAX_RAW_BYTES || start == end) {
+        error_set(reason, length > LOADER_MAX_RAW_BYTES
+                              ? LINE_TOO_LONG
+                              : "not a gridlog line: it has no 'v=N kind='");
+        rejects_add(&loader->batch.rejects, raw, (size_t)(end - raw), origin, reason->message);
+        return start < end ? LOADER_MALFORMED : LOADER_FOREIGN;
+    }
+
+    /* After a crash or a full disk, a cut line has no newline, and a whole one follows it. */
+    for (const char *from = raw, *next; start < end; from = start = next) {
+        next = loader_find_start(start + 1, end);
+        if (!add_line(loader, raw, start, next, arrival_read(from, (size_t)(start - from)),
+                      reason)) {
+            rejects_add(&loader->batch.rejects, from, (size_t)(next - from), origin,
+                        reason->message);
+            verdict = LOADER_MALFORMED;
+        }
+    }
+    return verdict;
+}
+
+bool loader_is_pending(const struct loader *loader)
+{
+    return loader->handover != NULL ||
+           loader->batch.records.count + loader->batch.rejects.count > 0;
+}
+
+bool loader_is_full(const struct loader *loader)
+{
+    return loader->batch.records.count + loader->batch.rejects.count >= BATCH_LINES;
+}
+
+/* Returns how many gave the store something new. */
+static int64_t write_records(struct store *store, struct record **records, size_t count)
+{
+    bool *is_new = memory_zeroed(count, sizeof *is_new);
+    struct reload *reloads = memory_zeroed(count, sizeof *reloads);
+    struct writer writer = writer_begin(store);
+    int64_t loaded = 0;
+
+    ledger_enter(store->db, records, count, is_new);
+    reloads_take(store->db, records, count, is_new, reloads);
+    for (size_t i = 0; i < count; i++) {
+        records[i]->loaded_as = 0;
+        if (is_new[i])
+            writer_put(&writer, records[i]);
+        loaded += is_new[i] ||
+                  (reloads[i].version > 0 && writer_put_again(&writer, records[i], &reloads[i]));
+    }
+    writer_finish(&writer);
+    free(reloads);
+    free(is_new);
+    return loaded;
+}
+
+static bool commit_records(struct batch *batch, struct store *store, size_t first, size_t end,
+                           const struct place *place, struct error *error)
+{
+    const bool is_last = end == batch->records.count;
+
+    if (!store_begin_writing(store, error))
+        return false;
+
+    const int64_t loaded =
+        first < end ? write_records(store, batch->records.items + first, end - first) : 0;
+    if (is_last)
+        rejects_write(store->db, &batch->rejects);
+    if (is_last && place != NULL)
+        read_offsets_write(store->db, place);
+    if (!store_end_writing(store, error))
+        return false;
+    batch->loaded += loaded;
+    return true;
+}
+
+static void set_aside(struct batch *batch, size_t index, const char *reason)
+{
+    struct record **record = &batch->records.items[index];
+    char line[LINE_SIZE];
+
+    /* It is only to be read, so it may be one that passes a limit. */
+    (void)!line_format(line, *record);
+    rejects_add(&batch->rejects, line, strlen(line), "the database", reason);
+    batch->refused++;
+    free(*record);
+    memmove((void *)record, record + 1, (--batch->records.count - index) * sizeof(struct record *));
+}
+
+/* What the database refuses is halved until the line at fault is alone, and can be set aside. */
+static bool commit_batch(struct batch *batch, struct store *store, const struct place *place,
+                         struct error *error)
+{
+    for (size_t i = 0; i < batch->records.count; i++)
+        partitions_prepare(store, batch->records.items[i]->kind, batch->records.items[i]->at);
+
+    for (size_t first = 0, length = batch->records.count;;) {
+        const size_t left = batch->records.count - first;
+        const size_t end = first + (length < left ? length : left);
+
+        if (commit_records(batch, store, first, end, place, error)) {
+            if (end == batch->records.count)
+                return true;
+            first = end;
+            length *= 2;
+        } else if (!db_has_refused(store->db) || first == end) {
+            return false;
+        } else if (end - first > 1) {
+            length = (end - first) / 2;
+        } else {
+            set_aside(batch, first, error->message);
+        }
+    }
+}
+
+bool loader_commit(struct loader *loader, struct store *store, const struct place *place,
+                   struct error *error)
+{
+    if (!await_handover(loader, error) || !commit_batch(&loader->batch, store, place, error))
+        return false;
+    count_batch(&loader->counts, &loader->batch);
+    clear_batch(&loader->batch);
+    return true;
+}
+
+static void *commit_handover(void *context)
+{
+    struct handover *handover = context;
+
+    handover->is_committed =
+        commit_batch(&handover->batch, handover->store, NULL, &handover->error);
+    return NULL;
+}
+
+bool loader_commit_behind(struct loader *loader, struct store *store, struct error *error)
+{
+    if (!await_handover(loader, error))
+        return false;
+
+    struct handover *handover = memory_zeroed(1, sizeof *handover);
+    *handover = (struct handover){.batch = loader->batch, .store = store};
+    const int status = pthread_create(&loader->thread, NULL, commit_handover, handover);
+    if (status != 0) {
+        free(handover);
+        return error_set(error, "cannot start a thread: %s", strerror(status));
+    }
+    loader->handover = handover;
+    loader->batch = (struct batch){0};
+    return true;
+}
+
+struct loader_counts loader_counts(const struct loader *loader)
+{
+    return loader->counts;
+}

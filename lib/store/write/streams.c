@@ -1,0 +1,101 @@
+#include "lib/store/write/streams.h"
+
+#include <string.h>
+
+#include "lib/record/kinds/attempt.h"
+#include "lib/record/kinds/node.h"
+#include "lib/record/kinds/scheduler.h"
+#include "lib/store/db/internal.h"
+
+#define GREATER(column) \
+#column " = CASE WHEN excluded." #column " > old." #column " THEN excluded." #column \
+            " ELSE old." #column " END"
+
+static bool speaks_for_another(const struct record *record)
+{
+    return record->kind == &kind_retirement ||
+           (record->kind == &kind_tasks && record_get(record, TASKS_PUBLISHED) == 1);
+}
+
+/* Successive beats take successive slots, so the newest few are kept without deleting any. */
+static void note_beat(struct stream_change *change, const struct record *record,
+                      enum delivery_producer producer, int64_t epoch)
+{
+    change->producer = producer;
+    change->epoch = number_max(epoch, 0);
+    if (record->arrived != ABSENT)
+        change->beats[record->at / number_max(epoch, SECOND_MS) % DELIVERY_BEATS] =
+            (struct delivery_beat){record->seq, record->at, record->arrived};
+}
+
+static void close_change(struct stream_changes *changes)
+{
+    struct stream_change *change = &changes->open;
+    const struct value stream = store_stream(change->stream);
+
+    if (!change->is_open)
+        return;
+    change->is_open = false;
+    db_batch_add(&changes->streams, WITH(stream, NUMBER(change->host), NUMBER(change->named_by),
+                                         NUMBER(change->producer), NUMBER(change->epoch),
+                                         NUMBER(change->heard), NUMBER(change->dropped)));
+    for (int slot = 0; slot < DELIVERY_BEATS; slot++) {
+        const struct delivery_beat *beat = &change->beats[slot];
+
+        if (beat->seq > 0)
+            db_batch_add(&changes->beats, WITH(stream, NUMBER(slot), NUMBER(beat->seq),
+                                               NUMBER(beat->at), NUMBER(beat->arrived)));
+    }
+}
+
+void streams_put(struct stream_changes *changes, int64_t host, const struct record *record)
+{
+    struct stream_change *change = &changes->open;
+    const int64_t heard = record->arrived != ABSENT ? record->arrived : record->at;
+
+    if (change->stream != record->stream)
+        close_change(changes);
+    if (!change->is_open)
+        *change = (struct stream_change){.is_open = true, .stream = record->stream, .host = host};
+    if (!speaks_for_another(record)) {
+        change->host = host;
+        change->named_by = record->seq;
+        change->heard = heard;
+    } else if (change->named_by == 0) {
+        change->heard = number_max(change->heard, heard);
+    }
+    if (record->kind == &kind_node) {
+        note_beat(change, record, DELIVERY_COLLECTOR, record_get(record, NODE_EPOCH));
+        change->dropped = number_max(change->dropped, record_get(record, NODE_LINES_DROPPED));
+    } else if (record->kind == &kind_poll &&
+               strcmp(record_get_text(record, POLL_SOURCE), SOURCE_POLL) == 0) {
+        note_beat(change, record, DELIVERY_POLLER, record_get(record, POLL_PERIOD));
+    }
+}
+
+void streams_write(struct db *db, struct stream_changes *changes)
+{
+    close_change(changes);
+    /* clang-format off */
+    db_run_each(db,
+           "INSERT INTO streams AS old (stream, host, named_by, producer, epoch, heard, dropped)"
+           " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)"
+           " ON CONFLICT (stream) DO UPDATE SET"
+           " host = CASE WHEN excluded.named_by > old.named_by"
+           "  THEN excluded.host ELSE old.host END,"
+           " epoch = CASE WHEN excluded.epoch > 0"
+           "  AND (excluded.named_by > old.named_by OR old.epoch = 0)"
+           "  THEN excluded.epoch ELSE old.epoch END,"
+           " heard = CASE WHEN excluded.named_by > old.named_by"
+           "  OR (old.named_by = 0 AND excluded.heard > old.heard)"
+           "  THEN excluded.heard ELSE old.heard END, "
+           GREATER(named_by) ", " GREATER(producer) ", " GREATER(dropped),
+           &changes->streams);
+    /* clang-format on */
+    db_run_each(
+        db,
+        "INSERT INTO beats AS old (stream, slot, seq, at, arrived) VALUES (?1, ?2, ?3, ?4, ?5)"
+        " ON CONFLICT (stream, slot) DO UPDATE SET seq = excluded.seq,"
+        " at = excluded.at, arrived = excluded.arrived WHERE excluded.seq > old.seq",
+        &changes->beats);
+}

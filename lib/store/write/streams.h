@@ -1,0 +1,36 @@
+/*
+ * What is kept of each stream for `gridlog doctor`: whose it is, and when its lines arrived. No
+ * other answer may use it, since arrival is no part of a line.
+ */
+#ifndef GRIDLOG_STORE_WRITE_STREAMS_H
+#define GRIDLOG_STORE_WRITE_STREAMS_H
+
+#include "lib/store/db/db.h"
+#include "lib/store/read/delivery.h"
+
+/* What one transaction adds to one stream. */
+struct stream_change {
+    bool is_open;
+    uint64_t stream;
+    int64_t host;
+    int64_t named_by; /* the seq of the line that gave the host; 0 if it spoke for another */
+    enum delivery_producer producer;
+    int64_t epoch;
+    int64_t heard; /* of that same line, not the greatest time, which a wrong clock would pin */
+    int64_t dropped;
+    struct delivery_beat beats[DELIVERY_BEATS];
+};
+
+/* Zero it to begin. */
+struct stream_changes {
+    struct stream_change open;
+    struct db_batch streams;
+    struct db_batch beats;
+};
+
+/* Takes new records in the order of stream and seq. */
+void streams_put(struct stream_changes *changes, int64_t host, const struct record *record);
+
+void streams_write(struct db *db, struct stream_changes *changes);
+
+#endif

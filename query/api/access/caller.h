@@ -1,0 +1,56 @@
+/* Who reads what: the one place that turns an identity and the config into a view of the store. */
+#ifndef GRIDLOG_QUERY_API_ACCESS_CALLER_H
+#define GRIDLOG_QUERY_API_ACCESS_CALLER_H
+
+#include "lib/config/config.h"
+#include "lib/store/read/acl.h"
+#include "query/api/reply.h"
+
+enum proof { PROOF_TOKEN, PROOF_MUNGE, PROOF_PROXY, PROOF_LOCAL };
+
+/* In rising order. A summary service reads what every user does, and has no jobs of its own. */
+enum role { ROLE_SUMMARY, ROLE_USER, ROLE_COORDINATOR, ROLE_ADMINISTRATOR, ROLE_OPERATOR };
+
+extern const char *const role_names[];
+
+struct caller {
+    char name[ACL_NAME_MAX + 1];
+    bool is_service;
+    enum proof proof;
+    int64_t expires; /* of a token; else ABSENT */
+    enum role role;
+    acl_grants grants;
+};
+
+/* Whether the lists of [access], and the files that they name, can be understood. */
+MUST_CHECK bool caller_check_config(const struct config *config, struct error *error);
+
+/* With no [access] clusters, names each cluster on which that hides users' own jobs. */
+void caller_log_unlisted_clusters(const struct config *config, struct store *store);
+
+/* Each begins a caller, which caller_free ends, also after a failure. */
+MUST_CHECK bool caller_as_user(struct caller *caller, const struct config *config, const char *name,
+                               enum proof proof, struct error *error);
+MUST_CHECK bool caller_as_uid(struct caller *caller, const struct config *config, int64_t uid,
+                              enum proof proof, struct error *error);
+void caller_as_service(struct caller *caller, const char *name, enum role role,
+                       const char *cluster);
+
+void caller_free(struct caller *caller);
+
+/* With NULL: any cluster. */
+bool caller_administers(const struct caller *caller, const char *cluster);
+
+/* The cluster that all its rights are for, else NULL. */
+const char *caller_only_cluster(const struct caller *caller);
+
+/* The only cluster that it administers, else NULL. */
+const char *caller_only_administered(const struct caller *caller);
+
+/* Opens the store as the caller may see it. */
+struct store *caller_open_store(const struct caller *caller, const char *db, struct error *error);
+
+/* Adds who it is, and what it sees of each of the store's clusters. */
+void caller_describe(const struct caller *caller, struct store *store, json_object *reply);
+
+#endif

@@ -1,0 +1,19 @@
+/* What `gridlog token` does, at the centre or through the API. See gridlog-token(1). */
+#ifndef GRIDLOG_QUERY_API_ACCESS_GRANT_H
+#define GRIDLOG_QUERY_API_ACCESS_GRANT_H
+
+#include "query/api/access/token.h"
+#include "query/api/request.h"
+
+struct granting {
+    const struct config *config;
+    const struct keys *keys;
+    const struct caller *caller;
+    const char *url;   /* for the login link */
+    bool is_forbidden; /* set by a refusal that is about the caller, not the request */
+};
+
+json_object *grant_answer(struct granting *granting, const struct request *request,
+                          struct error *error);
+
+#endif

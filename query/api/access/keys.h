@@ -1,0 +1,32 @@
+/* The server's own folder: its key and URL, and a file for each service, link and session. */
+#ifndef GRIDLOG_QUERY_API_ACCESS_KEYS_H
+#define GRIDLOG_QUERY_API_ACCESS_KEYS_H
+
+#include <stddef.h>
+
+#include "lib/base/error.h"
+
+#define KEYS_SECRET_BYTES 32
+
+struct keys {
+    const char *path;
+    int folder;
+    unsigned char secret[KEYS_SECRET_BYTES];
+};
+
+/* Makes the folder and the key if they are missing. Refuses a folder that others can enter. */
+MUST_CHECK bool keys_open(struct keys *keys, const char *path, struct error *error);
+void keys_close(struct keys *keys);
+
+/* A file's text, or NULL. Free it. */
+char *keys_read(const struct keys *keys, const char *name);
+
+/* Whole or not at all. Unless it replaces, a file that exists is a failure with errno EEXIST. */
+MUST_CHECK bool keys_write(const struct keys *keys, const char *name, const char *text,
+                           bool replaces, struct error *error);
+
+/* Writes 2 * count digits and a terminator. */
+void keys_to_hex(char *hex, const void *bytes, size_t count);
+void keys_draw_hex(char *hex, size_t count);
+
+#endif

@@ -1,0 +1,138 @@
+#include "query/api/job_id.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define DIGITS "0123456789"
+
+int64_t job_id_number(const char *id)
+{
+    const size_t digits = strspn(id, DIGITS);
+
+    return digits > 0 && digits <= 10 && strchr("_+.", id[digits]) != NULL ? strtoll(id, NULL, 10)
+                                                                           : ABSENT;
+}
+
+/* Moves the chosen results from one list to the other, and releases the rest. */
+static void take(job_results *from, bool (*is_chosen)(const struct result *, const void *),
+                 const void *wanted, job_results *to)
+{
+    for (size_t i = 0; i < from->count; i++) {
+        if (from->items[i]->weight > 0 && is_chosen(from->items[i], wanted)) {
+            VECTOR_PUSH(to, from->items[i]);
+            from->items[i] = NULL;
+        }
+    }
+    jobs_free_results(from);
+    *from = (job_results){0};
+}
+
+static bool is_job(const struct result *result, const void *label)
+{
+    return result->job != ABSENT && (label == NULL || strcmp(result->label, label) == 0);
+}
+
+static bool is_task(const struct result *result, const void *unused)
+{
+    (void)unused;
+    return result->job == ABSENT;
+}
+
+static bool is_in_batch(const struct result *result, const void *batch)
+{
+    return result->batch == *(const int64_t *)batch;
+}
+
+/* An array task that has not started has only the record that it shares with the others. */
+static bool waits_as_task(const struct result *result, const void *wanted)
+{
+    const char *list = result->job != ABSENT ? strstr(result->label, "_[") : NULL;
+    const long task = *(const long *)wanted;
+
+    for (char *next = list != NULL ? (char *)list + 1 : NULL;
+         next != NULL && strchr("[,", *next) && *next;) {
+        const long first = strtol(next + 1, &next, 10);
+        const long last = *next == '-' ? strtol(next + 1, &next, 10) : first;
+        const long step = *next == ':' ? strtol(next + 1, &next, 10) : 1;
+
+        if (task >= first && task <= last && step > 0 && (task - first) % step == 0)
+            return true;
+    }
+    return false;
+}
+
+static int compare_submitted(const void *left, const void *right)
+{
+    const struct result *a = *(struct result *const *)left;
+    const struct result *b = *(struct result *const *)right;
+    const int order = number_compare(a->submitted, b->submitted);
+
+    return order != 0 ? order : strverscmp(a->label, b->label);
+}
+
+static bool is_other_batchs(const struct result *result, const void *number)
+{
+    return job_id_number(result->label) != *(const int64_t *)number;
+}
+
+static void find_jobs(struct store *store, int64_t cluster, const char *id, int64_t now,
+                      job_results *found)
+{
+    const int64_t number = job_id_number(id);
+    char *label = memory_check(strndup(id, strcspn(id, ".")));
+    const char *suffix = label + strspn(label, DIGITS);
+    char batch[NUMBER_TEXT_SIZE];
+    job_results read = {0};
+
+    number_format(batch, number, 0);
+    jobs_read_by_batch_name(store, cluster, batch, now, &read);
+    take(&read, is_job, *suffix != '\0' ? label : NULL, found);
+    if (*suffix == '\0') {
+        jobs_read_by_raw_id(store, cluster, number, now, &read);
+        take(&read, is_other_batchs, &number, found);
+    } else if (found->count == 0 && *suffix == '_' && job_id_number(suffix + 1) != ABSENT) {
+        jobs_read_by_batch_name(store, cluster, batch, now, &read);
+        take(&read, waits_as_task, &(long){strtol(suffix + 1, NULL, 10)}, found);
+    }
+    free(label);
+}
+
+void job_id_find(struct store *store, int64_t cluster, const char *id, int64_t now,
+                 job_results *results, int64_t *earlier)
+{
+    job_results found = {0};
+    job_results read = {0};
+
+    if (job_id_number(id) != ABSENT)
+        find_jobs(store, cluster, id, now, &found);
+    if (found.count == 0) {
+        jobs_read_by_batch_name(store, cluster, id, now, &read);
+        take(&read, is_task, NULL, &found);
+    }
+    if (found.count == 0)
+        jobs_read_by_task(store, cluster, id, now, &found);
+    VECTOR_SORT(&found, compare_submitted);
+
+    const int64_t batch = found.count > 0 ? found.items[found.count - 1]->batch : ABSENT;
+    *earlier = ABSENT;
+    for (size_t i = 0; i < found.count; i++) {
+        if (found.items[i]->batch != batch)
+            *earlier = found.items[i]->submitted;
+    }
+    take(&found, is_in_batch, &batch, results);
+}
+
+enum grid_batch_state job_id_batch_state(struct store *store, int64_t cluster, const char *id,
+                                         int64_t now)
+{
+    enum grid_batch_state state = grid_batch_state(store, cluster, id, now);
+    job_results results = {0};
+
+    if (state != GRID_BATCH_UNKNOWN || job_id_number(id) == ABSENT)
+        return state;
+    find_jobs(store, cluster, id, now, &results);
+    for (size_t i = 0; i < results.count && state != GRID_BATCH_ACTIVE; i++)
+        state = grid_result_state(store, results.items[i], now);
+    jobs_free_results(&results);
+    return state;
+}

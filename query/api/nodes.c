@@ -1,0 +1,299 @@
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "lib/base/text.h"
+#include "lib/base/times.h"
+#include "lib/record/kinds/node.h"
+#include "lib/store/admin/retention.h"
+#include "lib/store/read/newest.h"
+#include "query/api/axis.h"
+#include "query/api/reads.h"
+#include "query/api/scope.h"
+
+struct node {
+    int64_t id;
+    const char *name;
+    const char *cluster;
+    char *machine;
+    int64_t machine_order;
+    size_t row; /* of its cells */
+};
+
+/* Some fields of one kind, rolled up by node and bucket. */
+struct block {
+    const struct kind *kind;
+    int fields[RECORD_MAX_FIELDS]; /* the first is the machine, which has no column */
+    size_t field_count;
+    size_t hidden_count; /* after those: fields that are only read */
+    int64_t *samples;
+    struct rolling *cells;
+};
+
+struct reading {
+    struct store *store;
+    struct axis axis;
+    grid_hosts hosts;
+    VECTOR(struct node) nodes; /* by id while they are read */
+    struct block *block;       /* being read */
+};
+
+static bool add_metric(struct block *metrics, const char *name, size_t length, struct error *error)
+{
+    for (int field = 0; field < NODE_FIELD_COUNT; field++) {
+        const struct field *row = &kind_node.fields[field];
+
+        if (row->is_text || strlen(row->name) != length ||
+            strncasecmp(row->name, name, length) != 0)
+            continue;
+        for (size_t i = 0; i < metrics->field_count; i++) {
+            if (metrics->fields[i] == field)
+                return true;
+        }
+        metrics->fields[metrics->field_count++] = field;
+        return true;
+    }
+    return error_set(error,
+                     "--metric: '%.*s' is not a node metric; gridlog-lines(5) lists them, such as "
+                     "cpu_busy_pct and mem_used_bytes",
+                     (int)length, name);
+}
+
+static bool read_metrics(const struct request *request, struct block *metrics, struct error *error)
+{
+    size_t position = 0;
+
+    for (const char *list; (list = request_next(request, "metric", &position)) != NULL;) {
+        do {
+            list += strspn(list, ", ");
+            if (!add_metric(metrics, list, strcspn(list, ", "), error))
+                return false;
+            list += strcspn(list, ", ");
+        } while (list[strspn(list, ", ")] != '\0');
+    }
+    return true;
+}
+
+static int compare_ids(const void *left, const void *right)
+{
+    return number_compare(((const struct node *)left)->id, ((const struct node *)right)->id);
+}
+
+static const char *name_cluster(const grid_clusters *clusters, int64_t id)
+{
+    size_t i = 0;
+
+    while (clusters->items[i].id != id)
+        i++;
+    return clusters->items[i].name;
+}
+
+static void find_nodes(struct reading *reading, const grid_clusters *clusters,
+                       const struct host_filter *filter)
+{
+    struct sample_choice choice = {.from = reading->axis.start, .to = reading->axis.end};
+    grid_hosts chosen = {0};
+
+    for (size_t i = 0; i < clusters->count; i++)
+        grid_read_hosts(reading->store, clusters->items[i].id, &reading->hosts);
+    for (size_t i = 0; i < reading->hosts.count; i++) {
+        if (scope_admits(filter, reading->hosts.items[i].name))
+            VECTOR_PUSH(&chosen, reading->hosts.items[i]);
+    }
+
+    bool *has = memory_zeroed(chosen.count + 1, sizeof *has);
+    choice.kind = &kind_tasks;
+    newest_find_hosts(reading->store, &choice, reading->axis.width, &chosen, has);
+    choice.kind = &kind_node;
+    newest_find_hosts(reading->store, &choice, reading->axis.width, &chosen, has);
+    for (size_t i = 0; i < chosen.count; i++) {
+        const struct grid_host *host = &chosen.items[i];
+
+        if (has[i])
+            VECTOR_PUSH(&reading->nodes,
+                        (struct node){.id = host->id,
+                                      .name = host->name,
+                                      .cluster = name_cluster(clusters, host->cluster)});
+    }
+    VECTOR_SORT(&reading->nodes, compare_ids);
+    for (size_t i = 0; i < reading->nodes.count; i++)
+        reading->nodes.items[i].row = i;
+    free(chosen.items);
+    free(has);
+}
+
+static void note_machine(struct node *node, const char *machine, int64_t order)
+{
+    if (order < node->machine_order)
+        return;
+    node->machine_order = order;
+    if (node->machine == NULL || strcmp(node->machine, machine) != 0) {
+        free(node->machine);
+        node->machine = memory_copy_text(machine);
+    }
+}
+
+static void add_group(void *context, int64_t host, const struct rollup_row *group)
+{
+    const struct reading *reading = context;
+    const struct block *block = reading->block;
+    const int machine = block->fields[0];
+    struct node *node = bsearch(&(struct node){.id = host}, reading->nodes.items,
+                                reading->nodes.count, sizeof *node, compare_ids);
+
+    if (node == NULL)
+        return;
+
+    const size_t cell = node->row * reading->axis.count +
+                        (size_t)((group->first_at - reading->axis.start) / reading->axis.width);
+    if (group->of[machine].is_set)
+        note_machine(node, group->texts[machine], group->of[machine].weight);
+    block->samples[cell] += group->samples;
+    for (size_t i = 1; i < block->field_count; i++)
+        rolling_merge(&block->cells[cell * (block->field_count - 1) + i - 1],
+                      block->kind->fields[block->fields[i]].rollup, &group->of[block->fields[i]]);
+}
+
+static void read_block(struct reading *reading, struct block *block)
+{
+    const struct axis *axis = &reading->axis;
+    const size_t cells = reading->nodes.count * axis->count;
+    struct sample_choice choice = {
+        block->kind, block->fields, block->field_count + block->hidden_count,
+        ABSENT,      axis->start,   axis->end};
+
+    block->samples = memory_zeroed(cells + 1, sizeof *block->samples);
+    block->cells = memory_zeroed(cells * (block->field_count - 1) + 1, sizeof *block->cells);
+    reading->block = block;
+
+    /* A row found through the hosts' index costs about as much as four that are passed over. */
+    if (reading->nodes.count * 4 > reading->hosts.count) {
+        samples_visit_groups(reading->store, &choice, axis->width, add_group, reading);
+        return;
+    }
+    for (size_t i = 0; i < reading->nodes.count; i++) {
+        choice.host = reading->nodes.items[i].id;
+        samples_visit_groups(reading->store, &choice, axis->width, add_group, reading);
+    }
+}
+
+static bool check_kept(struct store *store, const struct axis *axis, struct error *error)
+{
+    const enum tier tier = samples_uses_hours(axis->width) ? TIER_ROLLUPS : TIER_SAMPLES;
+    const int64_t horizon = retention_read(store).of[tier];
+    char time[TIME_TEXT_SIZE];
+
+    time_format_utc(time, horizon);
+    return axis->start >= horizon ||
+           error_set(error, "%s before %s are no longer kept; give a later --start%s",
+                     tier_names[tier], time,
+                     tier == TIER_SAMPLES ? ", or a --bucket of whole hours" : "");
+}
+
+static int compare_names(const void *left, const void *right)
+{
+    const struct node *a = left;
+    const struct node *b = right;
+    int order = strcmp(text_or_empty(a->machine), text_or_empty(b->machine));
+
+    order = order != 0 ? order : strcmp(a->name, b->name);
+    return order != 0 ? order : strcmp(a->cluster, b->cluster);
+}
+
+/* Column 0 is the count of samples. */
+static void add_column(const struct reading *reading, const struct block *block, size_t index,
+                       json_object *column)
+{
+    const struct field *field = &block->kind->fields[block->fields[index]];
+    json_object *zero = reply_number(0);
+
+    for (size_t i = 0; i < reading->nodes.count * reading->axis.count; i++) {
+        const size_t cell =
+            reading->nodes.items[i / reading->axis.count].row * reading->axis.count +
+            i % reading->axis.count;
+        int64_t value = block->samples[cell];
+
+        if (index > 0 && (value > 0 || block->kind != &kind_tasks))
+            value = rolling_result(&block->cells[cell * (block->field_count - 1) + index - 1],
+                                   field->rollup);
+        reply_append(column,
+                     value == 0 ? json_object_get(zero) : reply_decimal(value, field->decimals));
+    }
+    json_object_put(zero);
+}
+
+static json_object *answer(struct reading *reading, struct block *tasks, struct block *metrics)
+{
+    json_object *reply = axis_begin_reply(&reading->axis);
+    json_object *nodes = reply_put(reply, "nodes", reply_array());
+    json_object *names = reply_put(reply, "metrics", reply_array());
+
+    read_block(reading, tasks);
+    if (metrics->field_count > 1)
+        read_block(reading, metrics);
+    VECTOR_SORT(&reading->nodes, compare_names);
+    for (size_t i = 0; i < reading->nodes.count; i++) {
+        const struct node *node = &reading->nodes.items[i];
+        json_object *entry = reply_append(nodes, reply_object());
+
+        reply_put(entry, "host_id", reply_text(node->name));
+        reply_put(entry, "machine", reply_text(text_or_empty(node->machine)));
+        reply_put(entry, "cluster", reply_text(node->cluster));
+        free(node->machine);
+    }
+    for (size_t i = 0; i < tasks->field_count; i++)
+        add_column(reading, tasks, i,
+                   reply_put(reply, i == 0 ? "samples" : kind_tasks.fields[tasks->fields[i]].name,
+                             reply_array()));
+    for (size_t i = 1; i < metrics->field_count; i++) {
+        const char *name = kind_node.fields[metrics->fields[i]].name;
+
+        reply_append(names, reply_text(name));
+        add_column(reading, metrics, i, reply_put(reply, name, reply_array()));
+    }
+    return reply;
+}
+
+static bool check_values(const struct reading *reading, const struct block *metrics, size_t most,
+                         struct error *error)
+{
+    const size_t cells = reading->nodes.count * reading->axis.count;
+    const size_t count = metrics->field_count - 1;
+
+    return most == 0 || cells * count <= most ||
+           error_set(error,
+                     "%zu metrics of %zu cells are %zu values, and the server's limit is %zu; "
+                     "ask for %zu metrics at a time",
+                     count, cells, cells * count, most, most / cells);
+}
+
+json_object *read_nodes(struct store *store, const struct request *request, struct error *error)
+{
+    struct block tasks = {&kind_tasks, {TASKS_MACHINE}, .field_count = 1};
+    struct block metrics = {&kind_node, {NODE_MACHINE}, .field_count = 1};
+    struct reading reading = {.store = store};
+    struct host_filter filter = {0};
+    grid_clusters clusters = {0};
+    json_object *reply = NULL;
+
+    for (int field = TASKS_COMPLETED; field <= TASKS_OUTPUT_BYTES_UPLOADED; field++)
+        tasks.fields[tasks.field_count++] = field;
+    tasks.fields[tasks.field_count + tasks.hidden_count++] = TASKS_PUBLISHED;
+    if (axis_read(request, &reading.axis, error) && check_kept(store, &reading.axis, error) &&
+        read_metrics(request, &metrics, error) && scope_read_filter(request, &filter, error) &&
+        scope_all(store, request, &clusters, error)) {
+        find_nodes(&reading, &clusters, &filter);
+        if (axis_check_cells(&reading.axis, reading.nodes.count, error) &&
+            check_values(&reading, &metrics, request->most_metric_values, error))
+            reply = answer(&reading, &tasks, &metrics);
+    }
+    free(tasks.samples);
+    free(tasks.cells);
+    free(metrics.samples);
+    free(metrics.cells);
+    free(reading.nodes.items);
+    grid_free_hosts(&reading.hosts);
+    grid_free_clusters(&clusters);
+    scope_free_filter(&filter);
+    return reply;
+}

@@ -1,0 +1,46 @@
+/* A question as its asker put it: named values, which are still text. */
+#ifndef GRIDLOG_QUERY_API_REQUEST_H
+#define GRIDLOG_QUERY_API_REQUEST_H
+
+#include <stdint.h>
+
+#include "lib/base/memory.h"
+#include "lib/config/config.h"
+
+struct parameter {
+    const char *name;
+    const char *value; /* empty for a flag that takes none */
+};
+
+/* It borrows its texts. */
+struct request {
+    VECTOR(struct parameter) parameters;
+    int64_t now;
+    const char *configured_cluster;
+    const struct thresholds *thresholds;
+    size_t most_metric_values; /* of a node series; 0 for no limit */
+
+    /* For checks of the centre's own files. NULL if the asker may not know of them. */
+    const struct config *centre;
+    const char *db;
+};
+
+/* The last value of that name, or NULL. */
+const char *request_text(const struct request *request, const char *name);
+
+/* The next value of that name from *position, which starts at 0. NULL after the last. */
+const char *request_next(const struct request *request, const char *name, size_t *position);
+
+/* Each leaves its result as it is if the request has no such value. */
+MUST_CHECK bool request_time(const struct request *request, const char *name, int64_t *ms,
+                             struct error *error);
+MUST_CHECK bool request_duration(const struct request *request, const char *name, int64_t *ms,
+                                 struct error *error);
+MUST_CHECK bool request_count(const struct request *request, const char *name, int64_t *count,
+                              struct error *error);
+
+/* The index among `choices`, which end in NULL, in any letter case. */
+MUST_CHECK bool request_choice(const struct request *request, const char *name,
+                               const char *const *choices, int *choice, struct error *error);
+
+#endif

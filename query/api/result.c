@@ -1,0 +1,100 @@
+#include "query/api/result.h"
+
+#include <stdlib.h>
+
+#include "lib/base/hostlist.h"
+
+static const char *name_outcome(enum outcome outcome)
+{
+    static const char *const names[] = {
+        [OUTCOME_SUCCESS] = "success",
+        [OUTCOME_CLIENT_ERROR] = "client_error",
+        [OUTCOME_NO_REPLY] = "no_reply",
+        [OUTCOME_WITHDRAWN] = "withdrawn",
+    };
+
+    return (size_t)outcome < COUNT_OF(names) ? names[outcome] : NULL;
+}
+
+/* The record's value for a field of the attempt kind, if the record's kind has that field. */
+static struct value find_value(const struct record *record, int attempt_field)
+{
+    const int field = record != NULL
+                          ? kind_find_field(record->kind, kind_attempt.fields[attempt_field].name)
+                          : -1;
+
+    return field >= 0 ? record->values[field] : (struct value){.number = ABSENT};
+}
+
+static void put_fields(json_object *entry, const struct record *record, int first, int last)
+{
+    for (int field = first; field <= last; field++)
+        reply_put(entry, kind_attempt.fields[field].name,
+                  reply_value(&kind_attempt.fields[field], find_value(record, field)));
+}
+
+static json_object *list_hosts(const grid_hosts *hosts)
+{
+    const char **names = memory_zeroed(hosts->count + 1, sizeof *names);
+
+    for (size_t i = 0; i < hosts->count; i++)
+        names[i] = hosts->items[i].name;
+
+    char *list = hostlist_compress(names, hosts->count);
+    json_object *text = reply_text(hosts->count > 0 ? list : NULL);
+    free(list);
+    free((void *)names);
+    return text;
+}
+
+static void put_times(json_object *entry, const struct result *result, bool has_started,
+                      int64_t now, int64_t horizon)
+{
+    const bool has_ended = now >= result->settled && result->released == result->settled;
+    const int64_t elapsed = result_elapsed_at(result, now, horizon);
+
+    reply_put(entry, "submitted", reply_time(result->submitted));
+    reply_put(entry, "eligible", reply_time(now >= result->eligible ? result->eligible : ABSENT));
+    reply_put(entry, "started", reply_time(has_started ? result->started : ABSENT));
+    reply_put(entry, "ended", reply_time(has_ended ? result->settled : ABSENT));
+    reply_put(entry, "elapsed_seconds", reply_decimal(elapsed, 3));
+    reply_put(entry, "core_seconds",
+              reply_decimal(number_divide((wide_int)result->cpus * elapsed, 1), 3));
+    reply_put(entry, "gpu_seconds",
+              reply_decimal(number_divide((wide_int)result->gpus * elapsed, 1), 3));
+}
+
+json_object *result_describe(const struct result *result, const struct record *record,
+                             const grid_hosts *hosts, int64_t now, int64_t horizon)
+{
+    const char *state = result_state_at(result, now);
+    const struct attempt_state *stated = attempt_find_state(result->state);
+    const bool is_current = stated != NULL && stated == attempt_find_state(state);
+    const bool is_done = now >= result->settled;
+    const bool has_started =
+        now >= result->started && find_value(record, ATTEMPT_STARTED).number != ABSENT;
+    json_object *entry = reply_object();
+
+    reply_put(entry, "id", reply_text(result->label));
+    reply_put(entry, "job", reply_number(result->job));
+    reply_put(entry, "name", reply_text(result->name));
+    reply_put(entry, "user", reply_text(result->owner));
+    reply_put(entry, "account", reply_text(result->account));
+    reply_put(entry, "account_claimed", json_object_new_boolean(result_is_claimed(result)));
+    reply_put(entry, "state", reply_text(state));
+    reply_put(entry, "outcome", reply_text(is_done ? name_outcome(result->outcome) : NULL));
+    reply_put(entry, "count", reply_number(result->weight));
+    put_times(entry, result, has_started, now, horizon);
+    put_fields(entry, is_current ? record : NULL, ATTEMPT_REASON, ATTEMPT_REASON);
+    put_fields(entry, is_done ? record : NULL, ATTEMPT_EXIT_CODE, ATTEMPT_SIGNAL);
+    put_fields(entry, record, ATTEMPT_SOURCE, ATTEMPT_SOURCE);
+    put_fields(entry, record, ATTEMPT_ARRAY_JOB, ATTEMPT_ARRAY_TASK);
+    put_fields(entry, record, ATTEMPT_HET_JOB, ATTEMPT_RESTARTS);
+    put_fields(entry, record, ATTEMPT_PARTITION, ATTEMPT_QOS);
+    put_fields(entry, record, ATTEMPT_TIME_LIMIT_S, ATTEMPT_REQ_GPUS);
+    put_fields(entry, has_started ? record : NULL, ATTEMPT_NODES, ATTEMPT_GPUS);
+    if (has_started && hosts->count > 0)
+        reply_put(entry, "nodes", reply_number((int64_t)hosts->count));
+    reply_put(entry, "node_list", has_started ? list_hosts(hosts) : NULL);
+    return entry;
+}

@@ -1,0 +1,67 @@
+#include <stdlib.h>
+
+#include "lib/store/read/ticks.h"
+#include "query/api/axis.h"
+#include "query/api/reads.h"
+#include "query/api/scope.h"
+
+/* What changed up to each bucket's newest sample, from that of the bucket before. Free it. */
+static struct grid_counts *read_changes(struct store *store, const grid_clusters *clusters,
+                                        const struct tick_bucket *buckets, size_t count)
+{
+    struct grid_counts *changes = memory_zeroed(count, sizeof *changes);
+    int64_t *bounds = memory_zeroed(count + 1, sizeof *bounds);
+
+    for (size_t i = 0; i < count; i++)
+        bounds[i + 1] = buckets[i].samples > 0 ? buckets[i].newest + 1 : bounds[i];
+    /* Every cluster is counted as of the newest sample that any has in the bucket. */
+    for (size_t i = 0; i < clusters->count; i++)
+        grid_add_many_changes(store, clusters->items[i].id, bounds, count, changes);
+    free(bounds);
+    return changes;
+}
+
+static void add_columns(const struct tick_bucket *buckets, const struct grid_counts *changes,
+                        size_t count, json_object *reply)
+{
+    json_object *samples = reply_put(reply, "samples", reply_array());
+    json_object *columns[GRID_COUNTER_COUNT];
+    struct grid_counts counts = {0};
+
+    for (int counter = 0; counter < GRID_COUNTER_COUNT; counter++)
+        columns[counter] = reply_put(reply, grid_counter_names[counter], reply_array());
+    for (size_t i = 0; i < count; i++) {
+        for (int counter = 0; counter < GRID_COUNTER_COUNT; counter++)
+            counts.of[counter] += changes[i].of[counter];
+
+        struct grid_counts shown = buckets[i].samples > 0 ? counts : (struct grid_counts){0};
+        if (buckets[i].samples > 0 && !buckets[i].is_live)
+            grid_forget_hosts(&shown);
+        reply_append(samples, reply_number(buckets[i].samples));
+        for (int counter = 0; counter < GRID_COUNTER_COUNT; counter++)
+            reply_append(columns[counter], reply_number(shown.of[counter]));
+    }
+}
+
+json_object *read_series(struct store *store, const struct request *request, struct error *error)
+{
+    grid_clusters clusters = {0};
+    json_object *reply = NULL;
+    struct axis axis;
+
+    if (axis_read(request, &axis, error) && scope_all(store, request, &clusters, error)) {
+        struct tick_bucket *buckets = memory_zeroed(axis.count, sizeof *buckets);
+
+        for (size_t i = 0; i < clusters.count; i++)
+            ticks_add_to_buckets(store, clusters.items[i].id, axis.start, axis.width, buckets,
+                                 axis.count);
+
+        struct grid_counts *changes = read_changes(store, &clusters, buckets, axis.count);
+        reply = axis_begin_reply(&axis);
+        add_columns(buckets, changes, axis.count, reply);
+        free(changes);
+        free(buckets);
+    }
+    grid_free_clusters(&clusters);
+    return reply;
+}

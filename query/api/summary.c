@@ -1,0 +1,94 @@
+#include "lib/store/read/newest.h"
+#include "lib/store/read/ticks.h"
+#include "query/api/job_id.h"
+#include "query/api/reads.h"
+#include "query/api/scope.h"
+
+struct summaries {
+    json_object *array;
+    int64_t now;
+};
+
+static void add_counters(struct store *store, int64_t cluster, int64_t now, json_object *reply)
+{
+    const struct tick_newest newest = ticks_find_newest(store, cluster, now);
+    struct grid_counts counts = {0};
+    struct grid_counts recent = {0};
+
+    grid_add_changes(store, cluster, 0, now + 1, &counts);
+    grid_add_changes(store, cluster, number_max(now + 1 - GRID_OUTCOME_WINDOW_MS, 0), now + 1,
+                     &recent);
+    for (int counter = GRID_OUTCOMES_SUCCESS; counter <= GRID_OUTCOMES_WITHDRAWN; counter++)
+        counts.of[counter] = recent.of[counter];
+    if (newest.at != ABSENT && !newest.was_live)
+        grid_forget_hosts(&counts);
+
+    reply_put(reply, "sampled_at", reply_time(newest.at));
+    reply_put(reply, "stale", json_object_new_boolean(newest.is_stale));
+    for (int counter = 0; counter < GRID_COUNTER_COUNT; counter++)
+        reply_put(reply, grid_counter_names[counter], reply_number(counts.of[counter]));
+}
+
+static bool add_summary(void *context, int64_t host, const struct record *sample)
+{
+    const struct summaries *summaries = context;
+    const int64_t age = (summaries->now - sample->at) / SECOND_MS;
+    json_object *summary = reply_append(summaries->array, reply_object());
+    const char *machine = record_get_text(sample, TASKS_MACHINE);
+
+    (void)host;
+    reply_put(summary, "host_id", reply_text(sample->host));
+    reply_put(summary, "machine", reply_text(machine != NULL ? machine : ""));
+    reply_put(summary, "sampled_at", reply_time(sample->at));
+    for (int field = TASKS_COMPLETED; field <= TASKS_OUTPUT_BYTES_UPLOADED; field++)
+        reply_put(summary, kind_tasks.fields[field].name, reply_number(record_get(sample, field)));
+    reply_put(summary, "seconds_since_hb",
+              reply_number(number_min(record_get(sample, TASKS_SECONDS_SINCE_HB), INT64_MAX - age) +
+                           age));
+    return true;
+}
+
+static void add_hosts(struct store *store, int64_t cluster, int64_t now, json_object *reply)
+{
+    json_object *states = reply_put(reply, "host_states", reply_object());
+    struct summaries summaries = {reply_put(reply, "node_summaries", reply_array()), now};
+    grid_hosts hosts = {0};
+    size_t kept = 0;
+
+    for (int state = 0; state < GRID_HOST_RETIRED; state++)
+        reply_put(states, grid_host_state_names[state], reply_array());
+    grid_read_hosts(store, cluster, &hosts);
+    grid_read_states(store, &hosts, now);
+    for (size_t i = 0; i < hosts.count; i++) {
+        const struct grid_host host = hosts.items[i];
+        const enum grid_host_state state = host.state;
+
+        if (state < GRID_HOST_RETIRED)
+            reply_append(reply_get(states, grid_host_state_names[state]), reply_text(host.name));
+        if (state != GRID_HOST_RETIRED) {
+            hosts.items[i] = hosts.items[kept];
+            hosts.items[kept++] = host;
+        }
+    }
+    newest_visit(store, &kind_tasks, &(grid_hosts){hosts.items, kept, kept}, now, add_summary,
+                 &summaries);
+    grid_free_hosts(&hosts);
+}
+
+json_object *read_summary(struct store *store, const struct request *request, struct error *error)
+{
+    const char *batch = request_text(request, "wait");
+    int64_t cluster;
+    json_object *reply = scope_one(store, request, &cluster, error);
+
+    if (reply == NULL)
+        return NULL;
+    if (batch != NULL)
+        reply_put(
+            reply, "batch_state",
+            reply_text(
+                grid_batch_state_names[job_id_batch_state(store, cluster, batch, request->now)]));
+    add_counters(store, cluster, request->now, reply);
+    add_hosts(store, cluster, request->now, reply);
+    return reply;
+}

@@ -1,0 +1,128 @@
+#include "query/cli/arguments.h"
+
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/base/text.h"
+
+#define MAX_FLAGS 32
+
+/* getopt_long takes an ambiguous abbreviation unless the options' values differ. */
+#define FIRST_FLAG 256
+
+static const struct flag common_flags[] = {
+    {.name = "db", .value = "PATH", .help = "the store; else GRIDLOG_DB, else the config's"},
+    {.name = "server", .value = "URL", .help = "ask a server instead; else GRIDLOG_SERVER"},
+    {.name = "config", .value = "FILE", .help = "the config; else GRIDLOG_CONFIG"},
+    {.name = "cluster", .value = "NAME", .help = "the cluster"},
+    {.name = "now", .value = "TIME", .help = "answer as of this time"},
+    {.name = "json", .help = "print JSON"},
+    {.name = "csv", .help = "print CSV"},
+    {.name = "help", .help = "print this help"},
+    {0},
+};
+
+static void add_options(struct option *options, int *count, const struct flag *flag)
+{
+    for (; flag != NULL && flag->name != NULL && *count < MAX_FLAGS; flag++, ++*count)
+        options[*count] =
+            (struct option){flag->name, flag->value != NULL, NULL, FIRST_FLAG + *count};
+}
+
+static bool read_flags(struct invocation *invocation, int argc, char **argv, struct error *error)
+{
+    struct option options[MAX_FLAGS + 1] = {0};
+    int count = 0;
+    bool right = true;
+
+    add_options(options, &count, invocation->command->flags);
+    add_options(options, &count, common_flags);
+    for (int found; (found = getopt_long(argc, argv, ":c:h", options, NULL)) != -1;) {
+        if (found == ':' && right) {
+            right = error_set(error, "%s needs a value", argv[optind - 1]);
+        } else if (found == '?' && right) {
+            right = optopt > 0 && optopt < FIRST_FLAG
+                        ? error_set(error, "-%c is not one of its options", optopt)
+                        : error_set(error, "%s is not one of its options", argv[optind - 1]);
+        } else if (found != ':' && found != '?') {
+            const char *name = found == 'c'   ? "config"
+                               : found == 'h' ? "help"
+                                              : options[found - FIRST_FLAG].name;
+
+            VECTOR_PUSH(&invocation->request.parameters,
+                        (struct parameter){name, text_or_empty(optarg)});
+        }
+    }
+    return right;
+}
+
+static bool check_needs(const struct invocation *invocation, struct error *error)
+{
+    const struct command *command = invocation->command;
+    const bool needs_operand = command->operand != NULL && !command_waives_operand(invocation);
+    const size_t most = command->takes_many
+                            ? SIZE_MAX
+                            : (size_t)needs_operand + (command->optional_operand != NULL);
+
+    for (const struct flag *flag = command->flags; flag != NULL && flag->name != NULL; flag++) {
+        if (flag->is_required && request_text(&invocation->request, flag->name) == NULL)
+            return error_set(error, "it needs --%s %s: %s", flag->name, flag->value, flag->help);
+    }
+    if (needs_operand && invocation->operand_count == 0)
+        return error_set(error, "it needs a %s", command->operand);
+    if (invocation->operand_count > most)
+        return error_set(error, "the argument '%s' is one too many", invocation->operands[most]);
+    return true;
+}
+
+bool arguments_parse(struct invocation *invocation, int argc, char **argv, struct error *error)
+{
+    struct request *request = &invocation->request;
+    const bool right = read_flags(invocation, argc, argv, error);
+    const bool json = request_text(request, "json") != NULL;
+    const bool csv = request_text(request, "csv") != NULL;
+
+    invocation->format = json ? FORMAT_JSON : csv ? FORMAT_CSV : FORMAT_TABLE;
+    invocation->operands = argv + optind;
+    invocation->operand_count = (size_t)(argc - optind);
+    if (optind < argc)
+        VECTOR_PUSH(&request->parameters, (struct parameter){"operand", argv[optind]});
+    if (right && json && csv)
+        return error_set(error, "choose one of --json and --csv");
+    return right && (request_text(request, "help") != NULL || check_needs(invocation, error));
+}
+
+bool arguments_takes_value(const char *word)
+{
+    for (const struct flag *flag = common_flags; flag->name != NULL; flag++) {
+        if (strncmp(word, "--", 2) == 0 && strcmp(word + 2, flag->name) == 0)
+            return flag->value != NULL;
+    }
+    return strcmp(word, "-c") == 0;
+}
+
+static void print_flags(const struct flag *flag)
+{
+    for (; flag != NULL && flag->name != NULL; flag++)
+        printf("  --%s %-*s %s\n", flag->name, 18 - (int)strlen(flag->name),
+               text_or_empty(flag->value), flag->help);
+}
+
+void arguments_print_help(const struct command *command)
+{
+    printf("Usage: gridlog %s", command->name);
+    for (const struct flag *flag = command->flags; flag != NULL && flag->name != NULL; flag++) {
+        if (flag->is_required)
+            printf(" --%s %s", flag->name, flag->value);
+    }
+    printf(" [OPTION...]%s%s%s", command->operand != NULL ? " " : "",
+           text_or_empty(command->operand), command->takes_many ? "..." : "");
+    if (command->optional_operand != NULL)
+        printf(" [%s]", command->optional_operand);
+    printf("\n%s.\n\n", command->summary);
+    print_flags(command->flags);
+    print_flags(common_flags);
+    puts("\nA TIME is ISO-8601, a date, now, or like now-2h. A DURATION is seconds, or like 5m.");
+}

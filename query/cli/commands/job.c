@@ -1,0 +1,91 @@
+#include "query/cli/commands/results.h"
+#include "query/cli/report/report.h"
+
+static const struct flag flags[] = {
+    {.name = "compare", .value = "ID", .help = "set this run beside it"},
+    {.name = "series", .help = "its time series, node by node"},
+    {.name = "bucket", .value = "DURATION", .help = "the series' step; else the finest that fits"},
+    {.name = "hosts", .value = "LIST", .help = "only these nodes' series"},
+    {.name = "start", .value = "TIME", .help = "the series from here"},
+    {.name = "end", .value = "TIME", .help = "the series up to here"},
+    {0},
+};
+
+static int compare_attempts(const void *left, const void *right)
+{
+    json_object *a = *(json_object *const *)left;
+    json_object *b = *(json_object *const *)right;
+    const int order =
+        number_compare(reply_get_number(a, "het_offset"), reply_get_number(b, "het_offset"));
+
+    return order != 0 ? order
+                      : number_compare(reply_as_time(reply_get(a, "submitted")),
+                                       reply_as_time(reply_get(b, "submitted")));
+}
+
+/* A report for each component of a heterogeneous job; any other job has one. */
+static void print_components(struct terminal *pen, json_object *attempts)
+{
+    const size_t count = reply_length(attempts);
+
+    json_object_array_sort(attempts, compare_attempts);
+    for (size_t first = 0, i = 0; i < count; i++) {
+        if (i + 1 < count && reply_get_number(reply_at(attempts, i), "het_offset") ==
+                                 reply_get_number(reply_at(attempts, i + 1), "het_offset"))
+            continue;
+        if (first > 0)
+            terminal_end_line(pen);
+        report_attempts(pen, attempts, first, i);
+        first = i + 1;
+    }
+}
+
+static void print_rows(json_object *reply, enum format format)
+{
+    json_object *const lists[] = {reply_get(reply, "attempts"),
+                                  reply_get(reply_get(reply, "compare"), "attempts")};
+    json_object *all = reply_array();
+
+    for (size_t list = 0; list < COUNT_OF(lists); list++) {
+        for (size_t i = 0; i < reply_length(lists[list]); i++)
+            reply_append(all, json_object_get(reply_at(lists[list], i)));
+    }
+    if (json_object_object_get_ex(reply_at(all, 0), "series", NULL))
+        report_series(all, format);
+    else
+        results_print(format, all);
+    json_object_put(all);
+}
+
+static void show(json_object *reply, enum format format)
+{
+    json_object *attempts = reply_get(reply, "attempts");
+    struct terminal pen = terminal_take();
+
+    results_mark_claims(attempts, format);
+    if (format == FORMAT_CSV || json_object_object_get_ex(reply_at(attempts, 0), "series", NULL)) {
+        print_rows(reply, format);
+        return;
+    }
+    if (reply_get(reply, "compare") != NULL)
+        report_comparison(&pen, reply);
+    else if (reply_get(reply, "array") != NULL)
+        report_array(&pen, reply);
+    else
+        print_components(&pen, attempts);
+    if (reply_get(reply, "earlier_use") != NULL) {
+        terminal_flow(&pen, INK_FAINT, 0,
+                      "Another job had this id at %s; --now with a time soon after that shows it.",
+                      format_member(reply, "earlier_use", LOOK_TIME).text);
+        terminal_end_line(&pen);
+    }
+}
+
+const struct command command_job = {
+    .name = "job",
+    .summary = "One job's report: what it used, what it wasted, what to change",
+    .flags = flags,
+    .operand = "ID",
+    .read = read_job,
+    .show = show,
+};

@@ -1,0 +1,73 @@
+#include <stdio.h>
+
+#include "lib/store/read/grid.h"
+#include "query/api/axis.h"
+#include "query/cli/table.h"
+
+static const struct flag flags[] = {AXIS_FLAGS, {0}};
+
+static const char *const headings[GRID_COUNTER_COUNT] = {
+    [GRID_TOTAL_HOSTS] = "HOSTS",
+    [GRID_ONLINE_HOSTS] = "ONLINE",
+    [GRID_IDLE_HOSTS] = "IDLE",
+    [GRID_RESULTS_INACTIVE] = "INACTIVE",
+    [GRID_RESULTS_UNSENT] = "UNSENT",
+    [GRID_RESULTS_IN_PROGRESS] = "RUNNING",
+    [GRID_RESULTS_DONE] = "DONE",
+    [GRID_ACTIVE_BATCHES] = "BATCHES",
+    [GRID_OUTCOMES_SUCCESS] = "SUCCESS",
+    [GRID_OUTCOMES_CLIENT_ERROR] = "ERROR",
+    [GRID_OUTCOMES_NO_REPLY] = "NO-REPLY",
+    [GRID_OUTCOMES_WITHDRAWN] = "WITHDRAWN",
+};
+
+static void draw(json_object *reply, size_t count)
+{
+    json_object *samples = reply_get(reply, "samples");
+
+    putchar('\n');
+    for (int counter = 0; counter < GRID_COUNTER_COUNT; counter++) {
+        json_object *column = reply_get(reply, grid_counter_names[counter]);
+        json_object *greatest = format_greatest(column, samples, 0, count);
+
+        if (json_object_get_int64(greatest) > 0)
+            printf("%-21s %s  max %s\n", grid_counter_names[counter],
+                   format_sparkline(column, samples, 0, count).text,
+                   format_value(greatest, LOOK_NUMBER).text);
+    }
+}
+
+static void show(json_object *reply, enum format format)
+{
+    static const struct sheet_column lead[] = {{"time", "TIME", LOOK_TIME},
+                                               {"samples", "SAMPLES", LOOK_NUMBER}};
+    json_object *samples = reply_get(reply, "samples");
+    struct table *sheet = table_open(format);
+
+    table_add_columns(sheet, lead, COUNT_OF(lead));
+    for (int counter = 0; counter < GRID_COUNTER_COUNT; counter++)
+        table_add_columns(
+            sheet,
+            &(struct sheet_column){grid_counter_names[counter], headings[counter], LOOK_NUMBER}, 1);
+    for (size_t i = 0; i < reply_length(samples); i++) {
+        const bool is_gap =
+            format == FORMAT_TABLE && json_object_get_int64(reply_at(samples, i)) == 0;
+
+        table_put_own(sheet, axis_bucket_time(reply, i));
+        table_put(sheet, reply_at(samples, i));
+        for (int counter = 0; counter < GRID_COUNTER_COUNT; counter++)
+            table_put(sheet,
+                      is_gap ? NULL : reply_at(reply_get(reply, grid_counter_names[counter]), i));
+    }
+    table_close(sheet);
+    if (format == FORMAT_TABLE && format_can_draw())
+        draw(reply, reply_length(samples));
+}
+
+const struct command command_series = {
+    .name = "series",
+    .summary = "The grid's counters over time",
+    .flags = flags,
+    .read = read_series,
+    .show = show,
+};

@@ -1,0 +1,245 @@
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "lib/base/hostlist.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
+#include "lib/base/times.h"
+#include "lib/store/read/grid.h"
+#include "query/cli/commands/tasks.h"
+
+#define LISTED_SUMMARIES 40
+#define WATCH_MS (2 * SECOND_MS)
+#define WAIT_POLL_MS 250
+
+/* A batch that was started a moment ago may still be on its way to the store. */
+#define WAIT_GRACE_MS (3 * SECOND_MS)
+
+static const struct flag flags[] = {
+    {.name = "watch", .help = "refresh until interrupted"},
+    {.name = "wait", .value = "BATCH", .help = "return when this batch has no work left"},
+    {.name = "timeout", .value = "DURATION", .help = "stop watching or waiting after this long"},
+    {0},
+};
+
+static const struct sheet_column host_columns[] = {{"host_id", "HOST", LOOK_TEXT},
+                                                   {"machine", "MACHINE", LOOK_TEXT}};
+static const struct sheet_column age_column = {"seconds_since_hb", "HEARD", LOOK_SECONDS};
+
+static void add_summary_columns(struct table *sheet)
+{
+    table_add_columns(sheet, host_columns, COUNT_OF(host_columns));
+    table_add_columns(sheet, task_columns, COUNT_OF(task_columns));
+    table_add_columns(sheet, &age_column, 1);
+}
+
+static void put_summary(struct table *sheet, json_object *summary)
+{
+    table_put_members(sheet, summary, host_columns, COUNT_OF(host_columns));
+    table_put_members(sheet, summary, task_columns, COUNT_OF(task_columns));
+    table_put_members(sheet, summary, &age_column, 1);
+}
+
+/* A row for each host, or one if there is none, each with the cluster's counters. */
+static void print_csv(json_object *reply)
+{
+    struct sheet_column grid[3 + GRID_COUNTER_COUNT] = {
+        {.key = "cluster"}, {.key = "sampled_at"}, {.key = "stale"}};
+    json_object *summaries = reply_get(reply, "node_summaries");
+    struct table *sheet = table_open(FORMAT_CSV);
+
+    for (int counter = 0; counter < GRID_COUNTER_COUNT; counter++)
+        grid[3 + counter].key = grid_counter_names[counter];
+    table_add_columns(sheet, grid, COUNT_OF(grid));
+    add_summary_columns(sheet);
+    for (size_t i = 0; i == 0 || i < reply_length(summaries); i++) {
+        table_put_members(sheet, reply, grid, COUNT_OF(grid));
+        put_summary(sheet, reply_at(summaries, i));
+    }
+    table_close(sheet);
+}
+
+static void print_title(json_object *reply)
+{
+    json_object *sampled = reply_get(reply, "sampled_at");
+    char age[TIME_TEXT_SIZE];
+
+    printf("Cluster %s", format_member(reply, "cluster", LOOK_TEXT).text);
+    if (sampled == NULL) {
+        puts(": no sample yet\n");
+        return;
+    }
+    printf(" at %s %s", format_value(sampled, LOOK_TIME).text, format_zone(sampled).text);
+    if (json_object_get_boolean(reply_get(reply, "stale"))) {
+        duration_describe(age, reply_as_time(reply_get(reply, "now")) - reply_as_time(sampled));
+        printf(" (stale: nothing has been heard for %s)", age);
+    }
+    puts("\n");
+}
+
+static void print_counters(json_object *reply)
+{
+    static const char *const wording[GRID_COUNTER_COUNT][2] = {
+        [GRID_TOTAL_HOSTS] = {"Hosts       ", " in all, "},
+        [GRID_ONLINE_HOSTS] = {"", " online, "},
+        [GRID_IDLE_HOSTS] = {"", " idle\n"},
+        [GRID_RESULTS_INACTIVE] = {"Results     ", " inactive, "},
+        [GRID_RESULTS_UNSENT] = {"", " unsent, "},
+        [GRID_RESULTS_IN_PROGRESS] = {"", " in progress, "},
+        [GRID_RESULTS_DONE] = {"", " done\n"},
+        [GRID_TOTAL_WORKUNITS] = {"Workunits   ", "\n"},
+        [GRID_TOTAL_BATCHES] = {"Batches     ", " in all, "},
+        [GRID_ACTIVE_BATCHES] = {"", " active\n"},
+        [GRID_OUTCOMES_SUCCESS] = {"Last 24 h   ", " success, "},
+        [GRID_OUTCOMES_CLIENT_ERROR] = {"", " client error, "},
+        [GRID_OUTCOMES_NO_REPLY] = {"", " no reply, "},
+        [GRID_OUTCOMES_WITHDRAWN] = {"", " withdrawn\n"},
+    };
+
+    for (int counter = 0; counter < GRID_COUNTER_COUNT; counter++)
+        printf("%s%s%s", wording[counter][0],
+               format_member(reply, grid_counter_names[counter], LOOK_NUMBER).text,
+               wording[counter][1]);
+}
+
+static void print_host_list(const char *label, json_object *hosts)
+{
+    const size_t count = reply_length(hosts);
+    const char **names = memory_zeroed(count, sizeof *names);
+
+    for (size_t i = 0; i < count; i++)
+        names[i] = json_object_get_string(reply_at(hosts, i));
+
+    char *list = hostlist_compress(names, count);
+    const size_t size = TEXT_ESCAPED_SIZE(strlen(list));
+    char *shown = memory_zeroed(size, 1);
+    text_escape(shown, size, list, TEXT_FOR_TERMINAL);
+    printf("%-11s %zu: %s\n", label, count, shown);
+    free(shown);
+    free(list);
+    free((void *)names);
+}
+
+static void print_hosts(json_object *reply)
+{
+    static const char *const labels[GRID_HOST_RETIRED] = {
+        [GRID_HOST_BUSY] = "Busy",
+        [GRID_HOST_IDLE] = "Idle",
+        [GRID_HOST_DRAINED] = "Drained",
+        [GRID_HOST_OFFLINE] = "Offline",
+        [GRID_HOST_NEVER_HEARD] = "Never heard",
+    };
+    json_object *summaries = reply_get(reply, "node_summaries");
+    const char *gap = "\n";
+
+    for (int state = 0; state < GRID_HOST_RETIRED; state++) {
+        json_object *hosts =
+            reply_get(reply_get(reply, "host_states"), grid_host_state_names[state]);
+
+        if (reply_length(hosts) > 0) {
+            fputs(gap, stdout);
+            print_host_list(labels[state], hosts);
+            gap = "";
+        }
+    }
+    if (reply_length(summaries) > LISTED_SUMMARIES) {
+        printf("\n--csv and --json have the newest sample of each of the %zu hosts.\n",
+               reply_length(summaries));
+    } else if (reply_length(summaries) > 0) {
+        struct table *sheet = table_open(FORMAT_TABLE);
+
+        putchar('\n');
+        add_summary_columns(sheet);
+        for (size_t i = 0; i < reply_length(summaries); i++)
+            put_summary(sheet, reply_at(summaries, i));
+        table_close(sheet);
+    }
+}
+
+static void show(json_object *reply, enum format format)
+{
+    if (format == FORMAT_CSV) {
+        print_csv(reply);
+        return;
+    }
+    print_title(reply);
+    print_counters(reply);
+    print_hosts(reply);
+}
+
+static void clear_screen(const struct invocation *invocation)
+{
+    if (invocation->format == FORMAT_TABLE && format_can_draw())
+        fputs("\033[H\033[J", stdout);
+}
+
+/* Whether the wait is over; a reply that ends it badly is marked as failed. */
+static bool judge(json_object *reply, const char *batch, int64_t waited, int64_t timeout)
+{
+    const char *state = reply_get_text(reply, "batch_state");
+    struct error error;
+
+    if (strcmp(state, grid_batch_state_names[GRID_BATCH_DONE]) == 0)
+        return true;
+    if (strcmp(state, grid_batch_state_names[GRID_BATCH_UNKNOWN]) == 0 &&
+        waited >= number_min(WAIT_GRACE_MS, timeout))
+        error_set(&error, "the batch '%s' is unknown; name a job id, or a --batch of gridlog-task",
+                  batch);
+    else if (strcmp(state, grid_batch_state_names[GRID_BATCH_UNHEARD]) == 0)
+        error_set(&error,
+                  "the batch '%s' timed out: the scheduler has said nothing of it for a day, so "
+                  "its end is not known; check that gridlog-slurm runs",
+                  batch);
+    else if (waited >= timeout)
+        error_set(&error, "timed out: the batch '%s' still has work left", batch);
+    else
+        return false;
+    reply_fail(reply, error.message);
+    return true;
+}
+
+static json_object *run(struct invocation *invocation, struct error *error)
+{
+    const char *batch = request_text(&invocation->request, "wait");
+    const bool watches = request_text(&invocation->request, "watch") != NULL;
+    const int64_t began = clock_steady_ms();
+    int64_t timeout = watches || batch != NULL ? NEVER : 0;
+
+    if (timeout != 0 && !request_duration(&invocation->request, "timeout", &timeout, error))
+        return NULL;
+    for (;;) {
+        const int64_t asked = clock_steady_ms();
+        json_object *reply = command_read(invocation, read_summary, error);
+
+        if (reply == NULL)
+            return NULL;
+        if (watches)
+            clear_screen(invocation);
+        if (batch != NULL ? judge(reply, batch, asked - began, timeout) : asked - began >= timeout)
+            return reply;
+        if (watches)
+            command_print(invocation, reply);
+        json_object_put(reply);
+        if (fflush(stdout) != 0) {
+            error_set(error, "cannot write the summary");
+            return NULL;
+        }
+
+        /* On a large grid, waiting takes at most a tenth of a core. */
+        const int64_t now = clock_steady_ms();
+        const int64_t pause = number_max(watches ? WATCH_MS : WAIT_POLL_MS, 9 * (now - asked));
+        usleep((useconds_t)number_max(number_min(pause, timeout - (now - began)), 0) * 1000);
+    }
+}
+
+const struct command command_stats = {
+    .name = "stats",
+    .summary = "The grid now: hosts, queue and outcomes",
+    .flags = flags,
+    .read = read_summary,
+    .own_flags = "watch timeout",
+    .run = run,
+    .show = show,
+};

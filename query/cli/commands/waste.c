@@ -1,0 +1,126 @@
+#include <stdio.h>
+#include <string.h>
+
+#include "lib/base/log.h"
+#include "query/cli/report/report.h"
+#include "query/cli/table.h"
+
+static const struct flag flags[] = {
+    {.name = "by", .value = "GROUP", .help = "user, the default, account or job"},
+    {.name = "start",
+     .value = "TIME",
+     .help = "the start of the period; else 7 days before its end"},
+    {.name = "end", .value = "TIME", .help = "its end; else now"},
+    {.name = "user", .value = "NAME", .help = "only this user's jobs"},
+    {.name = "account", .value = "NAME", .help = "only this account's"},
+    {.name = "limit", .value = "N", .help = "at most this many: 20 by default, 0 for all"},
+    {0},
+};
+
+static const struct sheet_column csv_columns[] = {
+    {.key = "key"},
+    {.key = "jobs"},
+    {.key = "wasteful_jobs"},
+    {.key = "core_hours"},
+    {.key = "judged_core_hours"},
+    {.key = "wasted_core_hours"},
+    {.key = "wasted_pct"},
+    {.key = "gpu_hours"},
+    {.key = "wasted_gpu_hours"},
+    {.key = "unused_memory_gib_hours"},
+    {.key = "main_cause"},
+    {.key = "worst_job"},
+};
+
+static void put_hours(struct table *sheet, json_object *group, const char *key)
+{
+    table_put_own(sheet, reply_text(quantity_number(reply_get_real(group, key)).text));
+}
+
+static void print_table(json_object *groups, const char *by)
+{
+    const bool by_job = strcmp(by, "job") == 0;
+    const struct sheet_column columns[] = {
+        {NULL,
+         by_job                    ? "JOB"
+         : strcmp(by, "user") == 0 ? "USER"
+                                   : "ACCOUNT",
+         LOOK_TEXT},
+        {NULL, "CORE-H", LOOK_NUMBER},
+        {NULL, "OF-OWN", LOOK_PERCENT},
+        {NULL, "GPU-H", LOOK_NUMBER},
+        {NULL, "GIB-H", LOOK_NUMBER},
+        {NULL, by_job ? NULL : "JOBS", LOOK_NUMBER},
+        {NULL, by_job ? "USER" : "WORST", LOOK_TEXT},
+        {NULL, "MAIN CAUSE", LOOK_TEXT},
+    };
+    struct table *sheet = table_open(FORMAT_TABLE);
+
+    table_add_columns(sheet, columns, COUNT_OF(columns));
+    for (size_t i = 0; i < reply_length(groups); i++) {
+        json_object *group = reply_at(groups, i);
+
+        table_put(sheet, reply_get(group, "key"));
+        put_hours(sheet, group, "wasted_core_hours");
+        table_put(sheet, reply_get(group, "wasted_pct"));
+        put_hours(sheet, group, "wasted_gpu_hours");
+        put_hours(sheet, group, "unused_memory_gib_hours");
+        table_put(sheet, reply_get(group, "wasteful_jobs"));
+        table_put(sheet, reply_get(group, by_job ? "user" : "worst_job"));
+        table_put(sheet, reply_get(group, "main_cause_title"));
+    }
+    table_close(sheet);
+}
+
+static void print_total(json_object *reply)
+{
+    json_object *total = reply_get(reply, "total");
+    const double all = reply_get_real(total, "core_hours");
+    struct terminal pen = terminal_take();
+
+    terminal_write(&pen, INK_BOLD, "Wasted from %.16s to %.16s %s",
+                   format_member(reply, "start_time", LOOK_TIME).text,
+                   format_member(reply, "end_time", LOOK_TIME).text,
+                   format_zone(reply_get(reply, "end_time")).text);
+    terminal_end_line(&pen);
+    if (reply_get_number(total, "jobs") == 0) {
+        puts("No job ran then; --start gives another period.");
+        return;
+    }
+    terminal_write(&pen, INK_PLAIN, "%s of %s",
+                   quantity_number(reply_get_real(total, "wasted_core_hours")).text,
+                   quantity_count(all, "core-hour").text);
+    if (reply_get_real(total, "gpu_hours") > 0)
+        terminal_write(&pen, INK_PLAIN, " and %s of %s",
+                       quantity_number(reply_get_real(total, "wasted_gpu_hours")).text,
+                       quantity_count(reply_get_real(total, "gpu_hours"), "GPU-hour").text);
+    terminal_flow(&pen, INK_PLAIN, 0, ", in %s of %s. %s of the core-hours could be judged.",
+                  quantity_number(reply_get_real(total, "wasteful_jobs")).text,
+                  quantity_count(reply_get_real(total, "jobs"), "job").text,
+                  quantity_percent(100 * reply_get_real(total, "judged_core_hours") / all).text);
+    terminal_end_line(&pen);
+}
+
+static void show(json_object *reply, enum format format)
+{
+    json_object *groups = reply_get(reply, "groups");
+
+    if (format == FORMAT_CSV)
+        table_print_objects(format, groups, csv_columns, COUNT_OF(csv_columns));
+    else
+        print_total(reply);
+    if (format == FORMAT_TABLE && reply_length(groups) > 0) {
+        putchar('\n');
+        print_table(groups, reply_get_text(reply, "by"));
+    }
+    if (json_object_get_boolean(reply_get(reply, "has_more")) && fflush(stdout) == 0)
+        log_say("there are more than these %zu; --limit 0 lists them all", reply_length(groups));
+}
+
+const struct command command_waste = {
+    .name = "waste",
+    .summary = "Who wastes the most hours, and how",
+    .flags = flags,
+    .read = read_waste,
+    .show = show,
+};

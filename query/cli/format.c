@@ -1,0 +1,140 @@
+#include "query/cli/format.h"
+
+#include <langinfo.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "lib/base/memory.h"
+#include "lib/base/text.h"
+#include "lib/base/times.h"
+
+static void write_bytes(struct formatted *human, double bytes)
+{
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    size_t unit = 0;
+
+    for (; bytes >= 1024 && unit + 1 < COUNT_OF(units); unit++)
+        bytes /= 1024;
+    snprintf(human->text, sizeof human->text, "%.*f %s", unit > 0, bytes, units[unit]);
+}
+
+static struct formatted write_time(json_object *value, const char *format)
+{
+    const time_t seconds = reply_as_time(value) / SECOND_MS;
+    struct formatted human = {"-"};
+    struct tm local;
+
+    tzset();
+    if (value != NULL && localtime_r(&seconds, &local) != NULL) {
+#pragma GCC diagnostic ignored "-Wformat-nonliteral"
+        strftime(human.text, sizeof human.text, format, &local);
+    }
+    return human;
+}
+
+struct formatted format_value(json_object *value, enum look look)
+{
+    const double number = json_object_get_double(value);
+    const int64_t whole = json_object_get_int64(value);
+    struct formatted human = {"-"};
+
+    if (value == NULL || *json_object_get_string(value) == '\0')
+        return human;
+    switch (look) {
+    case LOOK_PERCENT:
+        snprintf(human.text, sizeof human.text, "%.1f%%", number);
+        break;
+    case LOOK_BYTES:
+        write_bytes(&human, number);
+        break;
+    case LOOK_US:
+        duration_describe(human.text, number_divide(whole, 1000));
+        break;
+    case LOOK_MS:
+        duration_describe(human.text, whole);
+        break;
+    case LOOK_SECONDS:
+        duration_describe(human.text,
+                          number < 1e15 ? (int64_t)(number * 1000 + 0.5) : INT64_MAX / 2);
+        break;
+    case LOOK_HOURS:
+        snprintf(human.text, sizeof human.text, "%.2f", number / 3600);
+        break;
+    case LOOK_TIME:
+        return write_time(value, "%F %T");
+    default:
+        text_escape(human.text, sizeof human.text, json_object_get_string(value),
+                    TEXT_FOR_TERMINAL);
+    }
+    return human;
+}
+
+struct formatted format_member(json_object *object, const char *key, enum look look)
+{
+    return format_value(reply_get(object, key), look);
+}
+
+struct formatted format_zone(json_object *time)
+{
+    return write_time(time, "%Z");
+}
+
+enum look format_look_of(const struct field *field)
+{
+    static const char *const units[] = {
+        [LOOK_TEXT] = "text",   [LOOK_NUMBER] = "", [LOOK_PERCENT] = "percent",
+        [LOOK_BYTES] = "bytes", [LOOK_US] = "us",   [LOOK_MS] = "ms",
+        [LOOK_SECONDS] = "s",
+    };
+
+    for (size_t look = 0; look < COUNT_OF(units); look++) {
+        if (strcmp(field->unit, units[look]) == 0)
+            return (enum look)look;
+    }
+    return LOOK_NUMBER;
+}
+
+bool format_can_draw(void)
+{
+    return isatty(STDOUT_FILENO);
+}
+
+json_object *format_greatest(json_object *column, json_object *samples, size_t first, size_t count)
+{
+    json_object *greatest = NULL;
+
+    for (size_t i = first; i < first + count; i++) {
+        json_object *value = reply_at(column, i);
+
+        if (value == NULL || (samples != NULL && json_object_get_int64(reply_at(samples, i)) == 0))
+            continue;
+        if (greatest == NULL || json_object_get_double(value) > json_object_get_double(greatest))
+            greatest = value;
+    }
+    return greatest;
+}
+
+struct formatted format_sparkline(json_object *column, json_object *samples, size_t first,
+                                  size_t count)
+{
+    static const char *const blocks[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+    static const char *const plain[] = {"_", ".", "-", ":", "=", "+", "*", "#"};
+    const char *const *marks = strcmp(nl_langinfo(CODESET), "UTF-8") == 0 ? blocks : plain;
+    const double top = json_object_get_double(format_greatest(column, samples, first, count));
+    const size_t step = (count + SPARKLINE_WIDTH - 1) / SPARKLINE_WIDTH;
+    struct formatted human = {""};
+    char *next = human.text;
+
+    for (size_t i = 0; i < count; i += step) {
+        json_object *value =
+            format_greatest(column, samples, first + i, count - i < step ? count - i : step);
+        const double height = json_object_get_double(value);
+
+        /* Only zero is at the bottom. */
+        next =
+            stpcpy(next, value == NULL ? " " : marks[height > 0 ? 1 + (int)(6 * height / top) : 0]);
+    }
+    return human;
+}

@@ -1,0 +1,49 @@
+/* Values of a reply, written for people. */
+#ifndef GRIDLOG_QUERY_CLI_FORMAT_H
+#define GRIDLOG_QUERY_CLI_FORMAT_H
+
+#include "query/api/reply.h"
+
+enum look {
+    LOOK_TEXT,
+    LOOK_NUMBER,
+    LOOK_PERCENT,
+    LOOK_BYTES,
+    LOOK_US,
+    LOOK_MS,
+    LOOK_SECONDS,
+    LOOK_HOURS, /* of seconds */
+    LOOK_TIME,  /* local, without the zone */
+};
+
+/* Returned by value, so that one printf can take several. */
+struct formatted {
+    char text[640];
+};
+
+/* Null is `-`, and so is an empty text. Control characters are made visible. */
+struct formatted format_value(json_object *value, enum look look);
+struct formatted format_member(json_object *object, const char *key, enum look look);
+
+/* The local zone's abbreviation at that time. */
+struct formatted format_zone(json_object *time);
+
+enum look format_look_of(const struct field *field);
+
+/* Whether standard output is a terminal. */
+bool format_can_draw(void);
+
+#define SPARKLINE_WIDTH 60
+
+/*
+ * Draws `count` entries of a column from `first`, scaled from 0 to their greatest. An entry that
+ * is null, or whose entry in `samples` (which may be NULL) is 0, is a gap. Where several share a
+ * character it shows their greatest.
+ */
+struct formatted format_sparkline(json_object *column, json_object *samples, size_t first,
+                                  size_t count);
+
+/* The greatest of the same entries, or null. */
+json_object *format_greatest(json_object *column, json_object *samples, size_t first, size_t count);
+
+#endif

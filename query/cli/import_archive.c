@@ -1,0 +1,225 @@
+#include "query/cli/import_archive.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/random.h>
+#include <time.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "lib/base/log.h"
+#include "lib/record/line.h"
+#include "lib/store/write/loader.h"
+#include "query/cli/input.h"
+#include "query/cli/progress.h"
+
+/* As the archive's: the lines name users and their jobs. */
+#define FILE_MODE 0640
+
+#define RANDOM_BITS 20
+
+struct import_archive {
+    const char *db;
+    char *folder;
+    char *path;
+    char *draft; /* its name while it is written */
+    int fd;
+    gzFile file;
+    uint64_t stream;
+    int64_t seq;
+    struct error fault; /* empty until there is one */
+};
+
+static char *folder_of(const char *path)
+{
+    char *copy = memory_copy_text(path);
+    char *folder = memory_copy_text(dirname(copy));
+
+    free(copy);
+    return folder;
+}
+
+bool import_archive_is_beside_archive(const struct config *config, const char *db)
+{
+    char *folder = folder_of(config->archive);
+    const bool is_beside = input_is_same_file(db, config->db) && access(folder, F_OK) == 0;
+
+    free(folder);
+    return is_beside;
+}
+
+char *import_archive_folder(const struct invocation *invocation)
+{
+    if (import_archive_is_beside_archive(&invocation->config, invocation->db))
+        return folder_of(invocation->config.archive);
+    return store_is_url(invocation->db) ? memory_copy_text(".") : folder_of(invocation->db);
+}
+
+int import_archive_lock(const struct invocation *invocation)
+{
+    char *folder = import_archive_folder(invocation);
+    const int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+    if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+        log_say("waiting for another import or undo in %s", folder);
+        flock(fd, LOCK_EX);
+    }
+    free(folder);
+    return fd;
+}
+
+int64_t import_archive_time_of(uint64_t stream)
+{
+    return (int64_t)(stream >> RANDOM_BITS);
+}
+
+static bool fail_to_keep(const struct import_archive *depot, struct error *error)
+{
+    return error_set(error, "cannot keep the lines in %s: %s", depot->folder, strerror(errno));
+}
+
+struct import_archive *import_archive_open(const struct invocation *invocation, const char *purpose,
+                                           struct error *error)
+{
+    const int64_t now_ms = clock_wall_ms();
+    const time_t now = now_ms / SECOND_MS;
+    char when[32];
+    struct tm civil;
+    uint64_t stream;
+
+    if (getrandom(&stream, sizeof stream, 0) != sizeof stream) {
+        error_set(error, "cannot draw a random stream id: %s", strerror(errno));
+        return NULL;
+    }
+    /* Of two lines on one fact at one time the greater stream wins, so let that be the later. */
+    stream = (uint64_t)now_ms << RANDOM_BITS | stream >> (64 - RANDOM_BITS);
+    strftime(when, sizeof when, "%Y%m%dT%H%M%SZ", gmtime_r(&now, &civil));
+
+    struct import_archive *depot = memory_zeroed(1, sizeof *depot);
+    depot->db = invocation->db;
+    depot->stream = stream;
+    depot->folder = import_archive_folder(invocation);
+    depot->path =
+        memory_printf("%s/%s-%s-%016" PRIx64 ".log.gz", depot->folder, purpose, when, stream);
+    depot->draft = memory_printf("%s/.%s-%016" PRIx64 ".part", depot->folder, purpose, stream);
+    depot->fd = open(depot->draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, FILE_MODE);
+    if (depot->fd < 0) {
+        fail_to_keep(depot, error);
+        import_archive_close(depot);
+        return NULL;
+    }
+    depot->file = memory_check(gzdopen(depot->fd, "wb3"));
+    return depot;
+}
+
+void import_archive_put(struct import_archive *depot, struct record *record)
+{
+    char line[LINE_SIZE];
+
+    record->stream = depot->stream;
+    record->seq = ++depot->seq;
+    if (depot->fault.message[0] != '\0' || !record_check(record, &depot->fault))
+        return;
+
+    const size_t length = line_format(line, record);
+    line[length] = '\n';
+    if (length == 0)
+        error_set(&depot->fault, "a text is too long for a line of the kind %s",
+                  record->kind->name);
+    else if (gzwrite(depot->file, line, (unsigned)length + 1) == 0)
+        fail_to_keep(depot, &depot->fault);
+}
+
+bool import_archive_check(const struct import_archive *depot, struct error *error)
+{
+    return depot->fault.message[0] == '\0' || error_set(error, "%s", depot->fault.message);
+}
+
+static bool sync_folder(const char *folder)
+{
+    const int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+    return fd >= 0 && (fsync(fd) | close(fd)) == 0;
+}
+
+bool import_archive_rename(const char *folder, const char *from, const char *to,
+                           struct error *error)
+{
+    return (rename(from, to) == 0 && sync_folder(folder)) ||
+           error_set(error, "cannot rename %s: %s", from, strerror(errno));
+}
+
+static bool seal(struct import_archive *depot, struct error *error)
+{
+    return (gzflush(depot->file, Z_FINISH) == Z_OK && fsync(depot->fd) == 0 &&
+            rename(depot->draft, depot->path) == 0 && sync_folder(depot->folder)) ||
+           fail_to_keep(depot, error);
+}
+
+static bool load_lines(struct input *input, struct loader *loader, struct store *store,
+                       struct progress *progress, struct error *error)
+{
+    const char *name = input_name(input);
+    int64_t lines = 0;
+    size_t length;
+
+    for (const char *line; (line = input_next(input, LOADER_MAX_RAW_BYTES, &length)) != NULL;) {
+        if (loader_add(loader, line, length, name, error) != LOADER_TAKEN)
+            return false;
+        if (++lines % 1024 == 0)
+            progress_update(progress, "loading", lines, input_position(input), input_size(input));
+        if (loader_is_full(loader) && !loader_commit(loader, store, NULL, error))
+            return false;
+    }
+    return loader_commit(loader, store, NULL, error);
+}
+
+static bool load_file(const char *path, struct store *store, struct error *error)
+{
+    struct progress progress = progress_begin("lines");
+    struct loader *loader = loader_open(NULL, error);
+    struct input *input = loader != NULL ? input_open(path, error) : NULL;
+    bool loaded = input != NULL && load_lines(input, loader, store, &progress, error);
+
+    progress_clear(&progress);
+    if (input != NULL && !input_close(input, error))
+        loaded = false;
+    loader_close(loader);
+    return loaded || error_wrap(error, "%s is kept, for 'gridlog load' to finish", path);
+}
+
+bool import_archive_load(struct import_archive *depot, struct error *error)
+{
+    if (!import_archive_check(depot, error))
+        return false;
+
+    struct store *store = store_open(depot->db, STORE_WRITE, error);
+    const bool loaded = store != NULL && seal(depot, error) && load_file(depot->path, store, error);
+    store_close(store);
+    return loaded;
+}
+
+const char *import_archive_path(const struct import_archive *depot)
+{
+    return depot->path;
+}
+
+void import_archive_close(struct import_archive *depot)
+{
+    if (depot == NULL)
+        return;
+    if (depot->file != NULL) {
+        gzclose(depot->file);
+        unlink(depot->draft);
+    }
+    free(depot->folder);
+    free(depot->path);
+    free(depot->draft);
+    free(depot);
+}

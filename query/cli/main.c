@@ -1,0 +1,220 @@
+/* gridlog: the query tool. See gridlog(1). */
+#include <locale.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/base/log.h"
+#include "query/cli/arguments.h"
+
+static const struct command *const commands[] = {
+    &command_stats,    &command_series, &command_nodes,  &command_usage,
+    &command_jobs,     &command_job,    &command_waste,  &command_hosts,
+    &command_doctor,   &command_load,   &command_import, &command_db,
+    &command_simulate, &command_serve,  &command_watch,  &command_token,
+};
+
+static void print_overview(FILE *out)
+{
+    fputs("Usage: gridlog COMMAND [OPTION...]\n\n", out);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        fprintf(out, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
+    fputs("\n'gridlog COMMAND --help' lists a command's options. The manual is gridlog(1).\n", out);
+}
+
+static const struct command *find_command(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        if (strcmp(commands[i]->name, name) == 0)
+            return commands[i];
+    }
+    return NULL;
+}
+
+/* Options may come before the command. Moves it to argv[1]; false if there is none. */
+static bool bring_command_forward(int argc, char **argv)
+{
+    int at = 1;
+
+    while (at < argc && argv[at][0] == '-')
+        at += arguments_takes_value(argv[at]) ? 2 : 1;
+    if (at >= argc)
+        return false;
+
+    char *name = argv[at];
+    memmove(argv + 2, argv + 1, (size_t)(at - 1) * sizeof *argv);
+    argv[1] = name;
+    return true;
+}
+
+static const char *from_environment(const char *name)
+{
+    const char *value = getenv(name);
+
+    return value != NULL && *value != '\0' ? value : NULL;
+}
+
+/* Flags come before the environment, and that before the config. */
+static bool choose_source(struct invocation *invocation, struct error *error)
+{
+    const struct command *command = invocation->command;
+    const bool can_ask = command->read != NULL || command->asks_server;
+    const char *db = request_text(&invocation->request, "db");
+    const char *server = request_text(&invocation->request, "server");
+
+    if (server != NULL && db != NULL)
+        return error_set(error, "choose one of --db and --server");
+    if (server != NULL && !can_ask)
+        return error_set(error, "%s does not work through --server; run it at the centre",
+                         command->name);
+    if (db == NULL && server == NULL) {
+        db = from_environment("GRIDLOG_DB");
+        server = db == NULL ? from_environment("GRIDLOG_SERVER") : NULL;
+    }
+    if (db == NULL && server == NULL && *invocation->config.server != '\0')
+        server = invocation->config.server;
+    invocation->db = db != NULL ? db : invocation->config.db;
+    invocation->server = can_ask ? server : NULL;
+    return true;
+}
+
+/* What every command but the doctor uses of the config, and what some use besides. */
+#define COMMON_SETTINGS "grid store.db store.server"
+#define CLIENT_SETTINGS "serve.user serve.authority serve.munge_socket"
+
+static const struct {
+    const struct command *command;
+    const char *settings;
+    bool is_for_client; /* also where a server answers */
+} own_settings[] = {
+    {&command_jobs, "findings", false},
+    {&command_job, "findings", false},
+    {&command_waste, "findings", false},
+    {&command_hosts, "store.archive", false},
+    {&command_import, "store.archive", false},
+    {&command_load, "senders store.archive", false},
+    {&command_db, "store", false},
+    {&command_serve, "serve access findings tls store.archive", false},
+    {&command_token, "serve access", false},
+    {&command_watch, "serve.stream_port", true},
+};
+
+/* The doctor runs despite any faulty line, to report it. */
+static bool require_settings(const struct invocation *invocation, struct error *error)
+{
+    const struct config *config = &invocation->config;
+    const bool is_client = invocation->server != NULL;
+
+    if (invocation->command == &command_doctor)
+        return true;
+    for (size_t i = 0; i < COUNT_OF(own_settings); i++) {
+        if (own_settings[i].command == invocation->command &&
+            (!is_client || own_settings[i].is_for_client) &&
+            !config_require(config, own_settings[i].settings, error))
+            return false;
+    }
+    return config_require(config, COMMON_SETTINGS, error) &&
+           (!is_client || config_require(config, CLIENT_SETTINGS, error));
+}
+
+static bool prepare(struct invocation *invocation, struct error *error)
+{
+    struct request *request = &invocation->request;
+
+    if (!config_read(&invocation->config, request_text(request, "config"), error) ||
+        !choose_source(invocation, error) || !require_settings(invocation, error))
+        return false;
+    config_warn(&invocation->config);
+    invocation->commands = commands;
+    invocation->command_count = COUNT_OF(commands);
+    request->centre = &invocation->config;
+    request->db = invocation->db;
+    request->configured_cluster = invocation->config.cluster;
+    request->thresholds = &invocation->config.findings;
+    request->now = clock_wall_ms();
+    return request_time(request, "now", &request->now, error);
+}
+
+static int refuse(const struct invocation *invocation, const struct error *error, int status)
+{
+    if (invocation->format == FORMAT_JSON) {
+        json_object *reply = reply_fail(NULL, error->message);
+
+        command_print(invocation, reply);
+        json_object_put(reply);
+    }
+    log_say("%s", error->message);
+    return status;
+}
+
+static int find_status(const struct command *command, json_object *reply)
+{
+    if (command->exit_status != NULL)
+        return command->exit_status(reply);
+    return json_object_get_boolean(reply_get(reply, "success")) ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static int conclude(const struct invocation *invocation, json_object *reply)
+{
+    const bool succeeded = json_object_get_boolean(reply_get(reply, "success"));
+    const int status = find_status(invocation->command, reply);
+
+    command_print(invocation, reply);
+    if (!succeeded)
+        log_say("%s", reply_get_text(reply, "message"));
+    json_object_put(reply);
+    return status;
+}
+
+static int invoke(struct invocation *invocation, int argc, char **argv)
+{
+    const struct command *command = invocation->command;
+    struct error error;
+
+    if (!arguments_parse(invocation, argc, argv, &error)) {
+        const struct error cause = error;
+
+        error_set(&error, "%s: %s; see 'gridlog %s --help'", command->name, cause.message,
+                  command->name);
+        return refuse(invocation, &error, EXIT_USAGE);
+    }
+    if (request_text(&invocation->request, "help") != NULL) {
+        arguments_print_help(command);
+        return EXIT_SUCCESS;
+    }
+    if (!prepare(invocation, &error))
+        return refuse(invocation, &error, find_status(command, NULL));
+
+    json_object *reply = command->run != NULL ? command->run(invocation, &error)
+                                              : command_read(invocation, command->read, &error);
+    return reply != NULL ? conclude(invocation, reply)
+                         : refuse(invocation, &error, find_status(command, NULL));
+}
+
+int main(int argc, char **argv)
+{
+    const char *first = argc > 1 ? argv[1] : "";
+
+    setlocale(LC_CTYPE, "");
+    if (strcmp(first, "--version") == 0) {
+        puts(PACKAGE_STRING);
+        return log_finish(EXIT_SUCCESS);
+    }
+    if (strcmp(first, "--help") == 0 || strcmp(first, "-h") == 0 || strcmp(first, "help") == 0) {
+        print_overview(stdout);
+        return log_finish(EXIT_SUCCESS);
+    }
+
+    const bool is_named = bring_command_forward(argc, argv);
+    struct invocation invocation = {.command = is_named ? find_command(argv[1]) : NULL};
+    if (invocation.command == NULL) {
+        if (is_named)
+            log_say("'%s' is not a command", argv[1]);
+        print_overview(stderr);
+        return EXIT_USAGE;
+    }
+
+    const int status = invoke(&invocation, argc - 1, argv + 1);
+    free(invocation.request.parameters.items);
+    return log_finish(status);
+}

@@ -1,0 +1,38 @@
+/* Rows and columns on standard output: a table for people, or CSV with the values as in JSON. */
+#ifndef GRIDLOG_QUERY_CLI_TABLE_H
+#define GRIDLOG_QUERY_CLI_TABLE_H
+
+#include "query/cli/command.h"
+#include "query/cli/format.h"
+
+struct table;
+
+struct sheet_column {
+    const char *key;     /* its name in CSV; NULL leaves it out of CSV */
+    const char *heading; /* its name in a table; NULL leaves it out of tables */
+    enum look look;
+};
+
+struct table *table_open(enum format format);
+
+/* Every column comes before the first cell. */
+void table_add_columns(struct table *sheet, const struct sheet_column *columns, size_t count);
+
+/* Fills the next cell, row by row, whether or not its column is shown. */
+void table_put(struct table *sheet, json_object *value);
+
+/* The same, and releases the value. */
+void table_put_own(struct table *sheet, json_object *value);
+
+/* A cell for each of these columns, from the object's members of their keys. */
+void table_put_members(struct table *sheet, json_object *object, const struct sheet_column *columns,
+                       size_t count);
+
+/* Prints what is not yet printed, and releases the sheet. */
+void table_close(struct table *sheet);
+
+/* A whole sheet, with a row for each object of the array. */
+void table_print_objects(enum format format, json_object *array, const struct sheet_column *columns,
+                         size_t count);
+
+#endif

@@ -1,0 +1,51 @@
+#include "query/simulate/workloads.h"
+
+#include "lib/base/memory.h"
+
+/* clang-format off */
+static const struct habit habits[] = {
+    /* name           weight nodes array  gpus   flaw                cores  flops  bandw. vector memory gpu */
+    {"dense-solver",   14,   16,   false, false, FLAW_NONE,          1,     0.55,  0.30,  0.97,  0.80,  0},
+    {"molecules",      16,    4,   false, false, FLAW_NONE,          1,     0.22,  0.12,  0.88,  0.76,  0},
+    {"climate",         6,   64,   false, false, FLAW_NONE,          1,     0.06,  0.55,  0.72,  0.80,  0},
+    {"analysis",       30,    0,   false, false, FLAW_NONE,          1,     0.09,  0.20,  0.70,  0.78,  0},
+    {"sweep",           8,    0,   true,  false, FLAW_NONE,          1,     0.14,  0.08,  0.80,  0.78,  0},
+    {"stencil",         4,    8,   false, false, FLAW_NONE,          1,     0.03,  0.90,  0.92,  0.78,  0},
+    {"scalar-loops",    3,    1,   false, false, FLAW_NONE,          1,     0.02,  0.05,  0.02,  0.78,  0},
+    {"serial",          4,    0,   false, false, FLAW_NONE,          0.0625, 0.08, 0.30,  0.70,  0.78,  0},
+    {"half-the-cores",  3,    2,   false, false, FLAW_NONE,          0.375, 0.15,  0.30,  0.80,  0.78,  0},
+    {"big-request",     4,    0,   false, false, FLAW_NONE,          1,     0.11,  0.15,  0.75,  0.05,  0},
+    {"near-the-limit",  1,    0,   false, false, FLAW_NONE,          1,     0.11,  0.25,  0.75,  0.975, 0},
+    {"no-srun",         2,    4,   false, false, FLAW_IDLE_NODES,    1,     0.18,  0.25,  0.85,  0.78,  0},
+    {"uneven-mesh",     2,    8,   false, false, FLAW_STRAGGLER,     1,     0.16,  0.35,  0.85,  0.78,  0},
+    {"many-threads",    2,    0,   false, false, FLAW_CROWDED,       1,     0.05,  0.15,  0.80,  0.78,  0},
+    {"throttled",       1,    1,   false, false, FLAW_SLOW_CLOCK,    1,     0.10,  0.15,  0.85,  0.78,  0},
+    {"swapper",         1,    0,   false, false, FLAW_SWAPPING,      1,     0.02,  0.05,  0.70,  0.98,  0},
+    {"mpi-over-tcp",    1,    4,   false, false, FLAW_ETHERNET,      1,     0.04,  0.15,  0.80,  0.78,  0},
+    {"bad-cable",       1,    4,   false, false, FLAW_FABRIC_ERRORS, 1,     0.10,  0.30,  0.80,  0.78,  0},
+    {"leaky",           2,    0,   false, false, FLAW_LEAK,          1,     0.08,  0.18,  0.70,  0.90,  0},
+    {"deadlock",        2,    2,   false, false, FLAW_STALL,         1,     0.17,  0.30,  0.85,  0.78,  0},
+    {"two-days-limit",  3,    0,   false, false, FLAW_LONG_LIMIT,    1,     0.12,  0.18,  0.80,  0.78,  0},
+    {"small-files",     2,    1,   false, false, FLAW_IO_BOUND,      1,     0.01,  0.06,  0.60,  0.78,  0},
+    {"training",        8,    4,   false, true,  FLAW_NONE,          1,     0.02,  0.20,  0.90,  0.78,  0.92},
+    {"inference",      12,    0,   false, true,  FLAW_NONE,          1,     0.02,  0.10,  0.90,  0.78,  0.75},
+    {"tuning",          2,    0,   true,  true,  FLAW_NONE,          1,     0.02,  0.12,  0.90,  0.78,  0.85},
+    {"starved-gpu",     3,    0,   false, true,  FLAW_NONE,          1,     0.03,  0.15,  0.80,  0.78,  0.09},
+    {"cpu-build",       2,    0,   false, true,  FLAW_NONE,          1,     0.12,  0.20,  0.80,  0.78,  0},
+};
+/* clang-format on */
+
+const struct habit *habit_draw(struct prng *chance, bool needs_gpus)
+{
+    const struct habit *drawn = habits;
+    int total = 0;
+
+    for (size_t i = 0; i < COUNT_OF(habits); i++) {
+        if (habits[i].needs_gpus != needs_gpus)
+            continue;
+        total += habits[i].weight;
+        if (prng_below(chance, total) < habits[i].weight)
+            drawn = &habits[i];
+    }
+    return drawn;
+}
