@@ -36,6 +36,7 @@ TESTS =
 UNIT_LIBS = librecord.a libbase.a $(CMOCKA_LIBS)
 
 include lib/base/Makemodule.am
+include lib/config/Makemodule.am
 include lib/record/Makemodule.am
 include lib/output/Makemodule.am
 include lib/sacct/Makemodule.am

@@ -29,7 +29,6 @@ GRIDLOG_SWITCH([fuzzers], [no], [instrument for libFuzzer; scripts/fuzz uses it]
 
 AC_SEARCH_LIBS([dlopen], [dl])
 
-PKG_CHECK_MODULES([ESTR], [libestr])
 PKG_CHECK_MODULES([ZLIB], [zlib])
 PKG_CHECK_MODULES([JSONC], [json-c >= 0.14])
 AS_IF([test "$enable_node:$enable_centre" != no:no], [PKG_CHECK_MODULES([RELP], [relp])])

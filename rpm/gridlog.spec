@@ -16,7 +16,7 @@ Source0:        %{name}-%{version}.tar.gz
 
 BuildRequires:  gcc make checkpolicy policycoreutils libpfm-devel slurm-devel
 BuildRequires:  pkgconfig(gnutls) pkgconfig(json-c) pkgconfig(libcurl)
-BuildRequires:  pkgconfig(libestr) pkgconfig(libfastjson) pkgconfig(libmicrohttpd)
+BuildRequires:  pkgconfig(libfastjson) pkgconfig(libmicrohttpd)
 BuildRequires:  pkgconfig(libpq) pkgconfig(lognorm) pkgconfig(munge) pkgconfig(relp)
 BuildRequires:  pkgconfig(smartcols) pkgconfig(sqlite3) pkgconfig(zlib)
 

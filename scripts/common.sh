@@ -2,7 +2,7 @@
 # What scripts/quickstart and scripts/check share. Source it from the top of the tree.
 
 # shellcheck disable=SC2034 # used by the scripts that source this
-BUILD_PACKAGES='gcc libc6-dev make autoconf automake pkg-config libjson-c-dev libestr-dev
+BUILD_PACKAGES='gcc libc6-dev make autoconf automake pkg-config libjson-c-dev
     librelp-dev liblognorm-dev libfastjson-dev libsqlite3-dev libpq-dev libsmartcols-dev zlib1g-dev
     libgnutls28-dev libmicrohttpd-dev libcurl4-gnutls-dev libmunge-dev
     openssl rsyslog rsyslog-relp libpfm4-dev'

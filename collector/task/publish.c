@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <getopt.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,22 +10,23 @@
 
 #include "collector/task/commands.h"
 #include "collector/task/destination.h"
-#include "collector/task/input.h"
 #include "collector/task/sample.h"
+#include "lib/base/line_reader.h"
 #include "lib/base/log.h"
 #include "lib/base/times.h"
 #include "lib/config/config.h"
 #include "lib/output/output.h"
 
 #define DEFAULT_TIMEOUT_MS (10 * SECOND_MS)
-#define UTF8_BOM "\xef\xbb\xbf"
+#define MAX_LINE_BYTES 65536
 
 struct publish {
     const char *config_path;
     const char *path; /* NULL: standard input */
     struct destination destination;
     struct sample_parser *parser;
-    struct input input;
+    int fd;
+    struct line_reader *lines;
     int64_t published;
     int64_t refused;
 };
@@ -98,7 +100,7 @@ static int parse_options(struct publish *publish, int argc, char **argv)
 
 static void refuse_line(struct publish *publish, const struct error *error)
 {
-    log_say("%s, line %" PRId64 ": %s", input_name(publish), publish->input.line_number,
+    log_say("%s, line %" PRId64 ": %s", input_name(publish), publish->lines->number,
             error->message);
     publish->refused++;
 }
@@ -109,10 +111,10 @@ static bool publish_line(struct publish *publish, const char *line, size_t lengt
 {
     struct record sample;
 
-    /* On any line, since files get joined. */
-    if (strncmp(line, UTF8_BOM, strlen(UTF8_BOM)) == 0) {
-        line += strlen(UTF8_BOM);
-        length -= strlen(UTF8_BOM);
+    if (length > MAX_LINE_BYTES) {
+        error_set(error, "the line is longer than %d bytes", MAX_LINE_BYTES);
+        refuse_line(publish, error);
+        return true;
     }
     if (strspn(line, " \t") == length)
         return true;
@@ -124,39 +126,35 @@ static bool publish_line(struct publish *publish, const char *line, size_t lengt
     return destination_put(&publish->destination, &sample, error);
 }
 
-static bool publish_what_was_read(struct publish *publish, struct error *error)
+static bool publish_what_was_read(struct publish *publish, bool has_ended, struct error *error)
 {
-    enum input_result result;
-    const char *line;
-    size_t length;
+    struct raw_line line;
 
-    while ((result = input_next(&publish->input, &line, &length)) != INPUT_EMPTY) {
-        if (result == INPUT_TOO_LONG) {
-            error_set(error, "the line is longer than %d bytes", INPUT_LINE_MAX);
-            refuse_line(publish, error);
-        } else if (!publish_line(publish, line, length, error)) {
+    while ((has_ended ? line_reader_rest : line_reader_next)(publish->lines, &line)) {
+        if (!publish_line(publish, line.bytes, line.length, error))
             return false;
-        }
     }
     return destination_settle(&publish->destination, error);
 }
 
-static bool begins_as_utf16(const struct input *input)
+static bool begins_as_utf16(const struct line_reader *lines)
 {
-    return input->line_number == 0 && input->end >= 2 &&
-           (memcmp(input->bytes, "\xff\xfe", 2) == 0 || memcmp(input->bytes, "\xfe\xff", 2) == 0);
+    return lines->position == 0 && lines->chunk_length >= 2 &&
+           (memcmp(lines->chunk, "\xff\xfe", 2) == 0 || memcmp(lines->chunk, "\xfe\xff", 2) == 0);
 }
 
 static bool publish_all(struct publish *publish, struct error *error)
 {
-    while (!publish->input.has_ended) {
-        const int64_t first_line = publish->input.line_number + 1;
+    for (ssize_t length = 1; length > 0;) {
+        const int64_t first_line = publish->lines->number + 1;
 
-        if (!input_read(&publish->input))
+        while ((length = line_reader_fill(publish->lines, publish->fd)) < 0 && errno == EAGAIN)
+            poll(&(struct pollfd){.fd = publish->fd, .events = POLLIN}, 1, -1);
+        if (length < 0)
             return error_set(error, "cannot read %s: %s", input_name(publish), strerror(errno));
-        if (begins_as_utf16(&publish->input))
+        if (begins_as_utf16(publish->lines))
             return error_set(error, "%s is UTF-16; save it as UTF-8", input_name(publish));
-        if (!publish_what_was_read(publish, error))
+        if (!publish_what_was_read(publish, length == 0, error))
             return error_wrap(error, "%s, from line %" PRId64 " on, may not be published",
                               input_name(publish), first_line);
     }
@@ -171,16 +169,18 @@ static bool open_and_publish(struct publish *publish, struct error *error)
 
     if (!config_load(&config, publish->config_path, "collector.control collector.epoch", error))
         return false;
-    publish->input.fd = publish->path != NULL ? open(publish->path, O_RDONLY) : STDIN_FILENO;
-    if (publish->input.fd < 0 || fcntl(publish->input.fd, F_GETFD) < 0)
+    publish->fd = publish->path != NULL ? open(publish->path, O_RDONLY) : STDIN_FILENO;
+    if (publish->fd < 0 || fcntl(publish->fd, F_GETFD) < 0)
         return error_set(error, "cannot read %s: %s", input_name(publish), strerror(errno));
     destination->control = named_control_socket(destination->control);
     if (destination->control == NULL)
         destination->control = config.control;
     publish->parser = sample_parser_open(config.epoch_ms);
+    publish->lines = line_reader_open(MAX_LINE_BYTES + 1, LINES_END_AT_CR);
 
     const bool is_done = destination_open(destination, error) && publish_all(publish, error);
     destination_close(destination);
+    line_reader_close(publish->lines);
     sample_parser_close(publish->parser);
     return is_done;
 }

@@ -1,4 +1,4 @@
-/* The two clocks. Times and durations are int64_t milliseconds throughout gridlog. */
+/* The wall clock and the steady clock. All times and durations are int64_t milliseconds. */
 #ifndef GRIDLOG_BASE_CLOCK_H
 #define GRIDLOG_BASE_CLOCK_H
 

@@ -1,4 +1,4 @@
-/* For programs that hold thousands of connections. */
+/* Raises the limit of open files, for programs that hold thousands of connections. */
 #ifndef GRIDLOG_BASE_DESCRIPTORS_H
 #define GRIDLOG_BASE_DESCRIPTORS_H
 

@@ -4,39 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/base/memory.h"
+#include "lib/base/line_reader.h"
 
 #define BLANKS " \t\v\f"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
-struct reader {
-    FILE *file;
-    VECTOR(char) text; /* the current line */
-    int line;
-    char *section;
-};
-
-/* LF, CRLF and CR each end a line. */
-static bool read_line(struct reader *reader, struct error *error)
-{
-    int byte;
-
-    reader->text.count = 0;
-    reader->line++;
-    while ((byte = getc(reader->file)) != EOF && byte != '\n' && byte != '\r') {
-        if (byte == '\0')
-            return error_set(error, "the line holds a zero byte; save the file as UTF-8");
-        if (reader->text.count == INI_MAX_LINE_BYTES)
-            return error_set(error, "the line is longer than the limit of 1 MiB");
-        VECTOR_PUSH(&reader->text, (char)byte);
-    }
-    if (byte == '\r' && (byte = getc(reader->file)) != '\n')
-        ungetc(byte, reader->file);
-    if (ferror(reader->file))
-        return error_set(error, "%s", strerror(errno));
-    VECTOR_PUSH(&reader->text, '\0');
-    return true;
-}
+#define MAX_LINE_BYTES (1 << 20)
 
 static char *trim(char *text)
 {
@@ -80,12 +51,12 @@ static const char *first_word(char *text)
 }
 
 /* A remark may follow a heading. A setting may not, since it would be lost. */
-static bool parse_heading(struct reader *reader, char *text, struct ini_entry *entry)
+static bool parse_heading(char **section, char *text, struct ini_entry *entry)
 {
     char *rest = cut_comment(text + 1);
 
-    free(reader->section);
-    entry->section = reader->section = memory_copy_text(trim(strsep(&rest, "]")));
+    free(*section);
+    entry->section = *section = memory_copy_text(trim(strsep(&rest, "]")));
     entry->key = "";
     if (rest == NULL)
         return false;
@@ -96,16 +67,12 @@ static bool parse_heading(struct reader *reader, char *text, struct ini_entry *e
 }
 
 /* False if the line is malformed. Sets the entry's value if the line has one. */
-static bool parse_line(struct reader *reader, struct ini_entry *entry)
+static bool parse_line(char **section, char *text, struct ini_entry *entry)
 {
-    char *text = trim(reader->text.items);
-
-    if (reader->line == 1 && strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-        text = trim(text + strlen(BYTE_ORDER_MARK));
     if (is_blank_or_comment(text))
         return true;
     if (*text == '[')
-        return parse_heading(reader, text, entry);
+        return parse_heading(section, text, entry);
 
     char *separator = text + strcspn(text, "=:#;");
     if (separator == text || (*separator != '=' && *separator != ':')) {
@@ -118,12 +85,18 @@ static bool parse_line(struct reader *reader, struct ini_entry *entry)
     return true;
 }
 
-static bool take_line(struct reader *reader, const char *path, const struct ini_handlers *handlers,
-                      void *context, struct error *error)
+static bool take_line(struct line_reader *lines, char **section, const char *path,
+                      const struct ini_handlers *handlers, void *context, struct error *error)
 {
-    struct ini_entry entry = {.section = reader->section, .line = reader->line};
+    struct ini_entry entry = {.section = *section, .line = (int)lines->number};
 
-    if (!parse_line(reader, &entry))
+    if (memchr(lines->text.items, '\0', lines->text.count) != NULL)
+        return error_set(error, "%s:%d: the line holds a zero byte; save the file as UTF-8", path,
+                         entry.line);
+    if (lines->text.count > MAX_LINE_BYTES)
+        return error_set(error, "%s:%d: the line is longer than the limit of 1 MiB", path,
+                         entry.line);
+    if (!parse_line(section, trim(lines->text.items), &entry))
         error_set(error, "%s:%d: expected [section], key = value or a # comment, in UTF-8%s%.40s%s",
                   path, entry.line, *entry.key != '\0' ? ", at '" : "", entry.key,
                   *entry.key != '\0' ? "'" : "");
@@ -139,18 +112,15 @@ static bool take_line(struct reader *reader, const char *path, const struct ini_
 bool ini_read(FILE *file, const char *path, const struct ini_handlers *handlers, void *context,
               struct error *error)
 {
-    struct reader reader = {.file = file, .section = memory_copy_text("")};
-    bool is_sound = true;
+    struct line_reader *lines = line_reader_open(MAX_LINE_BYTES + 1, LINES_END_AT_CR);
+    char *section = memory_copy_text("");
+    bool is_ok = true;
 
-    while (is_sound && !feof(file)) {
-        if (read_line(&reader, error))
-            is_sound = take_line(&reader, path, handlers, context, error);
-        else if (ferror(file))
-            is_sound = error_wrap(error, "cannot read the config %s", path);
-        else
-            is_sound = error_wrap(error, "%s:%d", path, reader.line);
-    }
-    free(reader.text.items);
-    free(reader.section);
-    return is_sound;
+    for (struct raw_line line; is_ok && line_reader_read(lines, file, &line);)
+        is_ok = take_line(lines, &section, path, handlers, context, error);
+    if (ferror(file))
+        is_ok = error_set(error, "cannot read the config %s: %s", path, strerror(errno));
+    line_reader_close(lines);
+    free(section);
+    return is_ok;
 }

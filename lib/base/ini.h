@@ -6,8 +6,6 @@
 
 #include "lib/base/error.h"
 
-#define INI_MAX_LINE_BYTES (1 << 20)
-
 /* Its texts last for the call, and have no blanks, quotes or comment around them. */
 struct ini_entry {
     const char *section; /* empty before the first heading */
@@ -24,7 +22,7 @@ struct ini_handlers {
     void (*fault)(void *context, const struct ini_entry *entry, const char *message);
 };
 
-/* A read error, a zero byte or a line over the limit always fails it. `path` is for messages. */
+/* A read error, a zero byte or a line over 1 MiB always fails it. `path` is for messages. */
 MUST_CHECK bool ini_read(FILE *file, const char *path, const struct ini_handlers *handlers,
                          void *context, struct error *error);
 

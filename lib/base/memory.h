@@ -3,6 +3,7 @@
 #define GRIDLOG_BASE_MEMORY_H
 
 #include <stddef.h>
+#include <string.h>
 
 #include "lib/base/error.h"
 
@@ -32,9 +33,19 @@ char *memory_printf(const char *format, ...) PRINTF_LIKE(1, 2) NEVER_NULL;
         (vector)->items[(vector)->count++] = (__VA_ARGS__); \
     } while (0)
 
+/* Appends `length` items from an array. */
+#define VECTOR_APPEND(vector, array, length) \
+    do { \
+        (vector)->items = memory_make_room((vector)->items, (vector)->count + (length), \
+                                           &(vector)->capacity, sizeof *(vector)->items); \
+        memcpy((vector)->items + (vector)->count, array, (length) * sizeof *(vector)->items); \
+        (vector)->count += (length); \
+    } while (0)
+
 #define VECTOR_SORT(vector, compare) \
     memory_sort((vector)->items, (vector)->count, sizeof(__typeof__(*(vector)->items)), compare)
 
+/* Grows an array until its capacity exceeds `count`. */
 void *memory_make_room(void *items, size_t count, size_t *capacity, size_t size) NEVER_NULL;
 
 /* qsort, for an array that may be NULL while it is empty. */

@@ -1,4 +1,4 @@
-/* Users' text, which may hold any bytes, made safe for the place where it goes. */
+/* Escapes and hashes text that may hold any bytes. */
 #ifndef GRIDLOG_BASE_TEXT_H
 #define GRIDLOG_BASE_TEXT_H
 

@@ -1,4 +1,4 @@
-/* Times and durations as people write them. */
+/* Parses and formats times and durations as people write them. */
 #ifndef GRIDLOG_BASE_TIMES_H
 #define GRIDLOG_BASE_TIMES_H
 

@@ -1,8 +1,8 @@
-/* The [findings] section of gridlog.conf(5), which says what each key means. */
+/* The rules' thresholds, the keys of [findings]: X(key, type, default). See gridlog.conf(5). */
 #ifndef GRIDLOG_CONFIG_THRESHOLDS_H
 #define GRIDLOG_CONFIG_THRESHOLDS_H
 
-#include "lib/base/error.h"
+#include "lib/config/values.h"
 
 /* clang-format off */
 #define THRESHOLDS(X) \
@@ -39,18 +39,11 @@
     X(outlier, factor, "2")
 /* clang-format on */
 
-#define THRESHOLD_MEMBER(key, type, preset) double key;
+#define THRESHOLD_MEMBER(key, type, default_value) config_type_##type key;
 
 /* In seconds, percent and bytes. */
 struct thresholds {
     THRESHOLDS(THRESHOLD_MEMBER)
 };
-
-/* Each target is a double. */
-MUST_CHECK bool thresholds_parse_seconds(void *target, const char *value, struct error *error);
-MUST_CHECK bool thresholds_parse_percent(void *target, const char *value, struct error *error);
-MUST_CHECK bool thresholds_parse_bytes(void *target, const char *value, struct error *error);
-MUST_CHECK bool thresholds_parse_number(void *target, const char *value, struct error *error);
-MUST_CHECK bool thresholds_parse_factor(void *target, const char *value, struct error *error);
 
 #endif

@@ -1,4 +1,4 @@
-/* The place where a producer's lines go. No call here waits. */
+/* Non-blocking writes of lines to syslog's socket, a file or standard output. */
 #ifndef GRIDLOG_OUTPUT_OUTPUT_H
 #define GRIDLOG_OUTPUT_OUTPUT_H
 

@@ -17,14 +17,14 @@
 
 struct producer {
     struct output output;
-    struct retry_ring backlog;
+    struct retry_ring ring;
     uint64_t stream;
     int64_t seq;
     int64_t dropped;
     bool connected;
     int fault;
 
-    /* What is owed of a line that the output took in part. It has left the backlog. */
+    /* The remainder of a partly written line. It has left the ring. */
     char rest[LINE_SIZE];
     size_t rest_length;
 };
@@ -43,7 +43,7 @@ struct producer *producer_open(const char *output, struct error *error)
     if (getrandom(&producer->stream, sizeof producer->stream, 0) != sizeof producer->stream) {
         error_set(error, "cannot draw a random stream id: %s", strerror(errno));
     } else if (output_open(&producer->output, output, error)) {
-        retry_ring_reserve(&producer->backlog, PRODUCER_LEAST_LINES, LEAST_KEPT_LINES);
+        retry_ring_reserve(&producer->ring, PRODUCER_LEAST_LINES, LEAST_KEPT_LINES);
         begin_output(producer);
         return producer;
     }
@@ -62,7 +62,7 @@ bool producer_redirect(struct producer *producer, const char *output, struct err
         return true;
     }
     if (producer->output.type != OUTPUT_SYSLOG || opened.type != OUTPUT_SYSLOG)
-        retry_ring_forget_sent(&producer->backlog);
+        retry_ring_forget_sent(&producer->ring);
     output_close(&producer->output);
     producer->output = opened;
     producer->connected = false;
@@ -74,7 +74,7 @@ bool producer_redirect(struct producer *producer, const char *output, struct err
 
 void producer_reserve(struct producer *producer, size_t lines)
 {
-    retry_ring_reserve(&producer->backlog, lines, lines);
+    retry_ring_reserve(&producer->ring, lines, lines);
 }
 
 void producer_put(struct producer *producer, struct record *record)
@@ -85,8 +85,7 @@ void producer_put(struct producer *producer, struct record *record)
     record->seq = ++producer->seq;
 
     const size_t length = line_format(line, record);
-    producer->dropped +=
-        length == 0 ? 1 : (int64_t)retry_ring_push(&producer->backlog, line, length);
+    producer->dropped += length == 0 ? 1 : (int64_t)retry_ring_push(&producer->ring, line, length);
 }
 
 static bool write_rest(struct producer *producer)
@@ -107,7 +106,7 @@ static bool write_waiting(struct producer *producer)
 {
     while (write_rest(producer)) {
         size_t length;
-        const char *lines = retry_ring_waiting(&producer->backlog, &length);
+        const char *lines = retry_ring_waiting(&producer->ring, &length);
 
         if (length == 0)
             return true;
@@ -119,7 +118,7 @@ static bool write_waiting(struct producer *producer)
         const char *line_end = memchr(lines + written - 1, '\n', length - (size_t)written + 1);
         producer->rest_length = (size_t)(line_end + 1 - (lines + written));
         memcpy(producer->rest, lines + written, producer->rest_length);
-        retry_ring_advance(&producer->backlog, (size_t)written + producer->rest_length);
+        retry_ring_advance(&producer->ring, (size_t)written + producer->rest_length);
     }
     return false;
 }
@@ -135,7 +134,7 @@ static bool send_waiting(struct producer *producer)
     producer->connected = output_connect(&producer->output);
     if (!producer->connected)
         return producer_waiting_bytes(producer) == 0;
-    retry_ring_rewind(&producer->backlog);
+    retry_ring_rewind(&producer->ring);
     return write_waiting(producer);
 }
 
@@ -147,7 +146,7 @@ bool producer_flush(struct producer *producer)
         done = send_waiting(producer);
     } else {
         done = write_waiting(producer);
-        retry_ring_forget_sent(&producer->backlog);
+        retry_ring_forget_sent(&producer->ring);
     }
     producer->fault = done ? 0 : errno;
     return done;
@@ -182,7 +181,7 @@ size_t producer_waiting_bytes(const struct producer *producer)
 {
     size_t length;
 
-    retry_ring_waiting(&producer->backlog, &length);
+    retry_ring_waiting(&producer->ring, &length);
     return length + producer->rest_length;
 }
 
@@ -196,6 +195,6 @@ void producer_close(struct producer *producer)
     if (producer == NULL)
         return;
     output_close(&producer->output);
-    retry_ring_release(&producer->backlog);
+    retry_ring_release(&producer->ring);
     free(producer);
 }

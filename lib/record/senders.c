@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 
 #include "lib/base/hostlist.h"
+#include "lib/base/line_reader.h"
 #include "lib/base/log.h"
 #include "lib/base/memory.h"
 #include "lib/record/kinds/attempt.h"
@@ -72,7 +73,6 @@ static bool parse_row(entry_list *hosts, char *row, struct error *error)
     struct in6_addr address;
 
     row[strcspn(row, "#")] = '\0';
-    row += strncmp(row, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
 
     const char *word = strtok_r(row, BLANKS ",", &row);
     if (word == NULL)
@@ -96,21 +96,22 @@ static bool read_hosts(struct senders *senders, struct error *error)
 {
     FILE *file = fopen(senders->path, "re");
     entry_list hosts = {0};
-    char *row = NULL;
-    size_t size = 0;
     bool sound = true;
 
     if (file == NULL)
         return error_set(error, "cannot read %s: %s", senders->path, strerror(errno));
     fstat(fileno(file), &senders->status);
-    for (int number = 1; sound && getline(&row, &size, file) >= 0; number++)
-        sound = parse_row(&hosts, row, error) || error_wrap(error, "%s:%d", senders->path, number);
+
+    struct line_reader *lines = line_reader_open(SIZE_MAX, 0);
+    for (struct raw_line line; sound && line_reader_read(lines, file, &line);)
+        sound = parse_row(&hosts, lines->text.items, error) ||
+                error_wrap(error, "%s:%d", senders->path, (int)lines->number);
     if (sound && ferror(file))
         sound = error_set(error, "cannot read %s: %s", senders->path, strerror(errno));
     else if (sound && hosts.count == 0)
         sound =
             error_set(error, "%s names no sender, so every line would be refused", senders->path);
-    free(row);
+    line_reader_close(lines);
     fclose(file);
 
     clear(sound ? &senders->hosts : &hosts);

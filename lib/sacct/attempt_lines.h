@@ -1,4 +1,4 @@
-/* Makes an attempt fit its line, whatever a user put into it. */
+/* Cuts an attempt's texts and splits its node list, so that its lines are within the limits. */
 #ifndef GRIDLOG_SACCT_ATTEMPT_LINES_H
 #define GRIDLOG_SACCT_ATTEMPT_LINES_H
 

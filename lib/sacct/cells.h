@@ -1,6 +1,6 @@
 /*
- * The values in sacct's cells, as it prints them and as spreadsheets save them again. A cell that
- * is NULL or void gives ABSENT. An error says what is wrong with the value, without quoting it.
+ * Parses the values in sacct's cells, as it prints them and as spreadsheets save them again.
+ * A cell that is NULL or void gives ABSENT. An error does not quote the value.
  */
 #ifndef GRIDLOG_SACCT_CELLS_H
 #define GRIDLOG_SACCT_CELLS_H

@@ -84,7 +84,7 @@ const char *column_name(enum column column)
     return columns[column].names[0];
 }
 
-bool column_is_free(enum column column)
+bool column_is_free_text(enum column column)
 {
     return column == COLUMN_NAME || column == COLUMN_OTHER_TEXT;
 }

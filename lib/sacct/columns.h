@@ -62,7 +62,7 @@ enum column column_find(const char *heading);
 const char *column_name(enum column column);
 
 /* Whether users write its text, which can then hold the delimiter and line breaks. */
-bool column_is_free(enum column column);
+bool column_is_free_text(enum column column);
 
 /* A quick look, to tell which of a row's cells is which: could the column have this one? */
 bool column_could_hold(enum column column, const char *cell);

@@ -34,7 +34,7 @@ static const char *take_quoted(const char *text, const char *delimiter, char **t
     return text;
 }
 
-void header_cut(const struct header *layout, const char *text, struct pieces *pieces)
+void header_cut(const struct header *header, const char *text, struct pieces *pieces)
 {
     const size_t size = strlen(text) + 1;
 
@@ -46,16 +46,16 @@ void header_cut(const struct header *layout, const char *text, struct pieces *pi
     pieces->ends_in_quotes = false;
 
     char *to = pieces->room;
-    for (const char *from = text;; from += strlen(layout->delimiter)) {
+    for (const char *from = text;; from += strlen(header->delimiter)) {
         const char *end = NULL;
         const char *cell = to;
 
         while (*from == ' ')
             from++;
-        if (layout->has_quoting && *from == '"')
-            end = take_quoted(from, layout->delimiter, &to, &pieces->ends_in_quotes);
+        if (header->has_quoting && *from == '"')
+            end = take_quoted(from, header->delimiter, &to, &pieces->ends_in_quotes);
         if (end == NULL) {
-            end = find_delimiter(from, layout->delimiter);
+            end = find_delimiter(from, header->delimiter);
             to = mempcpy(to, from, (size_t)(end - from));
         }
         while (to > cell && to[-1] == ' ')
@@ -77,7 +77,7 @@ void header_free_pieces(struct pieces *pieces)
 }
 
 /* Returns how many of the columns are known. */
-static int try_delimiter(struct header *layout, const char *line, const char *delimiter,
+static int try_delimiter(struct header *header, const char *line, const char *delimiter,
                          size_t length)
 {
     struct pieces pieces = {0};
@@ -85,16 +85,16 @@ static int try_delimiter(struct header *layout, const char *line, const char *de
 
     if (length == 0 || length >= HEADER_DELIMITER_SIZE)
         return 0;
-    *layout = (struct header){0};
-    memcpy(layout->delimiter, delimiter, length);
-    layout->has_quoting = strchr(line, '"') != NULL || (length == 1 && strchr(",;\t", *delimiter));
-    header_cut(layout, line, &pieces);
+    *header = (struct header){0};
+    memcpy(header->delimiter, delimiter, length);
+    header->has_quoting = strchr(line, '"') != NULL || (length == 1 && strchr(",;\t", *delimiter));
+    header_cut(header, line, &pieces);
     for (size_t i = 0; i < pieces.list.count && pieces.list.count <= HEADER_MAX_COLUMNS; i++) {
         const enum column column = column_find(pieces.list.items[i].text);
 
-        layout->columns[layout->count++] = column;
-        if (column < COLUMN_COUNT && !layout->has[column]) {
-            layout->has[column] = true;
+        header->columns[header->count++] = column;
+        if (column < COLUMN_COUNT && !header->has[column]) {
+            header->has[column] = true;
             known++;
         }
     }
@@ -107,7 +107,7 @@ static bool is_of_heading(char byte)
     return isalnum((unsigned char)byte) || byte == ' ' || byte == '"';
 }
 
-bool header_read_header(struct header *layout, const char *line)
+bool header_parse(struct header *header, const char *line)
 {
     const char *run = line;
     size_t run_length = 0;
@@ -136,44 +136,44 @@ bool header_read_header(struct header *layout, const char *line)
 
         if (is_header && (known > best || (known == best && delimiters[i].text == between &&
                                            strpbrk(trial.delimiter, "\" ") == NULL &&
-                                           trial.count == layout->count))) {
-            *layout = trial;
+                                           trial.count == header->count))) {
+            *header = trial;
             best = known;
         }
     }
     return best > 0;
 }
 
-static bool holds_all(const struct header *layout, const struct pieces *pieces, size_t first,
+static bool holds_all(const struct header *header, const struct pieces *pieces, size_t first,
                       size_t end, size_t shift)
 {
     for (size_t i = first; i < end; i++) {
-        if (!column_could_hold(layout->columns[i], pieces->list.items[i + shift].text))
+        if (!column_could_hold(header->columns[i], pieces->list.items[i + shift].text))
             return false;
     }
     return true;
 }
 
-bool header_is_whole(const struct header *layout, const struct pieces *pieces)
+bool header_is_whole(const struct header *header, const struct pieces *pieces)
 {
-    size_t tail = layout->count;
+    size_t tail = header->count;
 
-    if (pieces->list.count < layout->count || pieces->ends_in_quotes)
+    if (pieces->list.count < header->count || pieces->ends_in_quotes)
         return false;
-    while (tail > 0 && !column_is_free(layout->columns[tail - 1]))
+    while (tail > 0 && !column_is_free_text(header->columns[tail - 1]))
         tail--;
     return tail == 0 ||
-           holds_all(layout, pieces, tail, layout->count, pieces->list.count - layout->count);
+           holds_all(header, pieces, tail, header->count, pieces->list.count - header->count);
 }
 
-bool header_may_continue(const struct header *layout, const struct pieces *pieces)
+bool header_may_continue(const struct header *header, const struct pieces *pieces)
 {
     if (pieces->ends_in_quotes)
         return true;
-    if (header_is_whole(layout, pieces))
-        return column_is_free(layout->columns[layout->count - 1]);
-    for (size_t i = 0; i < pieces->list.count && i < layout->count; i++) {
-        if (column_is_free(layout->columns[i]))
+    if (header_is_whole(header, pieces))
+        return column_is_free_text(header->columns[header->count - 1]);
+    for (size_t i = 0; i < pieces->list.count && i < header->count; i++) {
+        if (column_is_free_text(header->columns[i]))
             return true;
     }
     return false;
@@ -185,17 +185,17 @@ static bool is_anchor(enum column column)
            column == COLUMN_SUBMIT;
 }
 
-bool header_sees_row(const struct header *layout, const struct pieces *pieces)
+bool header_is_row_start(const struct header *header, const struct pieces *pieces)
 {
     const size_t count = pieces->list.count;
-    const size_t spare = count > layout->count ? count - layout->count : 0;
+    const size_t spare = count > header->count ? count - header->count : 0;
     bool has_anchor = false;
 
-    for (size_t i = 0; i < count && i < layout->count; i++) {
-        const enum column column = layout->columns[i];
+    for (size_t i = 0; i < count && i < header->count; i++) {
+        const enum column column = header->columns[i];
 
         /* The last piece of a row that was cut short may be only half a cell. */
-        if (has_anchor && (column_is_free(column) || i + 1 == count))
+        if (has_anchor && (column_is_free_text(column) || i + 1 == count))
             break;
         if (!is_anchor(column))
             continue;
@@ -211,18 +211,18 @@ bool header_sees_row(const struct header *layout, const struct pieces *pieces)
  * Each free column may push the columns after it some pieces to the right. Finds the least shift
  * of each column's last piece that the cells allow. The last free column takes what is left.
  */
-static bool find_least_shifts(const struct header *layout, const struct pieces *pieces,
+static bool find_least_shifts(const struct header *header, const struct pieces *pieces,
                               size_t shifts[])
 {
-    const size_t spare = pieces->list.count - layout->count;
+    const size_t spare = pieces->list.count - header->count;
     size_t shift = 0;
 
-    for (size_t first = 0, end; first < layout->count; first = end) {
-        for (end = first + 1; end < layout->count && !column_is_free(layout->columns[end]);)
+    for (size_t first = 0, end; first < header->count; first = end) {
+        for (end = first + 1; end < header->count && !column_is_free_text(header->columns[end]);)
             end++;
-        if (column_is_free(layout->columns[first])) {
-            shift = end == layout->count ? spare : shift;
-            while (shift < spare && !holds_all(layout, pieces, first, end, shift))
+        if (column_is_free_text(header->columns[first])) {
+            shift = end == header->count ? spare : shift;
+            while (shift < spare && !holds_all(header, pieces, first, end, shift))
                 shift++;
         }
         for (size_t i = first; i < end; i++)
@@ -232,18 +232,18 @@ static bool find_least_shifts(const struct header *layout, const struct pieces *
 }
 
 /* Whether columns between two free ones could as well lie further right, with other values. */
-static bool has_other_reading(const struct header *layout, const struct pieces *pieces,
+static bool has_other_reading(const struct header *header, const struct pieces *pieces,
                               const size_t shifts[])
 {
-    size_t shift = pieces->list.count - layout->count;
+    size_t shift = pieces->list.count - header->count;
 
-    for (size_t end = layout->count, first = end; first-- > 0;) {
-        if (!column_is_free(layout->columns[first]))
+    for (size_t end = header->count, first = end; first-- > 0;) {
+        if (!column_is_free_text(header->columns[first]))
             continue;
-        while (shift > shifts[first] && !holds_all(layout, pieces, first, end, shift))
+        while (shift > shifts[first] && !holds_all(header, pieces, first, end, shift))
             shift--;
         for (size_t i = first + 1; i < end; i++) {
-            if (layout->columns[i] < COLUMN_COUNT &&
+            if (header->columns[i] < COLUMN_COUNT &&
                 strcmp(pieces->list.items[i + shift].text,
                        pieces->list.items[i + shifts[i]].text) != 0)
                 return true;
@@ -253,28 +253,28 @@ static bool has_other_reading(const struct header *layout, const struct pieces *
     return false;
 }
 
-bool header_fill_row(const struct header *layout, const struct pieces *pieces, char *text,
+bool header_fill_row(const struct header *header, const struct pieces *pieces, char *text,
                      struct row *row, struct error *error)
 {
     const size_t count = pieces->list.count;
     size_t shifts[HEADER_MAX_COLUMNS];
 
-    if (count > layout->count && strcmp(layout->delimiter, ",") == 0)
+    if (count > header->count && strcmp(header->delimiter, ",") == 0)
         return error_set(error,
                          "it has %zu cells and the header %zu; Slurm's lists hold commas, "
                          "so dump with another --delimiter",
-                         count, layout->count);
-    if (count < layout->count || !find_least_shifts(layout, pieces, shifts))
+                         count, header->count);
+    if (count < header->count || !find_least_shifts(header, pieces, shifts))
         return error_set(error, "it has %zu cell%s and the header %zu", count,
-                         count == 1 ? "" : "s", layout->count);
-    if (count > layout->count && has_other_reading(layout, pieces, shifts))
+                         count == 1 ? "" : "s", header->count);
+    if (count > header->count && has_other_reading(header, pieces, shifts))
         return error_set(error, "a text holds the delimiter, and the cells around it cannot be "
                                 "told apart; dump with another --delimiter");
     *row = (struct row){0};
-    for (size_t i = 0; i < layout->count; i++) {
+    for (size_t i = 0; i < header->count; i++) {
         const struct piece *first = &pieces->list.items[i + (i > 0 ? shifts[i - 1] : 0)];
         const struct piece *last = &pieces->list.items[i + shifts[i]];
-        const enum column column = layout->columns[i];
+        const enum column column = header->columns[i];
 
         if (column >= COLUMN_COUNT || row->cells[column] != NULL)
             continue;

@@ -1,4 +1,4 @@
-/* What a dump's header says about its rows: their delimiter, their quoting and their columns. */
+/* Parses an sacct dump's header, and splits rows into cells by its delimiter and columns. */
 #ifndef GRIDLOG_SACCT_HEADER_H
 #define GRIDLOG_SACCT_HEADER_H
 
@@ -29,25 +29,25 @@ struct pieces {
     size_t room_size;
 };
 
-/* False, with the layout untouched, if the line is no header. */
-bool header_read_header(struct header *layout, const char *line);
+/* False, with the header untouched, if the line is no header. */
+bool header_parse(struct header *header, const char *line);
 
-void header_cut(const struct header *layout, const char *text, struct pieces *pieces);
+void header_cut(const struct header *header, const char *text, struct pieces *pieces);
 
 /* Whether the pieces are a row, or the start of one, rather than more of somebody's text. */
-bool header_sees_row(const struct header *layout, const struct pieces *pieces);
+bool header_is_row_start(const struct header *header, const struct pieces *pieces);
 
 /* Whether there is a piece for each column, and the last pieces suit the last columns. */
-bool header_is_whole(const struct header *layout, const struct pieces *pieces);
+bool header_is_whole(const struct header *header, const struct pieces *pieces);
 
 /* Whether a row's text can break off in its last piece because that holds a line break. */
-bool header_may_continue(const struct header *layout, const struct pieces *pieces);
+bool header_may_continue(const struct header *header, const struct pieces *pieces);
 
 /*
  * Says which piece is which cell. Spare pieces are parts of users' texts. The row borrows from the
  * pieces, and from `text`, which was cut into them and is changed.
  */
-MUST_CHECK bool header_fill_row(const struct header *layout, const struct pieces *pieces,
+MUST_CHECK bool header_fill_row(const struct header *header, const struct pieces *pieces,
                                 char *text, struct row *row, struct error *error);
 
 void header_free_pieces(struct pieces *pieces);

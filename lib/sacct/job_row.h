@@ -1,4 +1,4 @@
-/* One job's row of a dump, as an attempt. */
+/* Converts a job's row of an sacct dump into an attempt record. */
 #ifndef GRIDLOG_SACCT_JOB_ROW_H
 #define GRIDLOG_SACCT_JOB_ROW_H
 
@@ -7,7 +7,7 @@
 #include "lib/sacct/timestamp.h"
 
 struct job_row {
-    /* It borrows from the row and the entry. Its header and source are left to the caller. */
+    /* It borrows from the row and this struct. Its header and source are left to the caller. */
     struct record attempt;
 
     /* For a running job: its start, which may yet be ambiguous, and how long before the dump. */
@@ -17,7 +17,7 @@ struct job_row {
     char tasks[64];
 };
 
-enum entry_verdict {
+enum job_row_verdict {
     JOB_ROW_READ,
     JOB_ROW_WRONG,
     JOB_ROW_OUT_OF_ZONE,  /* its times cannot be of the local zone */
@@ -25,7 +25,7 @@ enum entry_verdict {
     JOB_ROW_NEEDS_COLUMN, /* the error names it */
 };
 
-enum entry_verdict job_row_read(const struct row *row, enum date_order *order,
-                                struct job_row *entry, struct error *error);
+enum job_row_verdict job_row_read(const struct row *row, enum date_order *order,
+                                  struct job_row *parsed, struct error *error);
 
 #endif

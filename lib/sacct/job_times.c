@@ -8,7 +8,7 @@
 enum { SUBMIT, ELIGIBLE, START, END, EVENTS };
 
 /* What a choice of instants must satisfy. Each includes those below it. */
-enum rigour {
+enum strictness {
     RUNS_FORWARD,
     HAS_ROOM_FOR_ELAPSED,
     MATCHES_ELAPSED,
@@ -27,30 +27,30 @@ static bool is_ordered(int64_t first, int64_t second)
 }
 
 /* The time between start and end that neither Elapsed nor Suspended explains. */
-static int64_t find_slack(const struct job_times *timeline, int64_t start, int64_t end)
+static int64_t find_slack(const struct job_times *times, int64_t start, int64_t end)
 {
-    if (start == ABSENT || end == ABSENT || timeline->elapsed_ms == ABSENT)
+    if (start == ABSENT || end == ABSENT || times->elapsed_ms == ABSENT)
         return 0;
-    return end - start - timeline->elapsed_ms - number_max(timeline->suspended_ms, 0);
+    return end - start - times->elapsed_ms - number_max(times->suspended_ms, 0);
 }
 
-static bool satisfies(const struct job_times *timeline, const int64_t at[EVENTS],
-                      enum rigour rigour)
+static bool satisfies(const struct job_times *times, const int64_t at[EVENTS],
+                      enum strictness strictness)
 {
-    const int64_t slack = find_slack(timeline, at[START], at[END]);
+    const int64_t slack = find_slack(times, at[START], at[END]);
 
-    return is_ordered(at[START], at[END]) && (rigour < HAS_ROOM_FOR_ELAPSED || slack >= 0) &&
-           (rigour < MATCHES_ELAPSED || slack == 0) &&
-           (rigour < STARTS_AFTER_SUBMIT ||
+    return is_ordered(at[START], at[END]) && (strictness < HAS_ROOM_FOR_ELAPSED || slack >= 0) &&
+           (strictness < MATCHES_ELAPSED || slack == 0) &&
+           (strictness < STARTS_AFTER_SUBMIT ||
             (is_ordered(at[SUBMIT], at[START]) && is_ordered(at[SUBMIT], at[END]))) &&
-           (rigour < IS_ELIGIBLE_BETWEEN ||
+           (strictness < IS_ELIGIBLE_BETWEEN ||
             (is_ordered(at[SUBMIT], at[ELIGIBLE]) && is_ordered(at[ELIGIBLE], at[START])));
 }
 
-static bool narrow(struct job_times *timeline, enum rigour rigour)
+static bool narrow(struct job_times *times, enum strictness strictness)
 {
-    struct timestamp *const stamps[EVENTS] = {&timeline->submit, &timeline->eligible,
-                                              &timeline->start, &timeline->end};
+    struct timestamp *const stamps[EVENTS] = {&times->submit, &times->eligible, &times->start,
+                                              &times->end};
     struct timestamp kept[EVENTS];
     bool is_possible = false;
 
@@ -59,7 +59,7 @@ static bool narrow(struct job_times *timeline, enum rigour rigour)
 
         for (int i = 0; i < EVENTS; i++)
             at[i] = choice >> i & 1 ? stamps[i]->late : stamps[i]->early;
-        if (!satisfies(timeline, at, rigour))
+        if (!satisfies(times, at, strictness))
             continue;
         for (int i = 0; i < EVENTS; i++) {
             kept[i].early = is_possible ? number_min(kept[i].early, at[i]) : at[i];
@@ -72,18 +72,18 @@ static bool narrow(struct job_times *timeline, enum rigour rigour)
     return is_possible;
 }
 
-void job_times_settle(struct job_times *timeline)
+void job_times_resolve(struct job_times *times)
 {
-    int rigour = IS_ELIGIBLE_BETWEEN;
+    int strictness = IS_ELIGIBLE_BETWEEN;
 
-    while (!narrow(timeline, (enum rigour)rigour) && rigour > RUNS_FORWARD)
-        rigour--;
+    while (!narrow(times, (enum strictness)strictness) && strictness > RUNS_FORWARD)
+        strictness--;
 }
 
-bool job_times_doubts_zone(const struct job_times *timeline)
+bool job_times_doubts_zone(const struct job_times *times)
 {
     const int64_t slack =
-        find_slack(timeline, job_times_instant(timeline->start), job_times_instant(timeline->end));
+        find_slack(times, job_times_instant(times->start), job_times_instant(times->end));
 
-    return slack == -HOUR_MS || (slack == HOUR_MS && timeline->suspended_ms != ABSENT);
+    return slack == -HOUR_MS || (slack == HOUR_MS && times->suspended_ms != ABSENT);
 }

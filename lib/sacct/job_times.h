@@ -1,4 +1,4 @@
-/* Settles a job's times where daylight saving leaves a choice, and holds them against Elapsed. */
+/* Resolves a job's times that daylight saving makes ambiguous, and checks them against Elapsed. */
 #ifndef GRIDLOG_SACCT_JOB_TIMES_H
 #define GRIDLOG_SACCT_JOB_TIMES_H
 
@@ -15,10 +15,10 @@ struct job_times {
 };
 
 /* Narrows each stamp to the instants that agree with Elapsed and with the order of the events. */
-void job_times_settle(struct job_times *timeline);
+void job_times_resolve(struct job_times *times);
 
 /* Whether Elapsed shows that clocks were changed between Start and End, and the zone does not. */
-bool job_times_doubts_zone(const struct job_times *timeline);
+bool job_times_doubts_zone(const struct job_times *times);
 
 /* ABSENT unless it is one instant. */
 int64_t job_times_instant(struct timestamp stamp);

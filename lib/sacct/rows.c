@@ -1,18 +1,24 @@
 #include "lib/sacct/rows.h"
 
-#include <inttypes.h>
+#include <iconv.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/sacct/line_splitter.h"
+#include "lib/base/line_reader.h"
+#include "lib/base/number.h"
 
+#define MAX_LINE_BYTES ((size_t)1 << 20)
 #define MAX_LINES_ABOVE_HEADER 100
 #define MAX_LINES_OF_ROW 1000
 
 struct rows {
     struct rows_handlers handlers;
-    struct line_splitter *splitter;
-    struct header layout; /* of no columns, before the header */
+    iconv_t utf16; /* NULL unless the dump begins with UTF-16's byte-order mark */
+    bool has_begun;
+    char undecoded[4096];
+    size_t undecoded_length;
+    struct line_reader *lines;
+    struct header header; /* of no columns, before the header */
     char padding;         /* what a spreadsheet that saw one column put after each line, or NUL */
     int64_t lines_above;
     int64_t joined;
@@ -28,7 +34,7 @@ struct rows {
         int64_t tail_line;   /* the first that came after that */
         int tail_lines;
         struct pieces pieces;
-        char text[LINE_SPLITTER_MAX_LINE_BYTES + 1];
+        char text[MAX_LINE_BYTES + 1];
     } held;
 };
 
@@ -44,12 +50,12 @@ static bool release(struct rows *rows, struct error *error)
         rows->first_joined = rows->held.tail_line;
     rows->joined += rows->held.tail_lines;
     rows->held.line = 0;
-    if (!header_fill_row(&rows->layout, &rows->held.pieces, rows->held.text, &row, &why))
+    if (!header_fill_row(&rows->header, &rows->held.pieces, rows->held.text, &row, &why))
         return rows->handlers.bad_row(rows->handlers.context, line, why.message, error);
     return rows->handlers.row(rows->handlers.context, line, &row, error);
 }
 
-/* Of the line that was cut into rows->next. */
+/* Makes the line that was split into rows->next the held row. */
 static void hold(struct rows *rows, int64_t line, const char *text)
 {
     const struct pieces spare = rows->held.pieces;
@@ -61,7 +67,7 @@ static void hold(struct rows *rows, int64_t line, const char *text)
     rows->held.tail_line = rows->held.tail_lines = 0;
     rows->held.length = (size_t)(stpcpy(rows->held.text, text) - rows->held.text);
     rows->held.whole_length =
-        header_is_whole(&rows->layout, &rows->held.pieces) ? rows->held.length : 0;
+        header_is_whole(&rows->header, &rows->held.pieces) ? rows->held.length : 0;
 }
 
 static void join(struct rows *rows, int64_t line, const char *text)
@@ -70,10 +76,10 @@ static void join(struct rows *rows, int64_t line, const char *text)
 
     rows->held.length = (size_t)(end - rows->held.text);
     rows->held.lines++;
-    header_cut(&rows->layout, rows->held.text, &rows->held.pieces);
+    header_cut(&rows->header, rows->held.text, &rows->held.pieces);
     if (rows->held.whole_length > 0 && rows->held.tail_lines++ == 0)
         rows->held.tail_line = line;
-    if (rows->held.whole_length == 0 && header_is_whole(&rows->layout, &rows->held.pieces))
+    if (rows->held.whole_length == 0 && header_is_whole(&rows->header, &rows->held.pieces))
         rows->held.whole_length = rows->held.length;
 }
 
@@ -88,20 +94,20 @@ static bool is_blank(const struct pieces *pieces)
 
 static bool continues_held(const struct rows *rows, const char *text)
 {
-    const struct header *layout = &rows->layout;
+    const struct header *header = &rows->header;
     const struct pieces *held = &rows->held.pieces;
-    const bool has_every_cell = rows->next.list.count >= layout->count;
+    const bool has_every_cell = rows->next.list.count >= header->count;
 
     if (rows->held.line == 0 || (has_every_cell && rows->held.whole_length > 0) ||
-        rows->held.lines >= MAX_LINES_OF_ROW || !header_may_continue(layout, held) ||
-        rows->held.length + 1 + strlen(text) > LINE_SPLITTER_MAX_LINE_BYTES)
+        rows->held.lines >= MAX_LINES_OF_ROW || !header_may_continue(header, held) ||
+        rows->held.length + 1 + strlen(text) > MAX_LINE_BYTES)
         return false;
-    if (header_is_whole(layout, held))
-        return !is_blank(&rows->next) && !header_sees_row(layout, &rows->next);
-    if (!has_every_cell || !header_sees_row(layout, &rows->next))
+    if (header_is_whole(header, held))
+        return !is_blank(&rows->next) && !header_is_row_start(header, &rows->next);
+    if (!has_every_cell || !header_is_row_start(header, &rows->next))
         return true;
-    return column_is_free(layout->columns[0]) && held->list.count < layout->count &&
-           !header_sees_row(layout, held);
+    return column_is_free_text(header->columns[0]) && held->list.count < header->count &&
+           !header_is_row_start(header, held);
 }
 
 /*
@@ -115,8 +121,8 @@ static bool unwrap(const struct rows *rows, char *text)
 
     while (length > 0 && text[length - 1] == rows->padding)
         text[--length] = '\0';
-    if (rows->layout.has_quoting || column_is_free(rows->layout.columns[0]) || length < 2 ||
-        *text != '"' || text[length - 1] != '"' || strstr(text, rows->layout.delimiter) == NULL)
+    if (rows->header.has_quoting || column_is_free_text(rows->header.columns[0]) || length < 2 ||
+        *text != '"' || text[length - 1] != '"' || strstr(text, rows->header.delimiter) == NULL)
         return length < padded_length;
 
     char *to = text;
@@ -127,7 +133,7 @@ static bool unwrap(const struct rows *rows, char *text)
 }
 
 static bool take_header(struct rows *rows, int64_t line, const char *text,
-                        const struct header *layout, struct error *error)
+                        const struct header *header, struct error *error)
 {
     const char last = text[strlen(text) - 1];
 
@@ -135,15 +141,15 @@ static bool take_header(struct rows *rows, int64_t line, const char *text,
     if (rows->held.line != 0 && rows->held.tail_lines > 0) {
         rows->held.text[rows->held.whole_length] = '\0';
         rows->held.tail_lines = 0;
-        header_cut(&rows->layout, rows->held.text, &rows->held.pieces);
+        header_cut(&rows->header, rows->held.text, &rows->held.pieces);
     }
     if (!release(rows, error))
         return false;
-    rows->layout = *layout;
+    rows->header = *header;
     rows->padding = '\0';
-    if ((last == ',' || last == ';') && strchr(layout->delimiter, last) == NULL)
+    if ((last == ',' || last == ';') && strchr(header->delimiter, last) == NULL)
         rows->padding = last;
-    return rows->handlers.header(rows->handlers.context, line, layout, error);
+    return rows->handlers.header(rows->handlers.context, line, header, error);
 }
 
 static bool lacks_header(struct error *error)
@@ -162,37 +168,40 @@ static bool skip_title(struct rows *rows, int64_t line, const char *text, struct
     return ++rows->lines_above <= MAX_LINES_ABOVE_HEADER || lacks_header(error);
 }
 
-/* Of a line that was cut into rows->next. A long delimiter is there to keep users' texts out. */
-static bool is_later_header(const struct rows *rows, const char *text, struct header *layout)
+/* Of the line in rows->next. A long delimiter may not change, so no job name can fake a header. */
+static bool is_later_header(const struct rows *rows, const char *text, struct header *header)
 {
-    return !header_sees_row(&rows->layout, &rows->next) && strstr(text, "sacct ") == NULL &&
-           header_read_header(layout, text) &&
-           (layout->has[COLUMN_JOB_ID] || layout->has[COLUMN_JOB_ID_RAW]) &&
-           (rows->layout.delimiter[1] == '\0' ||
-            strcmp(layout->delimiter, rows->layout.delimiter) == 0);
+    return !header_is_row_start(&rows->header, &rows->next) && strstr(text, "sacct ") == NULL &&
+           header_parse(header, text) &&
+           (header->has[COLUMN_JOB_ID] || header->has[COLUMN_JOB_ID_RAW]) &&
+           (rows->header.delimiter[1] == '\0' ||
+            strcmp(header->delimiter, rows->header.delimiter) == 0);
 }
 
-static bool take_line(void *context, int64_t line, char *text, struct error *error)
+static bool take_line(struct rows *rows, size_t length, struct error *error)
 {
-    struct rows *rows = context;
-    struct header layout;
+    const int64_t line = rows->lines->number;
+    char *text = rows->lines->text.items;
+    struct header header;
 
-    if (text == NULL && rows->layout.count == 0)
+    if (length > MAX_LINE_BYTES && rows->header.count == 0)
         return lacks_header(error);
-    if (text == NULL)
+    if (length > MAX_LINE_BYTES)
         return release(rows, error) &&
                rows->handlers.bad_row(rows->handlers.context, line,
                                       "it is longer than the limit of 1 MiB", error);
-    if (rows->layout.count == 0)
-        return header_read_header(&layout, text) ? take_header(rows, line, text, &layout, error)
-                                                 : skip_title(rows, line, text, error);
+    while (length > 0 && text[length - 1] == '\r')
+        text[--length] = '\0';
+    if (rows->header.count == 0)
+        return header_parse(&header, text) ? take_header(rows, line, text, &header, error)
+                                           : skip_title(rows, line, text, error);
     if (strcmp(text, "```") == 0)
         return true;
-    header_cut(&rows->layout, text, &rows->next);
-    if (is_later_header(rows, text, &layout))
-        return take_header(rows, line, text, &layout, error);
+    header_cut(&rows->header, text, &rows->next);
+    if (is_later_header(rows, text, &header))
+        return take_header(rows, line, text, &header, error);
     if (unwrap(rows, text))
-        header_cut(&rows->layout, text, &rows->next);
+        header_cut(&rows->header, text, &rows->next);
     if (continues_held(rows, text)) {
         join(rows, line, text);
     } else if (!is_blank(&rows->next)) {
@@ -208,20 +217,73 @@ struct rows *rows_open(const struct rows_handlers *handlers)
     struct rows *rows = memory_zeroed(1, sizeof *rows);
 
     rows->handlers = *handlers;
-    rows->splitter = line_splitter_open(take_line, rows);
+    rows->lines = line_reader_open(MAX_LINE_BYTES + 1, LINES_END_AT_CR_UNTIL_LF);
     return rows;
+}
+
+/* Moves the undecoded bytes to the line reader, as UTF-8 without zero bytes. */
+static void decode(struct rows *rows)
+{
+    char *const chunk = rows->lines->chunk;
+    char *from = rows->undecoded;
+    char *end = chunk;
+    ssize_t kept = 0;
+
+    if (rows->utf16 != NULL) {
+        iconv(rows->utf16, &from, &rows->undecoded_length, &end,
+              &(size_t){LINE_READER_CHUNK_BYTES});
+        memmove(rows->undecoded, from, rows->undecoded_length);
+    } else {
+        end = mempcpy(chunk, from, rows->undecoded_length);
+        rows->undecoded_length = 0;
+    }
+    for (const char *each = chunk; each < end; each++) {
+        if (*each != '\0')
+            chunk[kept++] = *each;
+    }
+    line_reader_filled(rows->lines, kept);
+}
+
+static bool choose_encoding(struct rows *rows, struct error *error)
+{
+    rows->has_begun = true;
+    if (memcmp(rows->undecoded, "\xff\xfe", 2) != 0 && memcmp(rows->undecoded, "\xfe\xff", 2) != 0)
+        return true;
+
+    iconv_t utf16 = iconv_open("UTF-8//IGNORE", "UTF-16");
+    if ((intptr_t)utf16 == -1)
+        return error_set(error, "this system cannot read UTF-16; save the file as UTF-8");
+    rows->utf16 = utf16;
+    return true;
 }
 
 bool rows_feed(struct rows *rows, const char *bytes, size_t length, struct error *error)
 {
-    return line_splitter_feed(rows->splitter, bytes, length, error);
+    for (size_t taken; length > 0; bytes += taken, length -= taken) {
+        taken = (size_t)number_min((int64_t)length,
+                                   (int64_t)(sizeof rows->undecoded - rows->undecoded_length));
+        memcpy(rows->undecoded + rows->undecoded_length, bytes, taken);
+        rows->undecoded_length += taken;
+        if (!rows->has_begun && rows->undecoded_length < 2)
+            continue;
+        if (!rows->has_begun && !choose_encoding(rows, error))
+            return false;
+        decode(rows);
+        for (struct raw_line line; line_reader_next(rows->lines, &line);) {
+            if (!take_line(rows, line.length, error))
+                return false;
+        }
+    }
+    return true;
 }
 
 bool rows_finish(struct rows *rows, struct error *error)
 {
-    if (!line_splitter_finish(rows->splitter, error))
+    struct raw_line line;
+
+    if (line_reader_rest(rows->lines, &line) && !take_line(rows, line.length, error))
         return false;
-    if (rows->layout.count > 0)
+    if (rows->header.count > 0)
         return release(rows, error);
     return rows->lines_above > 0 ? lacks_header(error) : error_set(error, "it is empty");
 }
@@ -234,7 +296,9 @@ int64_t rows_count_joined(const struct rows *rows, int64_t *first_line)
 
 void rows_close(struct rows *rows)
 {
-    line_splitter_close(rows->splitter);
+    if (rows->utf16 != NULL)
+        iconv_close(rows->utf16);
+    line_reader_close(rows->lines);
     header_free_pieces(&rows->held.pieces);
     header_free_pieces(&rows->next);
     free(rows);

@@ -8,7 +8,7 @@
 
 /* What is passed lasts for the call. A handler that fails ends the reading. */
 struct rows_handlers {
-    bool (*header)(void *context, int64_t line, const struct header *layout, struct error *error);
+    bool (*header)(void *context, int64_t line, const struct header *header, struct error *error);
     bool (*row)(void *context, int64_t line, const struct row *row, struct error *error);
     bool (*bad_row)(void *context, int64_t line, const char *why, struct error *error);
     void *context;

@@ -26,7 +26,8 @@ struct sacct {
     struct sacct_options options;
     struct sacct_counts counts;
     struct rows *rows;
-    struct error lack; /* what the header lacks, which matters once a row follows it; or empty */
+    struct error
+        header_fault; /* what the header lacks, which matters once a row follows it; or empty */
     enum date_order order;
     VECTOR(struct cluster) clusters;
     struct unfinished unfinished;
@@ -55,7 +56,7 @@ static bool close_job(struct sacct *reader, struct error *error)
 {
     const struct sacct_options *options = &reader->options;
     struct record *attempt = reader->job.attempt;
-    bool is_sound = true;
+    bool is_ok = true;
 
     if (attempt == NULL)
         return true;
@@ -68,10 +69,10 @@ static bool close_job(struct sacct *reader, struct error *error)
         unfinished_emit(attempt, reader->job.start, reader->job.age_ms, options->dumped_at,
                         options->sink, options->context);
     else
-        is_sound = unfinished_hold(&reader->unfinished, attempt, reader->job.start,
-                                   reader->job.age_ms, error);
+        is_ok = unfinished_hold(&reader->unfinished, attempt, reader->job.start, reader->job.age_ms,
+                                error);
     free(attempt);
-    return is_sound;
+    return is_ok;
 }
 
 /* Each of several dumps in one file has its own time. */
@@ -87,11 +88,11 @@ static bool close_dump(struct sacct *reader, struct error *error)
                               reader->options.context, error);
 }
 
-static bool take_header(void *context, int64_t line, const struct header *layout,
+static bool take_header(void *context, int64_t line, const struct header *header,
                         struct error *error)
 {
     struct sacct *reader = context;
-    const bool *has = layout->has;
+    const bool *has = header->has;
     const bool has_elapsed = has[COLUMN_ELAPSED] || has[COLUMN_ELAPSED_RAW];
     const bool lacks[COLUMN_COUNT] = {
         [COLUMN_JOB_ID] = !has[COLUMN_JOB_ID] && !has[COLUMN_JOB_ID_RAW],
@@ -107,17 +108,18 @@ static bool take_header(void *context, int64_t line, const struct header *layout
         if (lacks[column])
             end = stpcpy(stpcpy(end, end > names ? ", " : ""), column_name(column));
     }
-    reader->lack.message[0] = '\0';
+    reader->header_fault.message[0] = '\0';
     if (end > names) {
-        error_set(&reader->lack, "line %" PRId64 ": the header lacks %s", line, names);
-        suggest_command(&reader->lack);
+        error_set(&reader->header_fault, "line %" PRId64 ": the header lacks %s", line, names);
+        suggest_command(&reader->header_fault);
     }
     return close_dump(reader, error);
 }
 
 static bool check_header(const struct sacct *reader, struct error *error)
 {
-    return reader->lack.message[0] == '\0' || error_set(error, "%s", reader->lack.message);
+    return reader->header_fault.message[0] == '\0' ||
+           error_set(error, "%s", reader->header_fault.message);
 }
 
 static bool complain(struct sacct *reader, int64_t line, const char *why)
@@ -274,38 +276,38 @@ static bool join_tasks(struct sacct *reader, const struct record *next)
     return true;
 }
 
-static void note_times(struct sacct *reader, struct cluster *cluster, const struct job_row *entry)
+static void note_times(struct sacct *reader, struct cluster *cluster, const struct job_row *parsed)
 {
     static const int events[] = {ATTEMPT_SUBMITTED, ATTEMPT_STARTED, ATTEMPT_ENDED};
 
     for (size_t i = 0; i < COUNT_OF(events); i++)
-        reader->latest = number_max(reader->latest, record_get(&entry->attempt, events[i]));
-    if (entry->start.early != ABSENT)
-        reader->latest =
-            number_max(reader->latest, number_min(entry->start.early + entry->age_ms, TIME_MAX_MS));
+        reader->latest = number_max(reader->latest, record_get(&parsed->attempt, events[i]));
+    if (parsed->start.early != ABSENT)
+        reader->latest = number_max(reader->latest,
+                                    number_min(parsed->start.early + parsed->age_ms, TIME_MAX_MS));
     cluster->earliest =
-        number_min(cluster->earliest, record_get(&entry->attempt, ATTEMPT_SUBMITTED));
+        number_min(cluster->earliest, record_get(&parsed->attempt, ATTEMPT_SUBMITTED));
 }
 
-static bool open_job(struct sacct *reader, struct job_row *entry, const char *name,
+static bool open_job(struct sacct *reader, struct job_row *parsed, const char *name,
                      struct error *error)
 {
     struct cluster *cluster = find_cluster(reader, name, error);
 
     if (cluster == NULL)
         return false;
-    entry->attempt.cluster = name_of(reader, cluster);
-    entry->attempt.host = reader->options.host;
-    record_set_text(&entry->attempt, ATTEMPT_SOURCE, reader->options.source);
-    if (join_tasks(reader, &entry->attempt))
+    parsed->attempt.cluster = name_of(reader, cluster);
+    parsed->attempt.host = reader->options.host;
+    record_set_text(&parsed->attempt, ATTEMPT_SOURCE, reader->options.source);
+    if (join_tasks(reader, &parsed->attempt))
         return true;
     if (!close_job(reader, error))
         return false;
     cluster->jobs++;
-    note_times(reader, cluster, entry);
-    reader->job.attempt = record_copy(&entry->attempt);
-    reader->job.start = entry->start;
-    reader->job.age_ms = entry->age_ms;
+    note_times(reader, cluster, parsed);
+    reader->job.attempt = record_copy(&parsed->attempt);
+    reader->job.start = parsed->start;
+    reader->job.age_ms = parsed->age_ms;
     return true;
 }
 
@@ -313,12 +315,12 @@ static bool take_job(struct sacct *reader, int64_t line, const struct row *row, 
 {
     const char *cell = text_or_empty(row->cells[COLUMN_CLUSTER]);
     char name[RECORD_CLUSTER_MAX + 1];
-    struct job_row entry;
+    struct job_row parsed;
     struct error why;
-    const enum entry_verdict verdict = job_row_read(row, &reader->order, &entry, &why);
+    const enum job_row_verdict verdict = job_row_read(row, &reader->order, &parsed, &why);
 
     if (verdict == JOB_ROW_READ && read_cluster_name(cell, name))
-        return open_job(reader, &entry, *name != '\0' ? name : reader->options.cluster, error);
+        return open_job(reader, &parsed, *name != '\0' ? name : reader->options.cluster, error);
     if (verdict == JOB_ROW_READ)
         error_set(&why, "Cluster '%.60s' is not a name of letters, digits, '.', '_' or '-'", cell);
     if (verdict == JOB_ROW_OUT_OF_ZONE && reader->options.doubts_zone)

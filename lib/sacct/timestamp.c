@@ -60,7 +60,8 @@ static enum date_order find_order(const struct part parts[3], char mark, enum da
     return *known;
 }
 
-static enum stamp_verdict take_date(const char **cursor, enum date_order *known, struct tm *civil)
+static enum timestamp_verdict take_date(const char **cursor, enum date_order *known,
+                                        struct tm *civil)
 {
     struct part parts[3];
     char mark = '\0';
@@ -137,14 +138,15 @@ static long offset_at(time_t instant)
     return localtime_r(&instant, &civil) != NULL ? civil.tm_gmtoff : 0;
 }
 
-static enum stamp_verdict set_instants(struct timestamp *stamp, int64_t early, int64_t late)
+static enum timestamp_verdict set_instants(struct timestamp *stamp, int64_t early, int64_t late)
 {
     if (early >= FIRST_REAL_SECOND && late <= LAST_REAL_SECOND)
         *stamp = (struct timestamp){early * SECOND_MS, late * SECOND_MS};
     return TIMESTAMP_READ;
 }
 
-static enum stamp_verdict find_local(time_t seconds, struct timestamp *stamp, struct error *error)
+static enum timestamp_verdict find_local(time_t seconds, struct timestamp *stamp,
+                                         struct error *error)
 {
     const long before = offset_at(seconds - DAY_SECONDS);
     const long after = offset_at(seconds + DAY_SECONDS);
@@ -159,15 +161,15 @@ static enum stamp_verdict find_local(time_t seconds, struct timestamp *stamp, st
                         seconds - (is_after ? after : before));
 }
 
-static enum stamp_verdict refuse(struct error *error, const char *why)
+static enum timestamp_verdict refuse(struct error *error, const char *why)
 {
     error_set(error, "%s; import the file that sacct wrote, or save times like 2026-01-31 08:00:05",
               why);
     return TIMESTAMP_WRONG;
 }
 
-static enum stamp_verdict read_bare_number(const char *cell, struct timestamp *stamp,
-                                           struct error *error)
+static enum timestamp_verdict read_bare_number(const char *cell, struct timestamp *stamp,
+                                               struct error *error)
 {
     int64_t seconds;
 
@@ -180,8 +182,8 @@ static enum stamp_verdict read_bare_number(const char *cell, struct timestamp *s
     return set_instants(stamp, seconds, seconds);
 }
 
-enum stamp_verdict timestamp_read(const char *cell, enum date_order *order, struct timestamp *stamp,
-                                  struct error *error)
+enum timestamp_verdict timestamp_read(const char *cell, enum date_order *order,
+                                      struct timestamp *stamp, struct error *error)
 {
     struct tm civil = {0};
     int64_t offset;
@@ -193,7 +195,7 @@ enum stamp_verdict timestamp_read(const char *cell, enum date_order *order, stru
     if (cell[strspn(cell, DIGITS ".,Ee+")] == '\0')
         return read_bare_number(cell, stamp, error);
 
-    const enum stamp_verdict verdict = take_date(&cell, order, &civil);
+    const enum timestamp_verdict verdict = take_date(&cell, order, &civil);
     if (verdict == TIMESTAMP_WRONG)
         return refuse(error, "is not a date with a year of four digits");
     if (take_clock(&cell, &civil) < 3)

@@ -1,4 +1,4 @@
-/* A time in one of sacct's cells, as the instants that it can mean. */
+/* Parses a time in one of sacct's cells into the instants that it can mean. */
 #ifndef GRIDLOG_SACCT_TIMESTAMP_H
 #define GRIDLOG_SACCT_TIMESTAMP_H
 
@@ -15,7 +15,7 @@ struct timestamp {
     int64_t late;
 };
 
-enum stamp_verdict {
+enum timestamp_verdict {
     TIMESTAMP_READ,
     TIMESTAMP_WRONG,
     TIMESTAMP_NEEDS_ORDER, /* its day and month could be swapped */
@@ -23,7 +23,7 @@ enum stamp_verdict {
 };
 
 /* The first date that can be read in only one order sets an order that is unknown. */
-enum stamp_verdict timestamp_read(const char *cell, enum date_order *order, struct timestamp *stamp,
-                                  struct error *error);
+enum timestamp_verdict timestamp_read(const char *cell, enum date_order *order,
+                                      struct timestamp *stamp, struct error *error);
 
 #endif

@@ -80,8 +80,8 @@ static bool read_attempt(FILE *file, struct head *head, struct texts *texts, str
 }
 
 /* Of a start in the hour that daylight saving repeats: the one that is age_ms before the dump. */
-static void settle_start(struct record *attempt, struct timestamp start, int64_t age_ms, int64_t at,
-                         int64_t clock)
+static void resolve_start(struct record *attempt, struct timestamp start, int64_t age_ms,
+                          int64_t at, int64_t clock)
 {
     if (start.early == start.late)
         return;
@@ -92,7 +92,7 @@ static void settle_start(struct record *attempt, struct timestamp start, int64_t
 }
 
 /* Accounting keeps the reason and the priority of a hold after its release, but moves Eligible. */
-static void settle_waiting(struct record *attempt, int64_t at)
+static void resolve_pending(struct record *attempt, int64_t at)
 {
     const int64_t eligible = record_get(attempt, ATTEMPT_ELIGIBLE);
 
@@ -110,39 +110,39 @@ static void emit_as_of(struct record *attempt, int64_t at, attempt_lines_sink *s
 {
     attempt->at = at;
     if (record_get(attempt, ATTEMPT_INACTIVE) != ABSENT)
-        settle_waiting(attempt, at);
+        resolve_pending(attempt, at);
     attempt_lines_attempt(attempt, sink, context);
 }
 
 void unfinished_emit(struct record *attempt, struct timestamp start, int64_t age_ms, int64_t at,
                      attempt_lines_sink *sink, void *context)
 {
-    settle_start(attempt, start, age_ms, at, at);
+    resolve_start(attempt, start, age_ms, at, at);
     emit_as_of(attempt, at, sink, context);
 }
 
 bool unfinished_release(struct unfinished *unfinished, int64_t at, attempt_lines_sink *sink,
                         void *context, struct error *error)
 {
-    bool is_sound = unfinished->file == NULL || fseek(unfinished->file, 0, SEEK_SET) == 0;
+    bool is_ok = unfinished->file == NULL || fseek(unfinished->file, 0, SEEK_SET) == 0;
     struct texts texts = {0};
 
-    for (int64_t i = 0; i < unfinished->count && is_sound; i++) {
+    for (int64_t i = 0; i < unfinished->count && is_ok; i++) {
         struct record attempt;
         struct head head;
 
-        is_sound = read_attempt(unfinished->file, &head, &texts, &attempt);
-        if (is_sound) {
-            settle_start(&attempt, head.start, head.age_ms, at, unfinished->clock);
+        is_ok = read_attempt(unfinished->file, &head, &texts, &attempt);
+        if (is_ok) {
+            resolve_start(&attempt, head.start, head.age_ms, at, unfinished->clock);
             emit_as_of(&attempt, at, sink, context);
         }
     }
-    if (!is_sound)
+    if (!is_ok)
         fail(error);
     for (size_t i = 0; i < COUNT_OF(texts.items); i++)
         free(texts.items[i]);
     unfinished_free(unfinished);
-    return is_sound;
+    return is_ok;
 }
 
 void unfinished_free(struct unfinished *unfinished)

@@ -1,6 +1,6 @@
 /*
- * A dump's pending and running jobs. Their lines bear the dump's own time, which shows only when
- * all of it is read, so they wait in a temporary file.
+ * Holds a dump's pending and running jobs in a temporary file.
+ * Their lines carry the time of the dump, which is known only once all of it is read.
  */
 #ifndef GRIDLOG_SACCT_UNFINISHED_H
 #define GRIDLOG_SACCT_UNFINISHED_H
@@ -17,7 +17,7 @@ struct unfinished {
     int64_t clock; /* the dump's time, if a running job has shown it beyond doubt; else 0 */
 };
 
-/* The start and age are an entry's. */
+/* The start and age are as in struct job_row. */
 MUST_CHECK bool unfinished_hold(struct unfinished *unfinished, const struct record *attempt,
                                 struct timestamp start, int64_t age_ms, struct error *error);
 

@@ -6,19 +6,15 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 
-#include "lib/base/memory.h"
+#include "lib/base/line_reader.h"
 
 struct input {
     const char *name;
     gzFile file;
     int64_t size;
     int read_errno;
-    bool is_skipping; /* the rest of a long line */
-    size_t start;
-    size_t end;
-    char bytes[128 * 1024];
+    struct line_reader *lines;
 };
 
 struct input *input_open(const char *path, struct error *error)
@@ -41,68 +37,37 @@ struct input *input_open(const char *path, struct error *error)
     input->name = is_standard ? "standard input" : path;
     input->file = memory_check(gzdopen(fd, "rb"));
     input->size = S_ISREG(status.st_mode) ? status.st_size : 0;
+    input->lines = line_reader_open(0, LINES_RESTART_IF_OVERLONG);
     return input;
 }
 
-static bool fill(struct input *input)
+static size_t fill(struct input *input)
 {
-    memmove(input->bytes, input->bytes + input->start, input->end - input->start);
-    input->end -= input->start;
-    input->start = 0;
-
-    const int got = gzread(input->file, input->bytes + input->end,
-                           (unsigned)(sizeof input->bytes - input->end));
-    if (got < 0)
+    if (line_reader_fill_gzip(input->lines, input->file) < 0)
         input->read_errno = errno;
-    input->end += got > 0 ? (size_t)got : 0;
-    return got > 0;
+    return input->lines->chunk_length;
 }
 
-/* A power cut can leave more zeros in a file than a line may hold, and a sound line behind them. */
-static void skip_zeros(struct input *input, size_t most)
+const char *input_next(struct input *input, size_t limit, size_t *length)
 {
-    const char *line = input->bytes + input->start;
-    const char *newline = memchr(line, '\n', input->end - input->start);
-    const size_t length = newline != NULL ? (size_t)(newline - line) : input->end - input->start;
-    const char *zero = length > most || input->is_skipping ? memrchr(line, '\0', length) : NULL;
+    struct raw_line line;
 
-    if (zero != NULL && zero > line && zero[-1] == '\0') {
-        input->start += (size_t)(zero + 1 - line);
-        input->is_skipping = false;
-    }
-}
-
-const char *input_next(struct input *input, size_t most, size_t *length)
-{
-    for (bool has_more = true;;) {
-        skip_zeros(input, most);
-
-        const char *line = input->bytes + input->start;
-        const char *newline = memchr(line, '\n', input->end - input->start);
-        const size_t found = newline != NULL ? (size_t)(newline - line) : input->end - input->start;
-        const bool was_skipping = input->is_skipping;
-
-        if (newline == NULL && found <= most && has_more) {
-            has_more = fill(input);
+    input->lines->max_length = limit + 1;
+    while (!line_reader_next(input->lines, &line)) {
+        if (fill(input) > 0)
             continue;
-        }
-        if (newline == NULL && found == 0)
+        if (!line_reader_rest(input->lines, &line))
             return NULL;
-        input->start += found + (newline != NULL);
-        input->is_skipping = newline == NULL;
-        if (!was_skipping) {
-            *length = found <= most ? found : most + 1;
-            return line;
-        }
+        break;
     }
+    *length = line.length;
+    return line.bytes;
 }
 
 const char *input_next_bytes(struct input *input, size_t *length)
 {
-    if (!fill(input))
-        return NULL;
-    *length = input->start = input->end;
-    return input->bytes;
+    *length = fill(input);
+    return *length > 0 ? input->lines->chunk : NULL;
 }
 
 const char *input_name(const struct input *input)
@@ -131,6 +96,7 @@ bool input_close(struct input *input, struct error *error)
         error_set(error, "%s is a gzip file that is %s", input->name,
                   code == Z_BUF_ERROR ? "cut short" : "damaged");
     gzclose(input->file);
+    line_reader_close(input->lines);
     free(input);
     return code == Z_OK;
 }

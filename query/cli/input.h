@@ -1,4 +1,4 @@
-/* A user's file, read by lines: plain or gzipped, or `-` for standard input. */
+/* Opens and reads a file named on the command line: plain or gzipped, or `-` for standard input. */
 #ifndef GRIDLOG_QUERY_CLI_INPUT_H
 #define GRIDLOG_QUERY_CLI_INPUT_H
 
@@ -9,14 +9,14 @@
 
 struct input;
 
-/* It keeps the path. */
+/* The path must outlive the input. */
 struct input *input_open(const char *path, struct error *error);
 
 /*
  * The next line without its newline, which lasts until the next call, or NULL at the end. Of a
- * line longer than `most` bytes, which must be under 64 KiB, it gives most + 1 and skips the rest.
+ * line longer than `limit` bytes, it gives limit + 1 and skips the rest.
  */
-const char *input_next(struct input *input, size_t most, size_t *length);
+const char *input_next(struct input *input, size_t limit, size_t *length);
 
 /* Instead of lines: the next bytes, which last until the next call, or NULL at the end. */
 const char *input_next_bytes(struct input *input, size_t *length);

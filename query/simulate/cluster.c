@@ -9,27 +9,27 @@
 #define FIRST_JOB_ID 1000
 #define NODES_PER_GPU_NODE 8
 
-void cluster_new_stream(struct cluster *cluster, struct voice *voice)
+void cluster_new_stream(struct cluster *cluster, struct sender *sender)
 {
-    voice->stream = prng_next(&cluster->streams);
-    voice->seq = 0;
+    sender->stream = prng_next(&cluster->streams);
+    sender->seq = 0;
 }
 
-void cluster_begin_line(const struct cluster *cluster, const struct voice *voice,
+void cluster_begin_line(const struct cluster *cluster, const struct sender *sender,
                         struct record *record, const struct kind *kind, int64_t at, int64_t span)
 {
     record_init(record, kind);
     record->cluster = cluster->plan.name;
-    record->host = voice->host;
+    record->host = sender->host;
     record->at = at;
     record->span = span;
 }
 
-void cluster_say(struct cluster *cluster, struct voice *voice, struct record *record)
+void cluster_emit(struct cluster *cluster, struct sender *sender, struct record *record)
 {
-    record->stream = voice->stream;
-    record->seq = ++voice->seq;
-    sim_output_put(cluster->outlet, voice->index, record);
+    record->stream = sender->stream;
+    record->seq = ++sender->seq;
+    sim_output_put(cluster->output, sender->index, record);
 }
 
 void cluster_set(struct record *record, int field, double value)
@@ -47,13 +47,13 @@ static void build_partition(struct cluster *cluster, const struct partition *par
     for (size_t i = 0; i < partition->count; i++) {
         struct node *node = &cluster->nodes[partition->first + i];
 
-        snprintf(node->voice.host, sizeof node->voice.host, "%s%0*u",
+        snprintf(node->sender.host, sizeof node->sender.host, "%s%0*u",
                  partition->has_gpus ? "simgpu" : "sim", (int)number_min(digits, 10),
                  (unsigned)i + 1);
-        node->voice.index = partition->first + i + 1;
+        node->sender.index = partition->first + i + 1;
         node->has_gpus = partition->has_gpus;
         node->booted = cluster->plan.start;
-        cluster_new_stream(cluster, &node->voice);
+        cluster_new_stream(cluster, &node->sender);
     }
 }
 
@@ -69,7 +69,7 @@ static uint64_t fingerprint(const struct plan *plan)
     return prng_next(&mixer);
 }
 
-struct cluster *cluster_open(const struct plan *plan, struct sim_output *outlet)
+struct cluster *cluster_open(const struct plan *plan, struct sim_output *output)
 {
     struct cluster *cluster = memory_zeroed(1, sizeof *cluster);
     const size_t with_gpus = plan->node_count / NODES_PER_GPU_NODE;
@@ -77,8 +77,8 @@ struct cluster *cluster_open(const struct plan *plan, struct sim_output *outlet)
 
     *cluster = (struct cluster){
         .plan = *plan,
-        .outlet = outlet,
-        .chance = {plan->seed},
+        .output = output,
+        .prng = {plan->seed},
         .streams = {fingerprint(plan)},
         .controller = {.host = "simctl"},
         .nodes = memory_zeroed(plan->node_count, sizeof(struct node)),

@@ -1,5 +1,4 @@
-/* A made-up cluster. The scheduler's side is in queue.c and poller.c, a node's in node.c and
- * stay.c. */
+/* The simulated cluster: its nodes, partitions and jobs, and the loop that writes their lines. */
 #ifndef GRIDLOG_QUERY_SIMULATE_CLUSTER_H
 #define GRIDLOG_QUERY_SIMULATE_CLUSTER_H
 
@@ -22,7 +21,7 @@
 #define GPU_IDLE_WATTS 65.0
 
 /* A stream of lines. */
-struct voice {
+struct sender {
     char host[24];
     size_t index; /* the controller is 0 */
     uint64_t stream;
@@ -30,16 +29,16 @@ struct voice {
 };
 
 struct job {
-    const struct habit *habit;
+    const struct workload *workload;
     int64_t id, array_job, array_task; /* of tasks that wait: the first of them */
     int64_t count, restarts;
     int user, nodes;
     int64_t submitted, eligible, started, ended; /* the last is a plan until it has passed */
     int64_t length, limit;
-    const char *fate;   /* the state that it will end in */
-    const char *reason; /* as last stated, while it waits */
-    double pace;        /* how it does against others of its habit */
-    size_t *hosts;      /* once it runs */
+    const char *end_state; /* the state that it will end in */
+    const char *reason;    /* as last stated, while it waits */
+    double speed;          /* how it does against others of its workload */
+    size_t *hosts;         /* once it runs */
 };
 
 /* Amounts, which add up over time and over jobs. */
@@ -50,7 +49,7 @@ struct work {
 };
 
 /* A job on one node. */
-struct stay {
+struct job_on_node {
     struct job *job; /* NULL if there is none */
     int rank;        /* which of the job's nodes this is */
     int64_t counted_until;
@@ -58,7 +57,7 @@ struct stay {
     int64_t used_bytes, peak_bytes;
 };
 
-struct card {
+struct gpu_use {
     double busy_ms;
     int64_t used_bytes;
 };
@@ -66,20 +65,20 @@ struct card {
 enum health { NODE_UP, NODE_DRAINED, NODE_DOWN };
 
 struct node {
-    struct voice voice;
+    struct sender sender;
     bool has_gpus;
     enum health health;
-    int64_t mended_at;
+    int64_t repaired_at;
     const char *listed_as;
-    int held;                    /* quarters, by the scheduler's count */
-    struct stay stays[QUARTERS]; /* a job with the whole node is in the first */
+    int held;                          /* quarters, by the scheduler's count */
+    struct job_on_node jobs[QUARTERS]; /* a job with the whole node is in the first */
     int64_t booted, completed, failed;
     double load[3];
 
     /* Since its last sample. */
     struct interval {
         struct work sockets[SOCKETS];
-        struct card cards[QUARTERS];
+        struct gpu_use gpus[QUARTERS];
         int64_t tasks, task_ms, longest_ms, task_read, task_written, oom_kills;
     } interval;
 };
@@ -103,17 +102,17 @@ struct plan {
 
 struct cluster {
     struct plan plan;
-    struct sim_output *outlet;
-    struct prng chance;  /* for what happens */
-    struct prng streams; /* apart, so that another start gives other streams for the same story */
-    struct voice controller;
+    struct sim_output *output;
+    struct prng prng;    /* for what happens */
+    struct prng streams; /* apart, so that another start gives other streams for the same events */
+    struct sender controller;
     struct node *nodes;
     struct partition partitions[2];
     job_list running;
     int64_t period, next_poll, next_sample, next_id;
 };
 
-struct cluster *cluster_open(const struct plan *plan, struct sim_output *outlet);
+struct cluster *cluster_open(const struct plan *plan, struct sim_output *output);
 
 /* When the next lines are due, and writing them. */
 int64_t cluster_next_time(const struct cluster *cluster);
@@ -123,17 +122,17 @@ void cluster_close(struct cluster *cluster);
 
 /* The rest is for the cluster's own parts. */
 
-void cluster_new_stream(struct cluster *cluster, struct voice *voice);
-void cluster_begin_line(const struct cluster *cluster, const struct voice *voice,
+void cluster_new_stream(struct cluster *cluster, struct sender *sender);
+void cluster_begin_line(const struct cluster *cluster, const struct sender *sender,
                         struct record *record, const struct kind *kind, int64_t at, int64_t span);
-void cluster_say(struct cluster *cluster, struct voice *voice, struct record *record);
+void cluster_emit(struct cluster *cluster, struct sender *sender, struct record *record);
 
 /* Sets a field from a value in its unit. */
 void cluster_set(struct record *record, int field, double value);
 
 static inline int job_quarters_per_node(const struct job *job)
 {
-    return job->habit->nodes > 0 ? QUARTERS : 1;
+    return job->workload->nodes > 0 ? QUARTERS : 1;
 }
 
 static inline int64_t job_uid(const struct job *job)
@@ -151,9 +150,9 @@ void poller_finish(struct cluster *cluster, int64_t at);
 void node_sample(struct cluster *cluster, struct node *node, int64_t at);
 
 /* Writes the job's line up to this time, or up to its end, at which it leaves the node. */
-void stay_count(struct cluster *cluster, struct node *node, int quarter, int64_t at);
+void job_on_node_sample(struct cluster *cluster, struct node *node, int quarter, int64_t at);
 
 void work_add(struct work *sum, const struct work *part, double share);
-double stay_gpu_watts(double busy);
+double gpu_watts(double busy);
 
 #endif

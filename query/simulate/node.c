@@ -33,17 +33,18 @@ struct processor_fields {
 
 static void begin(const struct sample *sample, struct record *line, const struct kind *kind)
 {
-    cluster_begin_line(sample->cluster, &sample->node->voice, line, kind, sample->at, sample->span);
+    cluster_begin_line(sample->cluster, &sample->node->sender, line, kind, sample->at,
+                       sample->span);
 }
 
-static void say(const struct sample *sample, struct record *line)
+static void emit(const struct sample *sample, struct record *line)
 {
-    cluster_say(sample->cluster, &sample->node->voice, line);
+    cluster_emit(sample->cluster, &sample->node->sender, line);
 }
 
-static double blur(const struct sample *sample, double value, double share)
+static double jitter(const struct sample *sample, double value, double share)
 {
-    return prng_blur(&sample->cluster->chance, value, share);
+    return prng_jitter(&sample->cluster->prng, value, share);
 }
 
 static double busy_seconds(const struct work *work)
@@ -54,14 +55,14 @@ static double busy_seconds(const struct work *work)
 /* What the operating system does on a socket by itself. */
 static void add_background(const struct sample *sample, struct work *work)
 {
-    const double busy = blur(sample, 0.02 * sample->seconds, 0.6);
+    const double busy = jitter(sample, 0.02 * sample->seconds, 0.6);
 
     work->system_us += busy * 1e6;
     work->gcycles += busy * 2;
     work->ginstr += busy * 1.5;
-    work->mem_gb += blur(sample, 0.04 * sample->seconds, 0.3);
+    work->mem_gb += jitter(sample, 0.04 * sample->seconds, 0.3);
     work->joules += CORE_IDLE_WATTS * NODE_CORES_ALL / SOCKETS * sample->seconds;
-    work->ethernet += blur(sample, 900 * sample->seconds, 0.5);
+    work->ethernet += jitter(sample, 900 * sample->seconds, 0.5);
 }
 
 static void set_processor(struct record *line, const struct processor_fields *fields,
@@ -84,7 +85,7 @@ static void set_processor(struct record *line, const struct processor_fields *fi
     cluster_set(line, fields->counted, 100);
 }
 
-static void say_socket(const struct sample *sample, int socket)
+static void emit_socket(const struct sample *sample, int socket)
 {
     static const struct processor_fields fields = {
         SOCKET_CPU_BUSY_PCT, SOCKET_CPU_USER_PCT,   SOCKET_CPU_SYSTEM_PCT,
@@ -100,28 +101,28 @@ static void say_socket(const struct sample *sample, int socket)
     record_set(&line, SOCKET_CPUS, SOCKET_CORES_ALL);
     set_processor(&line, &fields, work, sample->seconds, SOCKET_CORES_ALL);
     if (work->gflop > 0) {
-        cluster_set(&line, SOCKET_DOUBLE_PCT, blur(sample, 96, 0.02));
+        cluster_set(&line, SOCKET_DOUBLE_PCT, jitter(sample, 96, 0.02));
         cluster_set(&line, SOCKET_BITS256_PCT, 30 * work->vector_gflop / work->gflop);
         cluster_set(&line, SOCKET_BITS512_PCT, 65 * work->vector_gflop / work->gflop);
     }
     cluster_set(&line, SOCKET_GINSTR_PER_S, work->ginstr / sample->seconds);
     cluster_set(&line, SOCKET_CACHE_MPKI, 10 * work->mem_gb / work->ginstr);
-    cluster_set(&line, SOCKET_BRANCH_MPKI, blur(sample, 1.2, 0.3));
-    cluster_set(&line, SOCKET_MEM_WRITE_PCT, blur(sample, 31, 0.1));
+    cluster_set(&line, SOCKET_BRANCH_MPKI, jitter(sample, 1.2, 0.3));
+    cluster_set(&line, SOCKET_MEM_WRITE_PCT, jitter(sample, 31, 0.1));
     cluster_set(&line, SOCKET_FLOPS_PER_BYTE, work->gflop / work->mem_gb);
     cluster_set(&line, SOCKET_SWITCHES, work->system_us / 200);
-    cluster_set(&line, SOCKET_MIGRATIONS, blur(sample, work->system_us / 30000, 0.4));
+    cluster_set(&line, SOCKET_MIGRATIONS, jitter(sample, work->system_us / 30000, 0.4));
     cluster_set(&line, SOCKET_PAGE_FAULTS, work->system_us / 90);
     cluster_set(&line, SOCKET_ENERGY_J, work->joules * (1 - DRAM_SHARE));
     cluster_set(&line, SOCKET_DRAM_ENERGY_J, work->joules * DRAM_SHARE);
     record_set(&line, SOCKET_MEM_TOTAL_BYTES, MEMORY_BYTES / SOCKETS);
     record_set(&line, SOCKET_MEM_USED_BYTES, sample->used_bytes[socket]);
-    say(sample, &line);
+    emit(sample, &line);
 }
 
 static void set_machine(const struct sample *sample, struct record *line)
 {
-    record_set_text(line, NODE_MACHINE, sample->node->voice.host);
+    record_set_text(line, NODE_MACHINE, sample->node->sender.host);
     record_set(line, NODE_EPOCH, sample->cluster->plan.epoch);
     record_set_text(line, NODE_CPU_MODEL, "Simulated CPU");
     record_set(line, NODE_SOCKETS, SOCKETS);
@@ -133,7 +134,7 @@ static void set_machine(const struct sample *sample, struct record *line)
     cluster_set(line, NODE_POWER_W, sample->work.joules / sample->seconds);
     record_set(line, NODE_SUSPENDED_MS, 0);
     record_set(line, NODE_JOBS, sample->jobs);
-    cluster_set(line, NODE_COLLECTOR_CPU_US, blur(sample, 2500, 0.3));
+    cluster_set(line, NODE_COLLECTOR_CPU_US, jitter(sample, 2500, 0.3));
     record_set(line, NODE_COLLECTOR_RSS_BYTES, 3 << 20);
     record_set(line, NODE_LINES_DROPPED, 0);
 }
@@ -153,13 +154,13 @@ static void set_load(const struct sample *sample, struct record *line)
         cluster_set(line, fields[i], *load);
     }
     cluster_set(line, NODE_THREADS_RUNNING, running);
-    cluster_set(line, NODE_THREADS, blur(sample, 820, 0.01) + running);
+    cluster_set(line, NODE_THREADS, jitter(sample, 820, 0.01) + running);
     cluster_set(line, NODE_SWITCHES_PER_S, work->system_us / 200 / sample->seconds);
-    cluster_set(line, NODE_INTERRUPTS_PER_S, blur(sample, 400 + 250 * running, 0.05));
-    cluster_set(line, NODE_FORKS, blur(sample, sample->seconds, 0.8));
-    cluster_set(line, NODE_PSI_CPU_PCT, blur(sample, running / 300, 0.5));
-    cluster_set(line, NODE_PSI_MEM_PCT, work->swapped > 0 ? blur(sample, 60, 0.1) : 0);
-    cluster_set(line, NODE_PSI_MEM_FULL_PCT, work->swapped > 0 ? blur(sample, 5, 0.3) : 0);
+    cluster_set(line, NODE_INTERRUPTS_PER_S, jitter(sample, 400 + 250 * running, 0.05));
+    cluster_set(line, NODE_FORKS, jitter(sample, sample->seconds, 0.8));
+    cluster_set(line, NODE_PSI_CPU_PCT, jitter(sample, running / 300, 0.5));
+    cluster_set(line, NODE_PSI_MEM_PCT, work->swapped > 0 ? jitter(sample, 60, 0.1) : 0);
+    cluster_set(line, NODE_PSI_MEM_FULL_PCT, work->swapped > 0 ? jitter(sample, 5, 0.3) : 0);
     cluster_set(line, NODE_PSI_IO_PCT, 100 * waiting / NODE_CORES_ALL);
     cluster_set(line, NODE_PSI_IO_FULL_PCT, 20 * waiting / NODE_CORES_ALL);
 }
@@ -194,7 +195,7 @@ static void set_traffic(const struct sample *sample, struct record *line)
 {
     const struct work *work = &sample->work;
     const double each_way = work->ethernet / 2;
-    const double logged = blur(sample, 9000 * sample->seconds, 0.7) + work->swapped;
+    const double logged = jitter(sample, 9000 * sample->seconds, 0.7) + work->swapped;
 
     cluster_set(line, NODE_NET_RX_BYTES, each_way);
     cluster_set(line, NODE_NET_TX_BYTES, each_way);
@@ -220,7 +221,7 @@ static void set_traffic(const struct sample *sample, struct record *line)
     cluster_set(line, NODE_DISK_BUSY_PCT, logged / sample->seconds / 1e6);
 }
 
-static void say_node(const struct sample *sample)
+static void emit_node(const struct sample *sample)
 {
     static const struct processor_fields fields = {
         NODE_CPU_BUSY_PCT, NODE_CPU_USER_PCT,   NODE_CPU_SYSTEM_PCT,
@@ -238,14 +239,14 @@ static void say_node(const struct sample *sample)
     set_traffic(sample, &line);
     if (sample->node->has_gpus) {
         for (int i = 0; i < QUARTERS; i++)
-            busy += sample->node->interval.cards[i].busy_ms / (double)sample->span / QUARTERS;
+            busy += sample->node->interval.gpus[i].busy_ms / (double)sample->span / QUARTERS;
         cluster_set(&line, NODE_GPU_BUSY_PCT, 100 * busy);
-        cluster_set(&line, NODE_GPU_POWER_W, QUARTERS * stay_gpu_watts(busy));
+        cluster_set(&line, NODE_GPU_POWER_W, QUARTERS * gpu_watts(busy));
     }
-    say(sample, &line);
+    emit(sample, &line);
 }
 
-static void say_port(const struct sample *sample)
+static void emit_port(const struct sample *sample)
 {
     const double each_way = sample->work.fabric / 2;
     struct record line;
@@ -260,10 +261,10 @@ static void say_port(const struct sample *sample)
     cluster_set(&line, PORT_TX_PACKETS, each_way / PACKET_BYTES);
     cluster_set(&line, PORT_ERRORS, sample->work.fabric_errors);
     record_set(&line, PORT_DISCARDS, 0);
-    say(sample, &line);
+    emit(sample, &line);
 }
 
-static void say_filesystem(const struct sample *sample)
+static void emit_filesystem(const struct sample *sample)
 {
     const struct work *work = &sample->work;
     const int64_t ops = (int64_t)(work->fs_ops + 0.5);
@@ -280,21 +281,21 @@ static void say_filesystem(const struct sample *sample)
     record_set(&line, FILESYSTEM_WRITES, calls - reads);
     record_set(&line, FILESYSTEM_OPENS, ops / 30);
     record_set(&line, FILESYSTEM_META_OPS, ops - calls);
-    say(sample, &line);
+    emit(sample, &line);
 }
 
-static void say_gpu(const struct sample *sample, int index)
+static void emit_gpu(const struct sample *sample, int index)
 {
     const struct node *node = sample->node;
-    const struct card *card = &node->interval.cards[index];
-    const struct job *first = node->stays[0].job;
+    const struct gpu_use *gpu_use = &node->interval.gpus[index];
+    const struct job *first = node->jobs[0].job;
     const struct job *job =
-        first != NULL && first->habit->nodes > 0 ? first : node->stays[index].job;
-    const double busy = card->busy_ms / (double)sample->span;
+        first != NULL && first->workload->nodes > 0 ? first : node->jobs[index].job;
+    const double busy = gpu_use->busy_ms / (double)sample->span;
     char uuid[64];
     struct record line;
 
-    snprintf(uuid, sizeof uuid, "GPU-%s-%d", node->voice.host, index);
+    snprintf(uuid, sizeof uuid, "GPU-%s-%d", node->sender.host, index);
     begin(sample, &line, &kind_gpu);
     record_set_text(&line, GPU_UUID, uuid);
     record_set(&line, GPU_MINOR, index);
@@ -304,20 +305,20 @@ static void say_gpu(const struct sample *sample, int index)
     record_set(&line, GPU_JOB, job != NULL ? job->id : ABSENT);
     record_set(&line, GPU_JOB_HOW, job != NULL ? JOB_MEASURED : ABSENT);
     cluster_set(&line, GPU_BUSY_PCT, 100 * busy);
-    record_set(&line, GPU_MEM_USED_BYTES, job != NULL ? card->used_bytes : 0);
+    record_set(&line, GPU_MEM_USED_BYTES, job != NULL ? gpu_use->used_bytes : 0);
     record_set(&line, GPU_MEM_TOTAL_BYTES, 80 * GIB);
-    cluster_set(&line, GPU_POWER_W, stay_gpu_watts(busy));
-    cluster_set(&line, GPU_ENERGY_J, stay_gpu_watts(busy) * sample->seconds);
-    cluster_set(&line, GPU_TEMPERATURE_C, blur(sample, 32 + 40 * busy, 0.04));
+    cluster_set(&line, GPU_POWER_W, gpu_watts(busy));
+    cluster_set(&line, GPU_ENERGY_J, gpu_watts(busy) * sample->seconds);
+    cluster_set(&line, GPU_TEMPERATURE_C, jitter(sample, 32 + 40 * busy, 0.04));
     cluster_set(&line, GPU_SM_PCT, 85 * busy);
-    cluster_set(&line, GPU_OCCUPANCY_PCT, blur(sample, 45 * busy, 0.1));
-    cluster_set(&line, GPU_TENSOR_PCT, blur(sample, 40 * busy, 0.1));
-    cluster_set(&line, GPU_FP64_PCT, blur(sample, 2 * busy, 0.1));
-    cluster_set(&line, GPU_DRAM_PCT, blur(sample, 50 * busy, 0.1));
-    say(sample, &line);
+    cluster_set(&line, GPU_OCCUPANCY_PCT, jitter(sample, 45 * busy, 0.1));
+    cluster_set(&line, GPU_TENSOR_PCT, jitter(sample, 40 * busy, 0.1));
+    cluster_set(&line, GPU_FP64_PCT, jitter(sample, 2 * busy, 0.1));
+    cluster_set(&line, GPU_DRAM_PCT, jitter(sample, 50 * busy, 0.1));
+    emit(sample, &line);
 }
 
-static void say_tasks(const struct sample *sample)
+static void emit_tasks(const struct sample *sample)
 {
     const struct node *node = sample->node;
     const struct interval *interval = &node->interval;
@@ -325,7 +326,7 @@ static void say_tasks(const struct sample *sample)
 
     begin(sample, &line, &kind_tasks);
     record_set(&line, TASKS_PUBLISHED, 0);
-    record_set_text(&line, TASKS_MACHINE, node->voice.host);
+    record_set_text(&line, TASKS_MACHINE, node->sender.host);
     record_set(&line, TASKS_EPOCH, sample->cluster->plan.epoch);
     record_set(&line, TASKS_COMPLETED, node->completed);
     record_set(&line, TASKS_FAILED, node->failed);
@@ -336,22 +337,22 @@ static void say_tasks(const struct sample *sample)
     record_set(&line, TASKS_INPUT_BYTES_FETCHED, interval->task_read);
     record_set(&line, TASKS_OUTPUT_BYTES_UPLOADED, interval->task_written);
     record_set(&line, TASKS_SECONDS_SINCE_HB, 0);
-    say(sample, &line);
+    emit(sample, &line);
 }
 
-static void count_stays(struct sample *sample)
+static void sample_jobs(struct sample *sample)
 {
     for (int quarter = 0; quarter < QUARTERS; quarter++) {
-        const struct stay *stay = &sample->node->stays[quarter];
+        const struct job_on_node *on_node = &sample->node->jobs[quarter];
 
-        if (stay->job != NULL)
-            stay_count(sample->cluster, sample->node, quarter, sample->at);
-        if (stay->job == NULL)
+        if (on_node->job != NULL)
+            job_on_node_sample(sample->cluster, sample->node, quarter, sample->at);
+        if (on_node->job == NULL)
             continue;
 
-        const int quarters = job_quarters_per_node(stay->job);
+        const int quarters = job_quarters_per_node(on_node->job);
         for (int i = quarter; i < quarter + quarters; i++)
-            sample->used_bytes[i * SOCKETS / QUARTERS] += stay->used_bytes / quarters;
+            sample->used_bytes[i * SOCKETS / QUARTERS] += on_node->used_bytes / quarters;
         sample->jobs++;
     }
 }
@@ -370,17 +371,17 @@ void node_sample(struct cluster *cluster, struct node *node, int64_t at)
 
     if (node->health == NODE_DOWN)
         return;
-    count_stays(&sample);
+    sample_jobs(&sample);
     for (int socket = 0; socket < SOCKETS; socket++) {
         add_background(&sample, &node->interval.sockets[socket]);
         work_add(&sample.work, &node->interval.sockets[socket], 1);
-        say_socket(&sample, socket);
+        emit_socket(&sample, socket);
     }
-    say_port(&sample);
-    say_filesystem(&sample);
-    for (int card = 0; node->has_gpus && card < QUARTERS; card++)
-        say_gpu(&sample, card);
-    say_node(&sample);
-    say_tasks(&sample);
+    emit_port(&sample);
+    emit_filesystem(&sample);
+    for (int gpu_use = 0; node->has_gpus && gpu_use < QUARTERS; gpu_use++)
+        emit_gpu(&sample, gpu_use);
+    emit_node(&sample);
+    emit_tasks(&sample);
     node->interval = (struct interval){0};
 }

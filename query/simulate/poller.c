@@ -12,11 +12,11 @@
 
 #define ACCOUNTS 9
 
-static void say(void *context, struct record *record)
+static void emit(void *context, struct record *record)
 {
     struct cluster *cluster = context;
 
-    cluster_say(cluster, &cluster->controller, record);
+    cluster_emit(cluster, &cluster->controller, record);
 }
 
 static char *list_hosts(const struct cluster *cluster, const struct job *job)
@@ -24,7 +24,7 @@ static char *list_hosts(const struct cluster *cluster, const struct job *job)
     const char **names = (const char **)memory_zeroed((size_t)job->nodes, sizeof *names);
 
     for (int i = 0; i < job->nodes; i++)
-        names[i] = cluster->nodes[job->hosts[i]].voice.host;
+        names[i] = cluster->nodes[job->hosts[i]].sender.host;
 
     char *list = hostlist_compress(names, (size_t)job->nodes);
     free((void *)names);
@@ -38,7 +38,7 @@ static void set_resources(struct record *attempt, const struct job *job)
     static const int allocated[] = {ATTEMPT_NODES, ATTEMPT_CPUS, ATTEMPT_MEM_BYTES, ATTEMPT_GPUS};
     const int64_t quarters = (int64_t)job->nodes * job_quarters_per_node(job);
     const int64_t amounts[] = {job->nodes, quarters * QUARTER_CORES, quarters * QUARTER_BYTES,
-                               job->habit->needs_gpus ? quarters : 0};
+                               job->workload->needs_gpus ? quarters : 0};
 
     for (size_t i = 0; i < COUNT_OF(amounts); i++) {
         record_set(attempt, requested[i], amounts[i]);
@@ -89,16 +89,17 @@ void poller_state_job(struct cluster *cluster, const struct job *job, const char
         record_set(&attempt, ATTEMPT_ARRAY_TASK, job->array_task);
     record_set(&attempt, ATTEMPT_COUNT, job->count);
     record_set(&attempt, ATTEMPT_RESTARTS, job->restarts);
-    record_set_text(&attempt, ATTEMPT_NAME, job->habit->name);
+    record_set_text(&attempt, ATTEMPT_NAME, job->workload->name);
     record_set_text(&attempt, ATTEMPT_USER, user);
     record_set(&attempt, ATTEMPT_UID, job_uid(job));
     record_set_text(&attempt, ATTEMPT_ACCOUNT, account);
-    record_set_text(&attempt, ATTEMPT_PARTITION, cluster->partitions[job->habit->needs_gpus].name);
+    record_set_text(&attempt, ATTEMPT_PARTITION,
+                    cluster->partitions[job->workload->needs_gpus].name);
     record_set_text(&attempt, ATTEMPT_QOS, "normal");
     record_set_text(&attempt, ATTEMPT_NODE_LIST, hosts);
     set_state(&attempt, job, state);
     set_resources(&attempt, job);
-    attempt_lines_attempt(&attempt, say, cluster);
+    attempt_lines_attempt(&attempt, emit, cluster);
     free(hosts);
 }
 
@@ -123,7 +124,7 @@ static void list_node(struct cluster *cluster, struct node *node, int64_t at)
         return;
     node->listed_as = node_state(node);
     cluster_begin_line(cluster, &cluster->controller, &listing, &kind_listing, at, ABSENT);
-    record_set_text(&listing, LISTING_NODE, node->voice.host);
+    record_set_text(&listing, LISTING_NODE, node->sender.host);
     record_set(&listing, LISTING_LISTED, 1);
     record_set_text(&listing, LISTING_STATE, node->listed_as);
     record_set(&listing, LISTING_DRAINED, node->health != NODE_UP);
@@ -133,7 +134,7 @@ static void list_node(struct cluster *cluster, struct node *node, int64_t at)
     record_set(&listing, LISTING_CPUS, (int64_t)NODE_CORES_ALL);
     record_set(&listing, LISTING_MEM_BYTES, QUARTERS * QUARTER_BYTES);
     record_set(&listing, LISTING_GPUS, node->has_gpus ? QUARTERS : 0);
-    say(cluster, &listing);
+    emit(cluster, &listing);
 }
 
 void poller_finish(struct cluster *cluster, int64_t at)
@@ -153,6 +154,6 @@ void poller_finish(struct cluster *cluster, int64_t at)
     record_set(&poll, POLL_PERIOD, cluster->period);
     record_set(&poll, POLL_JOBS, (int64_t)jobs);
     record_set(&poll, POLL_NODES, (int64_t)cluster->plan.node_count);
-    record_set(&poll, POLL_TOOK_MS, 3 + (int64_t)jobs / 100 + prng_below(&cluster->chance, 8));
-    say(cluster, &poll);
+    record_set(&poll, POLL_TOOK_MS, 3 + (int64_t)jobs / 100 + prng_below(&cluster->prng, 8));
+    emit(cluster, &poll);
 }

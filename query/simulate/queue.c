@@ -10,10 +10,10 @@
 #define PATIENCE_MS (45 * MINUTE_MS)
 
 /* The nodes of a partition that can take a job. */
-struct room {
+struct free_nodes {
     VECTOR(size_t) idle, shared;
-    bool saves_idle; /* for a job that waits for whole nodes */
-    bool is_closed;  /* since that job has waited too long */
+    bool reserves_idle; /* for a job that waits for whole nodes */
+    bool is_closed;     /* since that job has waited too long */
 };
 
 static int64_t quarters_of(const struct job *job)
@@ -23,7 +23,7 @@ static int64_t quarters_of(const struct job *job)
 
 static struct partition *partition_of(struct cluster *cluster, const struct job *job)
 {
-    return &cluster->partitions[job->habit->needs_gpus];
+    return &cluster->partitions[job->workload->needs_gpus];
 }
 
 static int64_t whole_seconds(double ms)
@@ -32,60 +32,61 @@ static int64_t whole_seconds(double ms)
 }
 
 /* Many are short and a few long: from 4 minutes to 8.5 hours. */
-static int64_t draw_length(struct prng *chance, const struct habit *habit)
+static int64_t draw_length(struct prng *prng, const struct workload *workload)
 {
-    const int64_t least = 4 * MINUTE_MS << (habit->is_array            ? prng_below(chance, 3)
-                                            : habit->flaw != FLAW_NONE ? 3 + prng_below(chance, 3)
-                                                                       : 1 + prng_below(chance, 6));
+    const int64_t least = 4 * MINUTE_MS
+                          << (workload->is_array            ? prng_below(prng, 3)
+                              : workload->flaw != FLAW_NONE ? 3 + prng_below(prng, 3)
+                                                            : 1 + prng_below(prng, 6));
 
-    return whole_seconds((double)least * prng_between(chance, 1, 2));
+    return whole_seconds((double)least * prng_between(prng, 1, 2));
 }
 
-static int draw_nodes(struct prng *chance, const struct habit *habit, size_t available)
+static int draw_nodes(struct prng *prng, const struct workload *workload, size_t available)
 {
-    const int64_t most = number_min(habit->nodes, number_max(2, (int64_t)available / 6));
-    int64_t nodes = habit->nodes > 1 && habit->flaw != FLAW_NONE ? 2 : 1;
+    const int64_t most = number_min(workload->nodes, number_max(2, (int64_t)available / 6));
+    int64_t nodes = workload->nodes > 1 && workload->flaw != FLAW_NONE ? 2 : 1;
 
-    while (nodes * 2 <= most && prng_of(chance, habit->nodes > 16 ? 0.8 : 0.55))
+    while (nodes * 2 <= most && prng_of(prng, workload->nodes > 16 ? 0.8 : 0.55))
         nodes *= 2;
     return (int)number_min(nodes, (int64_t)available);
 }
 
-/* Each user keeps to a few habits, so that rankings by user have something to show. */
-static int draw_user(struct prng *chance, const struct habit *habit)
+/* Each user keeps to a few workloads, so that rankings by user have something to show. */
+static int draw_user(struct prng *prng, const struct workload *workload)
 {
-    struct prng regulars = {(uint64_t)habit->name[0] * 131 + strlen(habit->name)};
-    const int64_t among = habit->weight < 5 ? 2 : 8;
+    struct prng regulars = {(uint64_t)workload->name[0] * 131 + strlen(workload->name)};
+    const int64_t among = workload->weight < 5 ? 2 : 8;
 
-    regulars.state += (uint64_t)prng_below(chance, 1 + prng_below(chance, among));
+    regulars.state += (uint64_t)prng_below(prng, 1 + prng_below(prng, among));
     return 1 + (int)prng_below(&regulars, USERS);
 }
 
 static void submit(struct cluster *cluster, struct partition *partition, int64_t submitted)
 {
-    struct prng *chance = &cluster->chance;
+    struct prng *prng = &cluster->prng;
     struct job *job = memory_zeroed(1, sizeof *job);
 
-    job->habit = habit_draw(chance, partition->has_gpus);
+    job->workload = workload_draw(prng, partition->has_gpus);
     job->id = cluster->next_id++;
-    job->array_job = job->habit->is_array ? job->id : ABSENT;
-    job->count = job->habit->is_array
-                     ? 2 + prng_below(chance, number_min(40, 2 * (int64_t)partition->count))
+    job->array_job = job->workload->is_array ? job->id : ABSENT;
+    job->count = job->workload->is_array
+                     ? 2 + prng_below(prng, number_min(40, 2 * (int64_t)partition->count))
                      : 1;
-    job->user = draw_user(chance, job->habit);
-    job->nodes = draw_nodes(chance, job->habit, partition->count);
+    job->user = draw_user(prng, job->workload);
+    job->nodes = draw_nodes(prng, job->workload, partition->count);
     job->submitted = job->eligible = submitted;
-    if (prng_of(chance, 0.08))
-        job->eligible += whole_seconds(prng_between(chance, 5, 60) * MINUTE_MS);
-    job->length = draw_length(chance, job->habit);
-    job->limit = job->habit->flaw == FLAW_LONG_LIMIT
+    if (prng_of(prng, 0.08))
+        job->eligible += whole_seconds(prng_between(prng, 5, 60) * MINUTE_MS);
+    job->length = draw_length(prng, job->workload);
+    job->limit = job->workload->flaw == FLAW_LONG_LIMIT
                      ? 2 * DAY_MS
                      : number_ceil(job->length * 5 / 4, 5 * MINUTE_MS);
     partition->demand += quarters_of(job);
     VECTOR_PUSH(&partition->waiting, job);
 }
 
-/* Demand ebbs and flows between 0.85 and 1.45 times the partition, which bounds the queue. */
+/* Demand varies between 0.85 and 1.45 times the partition, which bounds the queue. */
 static void take_submissions(struct cluster *cluster, struct partition *partition, int64_t at)
 {
     const int64_t age = at - cluster->plan.start;
@@ -95,73 +96,75 @@ static void take_submissions(struct cluster *cluster, struct partition *partitio
     const int64_t window = age == 0 ? number_min(20 * MINUTE_MS, at) : cluster->period;
 
     while ((double)partition->demand < wanted) {
-        const int64_t ago = prng_below(&cluster->chance, number_max(1, window / SECOND_MS));
+        const int64_t ago = prng_below(&cluster->prng, number_max(1, window / SECOND_MS));
 
         submit(cluster, partition, at - ago * SECOND_MS);
     }
 }
 
-static void seal_fate(struct prng *chance, struct job *job)
+static void draw_end_state(struct prng *prng, struct job *job)
 {
-    const double luck = prng_between(chance, 0, 1);
-    const double length = prng_blur(chance, (double)job->length, 0.1);
+    const double draw = prng_between(prng, 0, 1);
+    const double length = prng_jitter(prng, (double)job->length, 0.1);
     int64_t lasts = whole_seconds(length);
 
-    job->fate = "COMPLETED";
-    if (job->habit->flaw == FLAW_STALL || luck < 0.03) {
-        job->fate = "TIMEOUT";
+    job->end_state = "COMPLETED";
+    if (job->workload->flaw == FLAW_STALL || draw < 0.03) {
+        job->end_state = "TIMEOUT";
         lasts = job->limit;
-    } else if (job->habit->flaw == FLAW_LEAK && luck < 0.5) {
-        job->fate = "OUT_OF_MEMORY";
-    } else if (luck < 0.14) {
-        job->fate = luck < 0.09 ? "FAILED" : luck < 0.13 ? "CANCELLED" : "PREEMPTED";
-        lasts = whole_seconds(length * prng_between(chance, 0.02, 0.6));
+    } else if (job->workload->flaw == FLAW_LEAK && draw < 0.5) {
+        job->end_state = "OUT_OF_MEMORY";
+    } else if (draw < 0.14) {
+        job->end_state = draw < 0.09 ? "FAILED" : draw < 0.13 ? "CANCELLED" : "PREEMPTED";
+        lasts = whole_seconds(length * prng_between(prng, 0.02, 0.6));
     }
     job->ended = job->started + lasts;
-    job->pace = prng_blur(chance, 1, 0.25);
+    job->speed = prng_jitter(prng, 1, 0.25);
 }
 
-static bool has_room(const struct room *room, const struct job *job)
+static bool fits(const struct free_nodes *free_nodes, const struct job *job)
 {
-    const size_t idle = room->saves_idle ? 0 : room->idle.count;
+    const size_t idle = free_nodes->reserves_idle ? 0 : free_nodes->idle.count;
 
-    if (room->is_closed)
+    if (free_nodes->is_closed)
         return false;
-    return job->habit->nodes > 0 ? idle >= (size_t)job->nodes : idle + room->shared.count > 0;
+    return job->workload->nodes > 0 ? idle >= (size_t)job->nodes
+                                    : idle + free_nodes->shared.count > 0;
 }
 
-static size_t take_node(struct cluster *cluster, struct room *room, const struct job *job)
+static size_t take_node(struct cluster *cluster, struct free_nodes *free_nodes,
+                        const struct job *job)
 {
-    const bool shares = job->habit->nodes == 0 && room->shared.count > 0;
-    const size_t index =
-        shares ? room->shared.items[--room->shared.count] : room->idle.items[--room->idle.count];
+    const bool shares = job->workload->nodes == 0 && free_nodes->shared.count > 0;
+    const size_t index = shares ? free_nodes->shared.items[--free_nodes->shared.count]
+                                : free_nodes->idle.items[--free_nodes->idle.count];
 
     cluster->nodes[index].held += job_quarters_per_node(job);
     if (cluster->nodes[index].held < QUARTERS)
-        VECTOR_PUSH(&room->shared, index);
+        VECTOR_PUSH(&free_nodes->shared, index);
     return index;
 }
 
-static void start(struct cluster *cluster, struct room *room, struct job *job, int64_t at)
+static void start(struct cluster *cluster, struct free_nodes *free_nodes, struct job *job,
+                  int64_t at)
 {
     job->started = at;
     job->reason = NULL;
     job->hosts = memory_zeroed((size_t)job->nodes, sizeof *job->hosts);
-    seal_fate(&cluster->chance, job);
+    draw_end_state(&cluster->prng, job);
     for (int rank = 0; rank < job->nodes; rank++) {
-        job->hosts[rank] = take_node(cluster, room, job);
+        job->hosts[rank] = take_node(cluster, free_nodes, job);
 
-        struct stay *stay = cluster->nodes[job->hosts[rank]].stays;
-        while (stay->job != NULL)
-            stay++;
-        *stay = (struct stay){.job = job, .rank = rank, .counted_until = at};
+        struct job_on_node *on_node = cluster->nodes[job->hosts[rank]].jobs;
+        while (on_node->job != NULL)
+            on_node++;
+        *on_node = (struct job_on_node){.job = job, .rank = rank, .counted_until = at};
     }
     VECTOR_PUSH(&cluster->running, job);
     poller_state_job(cluster, job, "RUNNING", at);
 }
 
-/* As in Slurm, a task that leaves its array gets an id of its own, and the last keeps the array's.
- */
+/* As in Slurm, a task that leaves its array gets a new id, but the last keeps the array's. */
 static struct job *split_task(struct cluster *cluster, struct job *array)
 {
     struct job *task = memory_zeroed(1, sizeof *task);
@@ -176,20 +179,21 @@ static struct job *split_task(struct cluster *cluster, struct job *array)
 }
 
 /* True if nothing of the job waits any longer. */
-static bool try_to_start(struct cluster *cluster, struct room *room, struct job *job, int64_t at)
+static bool try_to_start(struct cluster *cluster, struct free_nodes *free_nodes, struct job *job,
+                         int64_t at)
 {
     const char *reason = "Dependency";
 
     if (job->eligible <= at) {
-        while (job->count > 1 && has_room(room, job))
-            start(cluster, room, split_task(cluster, job), at);
-        if (has_room(room, job)) {
-            start(cluster, room, job, at);
+        while (job->count > 1 && fits(free_nodes, job))
+            start(cluster, free_nodes, split_task(cluster, job), at);
+        if (fits(free_nodes, job)) {
+            start(cluster, free_nodes, job, at);
             return true;
         }
-        reason = room->saves_idle ? "Priority" : "Resources";
-        room->is_closed |= !room->saves_idle && at - job->eligible > PATIENCE_MS;
-        room->saves_idle = true;
+        reason = free_nodes->reserves_idle ? "Priority" : "Resources";
+        free_nodes->is_closed |= !free_nodes->reserves_idle && at - job->eligible > PATIENCE_MS;
+        free_nodes->reserves_idle = true;
     }
     if (job->reason == NULL || strcmp(job->reason, reason) != 0) {
         job->reason = reason;
@@ -201,24 +205,24 @@ static bool try_to_start(struct cluster *cluster, struct room *room, struct job 
 static void schedule(struct cluster *cluster, struct partition *partition, int64_t at)
 {
     job_list *waiting = &partition->waiting;
-    struct room room = {0};
+    struct free_nodes free_nodes = {0};
     size_t kept = 0;
 
     for (size_t i = partition->first + partition->count; i-- > partition->first;) {
         const struct node *node = &cluster->nodes[i];
 
         if (node->health == NODE_UP && node->held == 0)
-            VECTOR_PUSH(&room.idle, i);
+            VECTOR_PUSH(&free_nodes.idle, i);
         else if (node->health == NODE_UP && node->held < QUARTERS)
-            VECTOR_PUSH(&room.shared, i);
+            VECTOR_PUSH(&free_nodes.shared, i);
     }
     for (size_t i = 0; i < waiting->count; i++) {
-        if (!try_to_start(cluster, &room, waiting->items[i], at))
+        if (!try_to_start(cluster, &free_nodes, waiting->items[i], at))
             waiting->items[kept++] = waiting->items[i];
     }
     waiting->count = kept;
-    free(room.idle.items);
-    free(room.shared.items);
+    free(free_nodes.idle.items);
+    free(free_nodes.shared.items);
 }
 
 static void finish(struct cluster *cluster, struct job *job, int64_t at)
@@ -227,17 +231,17 @@ static void finish(struct cluster *cluster, struct job *job, int64_t at)
         struct node *node = &cluster->nodes[job->hosts[rank]];
 
         for (int quarter = 0; quarter < QUARTERS; quarter++) {
-            if (node->stays[quarter].job == job)
-                stay_count(cluster, node, quarter, at);
+            if (node->jobs[quarter].job == job)
+                job_on_node_sample(cluster, node, quarter, at);
         }
         node->held -= job_quarters_per_node(job);
     }
-    poller_state_job(cluster, job, job->fate, at);
+    poller_state_job(cluster, job, job->end_state, at);
     free(job->hosts);
     job->hosts = NULL;
 
     const bool is_blameless =
-        strcmp(job->fate, "NODE_FAIL") == 0 || strcmp(job->fate, "PREEMPTED") == 0;
+        strcmp(job->end_state, "NODE_FAIL") == 0 || strcmp(job->end_state, "PREEMPTED") == 0;
     if (is_blameless && job->restarts < 2) {
         job->restarts++;
         job->submitted = job->ended;
@@ -263,37 +267,37 @@ static void finish_due_jobs(struct cluster *cluster, int64_t at)
     running->count = kept;
 }
 
-/* It goes without a word, and takes its jobs with it. */
+/* The node stops writing lines, and its jobs fail. */
 static void crash(struct node *node, int64_t at)
 {
     node->health = NODE_DOWN;
-    for (struct stay *stay = node->stays; stay < node->stays + QUARTERS; stay++) {
-        if (stay->job != NULL && stay->job->ended > at) {
-            stay->job->ended = at;
-            stay->job->fate = "NODE_FAIL";
+    for (struct job_on_node *on_node = node->jobs; on_node < node->jobs + QUARTERS; on_node++) {
+        if (on_node->job != NULL && on_node->job->ended > at) {
+            on_node->job->ended = at;
+            on_node->job->end_state = "NODE_FAIL";
         }
-        stay->job = NULL;
+        on_node->job = NULL;
     }
 }
 
 static void reboot(struct cluster *cluster, struct node *node, int64_t at)
 {
-    *node = (struct node){.voice = node->voice, .has_gpus = node->has_gpus, .booted = at};
-    cluster_new_stream(cluster, &node->voice);
+    *node = (struct node){.sender = node->sender, .has_gpus = node->has_gpus, .booted = at};
+    cluster_new_stream(cluster, &node->sender);
 }
 
-static void wear(struct cluster *cluster, struct node *node, int64_t at)
+static void update_health(struct cluster *cluster, struct node *node, int64_t at)
 {
-    struct prng *chance = &cluster->chance;
+    struct prng *prng = &cluster->prng;
 
-    if (node->health == NODE_DOWN && at >= node->mended_at) {
+    if (node->health == NODE_DOWN && at >= node->repaired_at) {
         reboot(cluster, node, at);
-    } else if (node->health == NODE_DRAINED && at >= node->mended_at) {
+    } else if (node->health == NODE_DRAINED && at >= node->repaired_at) {
         node->health = NODE_UP;
     } else if (node->health == NODE_UP &&
-               prng_of(chance, (double)cluster->period / (HOURS_TO_A_FAULT * HOUR_MS))) {
-        node->mended_at = at + whole_seconds(prng_between(chance, 0.5, 5) * HOUR_MS);
-        if (prng_of(chance, 0.5))
+               prng_of(prng, (double)cluster->period / (HOURS_TO_A_FAULT * HOUR_MS))) {
+        node->repaired_at = at + whole_seconds(prng_between(prng, 0.5, 5) * HOUR_MS);
+        if (prng_of(prng, 0.5))
             crash(node, at);
         else
             node->health = NODE_DRAINED;
@@ -303,7 +307,7 @@ static void wear(struct cluster *cluster, struct node *node, int64_t at)
 void queue_poll(struct cluster *cluster, int64_t at)
 {
     for (size_t i = 0; i < cluster->plan.node_count; i++)
-        wear(cluster, &cluster->nodes[i], at);
+        update_health(cluster, &cluster->nodes[i], at);
     finish_due_jobs(cluster, at);
     for (size_t i = 0; i < COUNT_OF(cluster->partitions); i++) {
         take_submissions(cluster, &cluster->partitions[i], at);

@@ -31,29 +31,29 @@ struct sim_output {
 /* NOLINTNEXTLINE(readability-non-const-parameter): librelp's signature */
 static void on_error(void *context, char *object, char *message, relpRetVal code)
 {
-    struct sim_output *outlet = context;
+    struct sim_output *output = context;
 
     (void)object;
     (void)code;
-    if (!outlet->has_failed)
-        error_set(&outlet->error, "the connection to %s failed: %s", outlet->centre.text, message);
-    outlet->has_failed = true;
+    if (!output->has_failed)
+        error_set(&output->error, "the connection to %s failed: %s", output->centre.text, message);
+    output->has_failed = true;
 }
 
-static bool connect_one(struct sim_output *outlet)
+static bool connect_one(struct sim_output *output)
 {
     relpClt_t *client = NULL;
 
-    relpEngineCltConstruct(outlet->engine, &client);
-    VECTOR_PUSH(&outlet->clients, memory_check(client));
-    relpCltSetUsrPtr(client, outlet);
+    relpEngineCltConstruct(output->engine, &client);
+    VECTOR_PUSH(&output->clients, memory_check(client));
+    relpCltSetUsrPtr(client, output);
     relpCltSetWindowSize(client, WINDOW);
     relpCltSetTimeout(client, TIMEOUT_S);
-    return relpCltConnect(client, AF_UNSPEC, (unsigned char *)outlet->centre.port,
-                          (unsigned char *)outlet->centre.host) == RELP_RET_OK;
+    return relpCltConnect(client, AF_UNSPEC, (unsigned char *)output->centre.port,
+                          (unsigned char *)output->centre.host) == RELP_RET_OK;
 }
 
-static bool connect_all(struct sim_output *outlet, size_t count, struct error *error)
+static bool connect_all(struct sim_output *output, size_t count, struct error *error)
 {
     const size_t allowed = descriptors_raise_limit();
 
@@ -62,93 +62,93 @@ static bool connect_all(struct sim_output *outlet, size_t count, struct error *e
                          "%zu connections need more than the %zu open files that are allowed; "
                          "use --connections",
                          count, allowed);
-    relpEngineConstruct(&outlet->engine);
-    memory_check(outlet->engine);
-    relpEngineSetDbgprint(outlet->engine, NULL);
-    relpEngineSetOnErr(outlet->engine, on_error);
-    relpEngineSetEnableCmd(outlet->engine, (unsigned char *)"syslog", eRelpCmdState_Required);
-    while (outlet->clients.count < count) {
-        if (!connect_one(outlet))
+    relpEngineConstruct(&output->engine);
+    memory_check(output->engine);
+    relpEngineSetDbgprint(output->engine, NULL);
+    relpEngineSetOnErr(output->engine, on_error);
+    relpEngineSetEnableCmd(output->engine, (unsigned char *)"syslog", eRelpCmdState_Required);
+    while (output->clients.count < count) {
+        if (!connect_one(output))
             return error_set(error, "%s does not take connection %zu of %zu for plain RELP",
-                             outlet->centre.text, outlet->clients.count, count);
+                             output->centre.text, output->clients.count, count);
     }
     return true;
 }
 
-static void disconnect(struct sim_output *outlet)
+static void disconnect(struct sim_output *output)
 {
-    for (size_t i = 0; i < outlet->clients.count; i++)
-        relpEngineCltDestruct(outlet->engine, &outlet->clients.items[i]);
-    if (outlet->engine != NULL)
-        relpEngineDestruct(&outlet->engine);
-    free((void *)outlet->clients.items);
+    for (size_t i = 0; i < output->clients.count; i++)
+        relpEngineCltDestruct(output->engine, &output->clients.items[i]);
+    if (output->engine != NULL)
+        relpEngineDestruct(&output->engine);
+    free((void *)output->clients.items);
 }
 
 struct sim_output *sim_output_open(const char *centre, size_t connections, struct error *error)
 {
-    struct sim_output *outlet = memory_zeroed(1, sizeof *outlet);
+    struct sim_output *output = memory_zeroed(1, sizeof *output);
 
     if (centre == NULL) {
         static char buffer[1 << 16];
 
         setvbuf(stdout, buffer, _IOFBF, sizeof buffer);
-    } else if (!address_parse(&outlet->centre, centre, error) ||
-               !connect_all(outlet, connections, error)) {
-        disconnect(outlet);
-        free(outlet);
+    } else if (!address_parse(&output->centre, centre, error) ||
+               !connect_all(output, connections, error)) {
+        disconnect(output);
+        free(output);
         return NULL;
     }
-    return outlet;
+    return output;
 }
 
-static void fail_to_write(struct sim_output *outlet)
+static void fail_to_write(struct sim_output *output)
 {
-    error_set(&outlet->error, "cannot write to standard output: %s", strerror(errno));
-    outlet->has_failed = true;
+    error_set(&output->error, "cannot write to standard output: %s", strerror(errno));
+    output->has_failed = true;
 }
 
-void sim_output_put(struct sim_output *outlet, size_t sender, const struct record *record)
+void sim_output_put(struct sim_output *output, size_t sender, const struct record *record)
 {
     char message[HEADER_BYTES + LINE_SIZE];
     char *line = mempcpy(message, SYSLOG_HEADER, HEADER_BYTES);
     const size_t length = line_format(line, record);
 
-    if (outlet->has_failed)
+    if (output->has_failed)
         return;
     if (length == 0) {
-        outlet->has_failed = true;
-        error_set(&outlet->error, "a %s line is too long; use a shorter --cluster",
+        output->has_failed = true;
+        error_set(&output->error, "a %s line is too long; use a shorter --cluster",
                   record->kind->name);
-    } else if (outlet->engine == NULL) {
+    } else if (output->engine == NULL) {
         line[length] = '\n';
         if (fwrite(line, length + 1, 1, stdout) != 1)
-            fail_to_write(outlet);
-    } else if (relpCltSendSyslog(outlet->clients.items[sender % outlet->clients.count],
+            fail_to_write(output);
+    } else if (relpCltSendSyslog(output->clients.items[sender % output->clients.count],
                                  (unsigned char *)message, HEADER_BYTES + length) != RELP_RET_OK) {
-        on_error(outlet, NULL, "the centre hung up or does not answer", RELP_RET_IO_ERR);
+        on_error(output, NULL, "the centre hung up or does not answer", RELP_RET_IO_ERR);
     }
-    outlet->lines += !outlet->has_failed;
+    output->lines += !output->has_failed;
 }
 
-void sim_output_flush(struct sim_output *outlet)
+void sim_output_flush(struct sim_output *output)
 {
-    if (!outlet->has_failed && fflush(stdout) != 0)
-        fail_to_write(outlet);
+    if (!output->has_failed && fflush(stdout) != 0)
+        fail_to_write(output);
 }
 
-bool sim_output_has_failed(const struct sim_output *outlet)
+bool sim_output_has_failed(const struct sim_output *output)
 {
-    return outlet->has_failed;
+    return output->has_failed;
 }
 
-bool sim_output_close(struct sim_output *outlet, int64_t *lines, struct error *error)
+bool sim_output_close(struct sim_output *output, int64_t *lines, struct error *error)
 {
-    sim_output_flush(outlet);
-    disconnect(outlet);
+    sim_output_flush(output);
+    disconnect(output);
 
-    const bool is_whole = !outlet->has_failed;
-    *lines = outlet->lines;
-    *error = outlet->error;
-    free(outlet);
+    const bool is_whole = !output->has_failed;
+    *lines = output->lines;
+    *error = output->error;
+    free(output);
     return is_whole;
 }

@@ -3,7 +3,7 @@
 #include "lib/base/memory.h"
 
 /* clang-format off */
-static const struct habit habits[] = {
+static const struct workload workloads[] = {
     /* name           weight nodes array  gpus   flaw                cores  flops  bandw. vector memory gpu */
     {"dense-solver",   14,   16,   false, false, FLAW_NONE,          1,     0.55,  0.30,  0.97,  0.80,  0},
     {"molecules",      16,    4,   false, false, FLAW_NONE,          1,     0.22,  0.12,  0.88,  0.76,  0},
@@ -35,17 +35,17 @@ static const struct habit habits[] = {
 };
 /* clang-format on */
 
-const struct habit *habit_draw(struct prng *chance, bool needs_gpus)
+const struct workload *workload_draw(struct prng *prng, bool needs_gpus)
 {
-    const struct habit *drawn = habits;
+    const struct workload *drawn = workloads;
     int total = 0;
 
-    for (size_t i = 0; i < COUNT_OF(habits); i++) {
-        if (habits[i].needs_gpus != needs_gpus)
+    for (size_t i = 0; i < COUNT_OF(workloads); i++) {
+        if (workloads[i].needs_gpus != needs_gpus)
             continue;
-        total += habits[i].weight;
-        if (prng_below(chance, total) < habits[i].weight)
-            drawn = &habits[i];
+        total += workloads[i].weight;
+        if (prng_below(prng, total) < workloads[i].weight)
+            drawn = &workloads[i];
     }
     return drawn;
 }

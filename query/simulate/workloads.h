@@ -19,7 +19,7 @@ enum flaw {
     FLAW_IO_BOUND,
 };
 
-struct habit {
+struct workload {
     const char *name;
     int weight; /* how often it is submitted */
     int nodes;  /* the most whole nodes; 0 for a quarter of one */
@@ -34,6 +34,6 @@ struct habit {
     double gpu;       /* how busy its GPUs are */
 };
 
-const struct habit *habit_draw(struct prng *chance, bool needs_gpus);
+const struct workload *workload_draw(struct prng *prng, bool needs_gpus);
 
 #endif

@@ -10,7 +10,7 @@
 #include "rsyslog-module/load/follower.h"
 
 /* Passing over these takes about as long as committing a full batch. */
-#define MOST_LINES_PER_STEP 131072
+#define MAX_LINES_PER_STEP 131072
 
 struct backfill {
     const struct config *config;
@@ -21,7 +21,7 @@ struct backfill {
     kept_files files;
     size_t next_file;
     gzFile file;
-    struct reader *reader;
+    struct line_reader *reader;
 
     struct place reload;
     int64_t least_version;
@@ -45,7 +45,7 @@ static void end_reading(struct backfill *backfill)
 {
     if (backfill->file != NULL) {
         gzclose(backfill->file);
-        reader_close(backfill->reader);
+        line_reader_close(backfill->reader);
     }
     if (backfill->follower != NULL)
         follower_close(backfill->follower);
@@ -55,7 +55,7 @@ static void end_reading(struct backfill *backfill)
     backfill->loader = NULL;
 }
 
-/* One that the store has lines of is left to whoever loaded those, unless that was this loader. */
+/* Skips a file whose first line is in the store, unless this loader stopped part-way through it. */
 static bool begin_file(struct backfill *backfill, const struct kept_file *file, struct error *error)
 {
     struct place place = {.path = file->path};
@@ -69,7 +69,7 @@ static bool begin_file(struct backfill *backfill, const struct kept_file *file, 
         return true;
     }
     log_say("loading %s, whose lines the store lacks", file->path);
-    backfill->reader = reader_open(-1, LOADER_MAX_RAW_BYTES + 1);
+    backfill->reader = line_reader_open(LOADER_MAX_RAW_BYTES + 1, LINES_RESTART_AT_ZERO);
     /* Its lines came from no sender, and no site's rulebase was made for them. */
     backfill->loader = loader_open(NULL, error);
     return backfill->loader != NULL;
@@ -82,10 +82,10 @@ static bool load_from_file(struct backfill *backfill, const char *path, struct e
     int code;
 
     while (place.offset != PLACE_DONE && !loader_is_full(backfill->loader)) {
-        if (reader_next(backfill->reader, &line)) {
+        if (line_reader_next(backfill->reader, &line)) {
             loader_add(backfill->loader, line.bytes, line.length, path, error);
             place.offset = backfill->reader->line_start;
-        } else if (reader_fill_from(backfill->reader, backfill->file) <= 0) {
+        } else if (line_reader_fill_gzip(backfill->reader, backfill->file) <= 0) {
             place.offset = PLACE_DONE;
         }
     }
@@ -133,7 +133,7 @@ static bool step_reload(struct backfill *backfill, struct error *error)
     bool has_more = true;
 
     follower_begin(backfill->follower);
-    for (int lines = 0; lines < MOST_LINES_PER_STEP && !loader_is_full(backfill->loader) &&
+    for (int lines = 0; lines < MAX_LINES_PER_STEP && !loader_is_full(backfill->loader) &&
                         (has_more = follower_next(backfill->follower, &line, &origin));
          lines++) {
         if (loader_newest_version(line.bytes, line.length) >= backfill->least_version)

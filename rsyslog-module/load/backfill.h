@@ -1,6 +1,6 @@
 /*
- * What the loader reads besides the archive's new lines: the kept files that the store lacks, and
- * then the whole archive once more for each reload, which a migration or a repair begins.
+ * Loads old lines that the store lacks: first the files kept by imports and retirements, then the
+ * whole archive again for each reload that a migration or a repair has requested.
  */
 #ifndef GRIDLOG_LOAD_BACKFILL_H
 #define GRIDLOG_LOAD_BACKFILL_H

@@ -11,7 +11,7 @@
 #include "lib/base/log.h"
 #include "lib/base/number.h"
 #include "lib/base/text.h"
-#include "rsyslog-module/load/generations.h"
+#include "rsyslog-module/load/log_files.h"
 
 /* Always reaches back over some line's stream and seq. */
 #define TAIL_BYTES 4096
@@ -22,16 +22,21 @@
 
 struct follower {
     struct place place;
-    generation_list files; /* the one being read, then those known to come after it */
-    gzFile unpacked;       /* that one, if it is under gzip */
-    char head[GENERATION_HEAD_BYTES];
+    log_file_list files; /* the one being read, then those known to come after it */
+    gzFile gzip;         /* that one, if it is under gzip */
+    char head[LOG_FILE_HEAD_BYTES];
     size_t head_length;
-    struct reader *reader;
+    struct line_reader *reader;
     uint32_t position_tail; /* as the place's, but after any half-written line */
     bool failed;
-    struct log_pause complaint;
+    struct log_pause log_pause;
     char origin[PATH_MAX + 32];
 };
+
+static int current_fd(const struct follower *follower)
+{
+    return follower->files.items[0].fd;
+}
 
 static uint32_t hash_tail(const char *bytes, int64_t length)
 {
@@ -60,10 +65,10 @@ static bool is_unchanged(int fd, int64_t offset, uint32_t tail)
     return tail != NO_TAIL && read_tail(fd, offset) == tail;
 }
 
-static bool has_head_of(const struct generation *file, const struct place *place)
+static bool has_head_of(const struct log_file *file, const struct place *place)
 {
-    char head[GENERATION_HEAD_BYTES];
-    const size_t length = generations_read_head(file, head);
+    char head[LOG_FILE_HEAD_BYTES];
+    const size_t length = log_file_read_head(file, head);
 
     return hash_head(head, length, place->offset) == place->fingerprint >> TAIL_BITS;
 }
@@ -71,61 +76,61 @@ static bool has_head_of(const struct generation *file, const struct place *place
 static void fail(struct follower *follower, const char *path, int cause)
 {
     follower->failed = true;
-    log_say_rarely(&follower->complaint, "cannot read the archive %s: %s; check [store] archive",
+    log_say_rarely(&follower->log_pause, "cannot read the archive %s: %s; check [store] archive",
                    path, strerror(cause));
 }
 
-static void end_unpacking(struct follower *follower)
+static void close_gzip(struct follower *follower)
 {
-    if (follower->unpacked != NULL)
-        gzclose(follower->unpacked);
-    follower->unpacked = NULL;
+    if (follower->gzip != NULL)
+        gzclose(follower->gzip);
+    follower->gzip = NULL;
 }
 
 static void begin_first_file(struct follower *follower)
 {
-    const struct generation *file = &follower->files.items[0];
+    const struct log_file *file = &follower->files.items[0];
 
-    end_unpacking(follower);
-    follower->head_length = generations_read_head(file, follower->head);
-    lseek(file->fd, 0, file->packing == PACKING_OTHER ? SEEK_END : SEEK_SET);
-    if (file->packing == PACKING_GZIP)
-        follower->unpacked = generations_unpack(file);
-    else if (file->packing == PACKING_OTHER)
+    close_gzip(follower);
+    follower->head_length = log_file_read_head(file, follower->head);
+    lseek(file->fd, 0, file->compression == COMPRESSION_OTHER ? SEEK_END : SEEK_SET);
+    if (file->compression == COMPRESSION_GZIP)
+        follower->gzip = log_file_open_gzip(file);
+    else if (file->compression == COMPRESSION_OTHER)
         log_say("%s is not under gzip; if the store lacks its lines, unpack it for `gridlog load`",
                 file->path);
-    reader_restart(follower->reader, file->fd, 0);
+    line_reader_restart(follower->reader, 0);
 }
 
-static bool unpack_to_place(gzFile unpacked, const struct place *place)
+static bool seek_in_gzip(gzFile gzip, const struct place *place)
 {
     char bytes[TAIL_BYTES];
     const int64_t length = number_min(place->offset, TAIL_BYTES);
     const uint32_t tail = (uint32_t)place->fingerprint;
 
-    return gzseek(unpacked, place->offset - length, SEEK_SET) >= 0 &&
-           gzread(unpacked, bytes, (unsigned)length) == length &&
+    return gzseek(gzip, place->offset - length, SEEK_SET) >= 0 &&
+           gzread(gzip, bytes, (unsigned)length) == length &&
            (tail == NO_TAIL || hash_tail(bytes, length) == tail);
 }
 
-static bool holds_place(const struct generation *file, const struct place *place)
+static bool holds_place(const struct log_file *file, const struct place *place)
 {
-    return file->packing == PACKING_NONE &&
+    return file->compression == COMPRESSION_NONE &&
            is_unchanged(file->fd, place->offset, (uint32_t)place->fingerprint);
 }
 
-static void go_on_in(struct follower *follower, size_t index)
+static void resume_in(struct follower *follower, size_t index)
 {
     const struct place *place = &follower->place;
 
-    generations_drop(&follower->files, index);
+    log_files_drop(&follower->files, index);
     begin_first_file(follower);
 
-    const struct generation *file = &follower->files.items[0];
-    if (follower->unpacked != NULL
-            ? unpack_to_place(follower->unpacked, place)
+    const struct log_file *file = &follower->files.items[0];
+    if (follower->gzip != NULL
+            ? seek_in_gzip(follower->gzip, place)
             : holds_place(file, place) && lseek(file->fd, place->offset, SEEK_SET) >= 0) {
-        reader_restart(follower->reader, file->fd, place->offset);
+        line_reader_restart(follower->reader, place->offset);
         return;
     }
     log_say("%s has changed before the line loaded last, as after a power cut; reading it again",
@@ -136,14 +141,14 @@ static void go_on_in(struct follower *follower, size_t index)
 static void find_place(struct follower *follower)
 {
     const struct place *place = &follower->place;
-    generation_list *files = &follower->files;
+    log_file_list *files = &follower->files;
 
-    end_unpacking(follower);
-    generations_close(files);
-    *files = generations_open(place->path);
+    close_gzip(follower);
+    log_files_close(files);
+    *files = log_files_open(place->path);
     for (size_t i = files->count; place->offset > 0 && i-- > 0;) {
         if (holds_place(&files->items[i], place) || has_head_of(&files->items[i], place)) {
-            go_on_in(follower, i);
+            resume_in(follower, i);
             return;
         }
     }
@@ -160,13 +165,13 @@ struct follower *follower_open(const struct place *place)
     struct follower *follower = memory_zeroed(1, sizeof *follower);
 
     follower->place = *place;
-    follower->reader = reader_open(-1, LOADER_MAX_RAW_BYTES + 1);
+    follower->reader = line_reader_open(LOADER_MAX_RAW_BYTES + 1, LINES_RESTART_AT_ZERO);
     return follower;
 }
 
 void follower_begin(struct follower *follower)
 {
-    const struct reader *reader = follower->reader;
+    const struct line_reader *reader = follower->reader;
     const char *path = follower->place.path;
     struct stat status;
 
@@ -177,8 +182,8 @@ void follower_begin(struct follower *follower)
         fail(follower, path, errno);
 
     if (follower->files.count == 0 ||
-        (follower->files.items[0].packing == PACKING_NONE &&
-         !is_unchanged(reader->fd, reader->position, follower->position_tail)))
+        (follower->files.items[0].compression == COMPRESSION_NONE &&
+         !is_unchanged(current_fd(follower), reader->position, follower->position_tail)))
         find_place(follower);
 }
 
@@ -187,28 +192,28 @@ static bool is_same_file(const struct stat *a, const struct stat *b)
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
-static void learn_head(struct follower *follower)
+static void refresh_head(struct follower *follower)
 {
-    if (follower->unpacked == NULL && follower->head_length < GENERATION_HEAD_BYTES)
-        follower->head_length = generations_read_head(&follower->files.items[0], follower->head);
+    if (follower->gzip == NULL && follower->head_length < LOG_FILE_HEAD_BYTES)
+        follower->head_length = log_file_read_head(&follower->files.items[0], follower->head);
 }
 
-static bool is_copy_of_current(const struct follower *follower, const struct generation *file)
+static bool is_copy_of_current(const struct follower *follower, const struct log_file *file)
 {
-    char head[GENERATION_HEAD_BYTES];
+    char head[LOG_FILE_HEAD_BYTES];
 
-    return file->packing == PACKING_GZIP &&
-           generations_read_head(file, head) == follower->head_length &&
+    return file->compression == COMPRESSION_GZIP &&
+           log_file_read_head(file, head) == follower->head_length &&
            memcmp(head, follower->head, follower->head_length) == 0;
 }
 
 /* How many of the files were written no later than the one being read. */
-static size_t count_finished(struct follower *follower, const generation_list *found,
+static size_t count_finished(struct follower *follower, const log_file_list *found,
                              const struct stat *current)
 {
     size_t older = 0;
 
-    learn_head(follower);
+    refresh_head(follower);
     for (size_t i = found->count; i-- > 0;) {
         if (is_same_file(&found->items[i].status, current))
             return i + 1;
@@ -218,7 +223,7 @@ static size_t count_finished(struct follower *follower, const generation_list *f
             return i + 1;
     }
     while (older < found->count && *found->items[older].suffix != '\0' &&
-           generations_compare_age(&found->items[older].status, current) < 0)
+           log_files_compare_age(&found->items[older].status, current) < 0)
         older++;
     return older;
 }
@@ -232,12 +237,12 @@ static bool find_newer_files(struct follower *follower)
     struct stat current;
     struct stat named;
 
-    if (fstat(follower->reader->fd, &current) != 0 ||
+    if (fstat(current_fd(follower), &current) != 0 ||
         (stat(follower->place.path, &named) == 0 && is_same_file(&named, &current)))
         return false;
 
-    generation_list found = generations_open(follower->place.path);
-    generations_drop(&found, count_finished(follower, &found, &current));
+    log_file_list found = log_files_open(follower->place.path);
+    log_files_drop(&found, count_finished(follower, &found, &current));
     for (size_t i = 0; i < found.count; i++)
         VECTOR_PUSH(&follower->files, found.items[i]);
     free(found.items);
@@ -249,13 +254,13 @@ static ssize_t fill(struct follower *follower)
 {
     int code;
 
-    if (follower->unpacked == NULL)
-        return reader_fill(follower->reader);
+    if (follower->gzip == NULL)
+        return line_reader_fill(follower->reader, current_fd(follower));
 
-    const ssize_t length = reader_fill_from(follower->reader, follower->unpacked);
-    gzerror(follower->unpacked, &code);
+    const ssize_t length = line_reader_fill_gzip(follower->reader, follower->gzip);
+    gzerror(follower->gzip, &code);
     if (length <= 0 && code != Z_OK)
-        log_say_rarely(&follower->complaint, "%s is cut short or damaged; its last lines are lost",
+        log_say_rarely(&follower->log_pause, "%s is cut short or damaged; its last lines are lost",
                        follower->files.items[0].path);
     return number_max(length, 0);
 }
@@ -263,29 +268,30 @@ static ssize_t fill(struct follower *follower)
 /* Without the file's head on disk, a power cut would leave a place that no file can be found by. */
 static void note_place(struct follower *follower)
 {
-    const struct reader *reader = follower->reader;
-    const bool is_plain = follower->unpacked == NULL;
+    const struct line_reader *reader = follower->reader;
+    const bool is_plain = follower->gzip == NULL;
 
-    learn_head(follower);
+    refresh_head(follower);
     if (reader->line_start == 0)
         return;
 
     const int64_t head = hash_head(follower->head, follower->head_length, reader->line_start);
     if (is_plain && head != follower->place.fingerprint >> TAIL_BITS)
-        fdatasync(reader->fd);
+        fdatasync(current_fd(follower));
     follower->place.inode = (int64_t)follower->files.items[0].status.st_ino;
     follower->place.offset = reader->line_start;
     follower->place.fingerprint =
-        head << TAIL_BITS | (is_plain ? read_tail(reader->fd, reader->line_start) : NO_TAIL);
+        head << TAIL_BITS |
+        (is_plain ? read_tail(current_fd(follower), reader->line_start) : NO_TAIL);
 }
 
 static bool next_line(struct follower *follower, struct raw_line *line, int64_t *start)
 {
-    struct reader *reader = follower->reader;
+    struct line_reader *reader = follower->reader;
 
     for (;;) {
         *start = reader->line_start;
-        if (reader_next(reader, line))
+        if (line_reader_next(reader, line))
             return true;
 
         const ssize_t length = fill(follower);
@@ -299,11 +305,11 @@ static bool next_line(struct follower *follower, struct raw_line *line, int64_t 
         if (follower->files.count == 1) {
             if (!find_newer_files(follower))
                 return false;
-        } else if (reader_rest(reader, line)) {
+        } else if (line_reader_rest(reader, line)) {
             return true;
         } else {
             note_place(follower);
-            generations_drop(&follower->files, 1);
+            log_files_drop(&follower->files, 1);
             begin_first_file(follower);
         }
     }
@@ -323,11 +329,11 @@ bool follower_next(struct follower *follower, struct raw_line *line, const char 
 
 struct place follower_end(struct follower *follower)
 {
-    const struct reader *reader = follower->reader;
+    const struct line_reader *reader = follower->reader;
 
     if (follower->files.count > 0) {
         note_place(follower);
-        follower->position_tail = read_tail(reader->fd, reader->position);
+        follower->position_tail = read_tail(current_fd(follower), reader->position);
     }
     return follower->place;
 }
@@ -339,8 +345,8 @@ bool follower_has_failed(const struct follower *follower)
 
 void follower_close(struct follower *follower)
 {
-    end_unpacking(follower);
-    generations_close(&follower->files);
-    reader_close(follower->reader);
+    close_gzip(follower);
+    log_files_close(&follower->files);
+    line_reader_close(follower->reader);
     free(follower);
 }

@@ -1,16 +1,17 @@
 /*
- * Follows the archive across rotation, compression and truncation. When in doubt it reads again,
- * since the store ignores repeats. A pass is follower_begin, any follower_next, and follower_end.
+ * Reads the archive's new lines, as tail -F does, across rotation, compression and truncation.
+ * When in doubt it reads again, since the store ignores repeats. A pass is follower_begin, any
+ * number of follower_next, and follower_end.
  */
 #ifndef GRIDLOG_LOAD_FOLLOWER_H
 #define GRIDLOG_LOAD_FOLLOWER_H
 
+#include "lib/base/line_reader.h"
 #include "lib/store/write/loader.h"
-#include "rsyslog-module/reader.h"
 
 struct follower;
 
-/* Goes on from the place, or if that is all zeros, from the oldest file. It borrows place->path. */
+/* Resumes from the place, or if that is all zeros, from the oldest file. It borrows place->path. */
 struct follower *follower_open(const struct place *place);
 
 void follower_begin(struct follower *follower);
@@ -21,7 +22,7 @@ bool follower_next(struct follower *follower, struct raw_line *line, const char 
 /* The place after the last line given. */
 struct place follower_end(struct follower *follower);
 
-/* Whether the last pass met an archive that is there but cannot be read. That has been said. */
+/* Whether the last pass met an archive that is there but cannot be read. That is logged. */
 bool follower_has_failed(const struct follower *follower);
 
 void follower_close(struct follower *follower);

@@ -10,20 +10,18 @@
 #define SET_BITS 16
 #define SET_SIZE 8
 
+typedef VECTOR(char) line_buffer; /* each line with its newline */
+
 struct live {
-    es_str_t *fresh; /* this round's lines, each with its newline */
-    es_str_t *ripe;  /* the round's before */
-    size_t ripe_used;
+    line_buffer current;  /* the lines of this round */
+    line_buffer previous; /* and of the round before */
+    size_t previous_used;
     uint64_t archived[1 << SET_BITS][SET_SIZE]; /* hashes, newest first in each set */
 };
 
 struct live *live_open(void)
 {
-    struct live *live = memory_zeroed(1, sizeof *live);
-
-    live->fresh = memory_check(es_newStr(4096));
-    live->ripe = memory_check(es_newStr(4096));
-    return live;
+    return memory_zeroed(1, sizeof(struct live));
 }
 
 /* Eight bytes at a step, since every line is hashed twice. */
@@ -68,44 +66,43 @@ static bool is_archived(struct live *live, struct raw_line line)
 
 void live_hold(struct live *live, struct raw_line line)
 {
-    if (es_addBuf(&live->fresh, line.bytes, (es_size_t)line.length) != 0 ||
-        es_addChar(&live->fresh, '\n') != 0)
-        memory_check(NULL);
+    VECTOR_APPEND(&live->current, line.bytes, line.length);
+    VECTOR_PUSH(&live->current, '\n');
 }
 
 bool live_is_full(const struct live *live)
 {
-    return es_strlen(live->fresh) >= ROUND_BYTES;
+    return live->current.count >= ROUND_BYTES;
 }
 
 bool live_is_empty(const struct live *live)
 {
-    return es_strlen(live->fresh) == 0 && es_strlen(live->ripe) == 0;
+    return live->current.count == 0 && live->previous.count == 0;
 }
 
 bool live_next_missed(struct live *live, struct raw_line *line)
 {
-    es_str_t *ripe = live->ripe;
+    const line_buffer previous = live->previous;
 
-    while (live->ripe_used < es_strlen(ripe)) {
-        const char *start = (const char *)es_getBufAddr(ripe) + live->ripe_used;
-        const char *newline = memchr(start, '\n', es_strlen(ripe) - live->ripe_used);
+    while (live->previous_used < previous.count) {
+        const char *start = previous.items + live->previous_used;
+        const char *newline = memchr(start, '\n', previous.count - live->previous_used);
 
         *line = (struct raw_line){start, (size_t)(newline - start)};
-        live->ripe_used += line->length + 1;
+        live->previous_used += line->length + 1;
         if (!is_archived(live, *line))
             return true;
     }
-    es_emptyStr(ripe);
-    live->ripe = live->fresh;
-    live->ripe_used = 0;
-    live->fresh = ripe;
+    live->previous = live->current;
+    live->previous_used = 0;
+    live->current = previous;
+    live->current.count = 0;
     return false;
 }
 
 void live_close(struct live *live)
 {
-    es_deleteStr(live->fresh);
-    es_deleteStr(live->ripe);
+    free(live->current.items);
+    free(live->previous.items);
     free(live);
 }

@@ -1,11 +1,11 @@
 /*
- * The live copy of the archive's lines, which matters only when the archive did not get them.
+ * Holds the lines that rsyslog sends on standard input, to load those that miss the archive.
  * A copy can arrive just before its line is in the archive, so it is held for one more round.
  */
 #ifndef GRIDLOG_LOAD_LIVE_H
 #define GRIDLOG_LOAD_LIVE_H
 
-#include "rsyslog-module/reader.h"
+#include "lib/base/line_reader.h"
 
 struct live;
 

@@ -12,7 +12,8 @@
 #include "lib/base/privilege.h"
 #include "lib/config/config.h"
 #include "lib/store/write/loader.h"
-#include "rsyslog-module/load/intake.h"
+#include "rsyslog-module/immark.h"
+#include "rsyslog-module/load/ingest.h"
 #include "rsyslog-module/signals.h"
 
 /* How long lines gather into a batch, and how often a quiet archive or a stalled store is tried. */
@@ -101,7 +102,7 @@ static void override(struct config *config, const char *key, const char *value)
 
 /* What comes from rsyslog: the live copy, and the word to stop. */
 struct feed {
-    struct reader *reader;
+    struct line_reader *reader;
     struct live *live;
     int signals;
     int64_t lines;      /* since the last step */
@@ -114,10 +115,10 @@ static void read_feed(struct feed *feed)
 {
     struct raw_line line;
 
-    feed->ended = reader_fill(feed->reader) <= 0;
-    while (reader_next(feed->reader, &line)) {
+    feed->ended = line_reader_fill(feed->reader, STDIN_FILENO) <= 0;
+    while (line_reader_next(feed->reader, &line)) {
         feed->lines++;
-        if (!reader_is_mark(line))
+        if (!immark_is_mark(line))
             live_hold(feed->live, line);
     }
 }
@@ -147,15 +148,15 @@ static bool is_stopping(const struct feed *feed)
 }
 
 /* Takes the live copy until the next step is due, and a little longer while more is waiting. */
-static void await_step(struct feed *feed, enum intake_progress progress)
+static void await_step(struct feed *feed, enum ingest_progress progress)
 {
-    int64_t due = clock_steady_ms() + (progress == INTAKE_BEHIND ? 0 : RETRY_MS);
+    int64_t due = clock_steady_ms() + (progress == INGEST_BEHIND ? 0 : RETRY_MS);
     const int64_t gather_ms = feed->lines >= BUSY_LINES ? RETRY_MS : GATHER_MS;
 
     for (feed->lines = 0;;) {
         const int64_t now = clock_steady_ms();
 
-        if (progress != INTAKE_STALLED && !live_is_empty(feed->live))
+        if (progress != INGEST_STALLED && !live_is_empty(feed->live))
             due = number_min(due, live_is_full(feed->live) ? now : now + gather_ms);
         if (!poll_feed(feed, is_stopping(feed) ? 0 : number_max(due - now, 0)) ||
             now > due + GATHER_MS)
@@ -163,18 +164,18 @@ static void await_step(struct feed *feed, enum intake_progress progress)
     }
 }
 
-static bool run(struct intake *intake, struct feed *feed)
+static bool run(struct ingest *ingest, struct feed *feed)
 {
     for (;;) {
         const bool stopping = is_stopping(feed);
-        const enum intake_progress progress = intake_step(intake);
+        const enum ingest_progress progress = ingest_step(ingest);
 
         await_step(feed, progress);
-        if (stopping && progress == INTAKE_STALLED)
+        if (stopping && progress == INGEST_STALLED)
             return false;
-        if ((stopping && progress == INTAKE_CAUGHT_UP && live_is_empty(feed->live)) ||
+        if ((stopping && progress == INGEST_CAUGHT_UP && live_is_empty(feed->live)) ||
             clock_steady_ms() >= feed->give_up_at)
-            return intake_is_sound(intake);
+            return ingest_can_read_archive(ingest);
     }
 }
 
@@ -201,15 +202,15 @@ int main(int argc, char **argv)
     override(&config, "archive", options.archive);
 
     feed.live = live_open();
-    feed.reader = reader_open(STDIN_FILENO, LOADER_MAX_RAW_BYTES + 1);
-    struct intake *intake = intake_open(&config, options.rulebase, feed.live, &error);
-    const bool done = intake != NULL && run(intake, &feed);
+    feed.reader = line_reader_open(LOADER_MAX_RAW_BYTES + 1, LINES_RESTART_AT_ZERO);
+    struct ingest *ingest = ingest_open(&config, options.rulebase, feed.live, &error);
+    const bool done = ingest != NULL && run(ingest, &feed);
 
-    if (intake != NULL)
-        intake_close(intake);
+    if (ingest != NULL)
+        ingest_close(ingest);
     else
         log_say("%s", error.message);
-    reader_close(feed.reader);
+    line_reader_close(feed.reader);
     live_close(feed.live);
     return done ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -185,7 +185,7 @@ static bool overlaps(const struct coverage *coverage, int64_t after, int64_t bef
     return coverage->end >= after && coverage->start < before;
 }
 
-static void say_hole(const struct stream *stream, const struct run *earlier,
+static void log_hole(const struct stream *stream, const struct run *earlier,
                      const struct run *later)
 {
     char after[TIME_TEXT_SIZE];
@@ -211,7 +211,7 @@ static void report_holes(const struct coverage *coverage, const struct stream *s
         if (later->first_seq - 1 > earlier->last_seq &&
             (is_among_wanted || overlaps(coverage, earlier->last_at, later->first_at)) &&
             ++*holes <= MOST_SAID)
-            say_hole(stream, earlier, later);
+            log_hole(stream, earlier, later);
     }
 }
 

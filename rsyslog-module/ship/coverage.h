@@ -1,18 +1,17 @@
 /*
- * Which lines of a period a resend has found, and which it has not. It goes by each stream's `seq`,
+ * Tracks which lines of a period a resend has found. It goes by each stream's `seq`,
  * so it also finds the lines of the period that a wrong clock dated outside it.
  */
 #ifndef GRIDLOG_SHIP_COVERAGE_H
 #define GRIDLOG_SHIP_COVERAGE_H
 
-#include "rsyslog-module/reader.h"
+#include "lib/base/line_reader.h"
 
 struct coverage;
 
 struct coverage *coverage_open(int64_t start, int64_t end);
 
-/* Notes a record that is kept, in any order and any number of times. True if `at` is in the period.
- */
+/* Notes a record that was found, in any order and with repeats. True if `at` is in the period. */
 bool coverage_add(struct coverage *coverage, struct raw_line record, int64_t at);
 
 /* Call it after the last coverage_add. Returns how many lines are misdated. */

@@ -10,6 +10,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/log.h"
 #include "lib/base/privilege.h"
+#include "rsyslog-module/immark.h"
 #include "rsyslog-module/ship/options.h"
 #include "rsyslog-module/ship/raw.h"
 #include "rsyslog-module/ship/sender.h"
@@ -28,7 +29,7 @@ static bool take(struct spool *spool, struct raw_line line, struct log_pause *co
 {
     struct error error;
 
-    if (line.length == 0 || reader_is_mark(line) || spool_add(spool, line, &error))
+    if (line.length == 0 || immark_is_mark(line) || spool_add(spool, line, &error))
         return reply("OK");
     log_say_rarely(complaint, "%s; new lines are left with rsyslog", error.message);
     return reply("the spool cannot be written");
@@ -39,22 +40,23 @@ static bool take_all(struct spool *spool, int signals)
 {
     struct pollfd watched[] = {{.fd = STDIN_FILENO, .events = POLLIN},
                                {.fd = signals, .events = POLLIN}};
-    struct reader *reader = reader_open(STDIN_FILENO, SEGMENT_LONGEST_LINE);
+    struct line_reader *reader = line_reader_open(SEGMENT_LONGEST_LINE, LINES_RESTART_AT_ZERO);
     struct log_pause complaint = {0};
     struct raw_line line;
     ssize_t length = 1;
 
     for (bool going = reply("OK"); going;) {
-        if (reader_next(reader, &line))
+        if (line_reader_next(reader, &line))
             going = take(spool, line, &complaint);
         else if (poll(watched, COUNT_OF(watched), -1) > 0)
-            going = watched[1].revents == 0 && (length = reader_fill(reader)) > 0;
+            going =
+                watched[1].revents == 0 && (length = line_reader_fill(reader, STDIN_FILENO)) > 0;
     }
     if (length < 0)
         log_say("cannot read standard input: %s", strerror(errno));
-    else if (length == 0 && reader_rest(reader, &line))
+    else if (length == 0 && line_reader_rest(reader, &line))
         take(spool, line, &complaint);
-    reader_close(reader);
+    line_reader_close(reader);
     return length >= 0;
 }
 

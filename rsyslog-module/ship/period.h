@@ -1,8 +1,8 @@
-/* What the shipper needs to know of a line: where its record starts, its time and seq. */
+/* Finds a line's record, time and seq without a full parse, and the period that lines cover. */
 #ifndef GRIDLOG_SHIP_PERIOD_H
 #define GRIDLOG_SHIP_PERIOD_H
 
-#include "rsyslog-module/reader.h"
+#include "lib/base/line_reader.h"
 
 /* The times of some records. Zero it to begin. */
 struct period {

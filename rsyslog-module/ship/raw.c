@@ -42,7 +42,7 @@ int64_t raw_allowance(const struct config *config)
     free(segments.items);
 
     /* The spool shrinks once the centre is back, but what it dropped has yet to be resent. */
-    if (!is_listed || end < spool_dir_read_hold(config->spool))
+    if (!is_listed || end < spool_dir_read_overrun(config->spool))
         bytes = config->spool_bytes;
     return LEAST_BYTES + TIMES_THE_SPOOL * bytes;
 }

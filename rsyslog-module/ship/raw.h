@@ -1,5 +1,4 @@
-/* The node's raw files, which are bounded by size so that they reach back further than the spool.
- */
+/* Rotates the node's raw log files by size, so that they reach back further than the spool. */
 #ifndef GRIDLOG_SHIP_RAW_H
 #define GRIDLOG_SHIP_RAW_H
 
@@ -10,7 +9,7 @@ int64_t raw_allowance(const struct config *config);
 
 /*
  * Compresses the file into the next PATH.full.NUMBER.gz, and deletes the oldest of those past the
- * allowance. No clock has a part in it.
+ * allowance. It uses no clock.
  */
 MUST_CHECK bool raw_rotate(const char *path, int64_t allowance, struct error *error);
 

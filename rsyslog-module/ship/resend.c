@@ -23,7 +23,7 @@
 
 #define NODE_HEADER "<134>1 - - gridlog - - - "
 
-struct sending {
+struct resender {
     const struct resend *resend;
     const struct route *route;
     struct session *session; /* opened for the first line */
@@ -34,7 +34,7 @@ struct sending {
     bool is_second_pass; /* for the lines that a wrong clock dated outside the period */
     int64_t misdated;    /* how many of those are still to send */
     int64_t sent;
-    bool has_skipped; /* some file could not be read, which has been said */
+    bool has_skipped; /* some file could not be read, which has been logged */
     struct error *error;
 };
 
@@ -48,84 +48,84 @@ static int64_t hash_of(struct raw_line record)
     return (int64_t)(text_hash(record.bytes, record.length) >> 1);
 }
 
-static bool is_wanted(struct sending *sending, struct raw_line line, struct raw_line *record)
+static bool is_wanted(struct resender *resender, struct raw_line line, struct raw_line *record)
 {
     int64_t at;
 
-    period_add(&sending->seen, line);
+    period_add(&resender->seen, line);
     if (!period_find_record(line, record, &at))
         return false;
-    return sending->is_second_pass ? coverage_is_misdated(sending->coverage, *record, at)
-                                   : coverage_add(sending->coverage, *record, at);
+    return resender->is_second_pass ? coverage_is_misdated(resender->coverage, *record, at)
+                                    : coverage_add(resender->coverage, *record, at);
 }
 
-static bool fail_midway(const struct sending *sending)
+static bool fail_midway(const struct resender *resender)
 {
-    return error_set(sending->error, "the connection to %s was lost; run the command again",
-                     sending->route->centres[sending->centre].text);
+    return error_set(resender->error, "the connection to %s was lost; run the command again",
+                     resender->route->centres[resender->centre].text);
 }
 
-static bool send_line(struct sending *sending, struct raw_line line)
+static bool send_line(struct resender *resender, struct raw_line line)
 {
-    const struct route *route = sending->route;
+    const struct route *route = resender->route;
 
-    if (sending->session == NULL)
-        sending->session =
-            session_open(route, &sending->centre, route->centre_count, sending->error);
-    if (sending->session == NULL)
-        return error_wrap(sending->error, "cannot resend");
-    sending->sent++;
-    sending->misdated -= sending->is_second_pass;
-    return session_send(sending->session, line) || fail_midway(sending);
+    if (resender->session == NULL)
+        resender->session =
+            session_open(route, &resender->centre, route->centre_count, resender->error);
+    if (resender->session == NULL)
+        return error_wrap(resender->error, "cannot resend");
+    resender->sent++;
+    resender->misdated -= resender->is_second_pass;
+    return session_send(resender->session, line) || fail_midway(resender);
 }
 
-static void skip(struct sending *sending, const char *path, const char *cause)
+static void skip(struct resender *resender, const char *path, const char *cause)
 {
-    if (!sending->is_second_pass)
+    if (!resender->is_second_pass)
         log_say("cannot read %s: %s", path, cause);
-    sending->has_skipped = true;
+    resender->has_skipped = true;
 }
 
-static bool send_spool(struct sending *sending, const char *folder)
+static bool send_spool(struct resender *resender, const char *folder)
 {
     extent_list segments = {0};
     struct cursor cursor = {0};
     struct raw_line line;
     struct raw_line record;
-    bool going = spool_dir_list(folder, &segments, sending->error);
+    bool is_ok = spool_dir_list(folder, &segments, resender->error);
 
     for (size_t i = 0; i < segments.count; i++) {
-        while (going && spool_dir_next(folder, segments.items[i], &cursor, &line)) {
-            if (!is_wanted(sending, line, &record))
+        while (is_ok && spool_dir_next(folder, segments.items[i], &cursor, &line)) {
+            if (!is_wanted(resender, line, &record))
                 continue;
-            VECTOR_PUSH(&sending->spooled, hash_of(record));
-            going = send_line(sending, line);
+            VECTOR_PUSH(&resender->spooled, hash_of(record));
+            is_ok = send_line(resender, line);
         }
     }
     spool_dir_release(&cursor);
-    VECTOR_SORT(&sending->spooled, compare_hashes);
+    VECTOR_SORT(&resender->spooled, compare_hashes);
     free(segments.items);
-    return going;
+    return is_ok;
 }
 
-static bool was_spooled(const struct sending *sending, struct raw_line record)
+static bool was_spooled(const struct resender *resender, struct raw_line record)
 {
     const int64_t hash = hash_of(record);
 
-    return sending->spooled.count > 0 &&
-           bsearch(&hash, sending->spooled.items, sending->spooled.count, sizeof hash,
+    return resender->spooled.count > 0 &&
+           bsearch(&hash, resender->spooled.items, resender->spooled.count, sizeof hash,
                    compare_hashes) != NULL;
 }
 
 /* A line of a relay's archive goes as the relay sent it, so that its sender is still checked. */
-static bool send_kept_line(struct sending *sending, struct raw_line line)
+static bool send_kept_line(struct resender *resender, struct raw_line line)
 {
     char message[2 * SEGMENT_LONGEST_LINE];
     struct raw_line record;
 
     while (line.length > 0 && isspace((unsigned char)line.bytes[line.length - 1]))
         line.length--;
-    if (!is_wanted(sending, line, &record) || was_spooled(sending, record))
+    if (!is_wanted(resender, line, &record) || was_spooled(resender, record))
         return true;
 
     const char *tab = memrchr(line.bytes, '\t', (size_t)(record.bytes - line.bytes));
@@ -136,118 +136,118 @@ static bool send_kept_line(struct sending *sending, struct raw_line line)
                            : snprintf(message, sizeof message, SENDERS_RELAY_HEADER "%.*s %.*s",
                                       (int)(tab - blank - 1), blank + 1,
                                       (int)(line.bytes + line.length - tab - 1), tab + 1);
-    return send_line(sending, (struct raw_line){message, (size_t)length});
+    return send_line(resender, (struct raw_line){message, (size_t)length});
 }
 
-static bool send_file(struct sending *sending, const char *path)
+static bool send_file(struct resender *resender, const char *path)
 {
     gzFile file = strcmp(path, "-") == 0 ? gzdopen(dup(STDIN_FILENO), "rb") : gzopen(path, "rbe");
 
     if (file == NULL) {
-        skip(sending, path, strerror(errno));
+        skip(resender, path, strerror(errno));
         return true;
     }
 
-    struct reader *reader = reader_open(-1, SEGMENT_LONGEST_LINE);
-    const int64_t seen_before = sending->seen.lines;
+    struct line_reader *reader = line_reader_open(SEGMENT_LONGEST_LINE, LINES_RESTART_AT_ZERO);
+    const int64_t seen_before = resender->seen.lines;
     struct raw_line line;
-    bool going = true;
+    bool is_ok = true;
     int code;
-    while (going && reader_fill_from(reader, file) > 0) {
-        while (going && reader_next(reader, &line))
-            going = send_kept_line(sending, line);
+    while (is_ok && line_reader_fill_gzip(reader, file) > 0) {
+        while (is_ok && line_reader_next(reader, &line))
+            is_ok = send_kept_line(resender, line);
     }
     const int cause = errno;
     gzerror(file, &code);
-    if (going && reader_rest(reader, &line))
-        going = send_kept_line(sending, line);
+    if (is_ok && line_reader_rest(reader, &line))
+        is_ok = send_kept_line(resender, line);
     if (code != Z_OK)
-        skip(sending, path, code == Z_ERRNO ? strerror(cause) : "it is cut short or damaged");
-    else if (reader->position > 0 && sending->seen.lines == seen_before)
-        skip(sending, path, "it has no gridlog line, as plain text or under gzip");
-    reader_close(reader);
+        skip(resender, path, code == Z_ERRNO ? strerror(cause) : "it is cut short or damaged");
+    else if (reader->position > 0 && resender->seen.lines == seen_before)
+        skip(resender, path, "it has no gridlog line, as plain text or under gzip");
+    line_reader_close(reader);
     gzclose(file);
-    return going;
+    return is_ok;
 }
 
-static bool send_files(struct sending *sending, char **paths, size_t count)
+static bool send_files(struct resender *resender, char **paths, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        if (!send_file(sending, paths[i]))
+        if (!send_file(resender, paths[i]))
             return false;
     }
     return true;
 }
 
-static bool send_raw_files(struct sending *sending, const char *raw)
+static bool send_raw_files(struct resender *resender, const char *raw)
 {
     char *pattern = memory_printf("%s*", raw);
     glob_t found = {0};
 
     if (glob(pattern, GLOB_ERR, NULL, &found) == GLOB_ABORTED && errno != ENOENT)
-        skip(sending, pattern, strerror(errno));
+        skip(resender, pattern, strerror(errno));
 
-    const bool sent = send_files(sending, found.gl_pathv, found.gl_pathc);
+    const bool sent = send_files(resender, found.gl_pathv, found.gl_pathc);
     globfree(&found);
     free(pattern);
     return sent;
 }
 
-static bool fail_to_find(const struct sending *sending, const struct config *config)
+static bool fail_to_find(const struct resender *resender, const struct config *config)
 {
     char first[TIME_TEXT_SIZE];
     char last[TIME_TEXT_SIZE];
 
-    if (sending->seen.lines == 0 && sending->resend->file_count > 0)
-        return error_set(sending->error, "there is no line to resend in those files");
-    if (sending->seen.lines == 0)
-        return error_set(sending->error, "there is no line to resend in %s or %s*", config->spool,
+    if (resender->seen.lines == 0 && resender->resend->file_count > 0)
+        return error_set(resender->error, "there is no line to resend in those files");
+    if (resender->seen.lines == 0)
+        return error_set(resender->error, "there is no line to resend in %s or %s*", config->spool,
                          config->raw);
-    time_format_utc(first, sending->seen.first_at);
-    time_format_utc(last, sending->seen.last_at);
-    return error_set(sending->error, "no line of that period is kept; there are some from %s to %s",
-                     first, last);
+    time_format_utc(first, resender->seen.first_at);
+    time_format_utc(last, resender->seen.last_at);
+    return error_set(resender->error,
+                     "no line of that period is kept; there are some from %s to %s", first, last);
 }
 
-static bool send_pass(struct sending *sending, const struct config *config)
+static bool send_pass(struct resender *resender, const struct config *config)
 {
-    const struct resend *resend = sending->resend;
+    const struct resend *resend = resender->resend;
 
     return resend->file_count > 0
-               ? send_files(sending, resend->files, resend->file_count)
-               : send_spool(sending, config->spool) && send_raw_files(sending, config->raw);
+               ? send_files(resender, resend->files, resend->file_count)
+               : send_spool(resender, config->spool) && send_raw_files(resender, config->raw);
 }
 
-static bool send_period(struct sending *sending, const struct config *config)
+static bool send_period(struct resender *resender, const struct config *config)
 {
-    bool sent = send_pass(sending, config);
+    bool sent = send_pass(resender, config);
 
-    sending->misdated = coverage_finish(sending->coverage);
-    sending->is_second_pass = true;
-    if (sent && sending->misdated > 0)
-        sent = send_pass(sending, config);
-    if (sending->session != NULL && !session_close(sending->session) && sent)
-        sent = fail_midway(sending);
+    resender->misdated = coverage_finish(resender->coverage);
+    resender->is_second_pass = true;
+    if (sent && resender->misdated > 0)
+        sent = send_pass(resender, config);
+    if (resender->session != NULL && !session_close(resender->session) && sent)
+        sent = fail_midway(resender);
     return sent;
 }
 
-static bool report(const struct sending *sending, const struct config *config)
+static bool report(const struct resender *resender, const struct config *config)
 {
-    if (sending->sent == 0)
-        return fail_to_find(sending, config);
+    if (resender->sent == 0)
+        return fail_to_find(resender, config);
     printf("The centre %s has acknowledged %" PRId64 " lines.\n",
-           sending->route->centres[sending->centre].text, sending->sent);
+           resender->route->centres[resender->centre].text, resender->sent);
     fflush(stdout);
 
-    const bool is_covered = coverage_report(sending->coverage);
-    if (sending->has_skipped)
-        return error_set(sending->error, "the files named above may hold more");
-    if (sending->misdated > 0)
-        return error_set(sending->error,
+    const bool is_covered = coverage_report(resender->coverage);
+    if (resender->has_skipped)
+        return error_set(resender->error, "the files named above may hold more");
+    if (resender->misdated > 0)
+        return error_set(resender->error,
                          "%" PRId64 " lines that a wrong clock dated outside the period could not "
                          "be read a second time; run the command again, on files and not a pipe",
-                         sending->misdated);
-    return is_covered || error_set(sending->error,
+                         resender->misdated);
+    return is_covered || error_set(resender->error,
                                    "the period is not covered. Name any other copy of the lines "
                                    "as files; `gridlog doctor` tells which the centre still lacks");
 }
@@ -255,13 +255,13 @@ static bool report(const struct sending *sending, const struct config *config)
 bool resend_run(const struct resend *resend, const struct config *config, const struct route *route,
                 struct error *error)
 {
-    struct sending sending = {.resend = resend,
-                              .route = route,
-                              .coverage = coverage_open(resend->start, resend->end),
-                              .error = error};
-    const bool is_whole = send_period(&sending, config) && report(&sending, config);
+    struct resender resender = {.resend = resend,
+                                .route = route,
+                                .coverage = coverage_open(resend->start, resend->end),
+                                .error = error};
+    const bool is_whole = send_period(&resender, config) && report(&resender, config);
 
-    coverage_close(sending.coverage);
-    free(sending.spooled.items);
+    coverage_close(resender.coverage);
+    free(resender.spooled.items);
     return is_whole;
 }

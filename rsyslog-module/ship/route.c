@@ -17,9 +17,9 @@ bool route_parse_centres(struct route *route, const char *list, struct error *er
 
     route->centre_count = 0;
     for (const char *word; parsed && (word = strtok_r(rest, ", \t", &rest)) != NULL;)
-        parsed = route->centre_count < ROUTE_MOST_CENTRES
+        parsed = route->centre_count < ROUTE_MAX_CENTRES
                      ? address_parse(&route->centres[route->centre_count++], word, error)
-                     : error_set(error, "at most %d centres can be named", ROUTE_MOST_CENTRES);
+                     : error_set(error, "at most %d centres can be named", ROUTE_MAX_CENTRES);
     free(copy);
     return parsed && (route->centre_count > 0 ||
                       error_set(error, "no centre is named; put centre = HOST:PORT under [ship] "

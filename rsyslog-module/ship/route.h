@@ -1,4 +1,4 @@
-/* Where lines go and how, from the config. */
+/* The centres to ship to, the timeout and the TLS files, from the config. */
 #ifndef GRIDLOG_SHIP_ROUTE_H
 #define GRIDLOG_SHIP_ROUTE_H
 
@@ -7,11 +7,11 @@
 #include "lib/base/address.h"
 #include "lib/config/config.h"
 
-#define ROUTE_MOST_CENTRES 8
+#define ROUTE_MAX_CENTRES 8
 #define ROUTE_PATH_SIZE (CONFIG_TEXT_SIZE + 16)
 
 struct route {
-    struct address centres[ROUTE_MOST_CENTRES]; /* in order of preference */
+    struct address centres[ROUTE_MAX_CENTRES]; /* in order of preference */
     size_t centre_count;
     int64_t timeout_ms;
     bool is_plain;

@@ -82,8 +82,8 @@ size_t segment_encode_bookmark(char entry[SEGMENT_LONGEST_ENTRY], const struct b
     char text[4 * NUMBER_TEXT_SIZE];
 
     snprintf(text, sizeof text, "%0*" PRId64 " %0*" PRId64 " %0*" PRId64 " %0*" PRId64,
-             SEGMENT_DIGITS, bookmark->settled, SEGMENT_DIGITS, bookmark->witnessed[0],
-             SEGMENT_DIGITS, bookmark->witnessed[1], SEGMENT_DIGITS, bookmark->witnessed_at);
+             SEGMENT_DIGITS, bookmark->settled, SEGMENT_DIGITS, bookmark->confirmed[0],
+             SEGMENT_DIGITS, bookmark->confirmed[1], SEGMENT_DIGITS, bookmark->confirmed_at);
     return segment_encode(entry, (struct raw_line){text, BOOKMARK_BYTES});
 }
 
@@ -91,10 +91,10 @@ struct bookmark segment_decode_bookmark(struct raw_line bytes)
 {
     struct raw_line line;
     int64_t numbers[4];
-    bool sound = segment_decode(&bytes, &line) == SEGMENT_LINE && line.length == BOOKMARK_BYTES;
+    bool is_ok = segment_decode(&bytes, &line) == SEGMENT_LINE && line.length == BOOKMARK_BYTES;
 
-    for (size_t i = 0; sound && i < 4; i++)
-        sound = segment_decode_position(line.bytes + i * (SEGMENT_DIGITS + 1), &numbers[i]);
-    return sound ? (struct bookmark){numbers[0], {numbers[1], numbers[2]}, numbers[3]}
+    for (size_t i = 0; is_ok && i < 4; i++)
+        is_ok = segment_decode_position(line.bytes + i * (SEGMENT_DIGITS + 1), &numbers[i]);
+    return is_ok ? (struct bookmark){numbers[0], {numbers[1], numbers[2]}, numbers[3]}
                  : (struct bookmark){0};
 }

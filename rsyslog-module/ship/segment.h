@@ -5,7 +5,7 @@
 #ifndef GRIDLOG_SHIP_SEGMENT_H
 #define GRIDLOG_SHIP_SEGMENT_H
 
-#include "rsyslog-module/reader.h"
+#include "lib/base/line_reader.h"
 
 #define SEGMENT_HEADER "gridlog spool 1\n"
 
@@ -24,8 +24,8 @@ enum segment_item {
 /* How far the spool is delivered. Its file is one entry, of these four numbers. */
 struct bookmark {
     int64_t settled;      /* no line before this position needs sending again */
-    int64_t witnessed[2]; /* how far two connections, long apart, had lines acknowledged */
-    int64_t witnessed_at; /* the steady time of the later one */
+    int64_t confirmed[2]; /* how far two connections, long apart, had lines acknowledged */
+    int64_t confirmed_at; /* the steady time of the later one */
 };
 
 /* A position as text is always this long. */

@@ -8,8 +8,8 @@
 #include "lib/base/clock.h"
 #include "lib/base/log.h"
 #include "lib/base/number.h"
+#include "rsyslog-module/ship/send_queue.h"
 #include "rsyslog-module/ship/session.h"
-#include "rsyslog-module/ship/transfer.h"
 
 #define FIRST_PAUSE_MS 500
 #define NEVER INT64_MAX
@@ -17,32 +17,32 @@
 /* The kernel dates what it receives by its ticks. */
 #define TICK_MS 20
 
-/* In timeouts: how often a shipper looks for a centre that it would prefer. */
-#define RETURN_AFTER 10
+/* How many timeouts pass between tries to return to a preferred centre. */
+#define FAILBACK_AFTER 10
 
 struct link {
     struct sender *sender;
     struct session *session;
     size_t centre;
-    int64_t unanswered_since; /* the time of a line after which the centre may not have spoken */
+    int64_t unanswered_since; /* the time of a line after which the centre may not have answered */
     int64_t last_sent_at;
-    int64_t return_at;
+    int64_t failback_at;
 
     int64_t pause_ms; /* 0: there is no outage */
-    struct log_pause complaint;
-    bool has_complained;
+    struct log_pause log_pause;
+    bool has_logged_failure;
 };
 
-enum ending { ENDING_FINISHED, ENDING_LOST, ENDING_SILENT, ENDING_MOVED };
+enum outcome { OUTCOME_FINISHED, OUTCOME_LOST, OUTCOME_SILENT, OUTCOME_MOVED };
 
 /* From the upper half of the range, so that nodes spread out. */
 static int64_t jitter(int64_t ms)
 {
-    uint16_t chance = 0;
+    uint16_t draw = 0;
 
-    if (getrandom(&chance, sizeof chance, GRND_NONBLOCK) < 0)
-        chance = UINT16_MAX;
-    return ms - ms / 2 * chance / UINT16_MAX;
+    if (getrandom(&draw, sizeof draw, GRND_NONBLOCK) < 0)
+        draw = UINT16_MAX;
+    return ms - ms / 2 * draw / UINT16_MAX;
 }
 
 static const char *centre_name(const struct link *link)
@@ -50,11 +50,11 @@ static const char *centre_name(const struct link *link)
     return link->sender->route->centres[link->centre].text;
 }
 
-static void plan_return(struct link *link)
+static void schedule_failback(struct link *link)
 {
-    const int64_t wait_ms = jitter(RETURN_AFTER * link->sender->route->timeout_ms);
+    const int64_t wait_ms = jitter(FAILBACK_AFTER * link->sender->route->timeout_ms);
 
-    link->return_at = link->centre > 0 ? clock_steady_ms() + wait_ms : NEVER;
+    link->failback_at = link->centre > 0 ? clock_steady_ms() + wait_ms : NEVER;
 }
 
 static bool move_to_better_centre(struct link *link)
@@ -64,17 +64,17 @@ static bool move_to_better_centre(struct link *link)
     struct session *better = session_open(link->sender->route, &centre, link->centre, &ignored);
 
     if (better == NULL) {
-        plan_return(link);
+        schedule_failback(link);
         return false;
     }
     session_close(link->session);
     link->session = better;
     link->centre = centre;
-    link->has_complained = true;
+    link->has_logged_failure = true;
     return true;
 }
 
-/* The time by which the centre must speak. At a few lines a minute, no window would fill. */
+/* The deadline for an answer. At a few lines a minute, RELP's window would never fill. */
 static int64_t answer_due(struct link *link)
 {
     const int64_t heard_at = session_heard_at(link->session) + TICK_MS;
@@ -86,72 +86,72 @@ static int64_t answer_due(struct link *link)
                : link->unanswered_since + link->sender->route->timeout_ms;
 }
 
-static bool send_line(struct link *link, struct transfer *transfer, struct raw_line line)
+static bool send_line(struct link *link, struct send_queue *queue, struct raw_line line)
 {
     /* Taken just before the line leaves, so that no answer to it can be older. */
     link->last_sent_at = clock_steady_ms();
     link->unanswered_since = number_min(link->unanswered_since, link->last_sent_at);
     if (!session_send(link->session, line))
         return false;
-    transfer_note_sent(transfer, session_heard_at(link->session));
+    send_queue_note_sent(queue, session_heard_at(link->session));
     return true;
 }
 
-static enum ending send_all(struct link *link, struct transfer *transfer)
+static enum outcome send_all(struct link *link, struct send_queue *queue)
 {
     struct spool *spool = link->sender->spool;
 
     for (struct raw_line line;;) {
         const bool finished = spool_is_finished(spool);
 
-        if (!finished && clock_steady_ms() >= link->return_at && move_to_better_centre(link))
-            return ENDING_MOVED;
-        if (transfer_next(transfer, &line)) {
-            if (!send_line(link, transfer, line))
-                return ENDING_LOST;
+        if (!finished && clock_steady_ms() >= link->failback_at && move_to_better_centre(link))
+            return OUTCOME_MOVED;
+        if (send_queue_next(queue, &line)) {
+            if (!send_line(link, queue, line))
+                return OUTCOME_LOST;
             continue;
         }
         if (finished)
-            return ENDING_FINISHED;
+            return OUTCOME_FINISHED;
 
         const int64_t now = clock_steady_ms();
         const int64_t due = answer_due(link);
         if (now >= due)
-            return ENDING_SILENT;
+            return OUTCOME_SILENT;
 
-        const int64_t wake_at = number_min(due, link->return_at);
+        const int64_t wake_at = number_min(due, link->failback_at);
         if (!spool_wait(spool, session_socket(link->session),
                         wake_at == NEVER ? -1 : number_max(wake_at - now, 0)))
-            return ENDING_LOST;
+            return OUTCOME_LOST;
     }
 }
 
 /* Ends the session, unless it moved to another. */
-static enum ending use_session(struct link *link)
+static enum outcome use_session(struct link *link)
 {
     struct sender *sender = link->sender;
-    struct transfer *transfer =
-        transfer_begin(sender->spool, sender->acknowledged, sender->rewind_ms);
+    struct send_queue *queue =
+        send_queue_begin(sender->spool, sender->acknowledged, sender->rewind_ms);
 
-    if (link->has_complained || link->centre > 0)
+    if (link->has_logged_failure || link->centre > 0)
         log_say("connected to the centre %s", centre_name(link));
-    link->has_complained = false;
+    link->has_logged_failure = false;
     link->unanswered_since = NEVER;
-    plan_return(link);
+    schedule_failback(link);
 
-    enum ending ending = send_all(link, transfer);
-    if (ending == ENDING_LOST || ending == ENDING_SILENT)
+    enum outcome outcome = send_all(link, queue);
+    if (outcome == OUTCOME_LOST || outcome == OUTCOME_SILENT)
         session_abort(link->session);
-    else if (ending == ENDING_FINISHED && !session_close(link->session))
-        ending = ENDING_LOST;
-    sender->acknowledged = transfer_end(transfer, ending == ENDING_FINISHED);
-    return ending;
+    else if (outcome == OUTCOME_FINISHED && !session_close(link->session))
+        outcome = OUTCOME_LOST;
+    sender->acknowledged = send_queue_end(queue, outcome == OUTCOME_FINISHED);
+    return outcome;
 }
 
 static bool deliver(struct link *link, struct error *error)
 {
     const struct route *route = link->sender->route;
-    enum ending ending;
+    enum outcome outcome;
 
     link->session = session_open(route, &link->centre, route->centre_count, error);
     if (link->session == NULL) {
@@ -160,27 +160,27 @@ static bool deliver(struct link *link, struct error *error)
     }
 
     const int64_t opened = clock_steady_ms();
-    while ((ending = use_session(link)) == ENDING_MOVED)
+    while ((outcome = use_session(link)) == OUTCOME_MOVED)
         continue;
     error_set(error, "%s: %s", centre_name(link),
-              ending == ENDING_SILENT ? "it has stopped answering" : "the connection was lost");
+              outcome == OUTCOME_SILENT ? "it has stopped answering" : "the connection was lost");
 
-    /* A centre that flaps is not stormed, and one that flaps or is silent is not tried first. */
+    /* Keep backing off from a flapping centre. If it flaps or is silent, try the next first. */
     const bool was_steady = clock_steady_ms() - opened >= route->timeout_ms;
     if (was_steady) {
         link->pause_ms = 0;
-        link->complaint = (struct log_pause){0};
+        link->log_pause = (struct log_pause){0};
     }
-    link->centre = was_steady && ending != ENDING_SILENT ? 0 : link->centre + 1;
-    return ending == ENDING_FINISHED;
+    link->centre = was_steady && outcome != OUTCOME_SILENT ? 0 : link->centre + 1;
+    return outcome == OUTCOME_FINISHED;
 }
 
-static void complain(struct link *link, const struct error *error)
+static void log_failure(struct link *link, const struct error *error)
 {
-    const int64_t silent_until = link->complaint.until_ms;
+    const int64_t silent_until = link->log_pause.until_ms;
 
-    log_say_rarely(&link->complaint, "cannot ship: %s. Lines wait in the spool", error->message);
-    link->has_complained |= link->complaint.until_ms != silent_until;
+    log_say_rarely(&link->log_pause, "cannot ship: %s. Lines wait in the spool", error->message);
+    link->has_logged_failure |= link->log_pause.until_ms != silent_until;
 }
 
 static void back_off(struct link *link)
@@ -226,7 +226,7 @@ static void *run(void *context)
             kill(getpid(), SIGTERM);
             break;
         } else {
-            complain(&link, &error);
+            log_failure(&link, &error);
             back_off(&link);
         }
     }

@@ -67,7 +67,7 @@ static void on_error(void *context, char *object, char *message, relpRetVal code
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): librelp's signature */
-static void on_distrust(void *context, char *names, char *message, relpRetVal code)
+static void on_auth_error(void *context, char *names, char *message, relpRetVal code)
 {
     struct session *session = context;
 
@@ -153,7 +153,7 @@ static struct session *construct(const struct route *route, const struct addrinf
     memory_check(session->engine);
     relpEngineSetDbgprint(session->engine, NULL);
     relpEngineSetOnErr(session->engine, on_error);
-    relpEngineSetOnAuthErr(session->engine, on_distrust);
+    relpEngineSetOnAuthErr(session->engine, on_auth_error);
     relpEngineSetEnableCmd(session->engine, (unsigned char *)"syslog", eRelpCmdState_Required);
     relpEngineCltConstruct(session->engine, &session->client);
     memory_check(session->client);

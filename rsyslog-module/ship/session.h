@@ -5,7 +5,7 @@
 #ifndef GRIDLOG_SHIP_SESSION_H
 #define GRIDLOG_SHIP_SESSION_H
 
-#include "rsyslog-module/reader.h"
+#include "lib/base/line_reader.h"
 #include "rsyslog-module/ship/route.h"
 
 /* Once a line is sent, all but the last this many have been acknowledged. librelp says no more. */
@@ -20,7 +20,7 @@ struct session;
 struct session *session_open(const struct route *route, size_t *index, size_t count,
                              struct error *error);
 
-/* Whether librelp has lost so much memory that the process should make way for a new one. */
+/* Whether librelp has leaked so much memory that the process should be restarted. */
 bool session_has_leaked_much(void);
 
 /* After a failure the session can only be ended. */
@@ -29,7 +29,7 @@ MUST_CHECK bool session_send(struct session *session, struct raw_line line);
 /* The socket, only to be polled for a hang-up. */
 int session_socket(const struct session *session);
 
-/* The steady time at which the centre's rsyslog last said anything. */
+/* The steady time at which the centre's rsyslog last sent anything. */
 int64_t session_heard_at(const struct session *session);
 
 /* True if the centre acknowledged the close, and with it every line. */

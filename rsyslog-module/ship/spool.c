@@ -23,12 +23,12 @@
 #define SEGMENT_BYTES (4 << 20)
 #define SEGMENT_SHARE 8
 
-/* Settled lines make way beyond this, since the spool may be in RAM. */
-#define RESTING_BYTES (16 << 20)
+/* Settled lines are dropped beyond this, since the spool may be in RAM. */
+#define MAX_SETTLED_BYTES (16 << 20)
 
 /* Longer than a predecessor's last try, and within omprog's confirmTimeout of 10 s. */
 #define WAIT_FOR_LOCK_MS (6 * SECOND_MS)
-#define GLANCE_MS 20
+#define LOCK_POLL_MS 20
 
 struct spool {
     char *folder;
@@ -53,7 +53,7 @@ static bool fail(const struct spool *spool, struct error *error)
     return error_set(error, "cannot write to the spool %s: %s", spool->folder, strerror(errno));
 }
 
-static bool claim_folder(struct spool *spool, struct error *error)
+static bool lock_folder(struct spool *spool, struct error *error)
 {
     const int64_t until = clock_steady_ms() + WAIT_FOR_LOCK_MS;
 
@@ -75,7 +75,7 @@ static bool claim_folder(struct spool *spool, struct error *error)
         if (clock_steady_ms() >= until)
             return error_set(error, "the spool %s is in use by another gridlog-ship",
                              spool->folder);
-        poll(NULL, 0, GLANCE_MS);
+        poll(NULL, 0, LOCK_POLL_MS);
     }
     return true;
 }
@@ -109,10 +109,10 @@ static void resume(struct spool *spool)
         spool->end = number_max(bookmark.settled, number_max(last.end, last.start + 1));
         free(path);
     }
-    for (size_t i = 0; i < COUNT_OF(bookmark.witnessed); i++)
-        bookmark.witnessed[i] = number_min(bookmark.witnessed[i], spool->end);
-    if (bookmark.witnessed_at > clock_steady_ms())
-        bookmark.witnessed_at = 0; /* the machine has booted since */
+    for (size_t i = 0; i < COUNT_OF(bookmark.confirmed); i++)
+        bookmark.confirmed[i] = number_min(bookmark.confirmed[i], spool->end);
+    if (bookmark.confirmed_at > clock_steady_ms())
+        bookmark.confirmed_at = 0; /* the machine has booted since */
     spool_set_bookmark(spool, &bookmark);
 }
 
@@ -127,7 +127,7 @@ struct spool *spool_open(const char *folder, int64_t capacity, const char *comma
     spool->lock = spool->newest = -1;
     pthread_mutex_init(&spool->mutex, NULL);
     spool->changed = eventfd(0, EFD_CLOEXEC);
-    if ((spool->changed >= 0 || fail(spool, error)) && claim_folder(spool, error) &&
+    if ((spool->changed >= 0 || fail(spool, error)) && lock_folder(spool, error) &&
         spool_dir_list(folder, &spool->segments, error)) {
         resume(spool);
         return spool;
@@ -149,7 +149,7 @@ static void note_overrun(const struct spool *spool, struct extent segment)
         return;
 
     /* The raw files are twice the spool, so they have these lines until it has turned over. */
-    spool_dir_write_hold(spool->folder, spool->end + (spool->end - segment.start));
+    spool_dir_write_overrun(spool->folder, spool->end + (spool->end - segment.start));
     time_format_utc(start, period.first_at);
     time_format_utc(end, period.last_at);
     log_say("the spool is full: dropped %" PRId64 " lines that the centre may not have. Once it "
@@ -184,7 +184,8 @@ static bool must_drop(const struct spool *spool, size_t length)
     const int64_t needed = spool_dir_disk_bytes((int64_t)(length + strlen(SEGMENT_HEADER)));
 
     return spool->disk_bytes + needed > spool->capacity ||
-           (spool->disk_bytes > RESTING_BYTES && spool->segments.items[0].end <= spool->settled);
+           (spool->disk_bytes > MAX_SETTLED_BYTES &&
+            spool->segments.items[0].end <= spool->settled);
 }
 
 /* Only the adding thread changes it, but the sender copies whole segments. */
@@ -264,12 +265,12 @@ bool spool_add(struct spool *spool, struct raw_line line, struct error *error)
                 spool->folder);
         end_segment(spool);
     }
-    if (spool->newest < 0 && is_deleted(spool->lock) && !claim_folder(spool, error))
+    if (spool->newest < 0 && is_deleted(spool->lock) && !lock_folder(spool, error))
         return false;
     while (must_drop(spool, length))
         drop_oldest(spool);
 
-    /* On a full disk only lines that were sent make way: rsyslog can hold the new ones. */
+    /* On a full disk only lines that were sent are dropped: rsyslog can hold the new ones. */
     while (!write_entry(spool, entry, length)) {
         if ((errno != ENOSPC && errno != EDQUOT) || spool->segments.count == 0 ||
             spool->segments.items[0].end > spool->sent)

@@ -1,6 +1,7 @@
 /*
- * The lines in the shipper's custody, on disk and bounded by size. One thread adds lines, and one
- * other sends them. Of the lines that are settled it keeps few, so it is large only in an outage.
+ * The shipper's on-disk queue of lines, bounded by size. One thread adds lines and another sends
+ * them. A line is settled once it needs no resending. Few settled lines are kept, so the spool is
+ * large only in an outage.
  */
 #ifndef GRIDLOG_SHIP_SPOOL_H
 #define GRIDLOG_SHIP_SPOOL_H
@@ -16,7 +17,7 @@ struct spool;
 struct spool *spool_open(const char *folder, int64_t capacity, const char *command,
                          struct error *error);
 
-/* Once this is true, the line outlives the process. It says what it drops to make room. */
+/* Once this is true, the line outlives the process. It logs what it drops to make room. */
 MUST_CHECK bool spool_add(struct spool *spool, struct raw_line line, struct error *error);
 
 /* Says that no more lines will be added. */
@@ -29,7 +30,7 @@ int64_t spool_end(struct spool *spool);
 /* The cursor's next line, if that starts before the limit. Dropped lines are passed over. */
 bool spool_next(struct spool *spool, struct cursor *cursor, int64_t limit, struct raw_line *line);
 
-/* Lines before this position are on their way or delivered: dropping them is no news. */
+/* Lines before this position are on their way or delivered: dropping them is not logged. */
 void spool_note_sent(struct spool *spool, int64_t position);
 
 /* It outlives the process. For the sending thread alone. */

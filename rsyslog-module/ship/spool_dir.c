@@ -16,7 +16,7 @@
 #define SUFFIX ".spool"
 #define BLOCK_BYTES 4096
 #define BOOKMARK_FILE "settled"
-#define HOLD_FILE "overrun"
+#define OVERRUN_FILE "overrun"
 
 /* A compressed segment ends where the next begins. */
 #define UNKNOWN_END INT64_MAX
@@ -127,7 +127,7 @@ static int compare(const void *left, const void *right)
 }
 
 /* A crash can leave a segment both plain and compressed. The plain file is the one that is read. */
-static void join_twins(extent_list *segments)
+static void merge_duplicates(extent_list *segments)
 {
     size_t count = 0;
 
@@ -151,7 +151,7 @@ bool spool_dir_list(const char *folder, extent_list *segments, struct error *err
         add_file(segments, listing, entry->d_name);
     closedir(listing);
     VECTOR_SORT(segments, compare);
-    join_twins(segments);
+    merge_duplicates(segments);
 
     for (size_t i = 0; i < segments->count; i++) {
         struct extent *segment = &segments->items[i];
@@ -178,8 +178,7 @@ static bool is_gzip_damaged(const struct cursor *cursor)
     return code != Z_OK;
 }
 
-/* Adds to the unread bytes, which hold no whole item, or else moves past those that can hold none.
- */
+/* Reads more when the unread bytes hold no whole item. Skips those that cannot become one. */
 static void refill(const char *folder, struct extent segment, struct cursor *cursor)
 {
     if (cursor->unread.length == sizeof cursor->bytes) {
@@ -287,19 +286,19 @@ void spool_dir_write_bookmark(const char *folder, const struct bookmark *bookmar
     write_entry(folder, BOOKMARK_FILE, entry, segment_encode_bookmark(entry, bookmark));
 }
 
-int64_t spool_dir_read_hold(const char *folder)
+int64_t spool_dir_read_overrun(const char *folder)
 {
     char digits[SEGMENT_DIGITS] = "";
     int64_t position;
 
-    read_entry(folder, HOLD_FILE, digits, sizeof digits);
+    read_entry(folder, OVERRUN_FILE, digits, sizeof digits);
     return segment_decode_position(digits, &position) ? position : 0;
 }
 
-void spool_dir_write_hold(const char *folder, int64_t position)
+void spool_dir_write_overrun(const char *folder, int64_t position)
 {
     char text[NUMBER_TEXT_SIZE];
 
     snprintf(text, sizeof text, "%0*" PRId64 "\n", SEGMENT_DIGITS, position);
-    write_entry(folder, HOLD_FILE, text, strlen(text));
+    write_entry(folder, OVERRUN_FILE, text, strlen(text));
 }

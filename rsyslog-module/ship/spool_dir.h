@@ -1,10 +1,10 @@
 /*
- * The spool's folder. A position counts the bytes ever spooled, and each segment file is named
- * after that of its first byte. A closed segment is under gzip, and positions count its text.
- * Nothing here is safe between threads.
+ * Reads and writes the files in the spool's folder.
+ * A position counts the bytes ever spooled, before compression. Each segment file is named after
+ * the position of its first byte, and is gzipped once closed. Nothing here is thread-safe.
  */
-#ifndef GRIDLOG_RSYSLOG_MODULE_SHIP_SPOOL_DIR_H
-#define GRIDLOG_RSYSLOG_MODULE_SHIP_SPOOL_DIR_H
+#ifndef GRIDLOG_SHIP_SPOOL_DIR_H
+#define GRIDLOG_SHIP_SPOOL_DIR_H
 
 #include "lib/base/memory.h"
 #include "rsyslog-module/ship/segment.h"
@@ -59,8 +59,8 @@ struct bookmark spool_dir_read_bookmark(const char *folder);
 /* A failure only causes repeats. */
 void spool_dir_write_bookmark(const char *folder, const struct bookmark *bookmark);
 
-/* The raw files hold lines that the spool dropped, until it ends at this position. 0 if none. */
-int64_t spool_dir_read_hold(const char *folder);
-void spool_dir_write_hold(const char *folder, int64_t position);
+/* After an overrun, the raw files keep their full size until the spool reaches this position. */
+int64_t spool_dir_read_overrun(const char *folder);
+void spool_dir_write_overrun(const char *folder, int64_t position);
 
 #endif

@@ -1,5 +1,6 @@
-"""bench/run still runs. Its figures, and so its exit status, depend on the machine."""
+"""bench/run still runs. Its figures depend on the machine, but its verdicts follow from them."""
 
+import math
 import re
 import subprocess
 
@@ -11,12 +12,26 @@ from support.pipeline import needs_root
 SLOW = [pytest.mark.slow, needs_root]
 
 
-@pytest.mark.parametrize("part, row", [
-    ("load", r"`gridlog load` into SQLite \| [\d,]+ lines/s \| liblognorm alone \| [\d,]+ lines/s"),
-    pytest.param("memory", r"Collector memory with one job: resident \| [\d.]+ MB", marks=SLOW),
-    pytest.param("tree", r"Collector CPU, 480 CPUs and 100 jobs \| [\d,]+ µs", marks=SLOW),
+def number(cell):
+    return float(cell.split()[0].replace(",", ""))
+
+
+@pytest.mark.parametrize("part, measure, least, most", [
+    ("load", "`gridlog load` into SQLite", 0.5, math.inf),
+    pytest.param("memory", "Collector memory with one job: resident", 0, 3, marks=SLOW),
+    pytest.param("tree", "Collector CPU, 480 CPUs and 100 jobs", 0, 10, marks=SLOW),
 ], ids=["load", "memory", "tree"])
-def test_a_part_prints_its_row(part, row):
+def test_a_part_judges_its_figure_by_its_target(part, measure, least, most):
     done = subprocess.run([TOP / "bench/run", part, "--rounds=1", "--length=0.1"],
                           capture_output=True, text=True, timeout=300)
-    assert re.search(rf"^\| {row} \|.* \| (met|\*\*missed\*\*) \|$", done.stdout, re.M), done.stderr
+    row = re.search(rf"^\| {measure} \| (.*) \|$", done.stdout, re.M)
+    assert row, done.stderr
+    ours, _, theirs, ratio, _, verdict = row[1].split(" | ")
+    judged = number(ratio or ours)
+    assert judged > 0
+    if ratio:
+        assert judged == pytest.approx(number(ours) / number(theirs), rel=0.02)
+    # A figure that was rounded to the limit may have been on either side of it.
+    if judged not in (least, most):
+        assert verdict == ("met" if least < judged < most else "**missed**")
+    assert done.returncode == ("**missed**" in done.stdout)

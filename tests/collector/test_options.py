@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from support import TOP, parse_line, run
+from support import TOP, config_keys, parse_line, run
 
 
 @pytest.mark.parametrize("arguments, said", [
@@ -91,22 +91,13 @@ def test_a_config_means_the_same_however_it_was_saved(start, short_dir, spelling
         "alpha", "n1", "3600000", None, None, "0"]
 
 
-def settings():
-    """Section, key and preset of each row of the table."""
-    rows = re.findall(r'\{"(\w+)", "(\w+)", AT\(.*?\),\s+\w+,\s+(?:"(.*?)"|NULL)\}',
-                      (TOP / "lib/config/config.c").read_text().replace('SYSCONFDIR "', '"/etc'))
-    assert ("collector", "epoch", "60s") in rows
-    thresholds = re.findall(r'X\((\w+), \w+, "(.*)"\)', (TOP / "lib/config/thresholds.h").read_text())
-    return rows + [("findings", *row) for row in thresholds]
-
-
 def test_the_sample_config_shows_every_key_with_its_default():
     parts = re.split(r"^\[(\w+)\]$", (TOP / "conf/gridlog.conf").read_text(), flags=re.M)
     shown = {(section, key): value for section, text in zip(parts[1::2], parts[2::2])
              for key, value in re.findall(r"^#(\w+) = ?(.*)$", text, re.M)}
-    assert set(shown) == {(section, key) for section, key, _ in settings()}
-    for section, key, preset in settings():
-        assert preset in ("", shown[section, key])
+    assert set(shown) == set(config_keys.defaults())
+    for key, default in config_keys.defaults().items():
+        assert default in ("", shown[key])
 
 
 def test_the_sample_config_is_valid_also_with_every_key_switched_on(tmp_path):
@@ -121,7 +112,7 @@ def test_the_manual_has_every_key_under_its_section():
     parts = re.split(r"^\.Ss \[(\w+)\]$", (TOP / "man/gridlog.conf.5").read_text(), flags=re.M)
     described = {(section, key) for section, text in zip(parts[1::2], parts[2::2])
                  for key in re.findall(r"^\.It Ic (\w+)", text, re.M)}
-    assert described == {(section, key) for section, key, _ in settings()}
+    assert described == set(config_keys.defaults())
 
 
 def test_the_manual_has_every_source():

@@ -1,6 +1,6 @@
 /*
  * Files as a crash may leave them: the shipper's spool under spool/, and the archive with its
- * rotated generations as archive.log*. Whatever the spool held, it must keep a new line.
+ * rotated files as archive.log*. Whatever the spool held, it must keep a new line.
  * The word "checksum" stands for that of the rest of its line. A segment whose number ends in 8 is
  * compressed as the shipper does it, and one in 9 is then damaged; any other .gz is as it came.
  */
@@ -88,7 +88,7 @@ static void try_spool(const char *root)
 
     memset(filler, 'x', sizeof filler);
     compress_some(folder);
-    spool_dir_read_hold(folder);
+    spool_dir_read_overrun(folder);
 
     struct spool *spool = spool_open(folder, CAPACITY, "gridlog-ship", &error);
     if (spool != NULL) {

@@ -478,10 +478,13 @@ def test_an_idle_shipper_never_wakes(shipping, centre):
         return sum(status_of(thread.name, "voluntary_ctxt_switches")
                    for thread in Path(f"/proc/{shipping.process.pid}/task").iterdir())
 
-    time.sleep(0.3)
-    before = wakeups()
-    time.sleep(1.1)
-    assert wakeups() == before
+    def sleeps_through_a_second():
+        before = wakeups()
+        time.sleep(1.1)
+        return wakeups() == before
+
+    # The last acknowledgement may come late. A timer of up to a second would spoil every try.
+    wait_for(sleeps_through_a_second, "the shipper to fall idle")
 
 
 def test_a_centre_that_keeps_hanging_up_is_tried_ever_more_rarely(shipping):

@@ -1,21 +1,16 @@
 /* The files that imports and retirements keep beside the archive, which a rebuild can miss. */
+#include <zlib.h>
+
 #include "lib/analysis/health/centre.h"
 #include "lib/store/read/delivery.h"
 #include "lib/store/read/kept_files.h"
-#include "lib/store/write/loader.h"
-#include "query/cli/input.h"
 
 static bool is_empty(const char *path)
 {
-    struct error ignored;
-    struct input *input = input_open(path, &ignored);
-    size_t length;
+    gzFile file = gzopen(path, "rbe");
+    const bool has_ended = file != NULL && gzgetc(file) < 0 && gzeof(file);
 
-    if (input == NULL)
-        return false;
-
-    const bool has_line = input_next(input, LOADER_MAX_RAW_BYTES, &length) != NULL;
-    return input_close(input, &ignored) && !has_line;
+    return gzclose(file) == Z_OK && has_ended;
 }
 
 void kept_check(json_object *reply, struct store *store, const char *archive)

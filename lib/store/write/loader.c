@@ -145,7 +145,7 @@ static const char *trim_end(const char *start, const char *end)
 
 static bool is_remark(const char *start, const char *end)
 {
-    return start == end || (end - start == 3 && memcmp(start, "\xef\xbb\xbf", 3) == 0) ||
+    return start == end ||
            (end - start >= 6 && memcmp(start, "-- ", 3) == 0 && memcmp(end - 3, " --", 3) == 0);
 }
 

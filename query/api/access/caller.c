@@ -9,10 +9,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "lib/base/line_reader.h"
 #include "lib/base/log.h"
 
 #define SEPARATORS ", \t\r\n"
-#define BOM "\xef\xbb\xbf"
 #define ENTRY_BYTES (16 << 10)
 #define MOST_GROUP_BYTES (64 << 20)
 
@@ -158,23 +158,25 @@ static bool take_entry(struct search *search, const char *entry, struct error *e
 static bool take_file(struct search *search, const char *path, struct error *error)
 {
     FILE *file = fopen(path, "re");
-    char *line = NULL, *rest;
-    size_t size = 0;
+    char *rest;
     bool is_sound = true;
 
     if (file == NULL)
         return error_set(error, "cannot read %s: %s", path, strerror(errno));
-    for (int number = 1; is_sound && getline(&line, &size, file) > 0; number++) {
-        char *text = line + (strncmp(line, BOM, strlen(BOM)) == 0 ? strlen(BOM) : 0);
+
+    struct line_reader *lines = line_reader_open(SIZE_MAX, 0);
+    for (struct raw_line line; is_sound && line_reader_read(lines, file, &line);) {
+        char *text = lines->text.items;
 
         text[strcspn(text, "#")] = '\0';
         for (char *entry = strtok_r(text, SEPARATORS, &rest); entry != NULL && is_sound;
              entry = strtok_r(NULL, SEPARATORS, &rest))
-            is_sound = take_entry(search, entry, error) || error_wrap(error, "%s:%d", path, number);
+            is_sound = take_entry(search, entry, error) ||
+                       error_wrap(error, "%s:%d", path, (int)lines->number);
     }
     if (is_sound && ferror(file))
         is_sound = error_set(error, "cannot read %s: %s", path, strerror(errno));
-    free(line);
+    line_reader_close(lines);
     fclose(file);
     return is_sound;
 }

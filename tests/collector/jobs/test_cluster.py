@@ -1,14 +1,13 @@
 """Real jobs on a real Slurm, on cgroup v1."""
 
 import json
-import re
 import socket
 import subprocess
 import time
 
 import pytest
 
-from support import TOP, wait_for
+from support import config_keys, wait_for
 from support.cgroups import MIB
 from support.collector import holds
 from support.control import NOBODY
@@ -193,5 +192,5 @@ def test_a_collector_that_never_answers_delays_a_step_by_under_100_ms(plain):
 
 
 def test_the_plugin_and_the_collector_agree_on_the_default_socket():
-    [default] = re.findall(r'"control",.*"(/.*)"', (TOP / "lib/config/config.c").read_text())
+    default = config_keys.defaults()["collector", "control"]
     assert default.encode() + b"\0" in PLUGIN.read_bytes()

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from support import TOP
+from support import TOP, config_keys
 from support.lines import HOUR, Stream, T
 from support.runs import (GIB, MIB, NO_COUNTERS, after, findings, on_node, report, run_lines,
                           unchecked, working)
@@ -259,7 +259,8 @@ def test_a_wrong_threshold_is_refused_with_its_line(store, tmp_path, setting, ca
 
 
 def test_every_threshold_is_in_the_manual_and_the_sample_with_its_default():
-    table = re.findall(r'X\((\w+), \w+, "(.*)"\)', (TOP / "lib/config/thresholds.h").read_text())
+    table = [(key, default) for (section, key), default in config_keys.defaults().items()
+             if section == "findings"]
     sample, manual = ((TOP / page).read_text() for page in ("conf/gridlog.conf",
                                                             "man/gridlog.conf.5"))
     assert len(table) > 20

@@ -10,6 +10,7 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/hostlist.h"
+#include "lib/base/line_reader.h"
 #include "lib/base/memory.h"
 #include "lib/base/number.h"
 #include "lib/base/text.h"
@@ -146,6 +147,57 @@ static void a_wrong_or_huge_host_list_is_refused_without_expanding_it(void **sta
     assert_int_equal(hostlist_count("n[1-1000000]", &error), 1000000);
 }
 
+/* The lines, each followed by '|', with '0' for a zero byte. */
+static void split(char *lines, const char *bytes, size_t length, size_t step, unsigned flags)
+{
+    struct line_reader *reader = line_reader_open(8, flags);
+    struct raw_line line;
+
+    for (size_t at = 0; at < length + step; at += step) {
+        const size_t taken = at >= length ? 0 : step < length - at ? step : length - at;
+
+        if (taken > 0)
+            memcpy(reader->chunk, bytes + at, taken);
+        line_reader_filled(reader, (ssize_t)taken);
+        while ((taken > 0 ? line_reader_next : line_reader_rest)(reader, &line)) {
+            for (size_t i = 0; i < line.length; i++)
+                *lines++ = (char)(line.bytes[i] != '\0' ? line.bytes[i] : '0');
+            *lines++ = '|';
+        }
+    }
+    *lines = '\0';
+    assert_int_equal(reader->line_start, length);
+    line_reader_close(reader);
+}
+
+static void lines_are_the_same_wherever_the_bytes_are_cut(void **state)
+{
+#define BYTES(text) text, sizeof(text) - 1
+    static const struct {
+        const char *bytes;
+        size_t length;
+        const char *lines;
+        unsigned flags;
+    } cases[] = {
+        {BYTES("a\r\n\nb\rc\0d"), "a\r||b\rc0d|", 0},
+        {BYTES("a\r\n\nb\r\rc\r\n"), "a||b||c|", LINES_END_AT_CR},
+        {BYTES("a\rb\r\nc\rd\n"), "a|b|c\rd|", LINES_END_AT_CR_UNTIL_LF},
+        {BYTES("\357\273\277a\n\357\273\277\n\357\273\277123456\n"), "a||\357\273\27712345|", 0},
+        {BYTES("123456789012\nb"), "12345678|b|", 0},
+        {BYTES("123456789\0a\nb\0\0c\n"), "a|c|", LINES_RESTART_AT_ZERO},
+        {BYTES("a\0\0b\n12345\0\0c\n"), "a00b|c|", LINES_RESTART_IF_OVERLONG},
+    };
+    char lines[64];
+
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        for (size_t step = 1; step <= cases[i].length; step++) {
+            split(lines, cases[i].bytes, cases[i].length, step, cases[i].flags);
+            assert_string_equal(lines, cases[i].lines);
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -156,6 +208,7 @@ int main(void)
         cmocka_unit_test(control_characters_and_broken_utf8_become_visible),
         cmocka_unit_test(a_host_list_expands_and_compresses),
         cmocka_unit_test(a_wrong_or_huge_host_list_is_refused_without_expanding_it),
+        cmocka_unit_test(lines_are_the_same_wherever_the_bytes_are_cut),
     };
 
     setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3", 1);
