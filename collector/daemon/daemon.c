@@ -1,10 +1,8 @@
 #include "collector/daemon/daemon.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/epoll.h>
-#include <sys/signalfd.h>
 #include <sys/timerfd.h>
 #include <time.h>
 #include <unistd.h>
@@ -14,19 +12,20 @@
 #include "collector/sampler/sampler.h"
 #include "collector/sampler/schedule.h"
 #include "lib/base/log.h"
+#include "lib/base/signals.h"
 
 struct daemon {
-    const struct options *options;
+    const struct daemon_options *options;
     struct config *config; /* lent to the sampler and the control socket */
     struct loop *loop;
-    struct daemon_output *outlet;
+    struct daemon_output *output;
     struct control *control;
     struct sampler *sampler;
     struct schedule schedule;
     struct loop_watch clock;
     struct loop_watch signals;
     int64_t samples_written;
-    bool clock_is_off; /* a boundary came while a sample was under way */
+    bool timer_is_disarmed; /* an epoch ended while a sample was under way */
     bool sampling;
     bool last_sample;
 
@@ -47,9 +46,9 @@ static struct moment read_clocks(void)
 }
 
 /* The timer also fires when the wall clock is set. Setting it clears it, so it is never read. */
-static void plan(struct daemon *daemon, int64_t epoch_ms, struct moment now)
+static void arm_timer(struct daemon *daemon, int64_t epoch_ms, struct moment now)
 {
-    daemon->clock_is_off = false;
+    daemon->timer_is_disarmed = false;
     do {
         schedule_plan(&daemon->schedule, epoch_ms, now);
 
@@ -66,8 +65,8 @@ static void begin_sample(struct daemon *daemon)
     const struct moment now = read_clocks();
     const struct interval interval = schedule_take(&daemon->schedule, now);
 
-    if (daemon->clock_is_off || now.wall_ms >= daemon->schedule.due_ms)
-        plan(daemon, daemon->schedule.epoch_ms, now);
+    if (daemon->timer_is_disarmed || now.wall_ms >= daemon->schedule.due_ms)
+        arm_timer(daemon, daemon->schedule.epoch_ms, now);
     daemon->sampling = true;
     daemon->wants_sample = false;
     daemon->last_sample = daemon->wants_stop;
@@ -80,8 +79,8 @@ static void reload(struct daemon *daemon)
     struct error error;
 
     daemon->wants_reload = false;
-    if (!options_load_config(daemon->options, &config, &error) ||
-        !daemon_output_configure(daemon->outlet, &config, &error)) {
+    if (!daemon_options_load_config(daemon->options, &config, &error) ||
+        !daemon_output_configure(daemon->output, &config, &error)) {
         log_say("keeping the old config: %s", error.message);
         return;
     }
@@ -89,11 +88,11 @@ static void reload(struct daemon *daemon)
     sampler_configure(daemon->sampler, daemon->config);
     control_configure(daemon->control, daemon->config);
     if (config.epoch_ms != daemon->schedule.epoch_ms)
-        plan(daemon, config.epoch_ms, read_clocks());
+        arm_timer(daemon, config.epoch_ms, read_clocks());
     log_say("reloaded the config");
 }
 
-static void proceed(void *context)
+static void run_pending(void *context)
 {
     struct daemon *daemon = context;
 
@@ -109,7 +108,7 @@ static void on_record(void *context, struct record *record)
 {
     const struct daemon *daemon = context;
 
-    daemon_output_put(daemon->outlet, record);
+    daemon_output_put(daemon->output, record);
 }
 
 static void on_task(void *context, const struct finished_task *task)
@@ -119,7 +118,7 @@ static void on_task(void *context, const struct finished_task *task)
     control_count_task(daemon->control, task);
 }
 
-static void on_wish(void *context)
+static void on_sample_request(void *context)
 {
     struct daemon *daemon = context;
 
@@ -132,21 +131,21 @@ static void on_notice(void *context, const struct notice *notice)
     const struct daemon *daemon = context;
 
     sampler_take_notice(daemon->sampler, notice);
-    daemon_output_flush(daemon->outlet);
+    daemon_output_flush(daemon->output);
 }
 
 static void write_sample(struct daemon *daemon, struct sample *sample)
 {
-    record_set_text(&sample->node, NODE_MACHINE, daemon_output_machine(daemon->outlet));
+    record_set_text(&sample->node, NODE_MACHINE, daemon_output_machine(daemon->output));
     record_set(&sample->node, NODE_EPOCH, daemon->schedule.epoch_ms);
-    record_set(&sample->node, NODE_LINES_DROPPED, daemon_output_dropped(daemon->outlet));
+    record_set(&sample->node, NODE_LINES_DROPPED, daemon_output_dropped(daemon->output));
     sample_put(sample, &sample->node);
     for (size_t i = 0; i < sample->sockets.count; i++)
         sample_put(sample, &sample->sockets.items[i]);
     for (size_t i = 0; i < sample->jobs.count; i++)
         sample_put_job(sample, sample->jobs.items[i]);
     control_sample(daemon->control, sample->at, sample->span);
-    daemon_output_end_epoch(daemon->outlet);
+    daemon_output_end_epoch(daemon->output);
     if (++daemon->samples_written == daemon->options->count || daemon->last_sample)
         loop_stop(daemon->loop);
 }
@@ -169,47 +168,34 @@ static void on_clock(void *context, uint32_t events)
 
     (void)events;
     if (now.wall_ms < daemon->schedule.due_ms) {
-        plan(daemon, daemon->schedule.epoch_ms, now);
+        arm_timer(daemon, daemon->schedule.epoch_ms, now);
         return;
     }
-    daemon->clock_is_off = daemon->sampling;
-    if (daemon->clock_is_off)
+    daemon->timer_is_disarmed = daemon->sampling;
+    if (daemon->timer_is_disarmed)
         timerfd_settime(daemon->clock.fd, 0, &(struct itimerspec){0}, NULL);
     daemon->wants_sample = true;
-    proceed(daemon);
+    run_pending(daemon);
 }
 
 static void on_signal(void *context, uint32_t events)
 {
     struct daemon *daemon = context;
-    struct signalfd_siginfo signal;
 
     (void)events;
-    while (read(daemon->signals.fd, &signal, sizeof signal) == sizeof signal) {
-        if (signal.ssi_signo == SIGHUP)
-            daemon->wants_reload = true;
-        else if (signal.ssi_signo == SIGUSR1)
-            daemon->wants_sample = true;
-        else
-            daemon->wants_stop = true;
-    }
-    proceed(daemon);
+    daemon->wants_stop = signals_stop_requested();
+    daemon->wants_reload |= signals_take(SIGHUP);
+    daemon->wants_sample |= signals_take(SIGUSR1);
+    run_pending(daemon);
 }
 
 static bool watch_clock_and_signals(struct daemon *daemon, struct error *error)
 {
-    sigset_t taken;
-
-    sigemptyset(&taken);
-    sigaddset(&taken, SIGHUP);
-    sigaddset(&taken, SIGINT);
-    sigaddset(&taken, SIGTERM);
-    sigaddset(&taken, SIGUSR1);
-    sigprocmask(SIG_BLOCK, &taken, NULL);
-    daemon->signals.fd = signalfd(-1, &taken, SFD_NONBLOCK | SFD_CLOEXEC);
+    if (!signals_block(SIGNAL_BIT(SIGHUP) | SIGNAL_BIT(SIGUSR1), error))
+        return false;
+    daemon->signals.fd = signals_fd();
     daemon->clock.fd = timerfd_create(CLOCK_REALTIME, TFD_NONBLOCK | TFD_CLOEXEC);
-    return (daemon->signals.fd >= 0 && daemon->clock.fd >= 0 &&
-            loop_add(daemon->loop, &daemon->signals, EPOLLIN) &&
+    return (daemon->clock.fd >= 0 && loop_add(daemon->loop, &daemon->signals, EPOLLIN) &&
             loop_add(daemon->loop, &daemon->clock, EPOLLIN)) ||
            error_set(error, "cannot watch the clock and signals: %s", strerror(errno));
 }
@@ -219,20 +205,20 @@ static bool collect(struct daemon *daemon, const struct config *config, struct e
     const struct sampler_client client = {.put = on_record,
                                           .done = on_sample,
                                           .count_task = on_task,
-                                          .ask_for_sample = on_wish,
+                                          .ask_for_sample = on_sample_request,
                                           .context = daemon};
 
-    daemon->outlet = daemon_output_open(daemon->loop, config, error);
-    if (daemon->outlet == NULL)
+    daemon->output = daemon_output_open(daemon->loop, config, error);
+    if (daemon->output == NULL)
         return false;
-    daemon->control = control_open(daemon->loop, daemon->outlet, config, on_notice, daemon);
+    daemon->control = control_open(daemon->loop, daemon->output, config, on_notice, daemon);
     daemon->sampler = sampler_open(daemon->loop, sources, daemon->options->root, client);
     sampler_configure(daemon->sampler, config);
     control_lend_sample(daemon->control, sampler_sample(daemon->sampler));
 
     const struct moment start = read_clocks();
     daemon->schedule.read_boot_ms = start.boot_ms;
-    plan(daemon, config->epoch_ms, start);
+    arm_timer(daemon, config->epoch_ms, start);
     daemon->sampling = true;
     sampler_take(daemon->sampler, start.wall_ms, ABSENT);
     loop_run(daemon->loop);
@@ -240,27 +226,27 @@ static bool collect(struct daemon *daemon, const struct config *config, struct e
     control_close(daemon->control);
     sampler_close(daemon->sampler);
     /* A service that is told to stop has not failed, even if its output is away. */
-    return daemon_output_close(daemon->outlet) || daemon->last_sample ||
+    return daemon_output_close(daemon->output) || daemon->last_sample ||
            error_set(error, "not every sample reached the output");
 }
 
-bool daemon_run(const struct options *options, struct config *config, struct error *error)
+bool daemon_run(const struct daemon_options *options, struct config *config, struct error *error)
 {
     struct daemon daemon = {
         .options = options,
         .config = config,
         .loop = loop_open(error),
-        .clock = {.ready = on_clock, .context = &daemon},
+        .clock = {.fd = -1, .ready = on_clock, .context = &daemon},
         .signals = {.ready = on_signal, .context = &daemon},
-        .resume = {.expired = proceed, .context = &daemon},
+        .resume = {.expired = run_pending, .context = &daemon},
     };
 
     if (daemon.loop == NULL)
         return false;
 
     const bool done = watch_clock_and_signals(&daemon, error) && collect(&daemon, config, error);
-    close(daemon.clock.fd);
-    close(daemon.signals.fd);
+    if (daemon.clock.fd >= 0)
+        close(daemon.clock.fd);
     loop_close(daemon.loop);
     return done;
 }

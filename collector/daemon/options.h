@@ -4,26 +4,22 @@
 
 #include "lib/config/config.h"
 
-enum action { ACTION_COLLECT, ACTION_PROBE, ACTION_HELP, ACTION_VERSION };
-
 /* It borrows from argv. A flag that was not given is NULL, but the root is then "". */
-struct options {
-    enum action action;
+struct daemon_options {
     const char *config_path;
     const char *epoch;
     const char *awake;
     const char *output;
     const char *root;
     int64_t count; /* 0: no end */
+    bool probes;
     bool keeps_capabilities;
 };
 
-/* A failure is wrong usage. */
-MUST_CHECK bool options_parse(struct options *options, int argc, char **argv, struct error *error);
+/* Exits after --help, --version or wrong usage. */
+struct daemon_options daemon_options_parse(int argc, char **argv);
 
-MUST_CHECK bool options_load_config(const struct options *options, struct config *config,
-                                    struct error *error);
-
-void options_print_help(void);
+MUST_CHECK bool daemon_options_load_config(const struct daemon_options *options,
+                                           struct config *config, struct error *error);
 
 #endif

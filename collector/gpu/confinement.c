@@ -3,20 +3,25 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/sysmacros.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "collector/gpu/device_filter.h"
 #include "collector/sampler/listing.h"
 #include "collector/sampler/scan.h"
+#include "lib/base/subprocess.h"
 
 #define CGROUP_PATH "/sys/fs/cgroup"
 #define ALLOWS_ALL "a *:* rwm"
 
-struct visit {
+struct probe {
+    const struct reader *reader;
+    int cgroup; /* the job's folder, open */
+    const struct device_files *files;
+};
+
+struct probe_result {
     int cause; /* an errno, or 0 */
     uint64_t allowed;
 };
@@ -51,50 +56,38 @@ static bool has_started_step(struct folder *job)
     return false;
 }
 
-/* access() meets the cgroup's rules without opening the device. */
-static struct visit look_from_inside(const struct reader *reader, int job,
-                                     const struct device_files *files)
+/* Runs in a child. access() is subject to the cgroup's rules, and does not open the device. */
+static void probe_in_cgroup(const void *context, void *reply)
 {
-    const int tasks = openat(job, "tasks", O_WRONLY | O_CLOEXEC);
-    struct visit visit = {0};
+    const struct probe *probe = context;
+    struct probe_result *result = reply;
+    const int tasks = openat(probe->cgroup, "tasks", O_WRONLY | O_CLOEXEC);
     char path[PATH_MAX];
 
-    if (tasks < 0 || write(tasks, "0", 1) != 1)
-        return (struct visit){.cause = errno};
-    for (size_t i = 0; i < files->count; i++) {
-        if (access(reader_path(reader, path, "%s", files->paths[i]), R_OK | W_OK) == 0)
-            visit.allowed |= UINT64_C(1) << i;
-        else if (errno != EPERM)
-            visit.cause = errno;
+    if (tasks < 0 || write(tasks, "0", 1) != 1) {
+        result->cause = errno;
+        return;
     }
-    return visit;
+    for (size_t i = 0; i < probe->files->count; i++) {
+        if (access(reader_path(probe->reader, path, "%s", probe->files->paths[i]), R_OK | W_OK) ==
+            0)
+            result->allowed |= UINT64_C(1) << i;
+        else if (errno != EPERM)
+            result->cause = errno;
+    }
 }
 
 /*
  * Slurm allows everything and then denies the cards of others, and the kernel does not list what
  * is denied. So a process joins the job's devices cgroup, and no other, for a moment.
  */
-static struct visit pay_visit(const struct reader *reader, int job,
-                              const struct device_files *files)
+static struct probe_result probe_devices(const struct probe *probe)
 {
-    struct visit visit = {.cause = ECHILD};
-    int ends[2];
+    struct probe_result result = {0};
 
-    if (pipe2(ends, O_CLOEXEC) != 0)
-        return (struct visit){.cause = errno};
-
-    const pid_t pid = fork();
-    if (pid == 0) {
-        visit = look_from_inside(reader, job, files);
-        _exit(write(ends[1], &visit, sizeof visit) == sizeof visit ? EXIT_SUCCESS : EXIT_FAILURE);
-    }
-    close(ends[1]);
-    if (pid < 0 || read(ends[0], &visit, sizeof visit) != sizeof visit)
-        visit.cause = ECHILD;
-    if (pid > 0)
-        waitpid(pid, NULL, 0);
-    close(ends[0]);
-    return visit;
+    if (!subprocess_call(0, probe_in_cgroup, probe, &result, sizeof result, -1))
+        result.cause = ECHILD;
+    return result;
 }
 
 static bool read_v1(const struct reader *reader, const struct node_job *job,
@@ -104,7 +97,7 @@ static bool read_v1(const struct reader *reader, const struct node_job *job,
     char path[PATH_MAX];
     char list[8192];
     struct folder folder;
-    struct visit visit = {0};
+    struct probe_result result = {0};
 
     snprintf(path, sizeof path, CGROUP_PATH "/devices/%s", job->cgroup);
     if (!listing_open(&folder, reader, path))
@@ -112,16 +105,16 @@ static bool read_v1(const struct reader *reader, const struct node_job *job,
                error_set(error, "cannot open %s%s: %s", reader->root, path, strerror(errno));
     if (has_started_step(&folder)) {
         if (!folder_read(folder.fd, "devices.list", list, sizeof list))
-            visit.cause = errno;
+            result.cause = errno;
         else if (strstr(list, ALLOWS_ALL) != NULL)
-            visit = pay_visit(reader, folder.fd, files);
+            result = probe_devices(&(struct probe){reader, folder.fd, files});
         for (size_t i = 0; i < files->count; i++)
-            visit.allowed |= (uint64_t)list_allows(list, files->numbers[i]) << i;
-        *confinement = (struct confinement){visit.cause == 0, visit.allowed};
+            result.allowed |= (uint64_t)list_allows(list, files->numbers[i]) << i;
+        *confinement = (struct confinement){result.cause == 0, result.allowed};
     }
     folder_close(&folder);
-    return visit.cause == 0 || error_set(error, "cannot try the devices from within %s%s: %s",
-                                         reader->root, path, strerror(visit.cause));
+    return result.cause == 0 || error_set(error, "cannot try the devices from within %s%s: %s",
+                                          reader->root, path, strerror(result.cause));
 }
 
 bool confinement_read(const struct reader *reader, const struct node_job *job,

@@ -13,16 +13,12 @@ bool pfm_encode(const struct event_set *set, struct pfm_answer answers[SET_MOST_
 #else
 
 #include <dlfcn.h>
-#include <errno.h>
 #include <perfmon/pfmlib_perf_event.h>
-#include <poll.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
-#include <unistd.h>
+
+#include "lib/base/subprocess.h"
 
 #define LIBRARY "libpfm.so.4"
 #define DEADLINE_MS 5000
@@ -46,8 +42,11 @@ static void encode_one(void *library, const char *name, struct pfm_answer *answe
     answer->encoding = (struct encoding){attr.type, {attr.config, attr.config1, attr.config2}};
 }
 
-static void encode_all(const struct event_set *set, struct reply *reply)
+static void encode_all(const void *context, void *result)
 {
+    const struct event_set *set = context;
+    struct reply *reply = result;
+
     /* The set was chosen for this CPU, which may be newer than the library's list of models. */
     setenv("LIBPFM_ENCODE_INACTIVE", "1", 1);
 
@@ -62,37 +61,13 @@ static void encode_all(const struct event_set *set, struct reply *reply)
     }
 }
 
-static bool await_reply(int fd, pid_t child, struct reply *reply)
-{
-    const bool has_come = poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, DEADLINE_MS) == 1;
-    const bool is_whole = has_come && recv(fd, reply, sizeof *reply, 0) == sizeof *reply;
-
-    kill(child, SIGKILL);
-    waitpid(child, NULL, has_come ? 0 : WNOHANG);
-    return is_whole;
-}
-
 bool pfm_encode(const struct event_set *set, struct pfm_answer answers[SET_MOST_EVENTS],
                 struct error *error)
 {
     struct reply reply = {0};
-    int ends[2];
 
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
-        return error_set(error, "cannot make a channel to libpfm4: %s", strerror(errno));
-
-    const pid_t child = fork();
-    if (child == 0) {
-        dup2(ends[1], STDIN_FILENO);
-        closefrom(STDERR_FILENO + 1);
-        encode_all(set, &reply);
-        _exit(send(STDIN_FILENO, &reply, sizeof reply, MSG_NOSIGNAL) < 0);
-    }
-    close(ends[1]);
-
-    const bool has_answered = child > 0 && await_reply(ends[0], child, &reply);
-    close(ends[0]);
-    if (!has_answered)
+    if (!subprocess_call(SUBPROCESS_CLOSE_OTHERS, encode_all, set, &reply, sizeof reply,
+                         DEADLINE_MS))
         return error_set(error, "the process for libpfm4 did not start or did not answer");
     memcpy(answers, reply.answers, sizeof reply.answers);
     return *reply.fault == '\0' || error_set(error, "%s", reply.fault);

@@ -6,13 +6,13 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <termios.h>
 #include <unistd.h>
 
 #include "lib/base/memory.h"
+#include "lib/base/subprocess.h"
 #include "lib/base/text.h"
 
 static bool find(char path[PATH_MAX], const char *name, const char *last_folder)
@@ -29,8 +29,7 @@ static bool find(char path[PATH_MAX], const char *name, const char *last_folder)
     return access(path, X_OK) == 0;
 }
 
-/* To a pipe a program may hold its output back until a buffer is full; to a terminal it does not.
- */
+/* A program may buffer its output to a pipe, but flushes each line to a terminal. */
 static bool open_terminal(int ends[2])
 {
     struct termios modes;
@@ -50,18 +49,10 @@ static bool open_terminal(int ends[2])
     return true;
 }
 
-static _Noreturn void become(const char *path, const char *const *arguments, int input, int output)
+static _Noreturn void exec_tool(const char *path, const char *const *arguments, int input,
+                                int output)
 {
-    sigset_t none;
-
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
-    signal(SIGPIPE, SIG_DFL);
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    dup2(input, STDIN_FILENO);
-    dup2(output, STDOUT_FILENO);
-    dup2(output, STDERR_FILENO);
-    closefrom(STDERR_FILENO + 1);
+    subprocess_set_descriptors((int[]){input, output, output}, 3);
     setenv("LC_ALL", "C", 1);
     execv(path, (char *const *)arguments);
     dprintf(STDERR_FILENO, "cannot run %s: %s\n", path, strerror(errno));
@@ -82,9 +73,10 @@ bool vendor_tool_start(struct vendor_tool *tool, const char *folder, const char 
         return error_set(error, "cannot make an input for %s: %s", path, strerror(errno));
 
     const bool has_output = open_terminal(output);
-    const pid_t pid = has_output ? fork() : -1;
+    const pid_t pid =
+        has_output ? subprocess_fork(SUBPROCESS_KILL_WITH_PARENT | SUBPROCESS_RESET_SIGNALS) : -1;
     if (pid == 0)
-        become(path, arguments, input[1], output[1]);
+        exec_tool(path, arguments, input[1], output[1]);
     if (pid < 0)
         error_set(error, "cannot start %s on a terminal: %s", path, strerror(errno));
     close(input[1]);
@@ -139,10 +131,10 @@ bool vendor_tool_finish(struct vendor_tool *tool, struct error *error)
 
 void vendor_tool_stop(struct vendor_tool *tool)
 {
-    struct error unheeded;
+    struct error ignored;
 
     if (tool->pid == 0)
         return;
     kill(tool->pid, SIGKILL);
-    vendor_tool_finish(tool, &unheeded);
+    vendor_tool_finish(tool, &ignored);
 }

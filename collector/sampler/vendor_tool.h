@@ -23,7 +23,7 @@ struct vendor_tool {
 MUST_CHECK bool vendor_tool_start(struct vendor_tool *tool, const char *folder,
                                   const char *const *arguments, struct error *error);
 
-/* A tool that has ended takes nothing, which shows when its output ends. */
+/* Errors are ignored: a tool that has exited is noticed when its output ends. */
 void vendor_tool_write(const struct vendor_tool *tool, const char *text);
 
 /* The next line without its end, or the next piece of a very long one. NULL after the last. */

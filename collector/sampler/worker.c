@@ -6,13 +6,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "collector/sampler/wire.h"
 #include "collector/sampler/worker_child.h"
+#include "lib/base/subprocess.h"
 
 struct worker {
     struct loop *loop;
@@ -28,11 +27,11 @@ struct worker {
     int64_t deadline_ms;
     unsigned topology_version; /* of the copy that the child got */
     int64_t cpu_us;
-    int64_t started_by_ms; /* until it has answered: how long a slow start is borne */
-    bool owes_answer;      /* its first, whose deadline has passed */
+    int64_t start_deadline_ms; /* the deadline for its first answer; 0 once that has come */
+    bool owes_answer;          /* its first answer missed its sample, and is still to come */
     struct wire_request *request;
-    size_t request_size;     /* the room that it has */
-    struct wire_packet node; /* it lends its texts to the sample */
+    size_t request_size;     /* allocated bytes */
+    struct wire_packet node; /* the sample borrows its texts */
 };
 
 static void stop_waiting(struct worker *worker)
@@ -53,24 +52,14 @@ static void end_child(struct worker *worker)
 }
 
 /* A killed child and the tools that it ran are gone in a moment, unless stuck in the kernel. */
-static bool reap(struct worker *worker, int patience_ms)
+static bool reap(struct worker *worker, int timeout_ms)
 {
-    while (worker->pid != 0) {
-        const pid_t ended = waitpid(-worker->pid, NULL, WNOHANG);
-
-        if (ended > 0)
-            continue;
-        if (ended < 0)
-            worker->pid = 0;
-        else if (patience_ms-- > 0)
-            usleep(1000);
-        else
-            return false;
-    }
-    return true;
+    if (worker->pid != 0 && subprocess_reap(-worker->pid, timeout_ms))
+        worker->pid = 0;
+    return worker->pid == 0;
 }
 
-static void give_up(struct worker *worker, const char *what)
+static void fail(struct worker *worker, const char *what)
 {
     struct error failure;
 
@@ -127,12 +116,12 @@ static void take_last(struct worker *worker, const struct wire_packet *packet)
 
     stop_waiting(worker);
     worker->cpu_us = packet->cpu_us;
-    worker->started_by_ms = 0;
+    worker->start_deadline_ms = 0;
     error_set(&failure, "%.*s", (int)sizeof failure.message - 1, packet->texts);
     worker->answered(worker->context, packet->type == WIRE_FAILED ? &failure : NULL, cpu_us);
 }
 
-/* One packet a turn, so that a child which never stops talking still meets its deadline. */
+/* One packet per wake-up, so that a child which never stops sending still meets its deadline. */
 static void on_packet(void *context, uint32_t events)
 {
     struct worker *worker = context;
@@ -143,11 +132,11 @@ static void on_packet(void *context, uint32_t events)
     if (got < 0 && errno == EAGAIN)
         return;
     if (got <= 0)
-        give_up(worker, "died");
+        fail(worker, "died");
     else if (got == sizeof packet && (packet.type == WIRE_DONE || packet.type == WIRE_FAILED))
         take_last(worker, &packet);
     else if (got != sizeof packet || !take_record(worker, &packet))
-        give_up(worker, "sent something that is not an answer");
+        fail(worker, "sent something that is not an answer");
 }
 
 static void on_deadline(void *context)
@@ -155,7 +144,7 @@ static void on_deadline(void *context)
     struct worker *worker = context;
     struct error what;
 
-    if (clock_steady_ms() < worker->started_by_ms) {
+    if (clock_steady_ms() < worker->start_deadline_ms) {
         stop_waiting(worker);
         worker->owes_answer = true;
         error_set(&what, "its process %d is still starting", (int)worker->pid);
@@ -163,43 +152,33 @@ static void on_deadline(void *context)
         return;
     }
     error_set(&what, "did not answer within %" PRId64 " ms", worker->deadline_ms);
-    give_up(worker, what.message);
+    fail(worker, what.message);
 }
 
+/*
+ * The child leads a process group, so that its tools are killed and reaped with it. The signals
+ * that this process blocks stay blocked, so the child is still there for the last sample.
+ */
 static bool start_child(struct worker *worker, struct error *error)
 {
-    const pid_t parent = getpid();
-    int ends[2];
+    const pid_t pid =
+        subprocess_fork_with_channel(SUBPROCESS_OWN_GROUP | SUBPROCESS_ADOPT_ORPHANS |
+                                         SUBPROCESS_KILL_WITH_PARENT | SUBPROCESS_CLOSE_OTHERS,
+                                     &worker->channel.fd, "its process", error);
 
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
-        return error_set(error, "cannot make a channel to its process: %s", strerror(errno));
-
-    /* The child leads a process group, so that its tools are ended and waited for with it. */
-    prctl(PR_SET_CHILD_SUBREAPER, 1);
-
-    const pid_t pid = fork();
-    if (pid == 0) {
-        setpgid(0, 0);
-        close(ends[0]);
-        worker_child_run(worker->source, worker->reader, worker->sample, ends[1], parent);
-    }
-    if (pid < 0) {
-        error_set(error, "cannot start its process: %s", strerror(errno));
-        close(ends[0]);
-    } else {
-        setpgid(pid, pid);
-        worker->pid = pid;
-        worker->started_by_ms = clock_steady_ms() + worker->source->start_ms;
-        worker->channel.fd = ends[0];
-        worker->topology_version = worker->sample->topology.version;
-        worker->cpu_us = 0;
-    }
-    close(ends[1]);
-    return pid > 0;
+    if (pid < 0)
+        return false;
+    if (pid == 0)
+        worker_child_run(worker->source, worker->reader, worker->sample, worker->channel.fd);
+    worker->pid = pid;
+    worker->start_deadline_ms = clock_steady_ms() + worker->source->start_ms;
+    worker->topology_version = worker->sample->topology.version;
+    worker->cpu_us = 0;
+    return true;
 }
 
 /* Throws away what has come of an answer that was too late for its sample. */
-static bool catch_up(struct worker *worker, struct error *error)
+static bool discard_late_answer(struct worker *worker, struct error *error)
 {
     struct wire_packet packet;
     ssize_t got;
@@ -207,17 +186,17 @@ static bool catch_up(struct worker *worker, struct error *error)
     while ((got = recv(worker->channel.fd, &packet, sizeof packet, MSG_DONTWAIT)) > 0) {
         if (packet.type != WIRE_RECORD) {
             worker->owes_answer = false;
-            worker->started_by_ms = 0;
+            worker->start_deadline_ms = 0;
             return true;
         }
     }
-    if (got < 0 && clock_steady_ms() < worker->started_by_ms)
+    if (got < 0 && clock_steady_ms() < worker->start_deadline_ms)
         return error_set(error, "its process %d is still starting", (int)worker->pid);
     end_child(worker);
     return error_set(error, "its process %d did not finish starting", (int)worker->pid);
 }
 
-static bool have_child(struct worker *worker, struct error *error)
+static bool ensure_child(struct worker *worker, struct error *error)
 {
     const bool outdated =
         worker->channel.fd >= 0 && worker->topology_version != worker->sample->topology.version;
@@ -225,7 +204,7 @@ static bool have_child(struct worker *worker, struct error *error)
     if (outdated)
         end_child(worker);
     if (worker->channel.fd >= 0)
-        return !worker->owes_answer || catch_up(worker, error);
+        return !worker->owes_answer || discard_late_answer(worker, error);
     /* Never a second one beside a stuck one: on a dead file system they would pile up. */
     if (!reap(worker, outdated ? 100 : 0))
         return error_set(error, "its process %d is stuck in the kernel", (int)worker->pid);
@@ -265,7 +244,7 @@ bool worker_ask(struct worker *worker, int64_t deadline_ms, struct error *error)
 {
     const size_t size = write_request(worker);
 
-    if (!have_child(worker, error))
+    if (!ensure_child(worker, error))
         return false;
     if (send(worker->channel.fd, worker->request, size, MSG_DONTWAIT | MSG_NOSIGNAL) < 0 ||
         !loop_add(worker->loop, &worker->channel, EPOLLIN)) {

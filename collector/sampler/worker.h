@@ -1,4 +1,4 @@
-/* A source that is read by a long-lived child process, as the event loop sees it. */
+/* Reads a source that can hang in a long-lived child process: the parent's side. */
 #ifndef GRIDLOG_COLLECTOR_SAMPLER_WORKER_H
 #define GRIDLOG_COLLECTOR_SAMPLER_WORKER_H
 
@@ -16,7 +16,7 @@ struct worker *worker_open(struct loop *loop, const struct source *source, struc
 
 /*
  * Has the child fill in the sample, starting one if there is none. If that succeeds, the loop
- * calls `answered` once, by the deadline. A child that is late, dies or talks nonsense is ended.
+ * calls `answered` once, by the deadline. A child that is late, dies or sends garbage is killed.
  */
 MUST_CHECK bool worker_ask(struct worker *worker, int64_t deadline_ms, struct error *error);
 

@@ -1,7 +1,6 @@
 #include "collector/sampler/worker_child.h"
 
 #include <poll.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,9 +14,11 @@
 
 #define REQUEST_SIZE (sizeof(struct wire_request) + WIRE_JOBS_MAX * sizeof(struct wire_job))
 
+static int channel;
+
 static void send_packet(const struct wire_packet *packet)
 {
-    if (send(WORKER_CHILD_CHANNEL, packet, sizeof *packet, MSG_NOSIGNAL) < 0)
+    if (send(channel, packet, sizeof *packet, MSG_NOSIGNAL) < 0)
         _exit(EXIT_FAILURE);
 }
 
@@ -53,31 +54,16 @@ static bool answer(const struct source *source, void *state, struct reader *read
     return last.type == WIRE_DONE;
 }
 
-/* The signals that the parent blocks stay blocked, so a child is there for the last sample. */
-static void detach(const struct source *source, int channel, pid_t parent)
-{
-    char title[16];
-
-    snprintf(title, sizeof title, "gridlogd:%.6s", source->name);
-    prctl(PR_SET_NAME, title);
-    if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent ||
-        dup2(channel, WORKER_CHILD_CHANNEL) < 0)
-        _exit(EXIT_FAILURE);
-    /* Standard output may be carrying lines, and a library may print. */
-    dup2(STDERR_FILENO, STDOUT_FILENO);
-    closefrom(WORKER_CHILD_CHANNEL + 1);
-}
-
 /* Returns the request's size, or 0 when the parent has gone. */
 static size_t await_request(const struct source *source, void *state, bool is_open,
                             struct reader *reader, struct wire_request *request)
 {
-    struct pollfd channel = {.fd = WORKER_CHILD_CHANNEL, .events = POLLIN};
+    struct pollfd watched = {.fd = channel, .events = POLLIN};
 
-    while (is_open && source->tend != NULL && poll(&channel, 1, (int)source->tend_ms(state)) == 0)
+    while (is_open && source->tend != NULL && poll(&watched, 1, (int)source->tend_ms(state)) == 0)
         source->tend(state, reader);
 
-    const ssize_t got = recv(WORKER_CHILD_CHANNEL, request, REQUEST_SIZE, 0);
+    const ssize_t got = recv(channel, request, REQUEST_SIZE, 0);
     return got >= (ssize_t)sizeof *request ? (size_t)got : 0;
 }
 
@@ -95,15 +81,18 @@ static void lend_jobs(struct sample *sample, struct node_job *jobs, const struct
 }
 
 void worker_child_run(const struct source *source, struct reader *reader, struct sample *sample,
-                      int channel, pid_t parent)
+                      int channel_fd)
 {
     void *state = memory_zeroed(1, source->state_size);
     struct wire_request *request = memory_zeroed(1, REQUEST_SIZE);
     struct node_job *jobs = memory_zeroed(source->needs_jobs ? WIRE_JOBS_MAX : 1, sizeof *jobs);
     struct log_pause pause = {0};
     bool is_open = false;
+    char title[16];
 
-    detach(source, channel, parent);
+    snprintf(title, sizeof title, "gridlogd:%.6s", source->name);
+    prctl(PR_SET_NAME, title);
+    channel = channel_fd;
     sample->put = send_record;
     sample->context = &pause;
     for (size_t size; (size = await_request(source, state, is_open, reader, request)) > 0;) {

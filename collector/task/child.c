@@ -6,12 +6,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "lib/base/log.h"
 #include "lib/base/number.h"
+#include "lib/base/subprocess.h"
 
 #define EXIT_CANNOT_EXECUTE 126
 #define EXIT_NOT_FOUND 127
@@ -45,7 +47,7 @@ bool child_start(struct child *child, char **command, struct error *error)
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inherited_action);
 
     *child = (struct child){.signals = signalfd(-1, &taken, SFD_NONBLOCK | SFD_CLOEXEC)};
-    child->pid = child->signals >= 0 ? fork() : -1;
+    child->pid = child->signals >= 0 ? subprocess_fork(0) : -1;
     if (child->pid == 0) {
         sigaction(SIGCHLD, &inherited_action, NULL);
         sigprocmask(SIG_SETMASK, &inherited_mask, NULL);
@@ -60,7 +62,7 @@ bool child_start(struct child *child, char **command, struct error *error)
 }
 
 /* Whoever reads the command's pipes then sees them end when the command closes them. */
-void child_leave_descriptors(struct child *child)
+void child_close_descriptors(struct child *child)
 {
     if (child->signals != SIGNALS_FD) {
         dup2(child->signals, SIGNALS_FD);
@@ -132,6 +134,11 @@ static int64_t io_growth(const struct io_reading *before, const struct io_readin
     return growth >= 0 ? growth : ABSENT;
 }
 
+static int64_t microseconds(struct timeval time)
+{
+    return (int64_t)time.tv_sec * 1000000 + time.tv_usec;
+}
+
 /*
  * Only root can read a finished process's /proc/PID/io. But reaping adds those counts to the
  * parent's own, so they are the growth across the wait, less the first reading itself.
@@ -140,17 +147,21 @@ static bool reap(struct child *child)
 {
     struct io_reading before;
     struct io_reading after;
+    struct rusage usage;
 
     read_own_io(&before);
-    if (wait4(child->pid, &child->status, WNOHANG, &child->usage) != child->pid)
+    if (wait4(child->pid, &child->status, WNOHANG, &usage) != child->pid)
         return false;
     read_own_io(&after);
+    child->user_us = microseconds(usage.ru_utime);
+    child->system_us = microseconds(usage.ru_stime);
+    child->rss_peak_bytes = (int64_t)usage.ru_maxrss * 1024;
     child->read_bytes = io_growth(&before, &after, "rchar:", before.length);
     child->written_bytes = io_growth(&before, &after, "wchar:", 0);
     return true;
 }
 
-bool child_attend(struct child *child)
+bool child_update(struct child *child)
 {
     struct signalfd_siginfo info;
     bool has_changed = false;
@@ -162,7 +173,7 @@ bool child_attend(struct child *child)
     return has_changed && reap(child);
 }
 
-int child_imitate_end(const struct child *child)
+int child_propagate_exit(const struct child *child)
 {
     if (WIFEXITED(child->status))
         return WEXITSTATUS(child->status);

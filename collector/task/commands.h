@@ -1,30 +1,42 @@
-/* The commands of gridlog-task. Each gets its own name as argv[0], and returns the exit status. */
+/* The subcommands of gridlog-task, and their options. */
 #ifndef GRIDLOG_COLLECTOR_TASK_COMMANDS_H
 #define GRIDLOG_COLLECTOR_TASK_COMMANDS_H
 
 #include <stdint.h>
 
-#include "lib/base/error.h"
+#include "lib/base/options.h"
 
-/* In place of an exit status, while options are parsed. */
-#define GO_ON (-1)
+enum task_option {
+    OPT_BATCH,
+    OPT_NAME,
+    OPT_ACCOUNT,
+    OPT_CPUS,
+    OPT_PUBLISH_OUTPUT,
+    OPT_TIMEOUT,
+    OPT_UNTIL,
+    OPT_EPOCH,
+    OPT_AWAKE,
+    OPT_PROFILE_OUTPUT,
+    OPT_JOB,
+    OPT_CONTROL,
+    OPT_CONFIG,
+};
 
-int run_main(int argc, char **argv);
-int publish_main(int argc, char **argv);
-int suspend_main(int argc, char **argv);
-int profile_main(int argc, char **argv);
+struct arguments {
+    const char *given[OPTIONS_MAX]; /* by task_option */
+    char **operands;
+    bool is_hpcmd; /* the program was run as hpcmd_suspend or hpcmd_slurm */
+};
 
-/* The program's other names, under which it is those two commands. */
-#define SUSPEND_ALIAS "hpcmd_suspend"
-#define PROFILE_ALIAS "hpcmd_slurm"
+extern const struct program task_program;
 
-/* What the commands share. Those that return int return the exit status. */
-int usage_help(void);
-int usage_version(void);
-int usage_error(const char *format, ...) PRINTF_LIKE(1, 2);
+#define USAGE_ERROR(...) options_usage_error(&task_program, __VA_ARGS__)
 
-/* For what getopt_long did not know (`?`) or found without its value (`:`). */
-int usage_bad_option(int option, char **argv);
+/* Each returns the exit status. */
+int run_main(const struct arguments *arguments);
+int publish_main(const struct arguments *arguments);
+int suspend_main(const struct arguments *arguments);
+int profile_main(const struct arguments *arguments);
 
 /* The socket that the flag, which may be NULL, or the environment names; else NULL. */
 const char *named_control_socket(const char *flag);

@@ -12,14 +12,14 @@
 #define DRAIN_STEP_MS 100
 #define NOTICE_AFTER_MS (5 * SECOND_MS)
 
-static bool collector_took(const struct destination *destination, enum client_result result,
-                           struct error *error)
+static bool check_result(const struct destination *destination, enum client_result result,
+                         struct error *error)
 {
     return result == CLIENT_OK ||
            error_wrap(error, "cannot publish to the collector at %s", destination->control);
 }
 
-static bool greet_collector(struct destination *destination, struct error *error)
+static bool connect_to_collector(struct destination *destination, struct error *error)
 {
     struct packet greeting;
 
@@ -28,27 +28,27 @@ static bool greet_collector(struct destination *destination, struct error *error
         const struct error cause = *error;
 
         error_set(error, "%s; start gridlogd, or use --control or --output", cause.message);
-        return collector_took(destination, CLIENT_GONE, error);
+        return check_result(destination, CLIENT_GONE, error);
     }
     packet_begin(&greeting, VERB_PUBLISHER);
-    return collector_took(
+    return check_result(
         destination, client_ask(destination->fd, &greeting, destination->timeout_ms, error), error);
 }
 
-static void say_waiting(const struct destination *destination)
+static void log_waiting(const struct destination *destination)
 {
     log_say("waiting for the collector at %s, which is stopped or held up by its output",
             destination->control);
 }
 
-static enum client_result send_patiently(const struct destination *destination,
-                                         const struct packet *packet, struct error *error)
+static enum client_result send_blocking(const struct destination *destination,
+                                        const struct packet *packet, struct error *error)
 {
     const enum client_result result = client_send(destination->fd, packet, NOTICE_AFTER_MS, error);
 
     if (result != CLIENT_TIMED_OUT)
         return result;
-    say_waiting(destination);
+    log_waiting(destination);
     return client_send(destination->fd, packet, CLIENT_NO_TIMEOUT, error);
 }
 
@@ -58,34 +58,33 @@ static bool put_to_collector(struct destination *destination, const struct recor
     struct packet packet;
 
     /* A collector that was restarted between two samples has lost none. */
-    if (!destination->is_unsettled &&
-        client_await_reply(destination->fd, 0, error) == CLIENT_GONE) {
+    if (!destination->needs_flush && client_await_reply(destination->fd, 0, error) == CLIENT_GONE) {
         close(destination->fd);
-        if (!greet_collector(destination, error))
+        if (!connect_to_collector(destination, error))
             return false;
     }
     packet_begin(&packet, VERB_SAMPLE);
     packet_add_record(&packet, sample);
-    return collector_took(destination, send_patiently(destination, &packet, error), error);
+    return check_result(destination, send_blocking(destination, &packet, error), error);
 }
 
-static bool settle_collector(const struct destination *destination, struct error *error)
+static bool flush_collector(const struct destination *destination, struct error *error)
 {
     struct packet sync;
 
     packet_begin(&sync, VERB_SYNC);
 
-    enum client_result result = send_patiently(destination, &sync, error);
+    enum client_result result = send_blocking(destination, &sync, error);
     if (result == CLIENT_OK)
         result = client_await_reply(destination->fd, NOTICE_AFTER_MS, error);
     if (result == CLIENT_TIMED_OUT) {
-        say_waiting(destination);
+        log_waiting(destination);
         result = client_await_reply(destination->fd, CLIENT_NO_TIMEOUT, error);
     }
-    return collector_took(destination, result, error);
+    return check_result(destination, result, error);
 }
 
-static bool settle_output(const struct destination *destination, struct error *error)
+static bool flush_output(const struct destination *destination, struct error *error)
 {
     int64_t give_up_at = clock_steady_ms() + destination->timeout_ms;
 
@@ -106,7 +105,7 @@ bool destination_open(struct destination *destination, struct error *error)
 {
     destination->fd = -1;
     if (destination->output == NULL)
-        return greet_collector(destination, error);
+        return connect_to_collector(destination, error);
     destination->producer = producer_open(destination->output, error);
     return destination->producer != NULL;
 }
@@ -120,19 +119,19 @@ bool destination_put(struct destination *destination, struct record *sample, str
     } else {
         producer_put(destination->producer, sample);
         is_put = producer_waiting_bytes(destination->producer) < WAITING_MAX_BYTES ||
-                 settle_output(destination, error);
+                 flush_output(destination, error);
     }
-    destination->is_unsettled = true;
+    destination->needs_flush = true;
     return is_put;
 }
 
 bool destination_settle(struct destination *destination, struct error *error)
 {
-    if (!destination->is_unsettled)
+    if (!destination->needs_flush)
         return true;
-    destination->is_unsettled = false;
-    return destination->output == NULL ? settle_collector(destination, error)
-                                       : settle_output(destination, error);
+    destination->needs_flush = false;
+    return destination->output == NULL ? flush_collector(destination, error)
+                                       : flush_output(destination, error);
 }
 
 void destination_close(struct destination *destination)

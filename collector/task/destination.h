@@ -12,7 +12,7 @@ struct destination {
 
     struct producer *producer;
     int fd;
-    bool is_unsettled;
+    bool needs_flush;
 };
 
 /* Close it whatever the result. */

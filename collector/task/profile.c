@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <getopt.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
@@ -18,13 +17,15 @@
 #include "collector/task/commands.h"
 #include "lib/base/log.h"
 #include "lib/base/memory.h"
+#include "lib/base/subprocess.h"
 #include "lib/base/text.h"
 #include "lib/base/times.h"
 #include "lib/control/client.h"
 
 #define DEFAULT_OUTPUT "gridlog-%j-%h.log"
-#define PATIENCE_MS (30 * SECOND_MS)
+#define TIMEOUT_MS (30 * SECOND_MS)
 #define RETRY_MS 5
+#define LISTENER_FD (STDERR_FILENO + 1)
 
 struct rank {
     struct profile profile;
@@ -35,37 +36,8 @@ struct rank {
     char hpcmd_epoch[TIME_TEXT_SIZE];
     char path[CONFIG_TEXT_SIZE];
     struct sockaddr_un address;
-    bool is_first; /* it started the profiler, and speaks for all */
+    bool is_first; /* it started the profiler, and alone prints its notes */
 };
-
-static int take_option(struct rank *rank, int option, char **argv)
-{
-    switch (option) {
-    case 'e':
-        rank->epoch = optarg;
-        return GO_ON;
-    case 'a':
-        rank->awake = optarg;
-        return GO_ON;
-    case 'o':
-        rank->pattern = optarg;
-        return *optarg != '\0' ? GO_ON : usage_error("--output needs the name of a file");
-    case 'j':
-        return number_parse(optarg, 0, &rank->profile.job) && rank->profile.job > 0 &&
-                       rank->profile.job <= UINT32_MAX
-                   ? GO_ON
-                   : usage_error("--job needs a number from 1 to 4294967295, not '%.40s'", optarg);
-    case 'c':
-        rank->config_path = optarg;
-        return GO_ON;
-    case 'h':
-        return usage_help();
-    case 'V':
-        return usage_version();
-    default:
-        return usage_bad_option(option, argv);
-    }
-}
 
 static bool read_duration(const char *variable, int64_t *ms, struct error *error)
 {
@@ -102,33 +74,32 @@ static bool set_times(const struct rank *rank, struct config *config, struct err
            error_set(error, "the time awake is longer than the epoch");
 }
 
-static int parse_options(struct rank *rank, int argc, char **argv)
+static void apply_arguments(struct rank *rank, const struct arguments *arguments)
 {
-    static const struct option options[] = {
-        {"epoch", required_argument, NULL, 'e'},  {"awake", required_argument, NULL, 'a'},
-        {"output", required_argument, NULL, 'o'}, {"job", required_argument, NULL, 'j'},
-        {"config", required_argument, NULL, 'c'}, {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'V'},      {0},
-    };
+    const char *const *given = arguments->given;
+    int64_t *job = &rank->profile.job;
     struct error error;
 
-    for (int option; (option = getopt_long(argc, argv, "+:c:h", options, NULL)) != -1;) {
-        const int status = take_option(rank, option, argv);
-
-        if (status != GO_ON)
-            return status;
-    }
-    if (rank->epoch == NULL && rank->awake == NULL && strcmp(argv[0], PROFILE_ALIAS) == 0 &&
+    rank->config_path = given[OPT_CONFIG];
+    rank->epoch = given[OPT_EPOCH] != NULL ? given[OPT_EPOCH] : "1s";
+    rank->awake = given[OPT_AWAKE];
+    rank->pattern = given[OPT_PROFILE_OUTPUT] != NULL ? given[OPT_PROFILE_OUTPUT] : DEFAULT_OUTPUT;
+    if (*rank->pattern == '\0')
+        USAGE_ERROR("--output needs the name of a file");
+    if (given[OPT_JOB] != NULL &&
+        (!number_parse(given[OPT_JOB], 0, job) || *job < 1 || *job > UINT32_MAX))
+        USAGE_ERROR("--job needs a number from 1 to 4294967295, not '%.40s'", given[OPT_JOB]);
+    if (arguments->is_hpcmd && given[OPT_EPOCH] == NULL && rank->awake == NULL &&
         !take_hpcmd_times(rank, &error))
-        return usage_error("%s", error.message);
-    if (rank->epoch == NULL)
-        rank->epoch = "1s";
+        USAGE_ERROR("%s", error.message);
     if (!set_times(rank, &rank->profile.config, &error))
-        return usage_error("%s", error.message);
-    return optind < argc ? GO_ON : usage_error("name the command to run");
+        USAGE_ERROR("%s", error.message);
+    if (*arguments->operands == NULL)
+        USAGE_ERROR("name the command to run");
+    rank->profile.command = basename(*arguments->operands);
 }
 
-static void take_names(struct config *config)
+static void set_cluster_and_host(struct config *config)
 {
     const char *node = getenv("SLURMD_NODENAME");
     const char *cluster = getenv("SLURM_CLUSTER_NAME");
@@ -168,23 +139,23 @@ static bool name_output(struct rank *rank, struct error *error)
            error_set(error, "the output's name is longer than %zu bytes", sizeof rank->path - 1);
 }
 
-/* An abstract name, which needs no folder and goes with its process. */
+/* An abstract socket address, which needs no folder and vanishes with its process. */
 static void name_socket(struct rank *rank)
 {
     const int64_t step = slurm_number("SLURM_STEP_ID");
-    char *whole = memory_printf("%s %s", rank->profile.config.host, rank->path);
+    char *key = memory_printf("%s %s", rank->profile.config.host, rank->path);
 
     rank->profile.has_other_ranks = step != ABSENT && slurm_number("SLURM_STEP_NUM_TASKS") > 1;
     rank->address.sun_family = AF_UNIX;
     snprintf(rank->address.sun_path + 1, sizeof rank->address.sun_path - 1,
              "gridlog-profile.%u.%" PRId64 ".%" PRId64 ".%" PRIx64, geteuid(), rank->profile.job,
              rank->profile.has_other_ranks ? step : -(int64_t)getpid(),
-             text_hash(whole, strlen(whole)));
-    free(whole);
+             text_hash(key, strlen(key)));
+    free(key);
 }
 
-/* It must not hold the command's pipes open, nor go with the signals that the command gets. */
-static _Noreturn void become_profiler(const struct rank *rank, int listener, const char *output)
+/* It must not hold the command's pipes open, nor die of the signals that the command gets. */
+static _Noreturn void daemonize_profiler(const struct rank *rank, int listener, const char *output)
 {
     const int nowhere = open("/dev/null", O_RDWR);
     struct error error;
@@ -194,17 +165,13 @@ static _Noreturn void become_profiler(const struct rank *rank, int listener, con
     sigprocmask(SIG_BLOCK, &all, NULL);
     signal(SIGCHLD, SIG_DFL);
     setsid();
-    if (fork() != 0)
+    if (subprocess_fork(0) != 0)
         _exit(EXIT_SUCCESS);
-    listener = fcntl(listener, F_DUPFD, STDERR_FILENO + 1);
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        dup2(nowhere, fd);
-    dup2(listener, STDERR_FILENO + 1);
-    closefrom(STDERR_FILENO + 2);
+    subprocess_set_descriptors((int[]){nowhere, nowhere, nowhere, listener}, LISTENER_FD + 1);
 
     struct producer *producer = producer_open(output, &error);
     if (producer != NULL)
-        profiler_run(&rank->profile, STDERR_FILENO + 1, producer);
+        profiler_run(&rank->profile, LISTENER_FD, producer);
     _exit(EXIT_SUCCESS);
 }
 
@@ -214,15 +181,15 @@ static bool start_profiler(struct rank *rank, int listener, struct error *error)
 
     snprintf(output, sizeof output, "file:%s", rank->path);
 
-    /* Tried here, where a failure can be told. */
+    /* Opened here first, since the profiler has no standard error to report a failure on. */
     struct producer *producer = producer_open(output, error);
     if (producer == NULL)
         return false;
     producer_close(producer);
 
-    const pid_t child = fork();
+    const pid_t child = subprocess_fork(0);
     if (child == 0)
-        become_profiler(rank, listener, output);
+        daemonize_profiler(rank, listener, output);
     if (child < 0)
         return error_set(error, "cannot start the profiler: %s", strerror(errno));
     waitpid(child, NULL, 0);
@@ -231,28 +198,28 @@ static bool start_profiler(struct rank *rank, int listener, struct error *error)
 }
 
 /* Whoever binds the name first starts the profiler. Losing that race is no failure. */
-static bool offer_profiler(struct rank *rank, struct error *error)
+static bool ensure_profiler(struct rank *rank, struct error *error)
 {
     const int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     const bool is_ours = bind(fd, (struct sockaddr *)&rank->address, sizeof rank->address) == 0 &&
                          listen(fd, SOMAXCONN) == 0;
-    const bool is_sound =
+    const bool is_ok =
         is_ours ? start_profiler(rank, fd, error)
                 : errno == EADDRINUSE || error_set(error, "cannot listen: %s", strerror(errno));
 
     close(fd);
-    return is_sound;
+    return is_ok;
 }
 
-/* The note is the reply's, or empty. */
-static bool converse(int fd, const struct packet *packet, struct error *note)
+/* Waits for the reply, and copies its note, which may be empty. */
+static bool send_request(int fd, const struct packet *packet, struct error *note)
 {
     struct packet reply;
     struct message message;
     struct error error;
 
     if (!packet_send(packet, fd) ||
-        poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, PATIENCE_MS) != 1 ||
+        poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, TIMEOUT_MS) != 1 ||
         !packet_receive(&reply, fd) || !message_parse(&message, &reply, &error))
         return false;
     error_set(note, "%s", text_or_empty(message_get(&message, "note")));
@@ -270,7 +237,7 @@ static int try_to_join(const struct rank *rank)
     packet_begin(&packet, VERB_JOIN);
     if (connect(fd, (const struct sockaddr *)&rank->address, sizeof rank->address) == 0 &&
         getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) == 0 &&
-        peer.uid == geteuid() && converse(fd, &packet, &note)) {
+        peer.uid == geteuid() && send_request(fd, &packet, &note)) {
         if (rank->is_first && *note.message != '\0')
             log_say("%s", note.message);
         return fd;
@@ -281,18 +248,18 @@ static int try_to_join(const struct rank *rank)
 
 static int join(struct rank *rank, struct error *error)
 {
-    const int64_t give_up_at = clock_steady_ms() + PATIENCE_MS;
+    const int64_t give_up_at = clock_steady_ms() + TIMEOUT_MS;
     struct config *config = &rank->profile.config;
 
     if (!config_read(config, rank->config_path, error) ||
         !config_require(config, "grid collector", error) || !set_times(rank, config, error))
         return -1;
-    take_names(config);
+    set_cluster_and_host(config);
     if (!name_output(rank, error))
         return -1;
     name_socket(rank);
     while (!rank->is_first && clock_steady_ms() < give_up_at) {
-        if (!offer_profiler(rank, error))
+        if (!ensure_profiler(rank, error))
             return -1;
 
         const int fd = try_to_join(rank);
@@ -304,22 +271,17 @@ static int join(struct rank *rank, struct error *error)
     return -1;
 }
 
-static int64_t microseconds(struct timeval time)
-{
-    return (int64_t)time.tv_sec * 1000000 + time.tv_usec;
-}
-
 static void leave(const struct rank *rank, int fd, const struct child *child)
 {
     struct packet packet;
     struct error note;
 
     packet_begin(&packet, VERB_LEAVE);
-    packet_add_number(&packet, "user_us", microseconds(child->usage.ru_utime), 0);
-    packet_add_number(&packet, "system_us", microseconds(child->usage.ru_stime), 0);
+    packet_add_number(&packet, "user_us", child->user_us, 0);
+    packet_add_number(&packet, "system_us", child->system_us, 0);
     packet_add_number(&packet, "read_bytes", child->read_bytes, 0);
     packet_add_number(&packet, "write_bytes", child->written_bytes, 0);
-    if (!converse(fd, &packet, &note))
+    if (!send_request(fd, &packet, &note))
         log_say("the profiler has gone, so %s lacks the command's end", rank->path);
     else if (*note.message != '\0')
         log_say("%s", note.message);
@@ -329,30 +291,26 @@ static void leave(const struct rank *rank, int fd, const struct child *child)
                 rank->profile.job, rank->path);
 }
 
-int profile_main(int argc, char **argv)
+int profile_main(const struct arguments *arguments)
 {
-    struct rank rank = {.pattern = DEFAULT_OUTPUT, .profile.job = slurm_number("SLURM_JOB_ID")};
+    struct rank rank = {.profile.job = slurm_number("SLURM_JOB_ID")};
     struct child child;
     struct error error;
 
     rank.profile.is_in_slurm = rank.profile.job != ABSENT;
     if (!rank.profile.is_in_slurm)
         rank.profile.job = getpid();
-
-    const int status = parse_options(&rank, argc, argv);
-    if (status != GO_ON)
-        return status;
-    rank.profile.command = basename(argv[optind]);
+    apply_arguments(&rank, arguments);
 
     const int fd = join(&rank, &error);
     if (rank.is_first)
         config_warn(&rank.profile.config);
-    if (fd < 0 || !child_start(&child, argv + optind, &error)) {
+    if (fd < 0 || !child_start(&child, arguments->operands, &error)) {
         log_say("%s; the command runs anyway, but is not profiled", error.message);
-        child_execute(argv + optind);
+        child_execute(arguments->operands);
     }
-    while (!child_attend(&child))
+    while (!child_update(&child))
         poll(&(struct pollfd){.fd = child.signals, .events = POLLIN}, 1, -1);
     leave(&rank, fd, &child);
-    return child_imitate_end(&child);
+    return child_propagate_exit(&child);
 }

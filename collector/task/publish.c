@@ -1,6 +1,6 @@
+/* `gridlog-task publish`: reads node samples as JSON lines, and hands them on. */
 #include <errno.h>
 #include <fcntl.h>
-#include <getopt.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -10,7 +10,7 @@
 #include "collector/task/commands.h"
 #include "collector/task/destination.h"
 #include "collector/task/input.h"
-#include "collector/task/sample.h"
+#include "collector/task/json_sample.h"
 #include "lib/base/log.h"
 #include "lib/base/times.h"
 #include "lib/config/config.h"
@@ -34,66 +34,16 @@ static const char *input_name(const struct publish *publish)
     return publish->path != NULL ? publish->path : "standard input";
 }
 
-static int set_timeout(struct destination *destination, const char *text)
+static int parse_timeout(const char *text)
 {
     struct error error;
-    int64_t ms;
+    int64_t ms = DEFAULT_TIMEOUT_MS;
 
-    if (!duration_parse(text, &ms, &error))
-        return usage_error("--timeout: %s", error.message);
+    if (text != NULL && !duration_parse(text, &ms, &error))
+        USAGE_ERROR("--timeout: %s", error.message);
     if (ms < 1 || ms > DAY_MS)
-        return usage_error("--timeout is outside the limits of 1ms to 1d");
-    destination->timeout_ms = (int)ms;
-    return GO_ON;
-}
-
-static int take_option(struct publish *publish, int option, char **argv)
-{
-    struct error error;
-
-    switch (option) {
-    case 'o':
-        publish->destination.output = optarg;
-        return output_check_name(optarg, &error) ? GO_ON : usage_error("%s", error.message);
-    case 't':
-        return set_timeout(&publish->destination, optarg);
-    case 's':
-        publish->destination.control = optarg;
-        return GO_ON;
-    case 'c':
-        publish->config_path = optarg;
-        return GO_ON;
-    case 'h':
-        return usage_help();
-    case 'V':
-        return usage_version();
-    default:
-        return usage_bad_option(option, argv);
-    }
-}
-
-static int parse_options(struct publish *publish, int argc, char **argv)
-{
-    static const struct option options[] = {
-        {"output", required_argument, NULL, 'o'},
-        {"timeout", required_argument, NULL, 't'},
-        {"control", required_argument, NULL, 's'},
-        {"config", required_argument, NULL, 'c'},
-        {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'V'},
-        {0},
-    };
-    int option;
-
-    while ((option = getopt_long(argc, argv, ":c:h", options, NULL)) != -1) {
-        const int status = take_option(publish, option, argv);
-
-        if (status != GO_ON)
-            return status;
-    }
-    if (optind < argc && strcmp(argv[optind], "-") != 0)
-        publish->path = argv[optind];
-    return argc - optind <= 1 ? GO_ON : usage_error("publish reads one file at a time");
+        USAGE_ERROR("--timeout is outside the limits of 1ms to 1d");
+    return (int)ms;
 }
 
 static void refuse_line(struct publish *publish, const struct error *error)
@@ -185,14 +135,23 @@ static bool open_and_publish(struct publish *publish, struct error *error)
     return is_done;
 }
 
-int publish_main(int argc, char **argv)
+int publish_main(const struct arguments *arguments)
 {
-    struct publish publish = {.destination.timeout_ms = DEFAULT_TIMEOUT_MS};
-    const int status = parse_options(&publish, argc, argv);
+    const char *const *given = arguments->given;
+    const char *path = arguments->operands[0];
+    struct publish publish = {
+        .config_path = given[OPT_CONFIG],
+        .path = path != NULL && strcmp(path, "-") != 0 ? path : NULL,
+        .destination = {.output = given[OPT_PUBLISH_OUTPUT],
+                        .control = given[OPT_CONTROL],
+                        .timeout_ms = parse_timeout(given[OPT_TIMEOUT])},
+    };
     struct error error;
 
-    if (status != GO_ON)
-        return status;
+    if (given[OPT_PUBLISH_OUTPUT] != NULL && !output_check_name(given[OPT_PUBLISH_OUTPUT], &error))
+        USAGE_ERROR("%s", error.message);
+    if (path != NULL && arguments->operands[1] != NULL)
+        USAGE_ERROR("publish reads one file at a time");
     signal(SIGPIPE, SIG_IGN);
     if (open_and_publish(&publish, &error))
         return EXIT_SUCCESS;

@@ -2,8 +2,8 @@
 #ifndef GRIDLOG_COLLECTOR_TASK_RANKS_H
 #define GRIDLOG_COLLECTOR_TASK_RANKS_H
 
+#include "collector/task/process_tree.h"
 #include "collector/task/profile.h"
-#include "collector/task/tree.h"
 
 struct member {
     int64_t pid;
@@ -23,7 +23,7 @@ struct ranks {
     int64_t written[TREE_TOTALS];
     int64_t peak_bytes;
     struct process busiest;
-    bool lost_one; /* without word of its end */
+    bool lost_one; /* a rank died without sending its totals */
 };
 
 void ranks_begin(struct ranks *ranks, const struct profile *profile);

@@ -13,7 +13,7 @@
 /* An end that is not answered in this time stays in the socket, and is counted when it is read. */
 #define ANSWER_WAIT_MS 200
 
-/* But a collector believes the start of a long task only while it can see this process. */
+/* But a collector accepts the start of a long task only while it can see this process. */
 #define LONG_TASK_MS (5 * MINUTE_MS)
 #define LONG_ANSWER_WAIT_MS (5 * SECOND_MS)
 
@@ -51,7 +51,7 @@ static enum client_result connect_and_send(struct reporter *reporter, const stru
         reporter->fd >= 0 ? client_send(reporter->fd, packet, 0, error) : CLIENT_GONE;
     if (result != CLIENT_OK)
         disconnect(reporter, result);
-    reporter->was_stated |= result == CLIENT_OK;
+    reporter->start_was_sent |= result == CLIENT_OK;
     return result;
 }
 
@@ -78,7 +78,7 @@ int reporter_timeout_ms(const struct reporter *reporter)
     return (int)number_max(reporter->retry_at_ms - clock_steady_ms(), 0);
 }
 
-void reporter_attend(struct reporter *reporter)
+void reporter_update(struct reporter *reporter)
 {
     enum client_result result = CLIENT_OK;
     struct error error;
@@ -98,7 +98,7 @@ void reporter_attend(struct reporter *reporter)
 static enum client_result reconnect_and_send(struct reporter *reporter, const struct packet *end,
                                              struct error *error)
 {
-    const int64_t give_up_at = clock_steady_ms() + (reporter->was_stated ? RESTART_WAIT_MS : 0);
+    const int64_t give_up_at = clock_steady_ms() + (reporter->start_was_sent ? RESTART_WAIT_MS : 0);
     enum client_result result;
 
     disconnect(reporter, CLIENT_GONE);

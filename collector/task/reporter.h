@@ -1,4 +1,4 @@
-/* Keeps the collector told of one task. Whatever goes wrong, it warns once and barely waits. */
+/* Reports a task's start and end to the collector. On failure it warns once and barely waits. */
 #ifndef GRIDLOG_COLLECTOR_TASK_REPORTER_H
 #define GRIDLOG_COLLECTOR_TASK_REPORTER_H
 
@@ -9,17 +9,17 @@ struct reporter {
     int fd;           /* while it is -1, the next try is due at retry_at_ms */
     int64_t retry_at_ms;
     struct packet running;
-    bool was_stated; /* to some collector, so that without its end it would read as no reply */
+    bool start_was_sent; /* to some collector, so that without its end it would read as no reply */
     bool has_warned;
 };
 
 void reporter_start(struct reporter *reporter, const char *path, const struct record *task);
 
-/* How long a poll of `fd` may last before reporter_attend is due; -1 for ever. */
+/* How long a poll of `fd` may last before reporter_update is due; -1 for ever. */
 int reporter_timeout_ms(const struct reporter *reporter);
 
-/* Notices a lost collector, and states the task again to the next one. */
-void reporter_attend(struct reporter *reporter);
+/* Notices a lost collector, and sends the start again to the next one. */
+void reporter_update(struct reporter *reporter);
 
 /* Sends the end, never twice, and closes. */
 void reporter_finish(struct reporter *reporter, const struct record *task);

@@ -1,4 +1,4 @@
-#include <getopt.h>
+/* `gridlog-task run`: runs a command, and reports its start and end to the collector. */
 #include <inttypes.h>
 #include <poll.h>
 #include <stdio.h>
@@ -26,81 +26,28 @@ struct run {
     char program[TASK_COMMAND_MAX + 1];
 };
 
-static int set_name(struct record *task, int field, const char *text)
+static void set_name(struct record *task, int field, const char *text)
 {
     const struct field *row = &kind_task.fields[field];
 
-    if (strlen(text) > (size_t)row->limit)
-        return usage_error("--%s has %zu bytes, and the limit is %d", row->name, strlen(text),
-                           (int)row->limit);
-    record_set_text(task, field, text);
-    return GO_ON;
+    if (text != NULL && strlen(text) > (size_t)row->limit)
+        USAGE_ERROR("--%s has %zu bytes, and the limit is %d", row->name, strlen(text),
+                    (int)row->limit);
+    if (text != NULL)
+        record_set_text(task, field, text);
 }
 
-static int set_cpus(struct record *task, const char *text)
+static void set_cpus(struct record *task, const char *text)
 {
     const int64_t limit = kind_task.fields[TASK_CPUS].limit;
-    int64_t cpus;
+    int64_t cpus = 1;
 
-    if (!number_parse(text, 0, &cpus) || cpus < 1 || cpus > limit)
-        return usage_error("--cpus needs a whole number from 1 to %d, not '%.40s'", (int)limit,
-                           text);
-    if (cpus > get_nprocs())
+    if (text != NULL && (!number_parse(text, 0, &cpus) || cpus < 1 || cpus > limit))
+        USAGE_ERROR("--cpus needs a whole number from 1 to %d, not '%.40s'", (int)limit, text);
+    if (cpus > 1 && cpus > get_nprocs())
         log_say("--cpus %d is more than this node has; the task is counted with %d", (int)cpus,
                 get_nprocs());
     record_set(task, TASK_CPUS, cpus);
-    return GO_ON;
-}
-
-static int take_option(struct run *run, int option, char **argv)
-{
-    switch (option) {
-    case 'b':
-        return set_name(&run->task, TASK_BATCH, optarg);
-    case 'n':
-        return set_name(&run->task, TASK_NAME, optarg);
-    case 'a':
-        return set_name(&run->task, TASK_ACCOUNT, optarg);
-    case 'p':
-        return set_cpus(&run->task, optarg);
-    case 's':
-        run->control = optarg;
-        return GO_ON;
-    case 'c':
-        run->config_path = optarg;
-        return GO_ON;
-    case 'h':
-        return usage_help();
-    case 'V':
-        return usage_version();
-    default:
-        return usage_bad_option(option, argv);
-    }
-}
-
-static int parse_options(struct run *run, int argc, char **argv)
-{
-    static const struct option options[] = {
-        {"batch", required_argument, NULL, 'b'},
-        {"name", required_argument, NULL, 'n'},
-        {"account", required_argument, NULL, 'a'},
-        {"cpus", required_argument, NULL, 'p'},
-        {"control", required_argument, NULL, 's'},
-        {"config", required_argument, NULL, 'c'},
-        {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'V'},
-        {0},
-    };
-    int option;
-
-    while ((option = getopt_long(argc, argv, "+:c:h", options, NULL)) != -1) {
-        const int status = take_option(run, option, argv);
-
-        if (status != GO_ON)
-            return status;
-    }
-    run->command = argv + optind;
-    return optind < argc ? GO_ON : usage_error("name the command to run, after --");
 }
 
 /* The start of its base name, ending between two UTF-8 characters. */
@@ -129,11 +76,6 @@ static void describe_start(struct run *run)
     record_set(&run->task, TASK_STARTED, clock_wall_ms());
 }
 
-static int64_t microseconds(struct timeval time)
-{
-    return (int64_t)time.tv_sec * 1000000 + time.tv_usec;
-}
-
 static void describe_end(struct record *task, const struct child *child, int64_t duration_ms)
 {
     const char *failure = child->interrupted ? TASK_WITHDRAWN : TASK_FAILED;
@@ -147,12 +89,12 @@ static void describe_end(struct record *task, const struct child *child, int64_t
         record_set(task, TASK_SIGNAL, WTERMSIG(child->status));
     record_set(task, TASK_INPUT_BYTES, child->read_bytes);
     record_set(task, TASK_OUTPUT_BYTES, child->written_bytes);
-    record_set(task, TASK_CPU_USER_US, microseconds(child->usage.ru_utime));
-    record_set(task, TASK_CPU_SYSTEM_US, microseconds(child->usage.ru_stime));
-    record_set(task, TASK_RSS_PEAK_BYTES, (int64_t)child->usage.ru_maxrss * 1024);
+    record_set(task, TASK_CPU_USER_US, child->user_us);
+    record_set(task, TASK_CPU_SYSTEM_US, child->system_us);
+    record_set(task, TASK_RSS_PEAK_BYTES, child->rss_peak_bytes);
 }
 
-/* NULL, after a warning, if it is left to a config that is wrong. */
+/* NULL, after a warning, if only the config names it and the config is wrong. */
 static const char *find_control_socket(const struct run *run, struct config *config)
 {
     const char *named = named_control_socket(run->control);
@@ -168,14 +110,14 @@ static const char *find_control_socket(const struct run *run, struct config *con
 
 static void wait_for_end(struct child *child, struct reporter *reporter)
 {
-    while (!child_attend(child)) {
+    while (!child_update(child)) {
         struct pollfd wanted[] = {
             {.fd = child->signals, .events = POLLIN},
             {.fd = reporter->fd, .events = POLLIN},
         };
 
         poll(wanted, COUNT_OF(wanted), reporter_timeout_ms(reporter));
-        reporter_attend(reporter);
+        reporter_update(reporter);
     }
 }
 
@@ -195,21 +137,27 @@ static int run_task(struct run *run)
     }
 
     const char *control = find_control_socket(run, &config);
-    child_leave_descriptors(&child);
+    child_close_descriptors(&child);
     reporter_start(&reporter, control, &run->task);
     wait_for_end(&child, &reporter);
     describe_end(&run->task, &child, clock_steady_ms() - began);
     reporter_finish(&reporter, &run->task);
-    return child_imitate_end(&child);
+    return child_propagate_exit(&child);
 }
 
-int run_main(int argc, char **argv)
+int run_main(const struct arguments *arguments)
 {
-    struct run run = {0};
+    const char *const *given = arguments->given;
+    struct run run = {.config_path = given[OPT_CONFIG],
+                      .control = given[OPT_CONTROL],
+                      .command = arguments->operands};
 
     record_init(&run.task, &kind_task);
-    record_set(&run.task, TASK_CPUS, 1);
-
-    const int status = parse_options(&run, argc, argv);
-    return status != GO_ON ? status : run_task(&run);
+    set_name(&run.task, TASK_BATCH, given[OPT_BATCH]);
+    set_name(&run.task, TASK_NAME, given[OPT_NAME]);
+    set_name(&run.task, TASK_ACCOUNT, given[OPT_ACCOUNT]);
+    set_cpus(&run.task, given[OPT_CPUS]);
+    if (*run.command == NULL)
+        USAGE_ERROR("name the command to run, after --");
+    return run_task(&run);
 }

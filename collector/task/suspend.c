@@ -1,8 +1,9 @@
-/* The collector watches this very process, so it asks, and then becomes the command. */
+/*
+ * `gridlog-task suspend`: has the collector release the hardware counters, and execs the command.
+ * The collector watches this pid, so no wrapper has to stay.
+ */
 #include <errno.h>
-#include <getopt.h>
 #include <poll.h>
-#include <string.h>
 #include <strings.h>
 #include <unistd.h>
 
@@ -15,52 +16,6 @@
 /* Closing a large node's counters takes a while, and other ranks may be ahead in the queue. */
 #define ANSWER_WAIT_MS (30 * SECOND_MS)
 #define QUEUE_STEP_MS 20
-
-struct request {
-    const char *config_path;
-    const char *control;
-    bool is_for_job;
-};
-
-static int take_option(struct request *request, int option, char **argv)
-{
-    switch (option) {
-    case 'u':
-        request->is_for_job = strcasecmp(optarg, "job") == 0;
-        return request->is_for_job || strcasecmp(optarg, "command") == 0
-                   ? GO_ON
-                   : usage_error("--until needs command or job, not '%.40s'", optarg);
-    case 's':
-        request->control = optarg;
-        return GO_ON;
-    case 'c':
-        request->config_path = optarg;
-        return GO_ON;
-    case 'h':
-        return usage_help();
-    case 'V':
-        return usage_version();
-    default:
-        return usage_bad_option(option, argv);
-    }
-}
-
-static int parse_options(struct request *request, int argc, char **argv)
-{
-    static const struct option options[] = {
-        {"until", required_argument, NULL, 'u'},  {"control", required_argument, NULL, 's'},
-        {"config", required_argument, NULL, 'c'}, {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'V'},      {0},
-    };
-
-    for (int option; (option = getopt_long(argc, argv, "+:c:h", options, NULL)) != -1;) {
-        const int status = take_option(request, option, argv);
-
-        if (status != GO_ON)
-            return status;
-    }
-    return optind < argc ? GO_ON : usage_error("name the command to run");
-}
 
 static bool ask(const char *control, bool is_for_job, struct error *error)
 {
@@ -82,26 +37,28 @@ static bool ask(const char *control, bool is_for_job, struct error *error)
     return result == CLIENT_OK;
 }
 
-static bool suspend(const struct request *request, struct error *error)
+static bool suspend(const char *const *given, bool is_for_job, struct error *error)
 {
-    const char *named = named_control_socket(request->control);
+    const char *named = named_control_socket(given[OPT_CONTROL]);
     struct config config;
 
     if (named != NULL)
-        return ask(named, request->is_for_job, error);
-    return config_load(&config, request->config_path, "collector.control", error) &&
-           ask(config.control, request->is_for_job, error);
+        return ask(named, is_for_job, error);
+    return config_load(&config, given[OPT_CONFIG], "collector.control", error) &&
+           ask(config.control, is_for_job, error);
 }
 
-int suspend_main(int argc, char **argv)
+int suspend_main(const struct arguments *arguments)
 {
-    struct request request = {.is_for_job = strcmp(argv[0], SUSPEND_ALIAS) == 0};
+    const char *until = arguments->given[OPT_UNTIL];
+    const bool is_for_job = until != NULL ? strcasecmp(until, "job") == 0 : arguments->is_hpcmd;
     struct error error;
-    const int status = parse_options(&request, argc, argv);
 
-    if (status != GO_ON)
-        return status;
-    if (!suspend(&request, &error))
+    if (until != NULL && !is_for_job && strcasecmp(until, "command") != 0)
+        USAGE_ERROR("--until needs command or job, not '%.40s'", until);
+    if (*arguments->operands == NULL)
+        USAGE_ERROR("name the command to run");
+    if (!suspend(arguments->given, is_for_job, &error))
         log_say("the counters were not released: %s; the command runs anyway", error.message);
-    child_execute(argv + optind);
+    child_execute(arguments->operands);
 }

@@ -10,7 +10,7 @@
 
 #include "lib/base/address.h"
 #include "lib/base/descriptors.h"
-#include "query/cli/stop.h"
+#include "lib/base/signals.h"
 #include "query/serve/http.h"
 #include "query/serve/http_deadline.h"
 #include "query/serve/sockets.h"
@@ -214,13 +214,13 @@ bool serve(struct invocation *invocation, struct error *error)
     site->web = find_web(config);
     site->gate = request_limit_open();
     site->patience = http_deadline_open(server.connections, config->serve.request_timeout_ms);
-    stop_listen();
+    signals_catch();
 
     const bool is_open = open_stream(&server, error) && open_doors(&server, error) &&
                          keys_write(&site->keys, SERVE_URL_FILE, site->urls[0], true, error);
     if (is_open)
         announce(&server);
-    while (is_open && stop_sleep(SWEEP_MS))
+    while (is_open && signals_sleep(SWEEP_MS))
         http_deadline_sweep(site->patience);
     shut_down(&server);
     return is_open;

@@ -1,7 +1,5 @@
 /* gridlog-load: under omprog at the centre, it keeps the store up with the archive. */
-#include <getopt.h>
 #include <poll.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -9,11 +7,12 @@
 #include "lib/base/log.h"
 #include "lib/base/memory.h"
 #include "lib/base/number.h"
+#include "lib/base/options.h"
 #include "lib/base/privilege.h"
+#include "lib/base/signals.h"
 #include "lib/config/config.h"
 #include "lib/store/write/loader.h"
 #include "rsyslog-module/load/intake.h"
-#include "rsyslog-module/signals.h"
 
 /* How long lines gather into a batch, and how often a quiet archive or a stalled store is tried. */
 #define GATHER_MS 250
@@ -26,84 +25,42 @@
 #define AFTER_SIGNAL_MS (2 * SECOND_MS)
 #define NEVER INT64_MAX
 
-static const char help[] =
-    "Usage: gridlog-load [-c FILE] [--db PATH] [--archive FILE] [--rulebase FILE]\n"
-    "Load the archive into the store, and follow it until standard input ends.\n"
-    "rsyslog's omprog runs this, with a copy of each new line on standard input.\n"
-    "\n"
-    "  -c, --config FILE    the config; else $GRIDLOG_CONFIG, else " CONFIG_DEFAULT_PATH "\n"
-    "      --db PATH        instead of the config's [store] db\n"
-    "      --archive FILE   instead of the config's [store] archive\n"
-    "      --rulebase FILE  a liblognorm rulebase, instead of the built-in one\n"
-    "  -h, --help           show this help\n"
-    "  -V, --version        show the version\n";
+enum { OPT_CONFIG, OPT_DB, OPT_ARCHIVE, OPT_RULEBASE };
 
-struct options {
-    const char *config;
-    const char *db;
-    const char *archive;
-    const char *rulebase;
+static const struct option_spec options[] = {
+    [OPT_CONFIG] = {OPTION("config", "FILE",
+                           "the config; else $GRIDLOG_CONFIG, else " CONFIG_DEFAULT_PATH),
+                    .letter = 'c'},
+    [OPT_DB] = {OPTION("db", "PATH", "instead of the config's [store] db")},
+    [OPT_ARCHIVE] = {OPTION("archive", "FILE", "instead of the config's [store] archive")},
+    [OPT_RULEBASE] = {OPTION("rulebase", "FILE",
+                             "a liblognorm rulebase, instead of the built-in one")},
+    {OPTION_HELP("show this help")},
+    {OPTION_VERSION("show the version"), .letter = 'V'},
 };
 
-static _Noreturn void refuse_usage(void)
-{
-    log_say("wrong usage; see gridlog-load --help");
-    exit(EXIT_USAGE);
-}
-
-static struct options parse_options(int argc, char **argv)
-{
-    static const struct option known[] = {{"config", required_argument, NULL, 'c'},
-                                          {"db", required_argument, NULL, 'D'},
-                                          {"archive", required_argument, NULL, 'A'},
-                                          {"rulebase", required_argument, NULL, 'R'},
-                                          {"help", no_argument, NULL, 'h'},
-                                          {"version", no_argument, NULL, 'V'},
-                                          {0}};
-    struct options options = {0};
-
-    for (int option; (option = getopt_long(argc, argv, "c:hV", known, NULL)) != -1;) {
-        switch (option) {
-        case 'c':
-            options.config = optarg;
-            break;
-        case 'D':
-            options.db = optarg;
-            break;
-        case 'A':
-            options.archive = optarg;
-            break;
-        case 'R':
-            options.rulebase = optarg;
-            break;
-        case 'h':
-        case 'V':
-            fputs(option == 'h' ? help : "gridlog-load " PACKAGE_VERSION "\n", stdout);
-            exit(log_finish(EXIT_SUCCESS));
-        default:
-            refuse_usage();
-        }
-    }
-    if (optind < argc)
-        refuse_usage();
-    return options;
-}
+static const struct program program = {
+    .name = "gridlog-load",
+    .version = PACKAGE_VERSION,
+    .usage = "Usage: gridlog-load [-c FILE] [--db PATH] [--archive FILE] [--rulebase FILE]\n"
+             "Load the archive into the store, and follow it until standard input ends.\n"
+             "rsyslog's omprog runs this, with a copy of each new line on standard input.\n",
+    .options = options,
+    .option_count = COUNT_OF(options),
+};
 
 static void override(struct config *config, const char *key, const char *value)
 {
     struct error error;
 
-    if (value != NULL && !config_set(config, "store", key, value, &error)) {
-        log_say("--%s: %s", key, error.message);
-        refuse_usage();
-    }
+    if (value != NULL && !config_set(config, "store", key, value, &error))
+        options_usage_error(&program, "--%s: %s", key, error.message);
 }
 
-/* What comes from rsyslog: the live copy, and the word to stop. */
+/* What comes from rsyslog: the live copy, and the request to stop. */
 struct feed {
     struct reader *reader;
     struct live *live;
-    int signals;
     int64_t lines;      /* since the last step */
     bool ended;         /* all of standard input has been read */
     bool hung_up;       /* rsyslog has closed it, though some may be unread */
@@ -129,7 +86,7 @@ static bool poll_feed(struct feed *feed, int64_t timeout_ms)
     struct pollfd watched[] = {
         {.fd = feed->ended || (feed->hung_up && !wanted) ? -1 : STDIN_FILENO,
          .events = wanted ? POLLIN : 0},
-        {.fd = feed->give_up_at == NEVER ? feed->signals : -1, .events = POLLIN}};
+        {.fd = feed->give_up_at == NEVER ? signals_fd() : -1, .events = POLLIN}};
 
     if (poll(watched, COUNT_OF(watched), (int)timeout_ms) <= 0)
         return false;
@@ -187,22 +144,25 @@ static bool run(struct intake *intake, struct feed *feed)
 
 int main(int argc, char **argv)
 {
-    const struct options options = parse_options(argc, argv);
+    const char *given[COUNT_OF(options)];
     struct error error;
     struct config config;
-    struct feed feed = {.signals = signals_watch(&error), .give_up_at = NEVER};
+    struct feed feed = {.give_up_at = NEVER};
 
-    if (feed.signals < 0 || !config_load(&config, options.config, USED_SETTINGS, &error) ||
+    options_parse(&program, argc, argv, given);
+    signal(SIGPIPE, SIG_IGN);
+    if (!signals_block(0, &error) ||
+        !config_load(&config, given[OPT_CONFIG], USED_SETTINGS, &error) ||
         !privilege_keep_only(FOR_ANOTHERS_STORE, &error)) {
         log_say("%s", error.message);
         return EXIT_FAILURE;
     }
-    override(&config, "db", options.db);
-    override(&config, "archive", options.archive);
+    override(&config, "db", given[OPT_DB]);
+    override(&config, "archive", given[OPT_ARCHIVE]);
 
     feed.live = live_open();
     feed.reader = reader_open(STDIN_FILENO, LOADER_MAX_RAW_BYTES + 1);
-    struct intake *intake = intake_open(&config, options.rulebase, feed.live, &error);
+    struct intake *intake = intake_open(&config, given[OPT_RULEBASE], feed.live, &error);
     const bool done = intake != NULL && run(intake, &feed);
 
     if (intake != NULL)

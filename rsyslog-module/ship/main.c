@@ -1,7 +1,6 @@
 /* gridlog-ship: takes lines from rsyslog's omprog, spools and confirms them, and ships them. */
 #include <errno.h>
 #include <poll.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,10 +9,10 @@
 #include "lib/base/clock.h"
 #include "lib/base/log.h"
 #include "lib/base/privilege.h"
+#include "lib/base/signals.h"
 #include "rsyslog-module/ship/options.h"
 #include "rsyslog-module/ship/raw.h"
 #include "rsyslog-module/ship/sender.h"
-#include "rsyslog-module/signals.h"
 
 /* Within omprog's closeTimeout of 5 s. */
 #define LAST_TRY_MS (3 * SECOND_MS)
@@ -58,21 +57,20 @@ static bool take_all(struct spool *spool, int signals)
     return length >= 0;
 }
 
-static int ship(const struct options *options)
+static int ship(const struct ship_options *options)
 {
     const struct config *config = &options->config;
     struct sender sender = {.route = &options->route, .rewind_ms = config->rewind_ms};
     struct error error;
-    const int signals = signals_watch(&error);
 
-    if (signals >= 0 && privilege_keep_only(PRIVILEGE(CAP_DAC_OVERRIDE), &error))
+    if (signals_block(0, &error) && privilege_keep_only(PRIVILEGE(CAP_DAC_OVERRIDE), &error))
         sender.spool = spool_open(config->spool, config->spool_bytes, options->command, &error);
     if (sender.spool == NULL || !sender_start(&sender, &error)) {
         log_say("%s", error.message);
         return EXIT_FAILURE;
     }
 
-    const bool read = take_all(sender.spool, signals);
+    const bool read = take_all(sender.spool, signals_fd());
     const bool stopped = sender_stop(&sender, LAST_TRY_MS);
     const bool delivered = stopped && sender.acknowledged == spool_end(sender.spool);
     if (!delivered)
@@ -87,14 +85,13 @@ static int ship(const struct options *options)
 
 int main(int argc, char **argv)
 {
-    static struct options options;
+    static struct ship_options options;
     struct error error;
 
-    options_parse(&options, argc, argv);
+    ship_options_parse(&options, argc, argv);
+    signal(SIGPIPE, SIG_IGN);
     if (!options.resends && options.capped == NULL)
         return ship(&options);
-
-    signal(SIGPIPE, SIG_IGN);
     if (options.resends ? resend_run(&options.resend, &options.config, &options.route, &error)
                         : raw_rotate(options.capped, raw_allowance(&options.config), &error))
         return log_finish(EXIT_SUCCESS);

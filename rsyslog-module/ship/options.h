@@ -4,7 +4,7 @@
 
 #include "rsyslog-module/ship/resend.h"
 
-struct options {
+struct ship_options {
     struct config config;
     struct route route;
     char *command;      /* how to run it with the same config, centres and files */
@@ -14,6 +14,6 @@ struct options {
 };
 
 /* Ends the program after --help, --version, wrong usage or a wrong config. */
-void options_parse(struct options *options, int argc, char **argv);
+void ship_options_parse(struct ship_options *options, int argc, char **argv);
 
 #endif

@@ -7,7 +7,7 @@
 
 #include "collector/daemon/control/execution.h"
 #include "collector/daemon/control/task_counts.h"
-#include "collector/task/sample.h"
+#include "collector/task/json_sample.h"
 #include "lib/control/message.h"
 #include "lib/control/notice.h"
 #include "lib/record/kinds/tasks.h"

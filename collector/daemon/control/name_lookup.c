@@ -1,16 +1,15 @@
 #include "collector/daemon/control/name_lookup.h"
 
-#include <fcntl.h>
 #include <pwd.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "lib/base/memory.h"
+#include "lib/base/subprocess.h"
 #include "lib/record/kinds/task.h"
 
 #define DEADLINE_MS (10 * SECOND_MS)
@@ -29,13 +28,10 @@ struct name_lookup {
 
 static _Noreturn void answer_and_exit(uid_t uid, int fd)
 {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    dup2(fd, STDOUT_FILENO);
-    closefrom(STDERR_FILENO + 1);
-
     const struct passwd *entry = getpwuid(uid);
+
     _exit(entry == NULL || strlen(entry->pw_name) > TASK_USER_MAX ||
-          write(STDOUT_FILENO, entry->pw_name, strlen(entry->pw_name)) < 0);
+          write(fd, entry->pw_name, strlen(entry->pw_name)) < 0);
 }
 
 static void stop_child(struct name_lookup *lookup)
@@ -53,7 +49,7 @@ static void finish(void *context)
     struct name_lookup *lookup = context;
 
     stop_child(lookup);
-    if (waitpid(lookup->child, NULL, WNOHANG) == 0) {
+    if (!subprocess_reap(lookup->child, 0)) {
         lookup->reap_delay_ms = number_min(lookup->reap_delay_ms + REAP_RETRY_MS, SECOND_MS);
         loop_start_timer(lookup->loop, &lookup->timer, lookup->reap_delay_ms);
         return;
@@ -68,7 +64,7 @@ static void on_answer(void *context, uint32_t events)
     struct name_lookup *lookup = context;
 
     (void)events;
-    if (read(lookup->answer.fd, lookup->name, TASK_USER_MAX) < 0)
+    if (recv(lookup->answer.fd, lookup->name, TASK_USER_MAX, MSG_DONTWAIT) < 0)
         lookup->name[0] = '\0';
     finish(lookup);
 }
@@ -76,19 +72,15 @@ static void on_answer(void *context, uint32_t events)
 struct name_lookup *name_lookup_start(struct loop *loop, uid_t uid,
                                       void (*done)(void *context, const char *name), void *context)
 {
-    int ends[2];
+    struct error ignored;
+    int channel;
+    const pid_t child = subprocess_fork_with_channel(
+        SUBPROCESS_KILL_WITH_PARENT | SUBPROCESS_CLOSE_OTHERS, &channel, "a lookup", &ignored);
 
-    if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) != 0)
+    if (child < 0)
         return NULL;
-
-    const pid_t child = fork();
     if (child == 0)
-        answer_and_exit(uid, ends[1]);
-    close(ends[1]);
-    if (child < 0) {
-        close(ends[0]);
-        return NULL;
-    }
+        answer_and_exit(uid, channel);
 
     struct name_lookup *lookup = memory_zeroed(1, sizeof *lookup);
     *lookup = (struct name_lookup){
@@ -96,7 +88,7 @@ struct name_lookup *name_lookup_start(struct loop *loop, uid_t uid,
         .done = done,
         .context = context,
         .child = child,
-        .answer = {.fd = ends[0], .ready = on_answer, .context = lookup},
+        .answer = {.fd = channel, .ready = on_answer, .context = lookup},
         .timer = {.expired = finish, .context = lookup},
     };
     loop_start_timer(loop, &lookup->timer,

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "collector/slurm/poller/sacct_query.h"
-#include "collector/slurm/poller/signals.h"
 #include "lib/base/log.h"
+#include "lib/base/signals.h"
 
 /* These bound one run of sacct, and with it the load on slurmdbd and the poller's memory. */
 #define SLICE_MS (6 * HOUR_MS)
@@ -17,8 +17,8 @@
 /* slurmdbd learns of an end a little late. The pauses double from 1 s, to about 17 min in all. */
 #define MOST_TRIES 11
 
-struct inquiry {
-    struct doubt doubt;
+struct lookup {
+    struct missed_end missed;
     int64_t previous;
     int64_t due_ms;
     int tries;
@@ -27,29 +27,29 @@ struct inquiry {
 
 struct accounting {
     const char *program;
-    attempt_lines_sink *say;
+    attempt_lines_sink *emit;
     void *context;
 
     int64_t gap_since; /* ABSENT if there is no gap */
     int64_t gap_until;
-    VECTOR(struct inquiry) inquiries;
+    VECTOR(struct lookup) lookups;
 
     struct sacct_query query;
     bool is_running;
     bool asks_for_gap;
     int64_t pause_ms;
     int64_t paused_until_ms;
-    struct log_pause complaint;
+    struct log_pause failure_log;
 
     const struct snapshot *now; /* while a query is read */
 };
 
-struct accounting *accounting_open(const char *program, attempt_lines_sink *say, void *context)
+struct accounting *accounting_open(const char *program, attempt_lines_sink *emit, void *context)
 {
     struct accounting *accounting = memory_zeroed(1, sizeof *accounting);
 
     accounting->program = program;
-    accounting->say = say;
+    accounting->emit = emit;
     accounting->context = context;
     accounting->gap_since = ABSENT;
     return accounting;
@@ -65,35 +65,35 @@ void accounting_add_gap(struct accounting *accounting, int64_t since, int64_t un
     accounting->gap_until = until;
 }
 
-void accounting_add_doubt(struct accounting *accounting, const struct doubt *doubt,
-                          int64_t previous)
+void accounting_add_missed_end(struct accounting *accounting, const struct missed_end *missed,
+                               int64_t previous)
 {
-    VECTOR_PUSH(&accounting->inquiries, (struct inquiry){.doubt = *doubt, .previous = previous});
+    VECTOR_PUSH(&accounting->lookups, (struct lookup){.missed = *missed, .previous = previous});
 }
 
 int64_t accounting_settled_until(const struct accounting *accounting, int64_t at)
 {
     if (accounting->gap_since != ABSENT)
         at = number_min(at, accounting->gap_since);
-    for (size_t i = 0; i < accounting->inquiries.count; i++)
-        at = number_min(at, accounting->inquiries.items[i].previous);
+    for (size_t i = 0; i < accounting->lookups.count; i++)
+        at = number_min(at, accounting->lookups.items[i].previous);
     return at;
 }
 
-static int compare_inquiries(const void *a, const void *b)
+static int compare_lookups(const void *a, const void *b)
 {
-    return number_compare(((const struct inquiry *)a)->doubt.job,
-                          ((const struct inquiry *)b)->doubt.job);
+    return number_compare(((const struct lookup *)a)->missed.job,
+                          ((const struct lookup *)b)->missed.job);
 }
 
-static size_t find_first_inquiry(const struct accounting *accounting, int64_t job)
+static size_t find_first_lookup(const struct accounting *accounting, int64_t job)
 {
     size_t low = 0;
 
-    for (size_t high = accounting->inquiries.count; low < high;) {
+    for (size_t high = accounting->lookups.count; low < high;) {
         const size_t middle = low + (high - low) / 2;
 
-        if (accounting->inquiries.items[middle].doubt.job < job)
+        if (accounting->lookups.items[middle].missed.job < job)
             low = middle + 1;
         else
             high = middle;
@@ -101,32 +101,32 @@ static size_t find_first_inquiry(const struct accounting *accounting, int64_t jo
     return low;
 }
 
-/* Whether any inquiry is about this attempt's job and time. */
-static bool answer_inquiries(struct accounting *accounting, const struct record *attempt)
+/* Whether any lookup is about this attempt's job and time. */
+static bool resolve_lookups(struct accounting *accounting, const struct record *attempt)
 {
     const int64_t job = record_get(attempt, ATTEMPT_JOB);
     bool is_wanted = false;
 
-    for (size_t i = find_first_inquiry(accounting, job);
-         i < accounting->inquiries.count && accounting->inquiries.items[i].doubt.job == job; i++) {
-        struct inquiry *inquiry = &accounting->inquiries.items[i];
+    for (size_t i = find_first_lookup(accounting, job);
+         i < accounting->lookups.count && accounting->lookups.items[i].missed.job == job; i++) {
+        struct lookup *lookup = &accounting->lookups.items[i];
 
-        if (record_get(attempt, ATTEMPT_ENDED) < number_floor(inquiry->doubt.since, SECOND_MS))
+        if (record_get(attempt, ATTEMPT_ENDED) < number_floor(lookup->missed.since, SECOND_MS))
             continue;
         is_wanted = true;
-        inquiry->is_answered |= inquiry->doubt.submitted == ABSENT ||
-                                inquiry->doubt.submitted == record_get(attempt, ATTEMPT_SUBMITTED);
+        lookup->is_answered |= lookup->missed.submitted == ABSENT ||
+                               lookup->missed.submitted == record_get(attempt, ATTEMPT_SUBMITTED);
     }
     return is_wanted;
 }
 
-/* slurmctld's own word stands, and what ended after its answer is for the next poll to see. */
-static bool is_news(const struct snapshot *now, const struct record *attempt)
+/* slurmctld's record takes precedence, and what ended after the poll is left to the next one. */
+static bool is_missed_end(const struct snapshot *now, const struct record *attempt)
 {
-    const struct job_row *job = snapshot_find_job(now, record_get(attempt, ATTEMPT_JOB));
+    const struct snapshot_entry *job = snapshot_find_job(now, record_get(attempt, ATTEMPT_JOB));
     const int64_t ended = record_get(attempt, ATTEMPT_ENDED);
 
-    return ended != ABSENT && ended <= now->about.at &&
+    return ended != ABSENT && ended <= now->info.at &&
            (job == NULL ||
             record_get(job->record, ATTEMPT_SUBMITTED) != record_get(attempt, ATTEMPT_SUBMITTED));
 }
@@ -136,32 +136,32 @@ static void take(void *context, struct record *record)
     struct accounting *accounting = context;
 
     if (record->kind != &kind_attempt ||
-        (is_news(accounting->now, record) &&
-         (answer_inquiries(accounting, record) || accounting->asks_for_gap)))
-        accounting->say(accounting->context, record);
+        (is_missed_end(accounting->now, record) &&
+         (resolve_lookups(accounting, record) || accounting->asks_for_gap)))
+        accounting->emit(accounting->context, record);
 }
 
-static void drop_finished_inquiries(struct accounting *accounting)
+static void drop_finished_lookups(struct accounting *accounting)
 {
     size_t kept = 0;
 
-    for (size_t i = 0; i < accounting->inquiries.count; i++) {
-        const struct inquiry *inquiry = &accounting->inquiries.items[i];
+    for (size_t i = 0; i < accounting->lookups.count; i++) {
+        const struct lookup *lookup = &accounting->lookups.items[i];
 
-        if (!inquiry->is_answered && inquiry->tries < MOST_TRIES)
-            accounting->inquiries.items[kept++] = *inquiry;
+        if (!lookup->is_answered && lookup->tries < MOST_TRIES)
+            accounting->lookups.items[kept++] = *lookup;
     }
-    accounting->inquiries.count = kept;
+    accounting->lookups.count = kept;
 }
 
-/* The inquiries become one gap, which takes no memory however long sacct stays away. */
+/* The lookups become one gap, which takes no memory however long sacct stays away. */
 static void pause_after_failure(struct accounting *accounting, int64_t at, const char *why)
 {
-    log_say_rarely(&accounting->complaint, "%s failed, and will be asked again: %s",
+    log_say_rarely(&accounting->failure_log, "%s failed, and will be asked again: %s",
                    accounting->program, why);
-    if (accounting->inquiries.count > 0)
+    if (accounting->lookups.count > 0)
         accounting_add_gap(accounting, accounting_settled_until(accounting, at), at);
-    accounting->inquiries.count = 0;
+    accounting->lookups.count = 0;
     accounting->pause_ms = number_min(2 * accounting->pause_ms + SECOND_MS, LONGEST_PAUSE_MS);
     accounting->paused_until_ms = clock_steady_ms() + accounting->pause_ms;
 }
@@ -171,36 +171,36 @@ static void finish_query(struct accounting *accounting, const struct snapshot *n
     struct error error;
 
     accounting->now = now;
-    VECTOR_SORT(&accounting->inquiries, compare_inquiries);
+    VECTOR_SORT(&accounting->lookups, compare_lookups);
     if (sacct_query_read(&accounting->query, take, accounting, &error)) {
         if (accounting->asks_for_gap)
             accounting->gap_since =
                 accounting->query.until < accounting->gap_until ? accounting->query.until : ABSENT;
-        drop_finished_inquiries(accounting);
+        drop_finished_lookups(accounting);
         accounting->pause_ms = 0;
-        accounting->complaint = (struct log_pause){0};
+        accounting->failure_log = (struct log_pause){0};
     } else {
-        pause_after_failure(accounting, now->about.at, error.message);
+        pause_after_failure(accounting, now->info.at, error.message);
     }
-    child_close(&accounting->query.child);
+    captured_child_close(&accounting->query.child);
     accounting->is_running = false;
 }
 
-/* Lists the ids of the inquiries that are due, and returns the start of their span, or ABSENT. */
+/* Lists the ids of the lookups that are due, and returns the start of their span, or ABSENT. */
 static int64_t list_due(struct accounting *accounting, char ids[MOST_IDS * 11 + 1])
 {
     const int64_t now_ms = clock_steady_ms();
     int64_t since = TIME_MAX_MS;
     size_t count = 0;
 
-    for (size_t i = 0; i < accounting->inquiries.count && count < MOST_IDS; i++) {
-        struct inquiry *inquiry = &accounting->inquiries.items[i];
+    for (size_t i = 0; i < accounting->lookups.count && count < MOST_IDS; i++) {
+        struct lookup *lookup = &accounting->lookups.items[i];
 
-        if (inquiry->due_ms > now_ms)
+        if (lookup->due_ms > now_ms)
             continue;
-        inquiry->due_ms = now_ms + (SECOND_MS << inquiry->tries++);
-        since = number_min(since, inquiry->doubt.since);
-        ids += sprintf(ids, "%s%" PRId64, count++ > 0 ? "," : "", inquiry->doubt.job);
+        lookup->due_ms = now_ms + (SECOND_MS << lookup->tries++);
+        since = number_min(since, lookup->missed.since);
+        ids += sprintf(ids, "%s%" PRId64, count++ > 0 ? "," : "", lookup->missed.job);
     }
     return count > 0 ? since : ABSENT;
 }
@@ -210,7 +210,7 @@ static bool start_query(struct accounting *accounting, int64_t at)
     char ids[MOST_IDS * 11 + 1];
     struct error error;
 
-    if (clock_steady_ms() < accounting->paused_until_ms || signals_ask_to_stop())
+    if (clock_steady_ms() < accounting->paused_until_ms || signals_stop_requested())
         return false;
 
     const bool for_gap = accounting->gap_since != ABSENT;
@@ -231,14 +231,14 @@ void accounting_work(struct accounting *accounting, const struct snapshot *now, 
 {
     const int64_t until = clock_steady_ms() + ms;
 
-    while ((accounting->is_running || start_query(accounting, now->about.at)) &&
-           child_wait(&accounting->query.child, until - clock_steady_ms()))
+    while ((accounting->is_running || start_query(accounting, now->info.at)) &&
+           captured_child_wait(&accounting->query.child, until - clock_steady_ms()))
         finish_query(accounting, now);
 }
 
 void accounting_close(struct accounting *accounting)
 {
-    child_close(&accounting->query.child);
-    free(accounting->inquiries.items);
+    captured_child_close(&accounting->query.child);
+    free(accounting->lookups.items);
     free(accounting);
 }

@@ -1,24 +1,25 @@
-/* Asks sacct for the ends that the poller missed, without ever holding up a poll for long. */
-#ifndef GRIDLOG_POLLER_ACCOUNTING_H
-#define GRIDLOG_POLLER_ACCOUNTING_H
+/* Asks sacct for the job ends that the poller missed, without ever holding up a poll for long. */
+#ifndef GRIDLOG_COLLECTOR_SLURM_POLLER_ACCOUNTING_H
+#define GRIDLOG_COLLECTOR_SLURM_POLLER_ACCOUNTING_H
 
 #include "collector/slurm/poller/changes.h"
 
 struct accounting;
 
 /* It borrows the program's name. Attempts and placements go to the sink. */
-struct accounting *accounting_open(const char *program, attempt_lines_sink *say, void *context);
+struct accounting *accounting_open(const char *program, attempt_lines_sink *emit, void *context);
 
 /* Every job that ended in this span may have been missed. */
 void accounting_add_gap(struct accounting *accounting, int64_t since, int64_t until);
 
-/* `previous` is the last poll at which there was no such doubt. */
-void accounting_add_doubt(struct accounting *accounting, const struct doubt *doubt,
-                          int64_t previous);
+/* `previous` is the last poll before the end was missed. */
+void accounting_add_missed_end(struct accounting *accounting, const struct missed_end *missed,
+                               int64_t previous);
 
 /*
- * Asks what is due, and says the ended attempts that the snapshot lacks. A run of sacct that
- * takes longer than `ms` goes on, and is read by a later call. A failed one is repeated later.
+ * Runs the queries that are due, and emits the ended attempts that the snapshot lacks. A run of
+ * sacct that takes longer than `ms` goes on, and is read by a later call. A failed one is repeated
+ * later.
  */
 void accounting_work(struct accounting *accounting, const struct snapshot *now, int64_t ms);
 

@@ -20,21 +20,21 @@ static void clear(struct record *record, const int *fields, size_t count)
         record->values[fields[i]] = (struct value){.number = ABSENT};
 }
 
-static int64_t get(const struct job_row *entry, int field)
+static int64_t get(const struct snapshot_entry *entry, int field)
 {
     return record_get(entry->record, field);
 }
 
-static bool is_in_state(const struct job_row *job, const char *state)
+static bool is_in_state(const struct snapshot_entry *job, const char *state)
 {
     return strcmp(record_get_text(job->record, ATTEMPT_STATE), state) == 0;
 }
 
-static bool has_ended(const struct job_row *job)
+static bool has_ended(const struct snapshot_entry *job)
 {
     const char *state = record_get_text(job->record, ATTEMPT_STATE);
 
-    return (job->marks & MARK_COMPLETING) == 0 &&
+    return (job->flags & ENTRY_COMPLETING) == 0 &&
            attempt_find_state(state)->phase == ATTEMPT_IS_ENDED;
 }
 
@@ -51,25 +51,25 @@ static bool differ(const struct record *a, const struct record *b)
     return false;
 }
 
-static void open_as_stated(const struct job_row *job, struct record *attempt)
+static void open_as_stated(const struct snapshot_entry *job, struct record *attempt)
 {
-    entry_open(job, attempt);
-    if ((job->marks & MARK_COMPLETING) != 0) {
+    snapshot_entry_open(job, attempt);
+    if ((job->flags & ENTRY_COMPLETING) != 0) {
         record_set_text(attempt, ATTEMPT_STATE, "COMPLETING");
         clear(attempt, end_fields, COUNT_OF(end_fields));
     }
 }
 
 /* Fills a job's gaps from the same attempt as it was before, if that is not NULL. */
-static void inherit(struct job_row *job, const struct job_row *was, int64_t at)
+static void inherit(struct snapshot_entry *job, const struct snapshot_entry *was, int64_t at)
 {
     const bool lacks_end = has_ended(job) && get(job, ATTEMPT_ENDED) == ABSENT;
-    const bool lacks_run = was != NULL && (job->marks & MARK_COMPLETING) != 0;
+    const bool lacks_run = was != NULL && (job->flags & ENTRY_COMPLETING) != 0;
     struct record attempt;
 
     if (!lacks_end && !lacks_run)
         return;
-    entry_open(job, &attempt);
+    snapshot_entry_open(job, &attempt);
     if (lacks_end)
         record_set(&attempt, ATTEMPT_ENDED,
                    was != NULL && has_ended(was) ? get(was, ATTEMPT_ENDED) : at);
@@ -85,17 +85,17 @@ static void inherit(struct job_row *job, const struct job_row *was, int64_t at)
     job->record = whole;
 }
 
-static void raise_doubt(const struct changes *changes, int64_t job, int64_t submitted,
-                        int64_t since)
+static void report_missed_end(const struct changes *changes, int64_t job, int64_t submitted,
+                              int64_t since)
 {
-    changes->doubt(changes->context, &(struct doubt){job, submitted, since});
+    changes->on_missed_end(changes->context, &(struct missed_end){job, submitted, since});
 }
 
-static void doubt_end(const struct changes *changes, const struct job_row *was)
+static void report_missed_end_of(const struct changes *changes, const struct snapshot_entry *was)
 {
     const int64_t submitted = get(was, ATTEMPT_SUBMITTED);
 
-    raise_doubt(changes, get(was, ATTEMPT_JOB), submitted, submitted);
+    report_missed_end(changes, get(was, ATTEMPT_JOB), submitted, submitted);
 }
 
 static void infer_end(const struct changes *changes, struct record *attempt, const char *state,
@@ -107,14 +107,14 @@ static void infer_end(const struct changes *changes, struct record *attempt, con
     record_set_text(attempt, ATTEMPT_REASON, NULL);
     record_set(attempt, ATTEMPT_INACTIVE, ABSENT);
     record_set(attempt, ATTEMPT_ENDED, ended);
-    changes->say(changes->context, attempt);
+    changes->emit(changes->context, attempt);
 }
 
 /* Makes the attempt before this one, of which only the submit time is known. */
-static void open_earlier(const struct job_row *job, const struct job_row *origin,
+static void open_earlier(const struct snapshot_entry *job, const struct snapshot_entry *origin,
                          struct record *attempt)
 {
-    entry_open(job, attempt);
+    snapshot_entry_open(job, attempt);
     clear(attempt, run_fields, COUNT_OF(run_fields));
     clear(attempt, allocation_fields, COUNT_OF(allocation_fields));
     record_set(attempt, ATTEMPT_SUBMITTED, get(origin, ATTEMPT_SUBMITTED));
@@ -129,18 +129,19 @@ struct search {
 static void look_for_down_node(void *context, const char *name)
 {
     struct search *search = context;
-    const struct job_row *node = snapshot_find_node(search->snapshot, name);
+    const struct snapshot_entry *node = snapshot_find_node(search->snapshot, name);
 
-    search->found |= node != NULL && (node->marks & MARK_DOWN) != 0;
+    search->found |= node != NULL && (node->flags & ENTRY_DOWN) != 0;
 }
 
-static const char *guess_why_requeued(const struct changes *changes, const struct job_row *was)
+static const char *guess_why_requeued(const struct changes *changes,
+                                      const struct snapshot_entry *was)
 {
     const char *nodes = record_get_text(was->record, ATTEMPT_NODE_LIST);
     struct search search = {changes->now, false};
     struct error ignored;
 
-    if ((was->marks & MARK_PREEMPTED) != 0)
+    if ((was->flags & ENTRY_PREEMPTED) != 0)
         return "PREEMPTED";
     if (nodes != NULL && hostlist_expand(nodes, look_for_down_node, &search, &ignored) &&
         search.found)
@@ -149,71 +150,72 @@ static const char *guess_why_requeued(const struct changes *changes, const struc
 }
 
 /* Slurm counts restarts in 16 bits, which a job of scrontab's can use up. */
-static int count_requeues(const struct job_row *was, const struct job_row *job)
+static int count_requeues(const struct snapshot_entry *was, const struct snapshot_entry *job)
 {
     return (int16_t)(uint16_t)(get(job, ATTEMPT_RESTARTS) - get(was, ATTEMPT_RESTARTS));
 }
 
-/* Else it is another job, which was given the same id. */
-static bool is_successor(const struct job_row *job, const struct job_row *was)
+/* False for another job that was given the same id. */
+static bool is_successor(const struct snapshot_entry *job, const struct snapshot_entry *was)
 {
     const int requeues = count_requeues(was, job);
 
-    return requeues > 0 || (requeues == 0 && (job->marks & MARK_RESIZED) != 0 && !has_ended(was));
+    return requeues > 0 || (requeues == 0 && (job->flags & ENTRY_RESIZED) != 0 && !has_ended(was));
 }
 
-static void close_superseded(const struct changes *changes, const struct job_row *was,
-                             const struct job_row *job)
+static void close_superseded(const struct changes *changes, const struct snapshot_entry *was,
+                             const struct snapshot_entry *job)
 {
     const int requeues = count_requeues(was, job);
     struct record attempt;
 
     if (has_ended(was)) {
         if (requeues > 1)
-            raise_doubt(changes, get(job, ATTEMPT_JOB), ABSENT, changes->before->about.at);
+            report_missed_end(changes, get(job, ATTEMPT_JOB), ABSENT, changes->before->info.at);
         return;
     }
     if (record_get_text(was->record, ATTEMPT_ARRAY_TASKS) != NULL)
         open_earlier(job, was, &attempt);
     else
-        entry_open(was, &attempt);
+        snapshot_entry_open(was, &attempt);
     infer_end(changes, &attempt, requeues == 0 ? "RESIZING" : guess_why_requeued(changes, was),
               get(job, ATTEMPT_SUBMITTED));
-    doubt_end(changes, was);
+    report_missed_end_of(changes, was);
 }
 
 /*
  * slurmctld counts MinJobAge from a job's end time. That lies in the past for a job that is
  * completing, or that ends while it is suspended, so these can be forgotten between any two polls.
  */
-static void close_forgotten(const struct changes *changes, const struct job_row *was)
+static void close_forgotten(const struct changes *changes, const struct snapshot_entry *was)
 {
-    const bool was_completing = (was->marks & MARK_COMPLETING) != 0;
+    const bool was_completing = (was->flags & ENTRY_COMPLETING) != 0;
     struct record attempt;
 
     if (has_ended(was))
         return;
-    doubt_end(changes, was);
-    if (!changes->is_unbroken || is_in_state(was, "SUSPENDED"))
+    report_missed_end_of(changes, was);
+    if (!changes->is_continuous || is_in_state(was, "SUSPENDED"))
         return;
-    entry_open(was, &attempt);
+    snapshot_entry_open(was, &attempt);
     if (!was_completing) {
-        infer_end(changes, &attempt, ATTEMPT_VANISHED, changes->now->about.at);
+        infer_end(changes, &attempt, ATTEMPT_VANISHED, changes->now->info.at);
     } else if (get(was, ATTEMPT_ENDED) != ABSENT) {
         record_set_text(&attempt, ATTEMPT_SOURCE, SOURCE_INFERRED);
-        changes->say(changes->context, &attempt);
+        changes->emit(changes->context, &attempt);
     }
 }
 
-static bool is_first_attempt(const struct job_row *job)
+static bool is_first_attempt(const struct snapshot_entry *job)
 {
-    return get(job, ATTEMPT_RESTARTS) == 0 && (job->marks & MARK_RESIZED) == 0;
+    return get(job, ATTEMPT_RESTARTS) == 0 && (job->flags & ENTRY_RESIZED) == 0;
 }
 
-/* Of a job that is new, and yet was requeued. An array's task was submitted with its array. */
-static void close_unseen(const struct changes *changes, const struct job_row *job)
+/* For a job that is first seen after a requeue. An array's task was submitted with its array. */
+static void close_unseen(const struct changes *changes, const struct snapshot_entry *job)
 {
-    const struct job_row *array = snapshot_find_job(changes->before, get(job, ATTEMPT_ARRAY_JOB));
+    const struct snapshot_entry *array =
+        snapshot_find_job(changes->before, get(job, ATTEMPT_ARRAY_JOB));
     struct record attempt;
 
     if (array == NULL)
@@ -224,13 +226,14 @@ static void close_unseen(const struct changes *changes, const struct job_row *jo
         infer_end(changes, &attempt, get(job, ATTEMPT_RESTARTS) > 0 ? "REQUEUED" : "RESIZING",
                   get(job, ATTEMPT_SUBMITTED));
     }
-    raise_doubt(changes, get(job, ATTEMPT_JOB), ABSENT, changes->before->about.at);
+    report_missed_end(changes, get(job, ATTEMPT_JOB), ABSENT, changes->before->info.at);
 }
 
 /* Returns the same attempt as it was before, if there is one. */
-static const struct job_row *close_earlier(const struct changes *changes, const struct job_row *job)
+static const struct snapshot_entry *close_earlier(const struct changes *changes,
+                                                  const struct snapshot_entry *job)
 {
-    const struct job_row *was = snapshot_find_job(changes->before, get(job, ATTEMPT_JOB));
+    const struct snapshot_entry *was = snapshot_find_job(changes->before, get(job, ATTEMPT_JOB));
 
     if (was == NULL) {
         if (changes->before != NULL && !is_first_attempt(job))
@@ -245,13 +248,13 @@ static const struct job_row *close_earlier(const struct changes *changes, const 
     return NULL;
 }
 
-static void report_job(const struct changes *changes, struct job_row *job)
+static void report_job(const struct changes *changes, struct snapshot_entry *job)
 {
-    const struct job_row *was = close_earlier(changes, job);
+    const struct snapshot_entry *was = close_earlier(changes, job);
     struct record attempt;
     struct record stated;
 
-    inherit(job, was, changes->now->about.at);
+    inherit(job, was, changes->now->info.at);
     open_as_stated(job, &attempt);
     if (was != NULL && !changes->restates_all) {
         open_as_stated(was, &stated);
@@ -261,18 +264,18 @@ static void report_job(const struct changes *changes, struct job_row *job)
     if (was != NULL && get(was, ATTEMPT_INACTIVE) == 0 && get(job, ATTEMPT_INACTIVE) == 1)
         record_set(&attempt, ATTEMPT_UNSENT_SINCE,
                    number_max(get(was, ATTEMPT_ELIGIBLE), get(was, ATTEMPT_SUBMITTED)));
-    changes->say(changes->context, &attempt);
+    changes->emit(changes->context, &attempt);
 }
 
-static void report_node(const struct changes *changes, const struct job_row *node)
+static void report_node(const struct changes *changes, const struct snapshot_entry *node)
 {
-    const struct job_row *was =
+    const struct snapshot_entry *was =
         snapshot_find_node(changes->before, record_get_text(node->record, LISTING_NODE));
     struct record listing;
 
     if (changes->restates_all || was == NULL || differ(node->record, was->record)) {
-        entry_open(node, &listing);
-        changes->say(changes->context, &listing);
+        snapshot_entry_open(node, &listing);
+        changes->emit(changes->context, &listing);
     }
 }
 
@@ -285,7 +288,7 @@ static void report_missing(const struct changes *changes)
         if (snapshot_find_job(changes->now, get(&before->jobs.items[i], ATTEMPT_JOB)) == NULL)
             close_forgotten(changes, &before->jobs.items[i]);
     }
-    for (size_t i = 0; changes->now->about.is_whole && i < before->nodes.count; i++) {
+    for (size_t i = 0; changes->now->info.is_complete && i < before->nodes.count; i++) {
         const char *name = record_get_text(before->nodes.items[i].record, LISTING_NODE);
 
         if (snapshot_find_node(changes->now, name) != NULL)
@@ -293,7 +296,7 @@ static void report_missing(const struct changes *changes)
         record_init(&listing, &kind_listing);
         record_set_text(&listing, LISTING_NODE, name);
         record_set(&listing, LISTING_LISTED, 0);
-        changes->say(changes->context, &listing);
+        changes->emit(changes->context, &listing);
     }
 }
 
@@ -308,6 +311,6 @@ void changes_report(const struct changes *changes)
     if (changes->before == NULL)
         return;
     report_missing(changes);
-    if (changes->is_unbroken)
-        splits_report(changes->before, now, changes->say, changes->context);
+    if (changes->is_continuous)
+        splits_report(changes->before, now, changes->emit, changes->context);
 }

@@ -7,12 +7,12 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "collector/slurm/poller/child.h"
+#include "collector/slurm/poller/captured_child.h"
 #include "collector/slurm/poller/convert.h"
 #include "lib/base/text.h"
 
 /* libslurm gives up sooner, after about twice MessageTimeout. */
-#define PATIENCE_MS (5 * MINUTE_MS)
+#define TIMEOUT_MS (5 * MINUTE_MS)
 
 /* The child's first byte, once libslurm has accepted slurm.conf. */
 #define CONFIG_WAS_READ '+'
@@ -21,12 +21,12 @@
 #define USER_SLOTS 4093
 
 /* The child frees nothing: it ends as soon as it has written its answer. */
-struct question {
+struct query {
     const struct snapshot *known;
     slurm_conf_t *conf;
     job_info_msg_t *jobs;
     node_info_msg_t *nodes; /* NULL if they are hidden from this user */
-    struct circumstances about;
+    struct poll_info info;
     struct user {
         bool is_filled;
         uid_t uid;
@@ -56,15 +56,15 @@ static bool read_config(void)
     return putchar(CONFIG_WAS_READ) != EOF && fflush(stdout) == 0;
 }
 
-static int load_nodes(struct question *question)
+static int load_nodes(struct query *query)
 {
     partition_info_msg_t *partitions;
-    int result = slurm_load_node(0, &question->nodes, SHOW_ALL | SHOW_LOCAL | SHOW_MIXED);
+    int result = slurm_load_node(0, &query->nodes, SHOW_ALL | SHOW_LOCAL | SHOW_MIXED);
 
     if (result == SLURM_SUCCESS)
         result = slurm_load_partitions(0, &partitions, SHOW_ALL | SHOW_LOCAL);
     if (result == SLURM_SUCCESS)
-        slurm_populate_node_partitions(question->nodes, partitions);
+        slurm_populate_node_partitions(query->nodes, partitions);
     return result;
 }
 
@@ -73,34 +73,33 @@ static int load_nodes(struct question *question)
  * so a list is whole unless PrivateData cuts it. Nodes come after jobs, so that a node whose
  * failure requeued a job is seen to be down.
  */
-static bool load(struct question *question)
+static bool load(struct query *query)
 {
     const int64_t began = clock_steady_ms();
-    struct circumstances *about = &question->about;
+    struct poll_info *info = &query->info;
 
-    if (!succeeded(slurm_load_ctl_conf(0, &question->conf)) ||
-        !succeeded(slurm_load_jobs(0, &question->jobs, SHOW_ALL | SHOW_LOCAL)))
+    if (!succeeded(slurm_load_ctl_conf(0, &query->conf)) ||
+        !succeeded(slurm_load_jobs(0, &query->jobs, SHOW_ALL | SHOW_LOCAL)))
         return false;
-    about->at = clock_wall_ms();
+    info->at = clock_wall_ms();
 
-    const slurm_conf_t *conf = question->conf;
-    about->booted_at = conf->boot_time * SECOND_MS;
-    about->min_job_age_ms = conf->min_job_age * SECOND_MS;
-    about->has_accounting =
-        strstr(text_or_empty(conf->accounting_storage_type), "slurmdbd") != NULL;
-    about->is_whole =
+    const slurm_conf_t *conf = query->conf;
+    info->booted_at = conf->boot_time * SECOND_MS;
+    info->min_job_age_ms = conf->min_job_age * SECOND_MS;
+    info->has_accounting = strstr(text_or_empty(conf->accounting_storage_type), "slurmdbd") != NULL;
+    info->is_complete =
         geteuid() == 0 || geteuid() == conf->slurm_user_id || (conf->private_data & HIDING) == 0;
 
-    const int result = load_nodes(question);
+    const int result = load_nodes(query);
     const bool is_denied = result != SLURM_SUCCESS && errno == ESLURM_ACCESS_DENIED;
-    about->took_ms = clock_steady_ms() - began;
-    return (is_denied && !about->is_whole) || succeeded(result);
+    info->took_ms = clock_steady_ms() - began;
+    return (is_denied && !info->is_complete) || succeeded(result);
 }
 
-static const char *name_user(struct question *question, const slurm_job_info_t *job)
+static const char *name_user(struct query *query, const slurm_job_info_t *job)
 {
-    const struct job_row *known = snapshot_find_job(question->known, job->job_id);
-    struct user *user = &question->users[job->user_id % USER_SLOTS];
+    const struct snapshot_entry *known = snapshot_find_job(query->known, job->job_id);
+    struct user *user = &query->users[job->user_id % USER_SLOTS];
 
     if (known != NULL && record_get(known->record, ATTEMPT_UID) == job->user_id &&
         record_get_text(known->record, ATTEMPT_USER) != NULL)
@@ -116,46 +115,46 @@ static const char *name_user(struct question *question, const slurm_job_info_t *
     return user->name;
 }
 
-static void write_answer(struct question *question)
+static void write_answer(struct query *query)
 {
     char state[CONVERT_STATE_SIZE];
     struct record record;
 
-    for (uint32_t i = 0; i < question->jobs->record_count; i++) {
-        const slurm_job_info_t *job = &question->jobs->job_array[i];
-        const unsigned marks = convert_job(job, question->about.at, &record);
+    for (uint32_t i = 0; i < query->jobs->record_count; i++) {
+        const slurm_job_info_t *job = &query->jobs->job_array[i];
+        const unsigned flags = convert_job(job, query->info.at, &record);
 
         if (record_get_text(&record, ATTEMPT_USER) == NULL)
-            record_set_text(&record, ATTEMPT_USER, name_user(question, job));
+            record_set_text(&record, ATTEMPT_USER, name_user(query, job));
         /* A record without an id is one that slurmctld is about to purge. */
         if (job->job_id != NO_VAL)
-            snapshot_write_entry(stdout, &record, marks);
+            snapshot_write_entry(stdout, &record, flags);
     }
-    for (uint32_t i = 0; question->nodes != NULL && i < question->nodes->record_count; i++) {
-        const node_info_t *node = &question->nodes->node_array[i];
+    for (uint32_t i = 0; query->nodes != NULL && i < query->nodes->record_count; i++) {
+        const node_info_t *node = &query->nodes->node_array[i];
 
         if (*text_or_empty(node->name) != '\0')
             snapshot_write_entry(stdout, &record, convert_node(node, state, &record));
     }
-    snapshot_write_end(stdout, &question->about);
+    snapshot_write_end(stdout, &query->info);
 }
 
 static int ask_in_child(const void *known)
 {
-    struct question question = {.known = known};
+    struct query query = {.known = known};
 
-    if (!read_config() || !load(&question))
+    if (!read_config() || !load(&query))
         return EXIT_FAILURE;
-    write_answer(&question);
+    write_answer(&query);
     return fflush(stdout) == 0 && !ferror(stdout) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-static enum answer take_answer(const struct child *child, struct snapshot *snapshot,
+static enum answer take_answer(const struct captured_child *child, struct snapshot *snapshot,
                                struct error *error)
 {
     const bool config_was_read = getc(child->output) == CONFIG_WAS_READ;
 
-    if (child_succeeded(child, error)) {
+    if (captured_child_succeeded(child, error)) {
         if (snapshot_read(snapshot, child->output))
             return ANSWER_GIVEN;
         snapshot_release(snapshot);
@@ -172,13 +171,14 @@ static enum answer take_answer(const struct child *child, struct snapshot *snaps
 enum answer controller_ask(struct snapshot *snapshot, const struct snapshot *known,
                            struct error *error)
 {
-    struct child child;
+    struct captured_child child;
 
-    if (!child_start(&child, ask_in_child, known, PATIENCE_MS, error))
+    if (!captured_child_start(&child, ask_in_child, known, TIMEOUT_MS, error))
         return ANSWER_NONE;
 
-    const enum answer answer =
-        child_wait(&child, PATIENCE_MS) ? take_answer(&child, snapshot, error) : ANSWER_NOT_AWAITED;
-    child_close(&child);
+    const enum answer answer = captured_child_wait(&child, TIMEOUT_MS)
+                                   ? take_answer(&child, snapshot, error)
+                                   : ANSWER_NOT_AWAITED;
+    captured_child_close(&child);
     return answer;
 }

@@ -1,9 +1,9 @@
 /*
- * Asks slurmctld. libslurm blocks for long and exits on a wrong slurm.conf, so each question is
- * put by a new child process, which also sees slurm.conf as it is now.
+ * Queries slurmctld for its jobs and nodes. libslurm blocks for long and exits on a wrong
+ * slurm.conf, so each query runs in a new child process, which also sees slurm.conf as it is now.
  */
-#ifndef GRIDLOG_POLLER_CONTROLLER_H
-#define GRIDLOG_POLLER_CONTROLLER_H
+#ifndef GRIDLOG_COLLECTOR_SLURM_POLLER_CONTROLLER_H
+#define GRIDLOG_COLLECTOR_SLURM_POLLER_CONTROLLER_H
 
 #include "collector/slurm/poller/snapshot.h"
 

@@ -238,8 +238,8 @@ unsigned convert_job(const slurm_job_info_t *job, int64_t now, struct record *at
         set_run(job, attempt);
     if (base_state(job) > JOB_SUSPENDED)
         set_end(job, attempt);
-    return (is_completing(job) ? MARK_COMPLETING : 0) | (is_resized(job) ? MARK_RESIZED : 0) |
-           (job->preempt_time != 0 ? MARK_PREEMPTED : 0) | (is_emptied ? MARK_EMPTIED : 0);
+    return (is_completing(job) ? ENTRY_COMPLETING : 0) | (is_resized(job) ? ENTRY_RESIZED : 0) |
+           (job->preempt_time != 0 ? ENTRY_PREEMPTED : 0) | (is_emptied ? ENTRY_EMPTIED : 0);
 }
 
 static void name_node_state(uint32_t state, char text[CONVERT_STATE_SIZE])
@@ -274,5 +274,5 @@ unsigned convert_node(const node_info_t *node, char state[CONVERT_STATE_SIZE],
     record_set(listing, LISTING_MEM_BYTES,
                (int64_t)((node->real_memory - node->mem_spec_limit) * TRES_MEBIBYTE));
     record_set(listing, LISTING_GPUS, size.gpus);
-    return is_down ? MARK_DOWN : 0;
+    return is_down ? ENTRY_DOWN : 0;
 }

@@ -1,6 +1,6 @@
-/* libslurm's jobs and nodes as records, which borrow their texts. Both return the marks. */
-#ifndef GRIDLOG_POLLER_CONVERT_H
-#define GRIDLOG_POLLER_CONVERT_H
+/* Converts libslurm's jobs and nodes to records, which borrow texts. Returns entry flags. */
+#ifndef GRIDLOG_COLLECTOR_SLURM_POLLER_CONVERT_H
+#define GRIDLOG_COLLECTOR_SLURM_POLLER_CONVERT_H
 
 #include <slurm/slurm.h>
 

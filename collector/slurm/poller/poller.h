@@ -1,6 +1,6 @@
-/* The poller's loop: when to ask, when to take a census, and when something was missed. */
-#ifndef GRIDLOG_POLLER_POLLER_H
-#define GRIDLOG_POLLER_POLLER_H
+/* The poller's loop: when to poll, when a poll restates every job, and when ends were missed. */
+#ifndef GRIDLOG_COLLECTOR_SLURM_POLLER_POLLER_H
+#define GRIDLOG_COLLECTOR_SLURM_POLLER_POLLER_H
 
 #include "lib/config/config.h"
 

@@ -13,7 +13,7 @@
 #include "lib/record/kinds/attempt.h"
 #include "lib/sacct/sacct.h"
 
-#define PATIENCE_MS (5 * MINUTE_MS)
+#define TIMEOUT_MS (5 * MINUTE_MS)
 #define FLAG_SIZE 48
 
 static int run_in_child(const void *context)
@@ -45,18 +45,17 @@ bool sacct_query_start(struct sacct_query *query, const char *program, int64_t s
     char start[FLAG_SIZE];
     char end[FLAG_SIZE];
     char delimiter[FLAG_SIZE];
-    uint64_t drawn;
+    uint64_t nonce;
 
-    if (getrandom(&drawn, sizeof drawn, 0) != sizeof drawn)
+    if (getrandom(&nonce, sizeof nonce, 0) != sizeof nonce)
         return error_set(error, "cannot draw a random number: %s", strerror(errno));
     query->until = until;
-    snprintf(query->delimiter, sizeof query->delimiter, "<%016" PRIx64 ">", drawn);
+    snprintf(query->delimiter, sizeof query->delimiter, "<%016" PRIx64 ">", nonce);
     snprintf(delimiter, sizeof delimiter, "--delimiter=%s", query->delimiter);
     format_flag(start, "--starttime=", since);
     format_flag(end, "--endtime=", until);
 
-    /* With states, the span selects by end time. Without, it skips jobs that were never eligible.
-     */
+    /* With --state, the span selects by end time. Without, it skips jobs never eligible. */
     char *ids = jobs != NULL ? memory_printf("--jobs=%s", jobs) : NULL;
     const char *const words[] = {program,
                                  "--parsable2",
@@ -72,7 +71,8 @@ bool sacct_query_start(struct sacct_query *query, const char *program, int64_t s
                                  end,
                                  ids,
                                  NULL};
-    const bool has_started = child_start(&query->child, run_in_child, words, PATIENCE_MS, error);
+    const bool has_started =
+        captured_child_start(&query->child, run_in_child, words, TIMEOUT_MS, error);
     free(ids);
     return has_started;
 }
@@ -113,7 +113,7 @@ static bool feed(struct sacct_query *query, struct sacct *reader, struct error *
 bool sacct_query_read(struct sacct_query *query, attempt_lines_sink *sink, void *context,
                       struct error *error)
 {
-    /* The outlet gives each record its own cluster, host and time. */
+    /* The output gives each record its own cluster, host and time. */
     const struct sacct_options options = {
         .source = SOURCE_SACCT,
         .host = "-",
@@ -124,7 +124,7 @@ bool sacct_query_read(struct sacct_query *query, attempt_lines_sink *sink, void 
         .context = context,
     };
 
-    if (!child_succeeded(&query->child, error))
+    if (!captured_child_succeeded(&query->child, error))
         return false;
 
     struct sacct *reader = sacct_open(&options);

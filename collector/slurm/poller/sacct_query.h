@@ -2,12 +2,12 @@
 #ifndef GRIDLOG_COLLECTOR_SLURM_POLLER_SACCT_QUERY_H
 #define GRIDLOG_COLLECTOR_SLURM_POLLER_SACCT_QUERY_H
 
-#include "collector/slurm/poller/child.h"
+#include "collector/slurm/poller/captured_child.h"
 #include "lib/sacct/attempt_lines.h"
 
 /* Zero it to begin. Wait for its child and close that. */
 struct sacct_query {
-    struct child child;
+    struct captured_child child;
     int64_t until;
     char delimiter[20];
 };

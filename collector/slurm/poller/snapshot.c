@@ -7,9 +7,9 @@
 
 enum tag { TAG_JOB = 'j', TAG_NODE = 'n', TAG_END = 'e' };
 
-void snapshot_add(struct snapshot *snapshot, const struct record *record, unsigned marks)
+void snapshot_add(struct snapshot *snapshot, const struct record *record, unsigned flags)
 {
-    const struct job_row entry = {record_copy(record), marks};
+    const struct snapshot_entry entry = {record_copy(record), flags};
 
     if (record->kind == &kind_attempt)
         VECTOR_PUSH(&snapshot->jobs, entry);
@@ -19,26 +19,28 @@ void snapshot_add(struct snapshot *snapshot, const struct record *record, unsign
 
 static int compare_id(const void *id, const void *job)
 {
-    const struct job_row *entry = job;
+    const struct snapshot_entry *entry = job;
 
     return number_compare(*(const int64_t *)id, record_get(entry->record, ATTEMPT_JOB));
 }
 
 static int compare_jobs(const void *a, const void *b)
 {
-    const int64_t id = record_get(((const struct job_row *)a)->record, ATTEMPT_JOB);
+    const int64_t id = record_get(((const struct snapshot_entry *)a)->record, ATTEMPT_JOB);
 
     return compare_id(&id, b);
 }
 
 static int compare_name(const void *name, const void *node)
 {
-    return strcmp(name, record_get_text(((const struct job_row *)node)->record, LISTING_NODE));
+    return strcmp(name,
+                  record_get_text(((const struct snapshot_entry *)node)->record, LISTING_NODE));
 }
 
 static int compare_nodes(const void *a, const void *b)
 {
-    return compare_name(record_get_text(((const struct job_row *)a)->record, LISTING_NODE), b);
+    return compare_name(record_get_text(((const struct snapshot_entry *)a)->record, LISTING_NODE),
+                        b);
 }
 
 void snapshot_sort(struct snapshot *snapshot)
@@ -47,23 +49,23 @@ void snapshot_sort(struct snapshot *snapshot)
     VECTOR_SORT(&snapshot->nodes, compare_nodes);
 }
 
-struct job_row *snapshot_find_job(const struct snapshot *snapshot, int64_t id)
+struct snapshot_entry *snapshot_find_job(const struct snapshot *snapshot, int64_t id)
 {
     if (snapshot == NULL || snapshot->jobs.count == 0)
         return NULL;
-    return bsearch(&id, snapshot->jobs.items, snapshot->jobs.count, sizeof(struct job_row),
+    return bsearch(&id, snapshot->jobs.items, snapshot->jobs.count, sizeof(struct snapshot_entry),
                    compare_id);
 }
 
-struct job_row *snapshot_find_node(const struct snapshot *snapshot, const char *name)
+struct snapshot_entry *snapshot_find_node(const struct snapshot *snapshot, const char *name)
 {
     if (snapshot == NULL || snapshot->nodes.count == 0)
         return NULL;
-    return bsearch(name, snapshot->nodes.items, snapshot->nodes.count, sizeof(struct job_row),
-                   compare_name);
+    return bsearch(name, snapshot->nodes.items, snapshot->nodes.count,
+                   sizeof(struct snapshot_entry), compare_name);
 }
 
-void entry_open(const struct job_row *entry, struct record *record)
+void snapshot_entry_open(const struct snapshot_entry *entry, struct record *record)
 {
     const struct kind *kind = entry->record->kind;
 
@@ -71,10 +73,10 @@ void entry_open(const struct job_row *entry, struct record *record)
     memcpy(record->values, entry->record->values, kind->field_count * sizeof record->values[0]);
 }
 
-void snapshot_write_entry(FILE *file, const struct record *record, unsigned marks)
+void snapshot_write_entry(FILE *file, const struct record *record, unsigned flags)
 {
     putc_unlocked(record->kind == &kind_attempt ? TAG_JOB : TAG_NODE, file);
-    fwrite_unlocked(&marks, sizeof marks, 1, file);
+    fwrite_unlocked(&flags, sizeof flags, 1, file);
     for (size_t i = 0; i < record->kind->field_count; i++) {
         const char *text = text_or_empty(record->values[i].text);
 
@@ -85,10 +87,10 @@ void snapshot_write_entry(FILE *file, const struct record *record, unsigned mark
     }
 }
 
-void snapshot_write_end(FILE *file, const struct circumstances *about)
+void snapshot_write_end(FILE *file, const struct poll_info *info)
 {
     putc(TAG_END, file);
-    fwrite(about, sizeof *about, 1, file);
+    fwrite(info, sizeof *info, 1, file);
 }
 
 /* A buffer for each field's text, kept from one entry to the next. */
@@ -101,10 +103,10 @@ static bool read_entry(struct snapshot *snapshot, const struct kind *kind, struc
                        FILE *file)
 {
     struct record record;
-    unsigned marks;
+    unsigned flags;
 
     record_init(&record, kind);
-    if (fread_unlocked(&marks, sizeof marks, 1, file) != 1)
+    if (fread_unlocked(&flags, sizeof flags, 1, file) != 1)
         return false;
     for (int i = 0; i < (int)kind->field_count; i++) {
         if (kind->fields[i].is_text) {
@@ -115,7 +117,7 @@ static bool read_entry(struct snapshot *snapshot, const struct kind *kind, struc
             return false;
         }
     }
-    snapshot_add(snapshot, &record, marks);
+    snapshot_add(snapshot, &record, flags);
     return true;
 }
 
@@ -131,7 +133,7 @@ bool snapshot_read(struct snapshot *snapshot, FILE *file)
     for (size_t i = 0; i < COUNT_OF(texts.bytes); i++)
         free(texts.bytes[i]);
     snapshot_sort(snapshot);
-    return tag == TAG_END && fread(&snapshot->about, sizeof snapshot->about, 1, file) == 1;
+    return tag == TAG_END && fread(&snapshot->info, sizeof snapshot->info, 1, file) == 1;
 }
 
 void snapshot_release(struct snapshot *snapshot)

@@ -8,8 +8,8 @@
 
 /* An array whose list of waiting tasks has changed. */
 struct array {
-    const struct job_row *was;
-    const struct job_row *is;
+    const struct snapshot_entry *was;
+    const struct snapshot_entry *is;
     VECTOR(bool) is_lost; /* by task id */
 };
 
@@ -30,12 +30,12 @@ static void mark_found(void *context, int64_t task)
         array->is_lost.items[task] = false;
 }
 
-static const char *waiting_tasks(const struct job_row *job)
+static const char *waiting_tasks(const struct snapshot_entry *job)
 {
     return record_get_text(job->record, ATTEMPT_ARRAY_TASKS);
 }
 
-static bool has_changed(const struct job_row *was, const struct job_row *is)
+static bool has_changed(const struct snapshot_entry *was, const struct snapshot_entry *is)
 {
     return is != NULL && waiting_tasks(was) != NULL &&
            record_get(was->record, ATTEMPT_ENDED) == ABSENT &&
@@ -45,7 +45,7 @@ static bool has_changed(const struct job_row *was, const struct job_row *is)
 
 static int compare_id(const void *id, const void *array)
 {
-    const struct job_row *was = ((const struct array *)array)->was;
+    const struct snapshot_entry *was = ((const struct array *)array)->was;
 
     return number_compare(*(const int64_t *)id, record_get(was->record, ATTEMPT_JOB));
 }
@@ -62,10 +62,10 @@ static void find_started_tasks(const struct snapshot *now, struct array *arrays,
     }
 }
 
-static void report(const struct array *array, int64_t at, attempt_lines_sink *say, void *context)
+static void report(const struct array *array, int64_t at, attempt_lines_sink *emit, void *context)
 {
     /* An emptied record stands for one of its tasks, as it does for whoever sees it later. */
-    int64_t count = (array->is->marks & MARK_EMPTIED) != 0 ? -1 : 0;
+    int64_t count = (array->is->flags & ENTRY_EMPTIED) != 0 ? -1 : 0;
     int64_t least = ABSENT;
     struct record attempt;
 
@@ -77,7 +77,7 @@ static void report(const struct array *array, int64_t at, attempt_lines_sink *sa
     }
     if (count <= 0)
         return;
-    entry_open(array->was, &attempt);
+    snapshot_entry_open(array->was, &attempt);
     record_set_text(&attempt, ATTEMPT_SOURCE, SOURCE_INFERRED);
     record_set_text(&attempt, ATTEMPT_STATE, "CANCELLED");
     record_set_text(&attempt, ATTEMPT_REASON, NULL);
@@ -87,11 +87,11 @@ static void report(const struct array *array, int64_t at, attempt_lines_sink *sa
     record_set(&attempt, ATTEMPT_SPLIT, least);
     record_set(&attempt, ATTEMPT_COUNT, count);
     record_set(&attempt, ATTEMPT_ENDED, at);
-    say(context, &attempt);
+    emit(context, &attempt);
 }
 
 void splits_report(const struct snapshot *before, const struct snapshot *now,
-                   attempt_lines_sink *say, void *context)
+                   attempt_lines_sink *emit, void *context)
 {
     VECTOR(struct array) arrays = {0};
 
@@ -107,7 +107,7 @@ void splits_report(const struct snapshot *before, const struct snapshot *now,
     }
     find_started_tasks(now, arrays.items, arrays.count);
     for (size_t i = 0; i < arrays.count; i++) {
-        report(&arrays.items[i], now->about.at, say, context);
+        report(&arrays.items[i], now->info.at, emit, context);
         free(arrays.items[i].is_lost.items);
     }
     free(arrays.items);

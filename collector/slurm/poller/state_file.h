@@ -1,4 +1,4 @@
-/* The state file: what one run of the poller tells the next. */
+/* The poller's state file: how far it got, so that a restart can fill in the gap. */
 #ifndef GRIDLOG_COLLECTOR_SLURM_POLLER_STATE_FILE_H
 #define GRIDLOG_COLLECTOR_SLURM_POLLER_STATE_FILE_H
 
@@ -12,10 +12,10 @@ struct state_file {
 };
 
 /* Both times are ABSENT if it fails, or there is no such file. */
-MUST_CHECK bool state_file_load(struct state_file *bookmark, const char *path, struct error *error);
+MUST_CHECK bool state_file_load(struct state_file *state, const char *path, struct error *error);
 
 /* Replaces the file in one step. */
-MUST_CHECK bool state_file_save(const struct state_file *bookmark, const char *path,
+MUST_CHECK bool state_file_save(const struct state_file *state, const char *path,
                                 struct error *error);
 
 #endif

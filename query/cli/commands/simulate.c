@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "lib/base/log.h"
+#include "lib/base/signals.h"
 #include "query/cli/command.h"
-#include "query/cli/stop.h"
 #include "query/simulate/cluster.h"
 
 #define MOST_NODES 1000000
@@ -102,9 +102,9 @@ static void play(const struct wishes *wishes, struct sim_output *outlet)
     for (int64_t at; (at = cluster_next_time(cluster)) <= wishes->last;) {
         if (at > wishes->end) {
             sim_output_flush(outlet);
-            stop_sleep(number_max(0, at - clock_wall_ms()));
+            signals_sleep(number_max(0, at - clock_wall_ms()));
         }
-        if (stop_is_asked() || sim_output_has_failed(outlet))
+        if (signals_stop_requested() || sim_output_has_failed(outlet))
             break;
         cluster_step(cluster);
     }
@@ -125,7 +125,7 @@ static json_object *run(struct invocation *invocation, struct error *error)
         sim_output_open(request_text(request, "relp"), (size_t)wishes.connections, error);
     if (outlet == NULL)
         return NULL;
-    stop_listen();
+    signals_catch();
     play(&wishes, outlet);
     if (!sim_output_close(outlet, &lines, error)) {
         error_wrap(error, "after %" PRId64 " lines", lines);

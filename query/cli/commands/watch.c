@@ -1,8 +1,8 @@
 #include <signal.h>
 #include <stdio.h>
 
+#include "lib/base/signals.h"
 #include "lib/record/kinds/attempt.h"
-#include "query/cli/stop.h"
 #include "query/cli/table.h"
 #include "query/cli/watch/tail.h"
 #include "query/cli/watch/tunnel.h"
@@ -108,7 +108,7 @@ static bool print_frames(struct watching *watching, struct tail *tail, struct er
         is_wanted = goes_on(watching);
     }
     tail_close(tail);
-    return !is_wanted || stop_is_asked();
+    return !is_wanted || signals_stop_requested();
 }
 
 static bool watch_here(struct watching *watching, struct error *error)
@@ -129,15 +129,15 @@ static bool watch_tunnel(struct watching *watching, struct tunnel *tunnel, struc
     struct tail tail;
 
     while (!tail_open(&tail, tunnel->local_port, error)) {
-        if (!stop_sleep(RETRY_MS) || !tunnel_check(tunnel, error))
-            return stop_is_asked();
+        if (!signals_sleep(RETRY_MS) || !tunnel_check(tunnel, error))
+            return signals_stop_requested();
     }
     if (print_frames(watching, &tail, error))
         return true;
     if (tunnel_check(tunnel, error) && !watching->has_printed)
         error_wrap(error, "no frame came from port %d of %s, where 'gridlog serve' should run",
                    tunnel->remote_port, tunnel->host);
-    return stop_is_asked();
+    return signals_stop_requested();
 }
 
 static bool watch_far(struct watching *watching, struct error *error)
@@ -199,10 +199,10 @@ static bool watch_job(struct watching *watching, struct error *error)
 
         json_object *reply = command_read(&asking, read_job, error);
         if (reply == NULL)
-            return stop_is_asked();
+            return signals_stop_requested();
         has_ended = print_job(watching, reply);
         json_object_put(reply);
-    } while (goes_on(watching) && !has_ended && stop_sleep(JOB_POLL_MS));
+    } while (goes_on(watching) && !has_ended && signals_sleep(JOB_POLL_MS));
     return true;
 }
 
@@ -213,7 +213,7 @@ static json_object *run(struct invocation *invocation, struct error *error)
     if (!check_company(&watching, error) ||
         !request_count(&invocation->request, "count", &watching.left, error))
         return NULL;
-    stop_listen();
+    signals_catch();
     signal(SIGPIPE, SIG_DFL);
 
     const bool is_well = has(&watching, "job")   ? watch_job(&watching, error)

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "lib/base/memory.h"
-#include "query/cli/stop.h"
+#include "lib/base/signals.h"
 
 #define FIRST_BYTES (64 << 10)
 #define MOST_BYTES (512 << 20)
@@ -36,7 +36,7 @@ bool tail_open(struct tail *tail, int port, struct error *error)
 static bool receive(struct tail *tail, struct error *error)
 {
     struct pollfd polls[] = {{.fd = tail->socket, .events = POLLIN},
-                             {.fd = stop_descriptor(), .events = POLLIN}};
+                             {.fd = signals_fd(), .events = POLLIN}};
 
     if (tail->length >= MOST_BYTES || (tail->length > 0 && *tail->bytes != '{'))
         return error_set(error, NO_FRAME);
@@ -47,9 +47,9 @@ static bool receive(struct tail *tail, struct error *error)
     while (poll(polls, COUNT_OF(polls), -1) < 0 && errno == EINTR)
         continue;
 
-    const ssize_t count = stop_is_asked() ? 0
-                                          : recv(tail->socket, tail->bytes + tail->length,
-                                                 tail->size - tail->length, 0);
+    const ssize_t count = signals_stop_requested() ? 0
+                                                   : recv(tail->socket, tail->bytes + tail->length,
+                                                          tail->size - tail->length, 0);
     tail->length += count > 0 ? (size_t)count : 0;
     return count > 0 || error_set(error, "the live stream has ended");
 }

@@ -5,15 +5,14 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "lib/base/clock.h"
 #include "lib/base/log.h"
+#include "lib/base/subprocess.h"
 
-#define FAREWELL_MS (3 * SECOND_MS)
+#define EXIT_TIMEOUT_MS 3000
 #define CANNOT_RUN 127
 
 /* Else what already listens there, such as this machine's own stream, would pass for the host's. */
@@ -36,7 +35,7 @@ static bool check_port_is_free(int port, struct error *error)
 }
 
 /* With a shared connection, the forwarding would outlive this ssh. */
-static void become_ssh(const struct tunnel *tunnel, pid_t parent)
+static _Noreturn void exec_ssh(const struct tunnel *tunnel)
 {
     char forward[64];
     const char *words[16] = {"ssh",
@@ -60,10 +59,7 @@ static void become_ssh(const struct tunnel *tunnel, pid_t parent)
     }
     words[count++] = "--";
     words[count] = tunnel->host;
-    signal(SIGPIPE, SIG_DFL);
-    signal(SIGTERM, SIG_DFL);
-    if (prctl(PR_SET_PDEATHSIG, SIGTERM) == 0 && getppid() == parent &&
-        dup2(STDERR_FILENO, STDOUT_FILENO) >= 0)
+    if (dup2(STDERR_FILENO, STDOUT_FILENO) >= 0)
         execvp(words[0], (char *const *)words);
     log_say("cannot run ssh: %s", strerror(errno));
     _exit(CANNOT_RUN);
@@ -81,27 +77,22 @@ static bool check_name(const char *flag, const char *name, struct error *error)
 
 bool tunnel_open(struct tunnel *tunnel, struct error *error)
 {
-    const pid_t parent = getpid();
-
     if (!check_name("ssh", tunnel->host, error) || !check_name("jump", tunnel->jump, error) ||
         !check_port_is_free(tunnel->local_port, error))
         return false;
 
-    /* So that the ssh to a jump host, which the first one starts, can be waited for too. */
-    prctl(PR_SET_CHILD_SUBREAPER, 1);
-
-    const pid_t pid = fork();
+    /* Orphans are adopted so that the second ssh, to a jump host, can be reaped too. */
+    const pid_t pid = subprocess_fork(SUBPROCESS_ADOPT_ORPHANS | SUBPROCESS_TERM_WITH_PARENT |
+                                      SUBPROCESS_RESET_SIGNALS);
     if (pid == 0)
-        become_ssh(tunnel, parent);
+        exec_ssh(tunnel);
     tunnel->pid = pid > 0 ? pid : 0;
     return pid > 0 || error_set(error, "cannot start ssh: %s", strerror(errno));
 }
 
 bool tunnel_check(struct tunnel *tunnel, struct error *error)
 {
-    int status = 0;
-
-    if (tunnel->pid > 0 && waitpid(tunnel->pid, &status, WNOHANG) == 0)
+    if (tunnel->pid > 0 && !subprocess_reap(tunnel->pid, 0))
         return true;
     tunnel->pid = 0;
     return error_set(error, "the tunnel to %s has ended; ssh's own message, if any, is above",
@@ -110,16 +101,9 @@ bool tunnel_check(struct tunnel *tunnel, struct error *error)
 
 void tunnel_close(struct tunnel *tunnel)
 {
-    const int64_t deadline = clock_steady_ms() + FAREWELL_MS;
-
     if (tunnel->pid > 0)
         kill(tunnel->pid, SIGTERM);
-    for (pid_t ended; (ended = waitpid(-1, NULL, WNOHANG)) >= 0 && clock_steady_ms() < deadline;) {
-        if (ended == tunnel->pid)
-            tunnel->pid = 0;
-        if (ended == 0)
-            usleep(10000);
-    }
-    if (tunnel->pid > 0 && kill(tunnel->pid, SIGKILL) == 0)
+    subprocess_reap(-1, EXIT_TIMEOUT_MS);
+    if (tunnel->pid > 0 && !subprocess_reap(tunnel->pid, 0) && kill(tunnel->pid, SIGKILL) == 0)
         waitpid(tunnel->pid, NULL, 0);
 }

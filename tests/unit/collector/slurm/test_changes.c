@@ -17,7 +17,7 @@ struct watch {
     int polls;
     bool after_gap;
     struct snapshot said; /* by the last poll, in its order */
-    int doubts;
+    int missed_ends;
 };
 
 static void keep(void *context, struct record *record)
@@ -32,28 +32,28 @@ static void keep(void *context, struct record *record)
     snapshot_add(&watch->said, record, 0);
 }
 
-static void count_doubt(void *context, const struct doubt *doubt)
+static void count_missed_end(void *context, const struct missed_end *missed)
 {
-    (void)doubt;
-    ((struct watch *)context)->doubts++;
+    (void)missed;
+    ((struct watch *)context)->missed_ends++;
 }
 
 /* Poll n is at T + 100 n. Returns how many lines it gave. */
 static size_t poll_jobs(struct watch *watch, const slurm_job_info_t *jobs, size_t count)
 {
-    struct snapshot now = {.about = {.at = MS(100 * (watch->polls + 1)), .is_whole = true}};
+    struct snapshot now = {.info = {.at = MS(100 * (watch->polls + 1)), .is_complete = true}};
     struct record record;
 
     for (size_t i = 0; i < count; i++)
-        snapshot_add(&now, &record, convert_job(&jobs[i], now.about.at, &record));
+        snapshot_add(&now, &record, convert_job(&jobs[i], now.info.at, &record));
     snapshot_sort(&now);
     snapshot_release(&watch->said);
-    watch->doubts = 0;
+    watch->missed_ends = 0;
     changes_report(&(struct changes){.before = watch->polls++ > 0 ? &watch->before : NULL,
                                      .now = &now,
-                                     .is_unbroken = !watch->after_gap,
-                                     .say = keep,
-                                     .doubt = count_doubt,
+                                     .is_continuous = !watch->after_gap,
+                                     .emit = keep,
+                                     .on_missed_end = count_missed_end,
                                      .context = watch});
     snapshot_release(&watch->before);
     watch->before = now;
@@ -175,7 +175,7 @@ static void a_job_forgotten_while_suspended_has_not_vanished(void **state)
     poll_jobs(watch, &job, 1);
     assert_int_equal(said(watch, 0, ATTEMPT_SUSPENDED_S), 30);
     assert_int_equal(poll_jobs(watch, NULL, 0), 0);
-    assert_int_equal(watch->doubts, 1);
+    assert_int_equal(watch->missed_ends, 1);
 }
 
 static void a_preempted_job_is_closed_as_such_also_when_its_restarts_wrap(void **state)

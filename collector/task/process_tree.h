@@ -1,6 +1,6 @@
 /* What the descendants of some processes use, from /proc. It stands in for a job's cgroup. */
-#ifndef GRIDLOG_COLLECTOR_TASK_TREE_H
-#define GRIDLOG_COLLECTOR_TASK_TREE_H
+#ifndef GRIDLOG_COLLECTOR_TASK_PROCESS_TREE_H
+#define GRIDLOG_COLLECTOR_TASK_PROCESS_TREE_H
 
 #include "collector/jobs/process.h"
 #include "collector/sampler/sample.h"

@@ -1,4 +1,4 @@
-#include "collector/task/sample.h"
+#include "collector/task/json_sample.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
@@ -7,7 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "collector/task/whole.h"
+#include "collector/task/whole_number.h"
 #include "lib/base/memory.h"
 #include "lib/base/times.h"
 #include "lib/record/kinds/tasks.h"
@@ -119,7 +119,7 @@ static bool get_number(struct json_object *object, const char *key, enum need ne
         return error_set(error, "%s could have a thousands separator: '%.40s'; write only digits",
                          key, text);
 
-    const char *fault = text != NULL ? whole_parse(text, number) : NULL;
+    const char *fault = text != NULL ? whole_number_parse(text, number) : NULL;
     return fault == NULL || error_set(error, "%s %s: '%.40s'", key, fault, text);
 }
 

@@ -4,7 +4,7 @@
 
 #include <cmocka.h>
 
-#include "collector/task/whole.h"
+#include "collector/task/whole_number.h"
 #include "lib/base/memory.h"
 
 static void a_whole_number_is_read_exactly_however_it_is_spelt(void **state)
@@ -28,7 +28,7 @@ static void a_whole_number_is_read_exactly_however_it_is_spelt(void **state)
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         int64_t number;
 
-        assert_null(whole_parse(cases[i].text, &number));
+        assert_null(whole_number_parse(cases[i].text, &number));
         assert_int_equal(number, cases[i].number);
     }
 }
@@ -51,7 +51,7 @@ static void anything_else_is_refused_with_its_cause(void **state)
     (void)state;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         int64_t number;
-        const char *fault = whole_parse(cases[i][0], &number);
+        const char *fault = whole_number_parse(cases[i][0], &number);
 
         assert_string_equal(fault != NULL ? fault : "is taken", cases[i][1]);
     }

@@ -1,6 +1,6 @@
 /* Reads a node sample, written as one JSON object, into a `tasks` record. */
-#ifndef GRIDLOG_COLLECTOR_TASK_SAMPLE_H
-#define GRIDLOG_COLLECTOR_TASK_SAMPLE_H
+#ifndef GRIDLOG_COLLECTOR_TASK_JSON_SAMPLE_H
+#define GRIDLOG_COLLECTOR_TASK_JSON_SAMPLE_H
 
 #include "lib/record/record.h"
 

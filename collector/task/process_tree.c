@@ -1,4 +1,4 @@
-#include "collector/task/tree.h"
+#include "collector/task/process_tree.h"
 
 #include <fcntl.h>
 #include <stdio.h>

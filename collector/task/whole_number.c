@@ -1,4 +1,4 @@
-#include "collector/task/whole.h"
+#include "collector/task/whole_number.h"
 
 #include <ctype.h>
 #include <stdbool.h>
@@ -30,7 +30,7 @@ static bool append_digit(int64_t *number, int digit)
            !__builtin_add_overflow(*number, digit, number);
 }
 
-const char *whole_parse(const char *text, int64_t *number)
+const char *whole_number_parse(const char *text, int64_t *number)
 {
     text += strspn(text, " ");
 
