@@ -15,7 +15,7 @@
 #define LONGEST_RETRY_MS (8 * SECOND_MS)
 #define CLOSING_MS SECOND_MS
 
-/* Any user can cause lines, so the ring's growth has an end: 32 MiB. */
+/* Any user can cause lines, so the ring's growth is limited to 32 MiB. */
 #define MOST_ROOM_LINES 16384
 
 struct daemon_output {
@@ -25,8 +25,8 @@ struct daemon_output {
     char host[RECORD_HOST_MAX + 1];
     bool host_is_configured;
     struct utsname kernel;
-    char output[CONFIG_TEXT_SIZE];
-    bool said_fault;
+    char destination[CONFIG_TEXT_SIZE];
+    bool logged_fault;
     struct log_pause drop_pause;
     size_t lines_this_epoch;
     size_t room_lines;
@@ -36,15 +36,15 @@ struct daemon_output {
 };
 
 /* A node that boots from the network may get its name after the collector has started. */
-static void learn_names(struct daemon_output *outlet)
+static void learn_names(struct daemon_output *output)
 {
-    uname(&outlet->kernel);
-    if (outlet->host_is_configured)
+    uname(&output->kernel);
+    if (output->host_is_configured)
         return;
 
-    const size_t length = strcspn(outlet->kernel.nodename, ".");
+    const size_t length = strcspn(output->kernel.nodename, ".");
     if (length > 0)
-        *(char *)mempcpy(outlet->host, outlet->kernel.nodename, length) = '\0';
+        *(char *)mempcpy(output->host, output->kernel.nodename, length) = '\0';
 }
 
 static void copy_name(char *name, size_t most, const char *value)
@@ -52,65 +52,65 @@ static void copy_name(char *name, size_t most, const char *value)
     *(char *)mempcpy(name, value, strnlen(value, most)) = '\0';
 }
 
-static void take_names(struct daemon_output *outlet, const struct config *config)
+static void take_names(struct daemon_output *output, const struct config *config)
 {
-    outlet->host_is_configured = *config->host != '\0';
-    copy_name(outlet->cluster, RECORD_CLUSTER_MAX, config->cluster);
-    copy_name(outlet->host, RECORD_HOST_MAX,
-              outlet->host_is_configured ? config->host : "localhost");
-    copy_name(outlet->output, sizeof outlet->output - 1, config->output);
-    learn_names(outlet);
+    output->host_is_configured = *config->host != '\0';
+    copy_name(output->cluster, RECORD_CLUSTER_MAX, config->cluster);
+    copy_name(output->host, RECORD_HOST_MAX,
+              output->host_is_configured ? config->host : "localhost");
+    copy_name(output->destination, sizeof output->destination - 1, config->output);
+    learn_names(output);
 }
 
 /* Before each call that may make the producer close its descriptor. */
-static void stop_waiting(struct daemon_output *outlet)
+static void stop_waiting(struct daemon_output *output)
 {
-    if (outlet->writable.fd >= 0)
-        loop_remove(outlet->loop, &outlet->writable);
-    outlet->writable.fd = -1;
-    loop_cancel_timer(outlet->loop, &outlet->retry);
+    if (output->writable.fd >= 0)
+        loop_remove(output->loop, &output->writable);
+    output->writable.fd = -1;
+    loop_cancel_timer(output->loop, &output->retry);
 }
 
-static void say_fault(struct daemon_output *outlet)
+static void log_fault(struct daemon_output *output)
 {
-    const bool is_default = strcmp(outlet->output, "syslog") == 0;
+    const bool is_default = strcmp(output->destination, "syslog") == 0;
 
-    if (!outlet->said_fault)
+    if (!output->logged_fault)
         log_say("cannot write to %s%s: %s; keeping the newest lines and trying again",
-                outlet->output, is_default ? ":" PRODUCER_DEFAULT_SOCKET : "",
-                strerror(producer_fault(outlet->producer)));
-    outlet->said_fault = true;
+                output->destination, is_default ? ":" PRODUCER_DEFAULT_SOCKET : "",
+                strerror(producer_fault(output->producer)));
+    output->logged_fault = true;
 }
 
-void daemon_output_flush(struct daemon_output *outlet)
+void daemon_output_flush(struct daemon_output *output)
 {
-    stop_waiting(outlet);
-    if (producer_flush(outlet->producer)) {
-        if (outlet->said_fault)
-            log_say("the output %s takes lines again", outlet->output);
-        outlet->said_fault = false;
-        outlet->retry_ms = 0;
+    stop_waiting(output);
+    if (producer_flush(output->producer)) {
+        if (output->logged_fault)
+            log_say("the output %s takes lines again", output->destination);
+        output->logged_fault = false;
+        output->retry_ms = 0;
         return;
     }
-    outlet->writable.fd = producer_blocked_on(outlet->producer);
-    if (outlet->writable.fd >= 0 && loop_add(outlet->loop, &outlet->writable, EPOLLOUT))
+    output->writable.fd = producer_blocked_on(output->producer);
+    if (output->writable.fd >= 0 && loop_add(output->loop, &output->writable, EPOLLOUT))
         return;
-    outlet->writable.fd = -1;
-    say_fault(outlet);
-    outlet->retry_ms =
-        number_min(number_max(2 * outlet->retry_ms, FIRST_RETRY_MS), LONGEST_RETRY_MS);
-    loop_start_timer(outlet->loop, &outlet->retry, outlet->retry_ms);
+    output->writable.fd = -1;
+    log_fault(output);
+    output->retry_ms =
+        number_min(number_max(2 * output->retry_ms, FIRST_RETRY_MS), LONGEST_RETRY_MS);
+    loop_start_timer(output->loop, &output->retry, output->retry_ms);
 }
 
-static void on_writable(void *outlet, uint32_t events)
+static void on_writable(void *output, uint32_t events)
 {
     (void)events;
-    daemon_output_flush(outlet);
+    daemon_output_flush(output);
 }
 
-static void on_retry(void *outlet)
+static void on_retry(void *output)
 {
-    daemon_output_flush(outlet);
+    daemon_output_flush(output);
 }
 
 struct daemon_output *daemon_output_open(struct loop *loop, const struct config *config,
@@ -122,88 +122,88 @@ struct daemon_output *daemon_output_open(struct loop *loop, const struct config 
         config_blame(config, "collector", "output", error);
         return NULL;
     }
-    struct daemon_output *outlet = memory_zeroed(1, sizeof *outlet);
-    outlet->loop = loop;
-    outlet->producer = producer;
-    outlet->room_lines = PRODUCER_LEAST_LINES;
-    outlet->writable = (struct loop_watch){.fd = -1, .ready = on_writable, .context = outlet};
-    outlet->retry = (struct loop_timer){.expired = on_retry, .context = outlet};
-    take_names(outlet, config);
-    return outlet;
+    struct daemon_output *output = memory_zeroed(1, sizeof *output);
+    output->loop = loop;
+    output->producer = producer;
+    output->room_lines = PRODUCER_LEAST_LINES;
+    output->writable = (struct loop_watch){.fd = -1, .ready = on_writable, .context = output};
+    output->retry = (struct loop_timer){.expired = on_retry, .context = output};
+    take_names(output, config);
+    return output;
 }
 
-bool daemon_output_configure(struct daemon_output *outlet, const struct config *config,
+bool daemon_output_configure(struct daemon_output *output, const struct config *config,
                              struct error *error)
 {
-    stop_waiting(outlet);
+    stop_waiting(output);
 
-    const bool redirected = producer_redirect(outlet->producer, config->output, error);
+    const bool redirected = producer_redirect(output->producer, config->output, error);
     if (redirected)
-        take_names(outlet, config);
-    daemon_output_flush(outlet);
+        take_names(output, config);
+    daemon_output_flush(output);
     return redirected || config_blame(config, "collector", "output", error);
 }
 
-const char *daemon_output_machine(const struct daemon_output *outlet)
+const char *daemon_output_machine(const struct daemon_output *output)
 {
-    return outlet->kernel.nodename;
+    return output->kernel.nodename;
 }
 
-static void say_drop(struct daemon_output *outlet, const struct record *record)
+static void log_drop(struct daemon_output *output, const struct record *record)
 {
     char line[LINE_SIZE];
 
     if (line_format(line, record) == 0)
-        log_say_rarely(&outlet->drop_pause, "dropping a %s record that is too long for a line",
+        log_say_rarely(&output->drop_pause, "dropping a %s record that is too long for a line",
                        record->kind->name);
     else
-        log_say_rarely(&outlet->drop_pause,
+        log_say_rarely(&output->drop_pause,
                        "dropping the oldest lines, since %s does not take them; %" PRId64 " so far",
-                       outlet->output, daemon_output_dropped(outlet));
+                       output->destination, daemon_output_dropped(output));
 }
 
-void daemon_output_put(struct daemon_output *outlet, struct record *record)
+void daemon_output_put(struct daemon_output *output, struct record *record)
 {
     if (record->cluster == NULL)
-        record->cluster = outlet->cluster;
+        record->cluster = output->cluster;
     if (record->host == NULL)
-        record->host = outlet->host;
+        record->host = output->host;
     /* Room is made as the epoch's lines come, so that not even the first large epoch loses any. */
-    if (++outlet->lines_this_epoch * 2 > outlet->room_lines &&
-        outlet->room_lines < MOST_ROOM_LINES) {
-        outlet->room_lines *= 2;
-        producer_reserve(outlet->producer, outlet->room_lines);
+    if (++output->lines_this_epoch * 2 > output->room_lines &&
+        output->room_lines < MOST_ROOM_LINES) {
+        output->room_lines *= 2;
+        producer_reserve(output->producer, output->room_lines);
     }
 
-    const int64_t dropped = daemon_output_dropped(outlet);
-    producer_put(outlet->producer, record);
-    if (daemon_output_dropped(outlet) > dropped)
-        say_drop(outlet, record);
+    const int64_t dropped = daemon_output_dropped(output);
+    producer_put(output->producer, record);
+    if (daemon_output_dropped(output) > dropped)
+        log_drop(output, record);
 }
 
-void daemon_output_end_epoch(struct daemon_output *outlet)
+void daemon_output_end_epoch(struct daemon_output *output)
 {
-    outlet->lines_this_epoch = 0;
-    daemon_output_flush(outlet);
-    learn_names(outlet);
+    output->lines_this_epoch = 0;
+    daemon_output_flush(output);
+    learn_names(output);
 }
 
-int64_t daemon_output_dropped(const struct daemon_output *outlet)
+int64_t daemon_output_dropped(const struct daemon_output *output)
 {
-    return producer_dropped(outlet->producer);
+    return producer_dropped(output->producer);
 }
 
-bool daemon_output_close(struct daemon_output *outlet)
+bool daemon_output_close(struct daemon_output *output)
 {
-    stop_waiting(outlet);
+    stop_waiting(output);
 
-    const bool drained = producer_drain(outlet->producer, CLOSING_MS);
-    const int64_t dropped = daemon_output_dropped(outlet);
+    const bool drained = producer_drain(output->producer, CLOSING_MS);
+    const int64_t dropped = daemon_output_dropped(output);
     if (!drained)
-        log_say("stopping with lines that %s did not take; they are lost", outlet->output);
+        log_say("stopping with lines that %s did not take; they are lost", output->destination);
     if (dropped > 0)
         log_say("%" PRId64 " lines were dropped since the start", dropped);
-    producer_close(outlet->producer);
-    free(outlet);
+    producer_close(output->producer);
+    free(output);
     return drained && dropped == 0;
 }

@@ -21,9 +21,9 @@ static void ask_slurm(struct holders *holders, struct holder *holder, const stru
     struct error error;
 
     if (!confinement_read(reader, holder->job, files, &confinement, &error)) {
-        if (!holders->said_fault)
+        if (!holders->logged_fault)
             log_say("giving jobs only the GPUs that they are seen on: %s", error.message);
-        holders->said_fault = holder->is_unreadable = true;
+        holders->logged_fault = holder->is_unreadable = true;
     } else if (confinement.is_confined) {
         holder->is_confined = true;
         holder->cards = confinement.allowed;
@@ -82,7 +82,7 @@ void holders_see_process(struct holders *holders, const struct reader *reader, s
     }
 }
 
-/* A job with a part of any card gets none: the sum of its other cards would pass for all it has. */
+/* A job that shares any card is given none, since a sum over its other cards would be too low. */
 void holders_describe(const struct holders *holders, size_t card, uint64_t split,
                       struct record *line)
 {

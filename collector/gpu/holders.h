@@ -16,17 +16,18 @@ struct holder {
 /* Zero it to begin; free the list's items to end. */
 struct holders {
     VECTOR(struct holder) list;
-    bool said_fault;
+    bool logged_fault;
 };
 
-/* Takes up the sample's jobs. True if one of them is not confined, so that processes matter. */
+/* Updates the list from the sample's jobs. True if one of them is not confined, so that processes
+ * matter. */
 bool holders_follow(struct holders *holders, const struct reader *reader,
                     const struct sample *sample, const struct device_files *files);
 
 void holders_see_process(struct holders *holders, const struct reader *reader, size_t card,
                          unsigned pid);
 
-/* Sets a card's `jobs`, `job` and `job_how`. `split` is the set of those in MIG mode. */
+/* Sets a card's `jobs`, `job` and `job_how`. `split` is the set of cards in MIG mode. */
 void holders_describe(const struct holders *holders, size_t card, uint64_t split,
                       struct record *line);
 

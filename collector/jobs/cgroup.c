@@ -6,7 +6,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "collector/sampler/counter.h"
 #include "collector/sampler/folder.h"
 #include "collector/sampler/scan.h"
 #include "lib/base/log.h"
@@ -48,15 +47,15 @@ static const char *path_of(const struct cgroup_tree *tree, const struct cgroup *
                        name_of(tree, file));
 }
 
-static void say_unreadable(struct cgroup_tree *tree, const struct cgroup *cgroup,
+static void log_unreadable(struct cgroup_tree *tree, const struct cgroup *cgroup,
                            enum cgroup_file file, const char *cause)
 {
     char path[PATH_MAX];
 
-    if (!tree->said_unreadable)
+    if (!tree->logged_unreadable)
         log_say("jobs will lack figures: cannot read /sys/fs/cgroup/%s: %s",
                 path_of(tree, cgroup, file, path), cause);
-    tree->said_unreadable = true;
+    tree->logged_unreadable = true;
 }
 
 const char *cgroup_read(struct cgroup_tree *tree, struct cgroup *cgroup, enum cgroup_file file)
@@ -79,7 +78,7 @@ const char *cgroup_read(struct cgroup_tree *tree, struct cgroup *cgroup, enum cg
         got = kept->is_open ? read(kept->fd, tree->text, TEXT_SIZE - 1) : -1;
     }
     if (got < 0 && !folder_has_gone(errno) && errno != EOPNOTSUPP)
-        say_unreadable(tree, cgroup, file, strerror(errno));
+        log_unreadable(tree, cgroup, file, strerror(errno));
     if (got < 0 || kept->fd >= tree->keep_below)
         kept_file_close(kept);
     if (got < 0)
@@ -135,7 +134,7 @@ bool cgroup_read_cpu(struct cgroup_tree *tree, struct cgroup *cgroup, struct cpu
         split = (struct cpu_split){us[0], us[1]};
     }
     if (cpu_split_sum(split) == ABSENT) {
-        say_unreadable(tree, cgroup, CGROUP_CPU, "it holds no CPU time");
+        log_unreadable(tree, cgroup, CGROUP_CPU, "it holds no CPU time");
         return false;
     }
     *cpu = split;

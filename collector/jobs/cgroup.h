@@ -29,7 +29,7 @@ enum { STALL_CPU, STALL_MEMORY, STALL_IO, STALLS };
 struct cgroup_tree {
     struct layout layout;
     int keep_below; /* files stay open while their descriptors are under this */
-    bool said_unreadable;
+    bool logged_unreadable;
     char *text; /* never cleared, so that only the pages in use are resident */
 };
 
@@ -58,7 +58,7 @@ struct cgroup_memory {
     int64_t limit;
 };
 
-/* False if it cannot be read, which is said once unless the cgroup has gone. */
+/* False if it cannot be read, which is logged once unless the cgroup has gone. */
 MUST_CHECK bool cgroup_read_cpu(struct cgroup_tree *tree, struct cgroup *cgroup,
                                 struct cpu_split *cpu);
 

@@ -6,19 +6,18 @@
 
 #include "collector/jobs/lines.h"
 #include "collector/jobs/totals.h"
-#include "collector/sampler/counter.h"
 #include "collector/sampler/folder.h"
 #include "collector/sampler/scan.h"
 
 /* The v1 controllers to look for processes in. The first has the daemon too, and no subfolders. */
-static const char *const listers[] = {"cpuset", "memory", "cpuacct", "freezer"};
+static const char *const process_controllers[] = {"cpuset", "memory", "cpuacct", "freezer"};
 
 static bool open_folder(const struct job *job, const struct layout *layout, struct folder *folder)
 {
     char path[PATH_MAX];
 
-    for (size_t i = 0; i < (layout->version == 1 ? COUNT_OF(listers) : 1); i++) {
-        layout_path(layout, path, listers[i], job->cgroup.path, "");
+    for (size_t i = 0; i < (layout->version == 1 ? COUNT_OF(process_controllers) : 1); i++) {
+        layout_path(layout, path, process_controllers[i], job->cgroup.path, "");
         if (folder_open(folder, layout->root.fd, path))
             return true;
     }
@@ -40,9 +39,9 @@ static struct step *add_step(struct job *job, const char *name, int64_t began)
 
     step.clock_offset = job->read_at - job->read_steady_ms;
     snprintf(step.name, sizeof step.name, "%s", name);
-    snprintf(step.cgroup.path, sizeof step.cgroup.path, "%s/step_%s%s", job->lent.cgroup, step.name,
-             job->lent.cgroup_version == 2 ? "/user" : "");
-    snprintf(step.daemon.path, sizeof step.daemon.path, "%s/step_%s/slurm", job->lent.cgroup,
+    snprintf(step.cgroup.path, sizeof step.cgroup.path, "%s/step_%s%s", job->info.cgroup, step.name,
+             job->info.cgroup_version == 2 ? "/user" : "");
+    snprintf(step.daemon.path, sizeof step.daemon.path, "%s/step_%s/slurm", job->info.cgroup,
              step.name);
     step.members.is_extern = strcmp(name, "extern") == 0;
     for (int i = 0; i < USED_KINDS; i++)
@@ -57,17 +56,17 @@ static void close_step(struct step *step)
     cgroup_close(&step->daemon);
 }
 
-static void drop_step(struct job *job, struct survey *survey, struct step *step)
+static void drop_step(struct job *job, struct job_context *context, struct step *step)
 {
     if (!step->has_line)
-        lines_put_step(job, step, NULL, survey->sample);
+        lines_put_step(job, step, NULL, context->sample);
     job->may_have_missed_steps |= !step->has_ended;
-    totals_bank_step(job, &survey->tree.layout, step);
+    totals_carry_step(job, &context->tree.layout, step);
     close_step(step);
     *step = job->steps.items[--job->steps.count];
 }
 
-static bool list_steps(struct job *job, struct survey *survey, struct folder *folder)
+static bool list_steps(struct job *job, struct job_context *context, struct folder *folder)
 {
     for (size_t i = 0; i < job->steps.count; i++)
         job->steps.items[i].is_listed = false;
@@ -84,7 +83,7 @@ static bool list_steps(struct job *job, struct survey *survey, struct folder *fo
     }
     for (size_t i = job->steps.count; !folder->failed && i-- > 0;) {
         if (!job->steps.items[i].is_listed)
-            drop_step(job, survey, &job->steps.items[i]);
+            drop_step(job, context, &job->steps.items[i]);
     }
     return !folder->failed;
 }
@@ -97,17 +96,18 @@ static void offer_command(struct command *command, const char *name, int64_t cpu
     command->cpu_us = cpu_us;
 }
 
-static void read_step(struct job *job, struct survey *survey, struct step *step, bool is_ending)
+static void read_step(struct job *job, struct job_context *context, struct step *step,
+                      bool is_ending)
 {
-    struct cgroup_tree *tree = &survey->tree;
-    struct members *members = &step->members;
+    struct cgroup_tree *tree = &context->tree;
+    struct step_processes *members = &step->members;
     const struct process *busiest = &members->busiest;
 
-    process_count_examine(&survey->census, members);
-    /* The search through a v1 step's folders is spared while the kernel has killed nothing. */
+    process_count_examine(&context->processes, members);
+    /* A v1 step's folders are searched for OOM kills only if the node has had one. */
     members->used[USED_OOM_KILLS] = step->used[USED_OOM_KILLS];
     if (tree->layout.version == 1 &&
-        (is_ending || survey->node_had_oom_kill || step->read_at == ABSENT))
+        (is_ending || context->node_had_oom_kill || step->read_at == ABSENT))
         members->used[USED_OOM_KILLS] = cgroup_read_oom_kills(tree, &step->cgroup);
 
     /* A process that has ended is missing from the sums until its parent has waited for it. */
@@ -130,17 +130,17 @@ static void read_step(struct job *job, struct survey *survey, struct step *step,
     offer_command(&job->command, step->command.name, step->command.cpu_us);
 }
 
-static void find_uid(struct job *job, const struct process_count *census,
-                     const struct members *members)
+static void find_uid(struct job *job, const struct process_count *processes,
+                     const struct step_processes *members)
 {
-    for (size_t i = 0; i < members->count && i < PROCESS_COUNT_MOST && job->lent.uid == ABSENT;
+    for (size_t i = 0; i < members->count && i < PROCESS_COUNT_MOST && job->info.uid == ABSENT;
          i++) {
-        const int pid = census->pids.items[members->first + i];
-        const int64_t uid = process_read_uid(census->proc.fd, pid);
+        const int pid = processes->pids.items[members->first + i];
+        const int64_t uid = process_read_uid(processes->proc.fd, pid);
 
         /* Slurm's own processes are root's, whoever owns the job. */
         if (uid > 0 || (pid == members->first_pid && !members->is_extern))
-            job->lent.uid = uid;
+            job->info.uid = uid;
     }
 }
 
@@ -153,31 +153,31 @@ static bool is_to_be_read(const struct step *step, const struct notice *notice)
             strcmp(step->name, notice->step) == 0);
 }
 
-static void read_steps(struct job *job, struct survey *survey, int folder,
+static void read_steps(struct job *job, struct job_context *context, int folder,
                        const struct notice *notice)
 {
-    struct process_count *census = &survey->census;
+    struct process_count *processes = &context->processes;
     char name[sizeof "step_" + JOB_STEP_NAME_MAX];
 
-    process_count_begin(census, survey->reader, &survey->sample->topology);
+    process_count_begin(processes, context->reader, &context->sample->topology);
     for (size_t i = 0; i < job->steps.count; i++) {
         struct step *step = &job->steps.items[i];
 
         stpcpy(stpcpy(name, "step_"), step->name);
         if (is_to_be_read(step, notice))
-            process_count_list(census, folder, name, &step->members);
+            process_count_list(processes, folder, name, &step->members);
     }
     for (size_t i = 0; i < job->steps.count; i++) {
         struct step *step = &job->steps.items[i];
 
         if (!is_to_be_read(step, notice))
             continue;
-        read_step(job, survey, step, notice != NULL);
-        find_uid(job, census, &step->members);
+        read_step(job, context, step, notice != NULL);
+        find_uid(job, processes, &step->members);
     }
     if (notice != NULL)
         return;
-    job->count = process_count_finish(census);
+    job->count = process_count_finish(processes);
     if (job->steps.count == 0)
         job->count.listed = ABSENT;
 }
@@ -185,20 +185,20 @@ static void read_steps(struct job *job, struct survey *survey, int folder,
 static void read_cpus(struct job *job, struct cgroup_tree *tree)
 {
     const char *list = cgroup_read(tree, &job->cgroup, CGROUP_CPUS);
-    const size_t known = job->lent.cpus.count;
+    const size_t known = job->info.cpus.count;
     const int64_t before = job->follows_sample || job->has_lines ? ABSENT : 0;
 
     if (list == NULL)
         return;
-    job->lent.cpus.count = job->cpu_uses.count = 0;
+    job->info.cpus.count = job->cpu_uses.count = 0;
     for (int64_t first, last, next = 0; scan_range(&list, &first, &last); next = last + 1) {
         for (int64_t cpu = number_max(first, next); cpu <= last && cpu < MAX_CPUS; cpu++) {
-            const size_t i = job->lent.cpus.count;
-            const bool is_same = i < known && job->lent.cpus.items[i] == cpu;
+            const size_t i = job->info.cpus.count;
+            const bool is_same = i < known && job->info.cpus.items[i] == cpu;
             const struct cpu_use use = {ABSENT,
                                         is_same ? job->cpu_uses.items[i].written_ns : before};
 
-            VECTOR_PUSH(&job->lent.cpus, (int)cpu);
+            VECTOR_PUSH(&job->info.cpus, (int)cpu);
             VECTOR_PUSH(&job->cpu_uses, use);
         }
         if (last >= MAX_CPUS || last < next)
@@ -209,12 +209,12 @@ static void read_cpus(struct job *job, struct cgroup_tree *tree)
 static void read_cpu_uses(struct job *job, struct cgroup_tree *tree)
 {
     const char *text =
-        job->lent.cpus.count > 1 ? cgroup_read(tree, &job->cgroup, CGROUP_PER_CPU) : NULL;
+        job->info.cpus.count > 1 ? cgroup_read(tree, &job->cgroup, CGROUP_PER_CPU) : NULL;
 
-    for (size_t i = 0, cpu = 0; text != NULL && i < job->lent.cpus.count; cpu++) {
+    for (size_t i = 0, cpu = 0; text != NULL && i < job->info.cpus.count; cpu++) {
         const int64_t ns = scan_number(&text);
 
-        if ((size_t)job->lent.cpus.items[i] == cpu)
+        if ((size_t)job->info.cpus.items[i] == cpu)
             job->cpu_uses.items[i++].ns = ns;
     }
 }
@@ -229,8 +229,8 @@ static void read_memory(struct job *job, struct cgroup_tree *tree)
     job->peak = number_max(job->peak, cgroup_read_peak(tree, &job->cgroup));
 }
 
-/* No notice comes in time from the extern step on v1, but while it is empty it uses nothing. */
-static bool is_settled(const struct job *job)
+/* On v1 the extern step's cgroup goes before its notice, so an empty one counts as ended. */
+static bool is_between_steps(const struct job *job)
 {
     for (size_t i = 0; i < job->steps.count; i++) {
         const struct step *step = &job->steps.items[i];
@@ -242,15 +242,16 @@ static bool is_settled(const struct job *job)
 }
 
 /* NULL if the step's folder is not there, or if this notice has been overtaken by its end. */
-static struct step *take_notice(struct job *job, struct survey *survey, const struct notice *notice)
+static struct step *take_notice(struct job *job, struct job_context *context,
+                                const struct notice *notice)
 {
     struct step *step = find_step(job, notice->step);
 
     if (notice->uid != ABSENT)
-        job->lent.uid = notice->uid;
+        job->info.uid = notice->uid;
     /* A folder that Slurm failed to remove serves again after a requeue. */
     if (step != NULL && step->has_ended && notice->began > step->began) {
-        drop_step(job, survey, step);
+        drop_step(job, context, step);
         step = add_step(job, notice->step, notice->began);
     }
     job->may_have_missed_steps |= step == NULL;
@@ -286,49 +287,49 @@ static bool read_counters(struct job *job, struct cgroup_tree *tree)
     return true;
 }
 
-bool job_read(struct job *job, struct survey *survey, const struct notice *notice)
+bool job_read(struct job *job, struct job_context *context, const struct notice *notice)
 {
-    const struct layout *layout = &survey->tree.layout;
+    const struct layout *layout = &context->tree.layout;
     struct folder folder;
     struct step *step = NULL;
 
-    if (!read_counters(job, &survey->tree) || !open_folder(job, layout, &folder))
+    if (!read_counters(job, &context->tree) || !open_folder(job, layout, &folder))
         return false;
 
-    const bool is_listed = list_steps(job, survey, &folder);
+    const bool is_listed = list_steps(job, context, &folder);
     if (is_listed && notice != NULL && notice->event != NOTICE_JOB_END)
-        step = take_notice(job, survey, notice);
+        step = take_notice(job, context, notice);
     if (is_listed)
-        read_steps(job, survey, folder.fd, notice);
+        read_steps(job, context, folder.fd, notice);
     folder_close(&folder);
     if (!is_listed)
         return false;
 
     if (step != NULL && notice->event == NOTICE_STEP_END && step->read_at == job->read_at)
-        end_step(job, step, notice, survey->sample);
-    job->is_settled = is_settled(job);
+        end_step(job, step, notice, context->sample);
+    job->is_between_steps = is_between_steps(job);
     totals_advance(job, layout);
     totals_advance_peak(job);
     return true;
 }
 
-void job_find_id(struct job *job, struct survey *survey)
+void job_find_id(struct job *job, struct job_context *context)
 {
-    struct process_count *census = &survey->census;
+    struct process_count *processes = &context->processes;
     struct folder folder;
-    struct members daemons;
+    struct step_processes daemons;
     char path[NAME_MAX + sizeof "/slurm"];
 
-    if (!open_folder(job, &survey->tree.layout, &folder))
+    if (!open_folder(job, &context->tree.layout, &folder))
         return;
-    process_count_begin(census, survey->reader, &survey->sample->topology);
+    process_count_begin(processes, context->reader, &context->sample->topology);
     for (const char *name; (name = folder_next(&folder)) != NULL;) {
         stpcpy(stpcpy(path, name), "/slurm");
-        process_count_list(census, folder.fd, path, &daemons);
+        process_count_list(processes, folder.fd, path, &daemons);
     }
     folder_close(&folder);
-    for (size_t i = 0; i < census->pids.count && job->lent.id == ABSENT; i++)
-        job->lent.id = process_read_titled_job(census->proc.fd, census->pids.items[i]);
+    for (size_t i = 0; i < processes->pids.count && job->info.id == ABSENT; i++)
+        job->info.id = process_read_titled_job(processes->proc.fd, processes->pids.items[i]);
 }
 
 void job_end_steps(struct job *job, struct sample *sample)
@@ -346,7 +347,7 @@ void job_free(struct job *job)
         close_step(&job->steps.items[i]);
     cgroup_close(&job->cgroup);
     free(job->steps.items);
-    free(job->lent.cpus.items);
+    free(job->info.cpus.items);
     free(job->cpu_uses.items);
     free(job);
 }

@@ -1,4 +1,4 @@
-/* One incarnation of a job and its steps: reading them, and adding up their totals. */
+/* Reads the cgroups and processes of one incarnation of a job, and of its steps. */
 #ifndef GRIDLOG_COLLECTOR_JOBS_JOB_H
 #define GRIDLOG_COLLECTOR_JOBS_JOB_H
 
@@ -17,7 +17,7 @@ struct step {
     char name[JOB_STEP_NAME_MAX + 1];
     struct cgroup cgroup; /* of its tasks */
     struct cgroup daemon; /* of its slurmstepd, on v2 */
-    struct members members;
+    struct step_processes members;
     int64_t began;
     int64_t clock_offset;     /* the wall clock less the steady one, when it was found */
     int64_t clock_step;       /* by how much that had changed at its last reading */
@@ -39,38 +39,38 @@ struct cpu_use {
 };
 
 struct job {
-    struct node_job lent;
+    struct node_job info;
     uint64_t inode;
     struct cgroup cgroup;
-    struct job_state *memo;
+    struct job_state *state;
     int64_t began_steady_ms;
     VECTOR(struct step) steps;
     struct cpu_split past_steps_cpu;
     bool step_has_ended;        /* with the plugin's notice */
-    bool may_have_missed_steps; /* one may have ended without */
+    bool may_have_missed_steps; /* one may have ended with no notice */
     struct command command;
 
     /* The last reading. */
     int64_t read_at;
     int64_t read_steady_ms;
-    bool is_known[USED_KINDS]; /* whether the memo's total is up to date */
+    bool is_known[USED_KINDS]; /* whether the state's total is up to date */
     struct cpu_split cpu;
     int64_t oom_kills;
     struct cgroup_memory memory;
     int64_t peak;
     int64_t stalls_us[STALLS];
-    struct headcount count;
-    VECTOR(struct cpu_use) cpu_uses; /* as lent.cpus */
-    bool is_settled;                 /* no step was under way, so the totals may be final */
+    struct process_totals count;
+    VECTOR(struct cpu_use) cpu_uses; /* as info.cpus */
+    bool is_between_steps;           /* no step was under way, so the totals may be final */
 
     /* Where its next line's interval begins. */
     int64_t written_at;
     int64_t written_steady_ms;
     int64_t written[USED_KINDS];
     int64_t written_stalls_us[STALLS];
-    bool follows_sample; /* that is at the previous sample */
+    bool follows_sample; /* it begins at the previous sample */
     bool has_lines;
-    int64_t company; /* jobs on the node since then, with this one */
+    int64_t node_jobs; /* jobs on the node since then, with this one */
 
     bool is_found;  /* by the search under way */
     bool is_new;    /* nothing has been read */
@@ -78,9 +78,9 @@ struct job {
 };
 
 /* What all jobs are read with. */
-struct survey {
+struct job_context {
     struct cgroup_tree tree;
-    struct process_count census;
+    struct process_count processes;
     const struct reader *reader;
     struct sample *sample;
     bool node_had_oom_kill; /* or may have had, since the last sample */
@@ -90,10 +90,10 @@ struct survey {
  * Takes a reading, and writes a line for each step that has gone. With a notice it reads only the
  * processes of a step that ends, and writes that step's line. False if the cgroup has gone.
  */
-MUST_CHECK bool job_read(struct job *job, struct survey *survey, const struct notice *notice);
+MUST_CHECK bool job_read(struct job *job, struct job_context *context, const struct notice *notice);
 
 /* Under a SLUID, looks for the id in the titles of the step daemons. */
-void job_find_id(struct job *job, struct survey *survey);
+void job_find_id(struct job *job, struct job_context *context);
 
 /* Writes the lines of the steps that have none yet. */
 void job_end_steps(struct job *job, struct sample *sample);

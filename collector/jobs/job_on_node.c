@@ -3,11 +3,10 @@
 #include <string.h>
 
 #include "collector/jobs/job_state.h"
-#include "collector/sampler/counter.h"
 
-#define STAYS_MAX ((size_t)2 * JOBS_MAX)
+#define ENTRIES_MAX ((size_t)2 * JOBS_MAX)
 
-struct stay {
+struct job_on_node {
     int64_t job;
     int64_t began; /* by the steady clock */
     int64_t ended;
@@ -20,88 +19,85 @@ struct stay {
     bool is_counted;
 };
 
-static struct stay *find(const struct stays *stays, int64_t job)
+static struct job_on_node *find(const struct jobs_on_node *on_node, int64_t job)
 {
-    for (size_t i = stays->all.count; i-- > 0;) {
-        if (stays->all.items[i].job == job)
-            return &stays->all.items[i];
+    for (size_t i = on_node->all.count; i-- > 0;) {
+        if (on_node->all.items[i].job == job)
+            return &on_node->all.items[i];
     }
     return NULL;
 }
 
-static void forget(struct stays *stays, struct stay *stay)
+static void forget(struct jobs_on_node *on_node, struct job_on_node *entry)
 {
-    const struct stay *end = stays->all.items + --stays->all.count;
+    const struct job_on_node *end = on_node->all.items + --on_node->all.count;
 
-    memmove(stay, stay + 1, (size_t)(end - stay) * sizeof *stay);
+    memmove(entry, entry + 1, (size_t)(end - entry) * sizeof *entry);
 }
 
-static struct stay *extend(struct stays *stays, int64_t job, int64_t began, int64_t ended)
+static struct job_on_node *extend(struct jobs_on_node *on_node, int64_t job, int64_t began,
+                                  int64_t ended)
 {
-    struct stay *stay = find(stays, job);
+    struct job_on_node *entry = find(on_node, job);
 
-    if (stay == NULL) {
-        if (stays->all.count == STAYS_MAX)
-            forget(stays, stays->all.items);
-        VECTOR_PUSH(&stays->all, (struct stay){.job = job, .began = began});
-        stay = &stays->all.items[stays->all.count - 1];
+    if (entry == NULL) {
+        if (on_node->all.count == ENTRIES_MAX)
+            forget(on_node, on_node->all.items);
+        VECTOR_PUSH(&on_node->all, (struct job_on_node){.job = job, .began = began});
+        entry = &on_node->all.items[on_node->all.count - 1];
     }
-    stay->began = number_min(stay->began, began);
-    stay->ended = number_max(stay->ended, ended);
-    return stay;
+    entry->began = number_min(entry->began, began);
+    entry->ended = number_max(entry->ended, ended);
+    return entry;
 }
 
-static void count(struct stay *stay, struct sample *sample)
+static void count(struct job_on_node *entry, struct sample *sample)
 {
-    const struct finished_task task = {
-        .failed = stay->failed,
-        .duration_ms = number_max(stay->ended - stay->began, 0),
-        .input_bytes = stay->has_lines ? stay->read : ABSENT,
-        .output_bytes = stay->has_lines ? stay->written : ABSENT,
-    };
-
-    if (!stay->is_counted)
-        sample->count_task(sample->context, &task);
-    stay->is_counted = true;
+    if (!entry->is_counted)
+        task_counts_add(&sample->tasks, entry->failed, number_max(entry->ended - entry->began, 0),
+                        entry->has_lines ? entry->read : ABSENT,
+                        entry->has_lines ? entry->written : ABSENT);
+    entry->is_counted = true;
 }
 
-void stays_take_notice(struct stays *stays, const struct notice *notice, struct sample *sample)
+void job_on_node_take_notice(struct jobs_on_node *on_node, const struct notice *notice,
+                             struct sample *sample)
 {
-    struct stay *stay = find(stays, notice->job);
+    struct job_on_node *entry = find(on_node, notice->job);
 
     if (notice->event == NOTICE_JOB_END) {
-        if (stay != NULL) {
-            count(stay, sample);
-            forget(stays, stay);
+        if (entry != NULL) {
+            count(entry, sample);
+            forget(on_node, entry);
         }
         return;
     }
 
-    /* Only the first notice can tell a beginning: the wall clock may have stepped before a later
-     * one. */
+    /* Only the first notice sets the start: the wall clock may step before a later one. */
     const int64_t now = clock_steady_ms();
-    const int64_t age = stay == NULL ? number_max(clock_wall_ms() - notice->began, 0) : 0;
-    stay = extend(stays, notice->job, now - age, now);
-    stay->has_notices = true;
-    if (notice->event == NOTICE_STEP_END && !stay->batch_has_ended &&
+    const int64_t age = entry == NULL ? number_max(clock_wall_ms() - notice->began, 0) : 0;
+    entry = extend(on_node, notice->job, now - age, now);
+    entry->has_notices = true;
+    if (notice->event == NOTICE_STEP_END && !entry->batch_has_ended &&
         strcmp(notice->step, "extern") != 0) {
-        stay->failed = notice->failed;
-        stay->batch_has_ended = strcmp(notice->step, "batch") == 0;
+        entry->failed = notice->failed;
+        entry->batch_has_ended = strcmp(notice->step, "batch") == 0;
     }
 }
 
-void stays_take_line(struct stays *stays, const struct record *line, int64_t began, int64_t ended,
-                     struct sample *sample)
+void job_on_node_take_line(struct jobs_on_node *on_node, const struct record *line, int64_t began,
+                           int64_t ended, struct sample *sample)
 {
     const bool is_exact = record_get(line, JOB_CLOSED) == JOB_CLOSED_EXACT;
-    struct stay *stay = extend(stays, record_get(line, JOB_JOB), began, ended);
+    struct job_on_node *entry = extend(on_node, record_get(line, JOB_JOB), began, ended);
 
-    stay->has_lines = true;
-    stay->read = amount_add(stay->read, is_exact ? record_get(line, JOB_TOTAL_READ_BYTES) : ABSENT);
-    stay->written =
-        amount_add(stay->written, is_exact ? record_get(line, JOB_TOTAL_WRITE_BYTES) : ABSENT);
-    if (!stay->has_notices) {
-        stay->failed = record_get(line, JOB_TOTAL_OOM_KILLS) > 0;
-        count(stay, sample);
+    entry->has_lines = true;
+    entry->read =
+        amount_add(entry->read, is_exact ? record_get(line, JOB_TOTAL_READ_BYTES) : ABSENT);
+    entry->written =
+        amount_add(entry->written, is_exact ? record_get(line, JOB_TOTAL_WRITE_BYTES) : ABSENT);
+    if (!entry->has_notices) {
+        entry->failed = record_get(line, JOB_TOTAL_OOM_KILLS) > 0;
+        count(entry, sample);
     }
 }

@@ -1,4 +1,4 @@
-/* A job's stay on the node, over all its incarnations: one task of the `tasks` sample. */
+/* Counts each job once in the `tasks` sample, however many incarnations it has on the node. */
 #ifndef GRIDLOG_COLLECTOR_JOBS_JOB_ON_NODE_H
 #define GRIDLOG_COLLECTOR_JOBS_JOB_ON_NODE_H
 
@@ -6,18 +6,19 @@
 #include "lib/control/notice.h"
 
 /* Zero it to begin, and free its items to end. */
-struct stays {
-    VECTOR(struct stay) all; /* the oldest first */
+struct jobs_on_node {
+    VECTOR(struct job_on_node) all; /* the oldest first */
 };
 
 /* Counts the task at the notice of the job's end. */
-void stays_take_notice(struct stays *stays, const struct notice *notice, struct sample *sample);
+void job_on_node_take_notice(struct jobs_on_node *on_node, const struct notice *notice,
+                             struct sample *sample);
 
 /*
  * Takes an incarnation's last line, and its beginning and end by the steady clock. If no notice has
  * come, the first such line counts the task.
  */
-void stays_take_line(struct stays *stays, const struct record *line, int64_t began, int64_t ended,
-                     struct sample *sample);
+void job_on_node_take_line(struct jobs_on_node *on_node, const struct record *line, int64_t began,
+                           int64_t ended, struct sample *sample);
 
 #endif

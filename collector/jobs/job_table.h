@@ -1,4 +1,4 @@
-/* The node's jobs: which have come and gone, and when their lines are written. */
+/* The table of the node's jobs: finds those that start and end, and decides when lines are due. */
 #ifndef GRIDLOG_COLLECTOR_JOBS_JOB_TABLE_H
 #define GRIDLOG_COLLECTOR_JOBS_JOB_TABLE_H
 
@@ -9,24 +9,25 @@
 /* Zero it to begin. */
 struct job_table {
     VECTOR(struct job *) jobs; /* by inode */
-    VECTOR(struct job_folder) arrivals;
+    VECTOR(struct job_folder) new_folders;
     int64_t left_out; /* past the limit */
-    struct log_pause crowded;
+    struct log_pause limit_pause;
     int64_t searched_at; /* 0 until the first search */
     int64_t searched_steady_ms;
     char boot_id[40];
-    struct memos memos;
-    struct stays stays;
-    struct survey survey;
+    struct job_states states;
+    struct jobs_on_node on_node;
+    struct job_context context;
 };
 
-/* Reads every job, lends those that are open to the sample, and makes their lines due. */
-MUST_CHECK bool job_table_sample(struct job_table *roster, const struct reader *reader,
+/* Reads every job, lists those that are open in the sample, and makes their lines due. */
+MUST_CHECK bool job_table_sample(struct job_table *table, const struct reader *reader,
                                  struct sample *sample, struct error *error);
 
-/* Between samples, or while one waits for child processes. */
-void job_table_take_notice(struct job_table *roster, const struct notice *notice);
+/* These two are for the time between samples, or while one waits for child processes. */
+void job_table_refresh(struct job_table *table);
+void job_table_take_notice(struct job_table *table, const struct notice *notice);
 
-void job_table_release(struct job_table *roster);
+void job_table_release(struct job_table *table);
 
 #endif

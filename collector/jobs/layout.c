@@ -17,7 +17,7 @@
 #define SLUID_DIGITS 13
 #define SLICE_MAX_DEPTH 3
 
-/* A folder that comes while another goes leaves the count of links as it was. */
+/* The link count misses a folder that is made while another is removed, so it expires. */
 #define WATCH_TRUST_MS (30 * SECOND_MS)
 
 /* Counters start again with their folder, so the one that counts CPU time comes first. */
@@ -145,7 +145,7 @@ static void search_slice(struct search *search, const char *slice, int depth)
     folder_close(&folder);
 }
 
-/* The only slurmd on a machine is its own, whatever the kernel calls the machine. */
+/* With no configured host, a machine's only slurmd is taken to be ours, whatever its name. */
 static bool is_ours(const struct search *search)
 {
     struct layout *layout = search->layout;
@@ -154,11 +154,11 @@ static bool is_ours(const struct search *search)
         return search->best != FIT_NONE;
     if (search->other_names == 1 && !search->name.is_configured)
         return true;
-    if (!layout->said_foreign)
+    if (!layout->logged_foreign)
         log_say("leaving out the jobs of Slurm's node %s, since this is host %s; if they belong "
                 "here, set `host` in gridlog.conf to Slurm's name",
                 layout->node, search->name.text);
-    layout->said_foreign = true;
+    layout->logged_foreign = true;
     return false;
 }
 

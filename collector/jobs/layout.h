@@ -29,12 +29,12 @@ struct layout {
     int version;                    /* 0 while Slurm has no folder */
     const char *controller;         /* v1: the one whose folders count as the jobs */
     char top[LAYOUT_TOP_SIZE];      /* the folder that holds them */
-    char node[RECORD_HOST_MAX + 1]; /* the name in that folder's, or "" */
+    char node[RECORD_HOST_MAX + 1]; /* the node's name in that folder's name, or "" */
     struct watched_folders watched;
-    bool said_foreign;
+    bool logged_foreign;
 };
 
-/* This node's name, and whether that is the config's word or only the kernel's. */
+/* This node's name, and whether it is from the config or from the kernel. */
 struct node_name {
     const char *text;
     bool is_configured;

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "collector/sampler/counter.h"
-
 #define WHOLE 10000
 #define IDLE_CORE 500
 
@@ -12,7 +10,7 @@
 
 static int64_t total_of(const struct job *job, int kind)
 {
-    return job->is_known[kind] ? job->memo->total[kind] : ABSENT;
+    return job->is_known[kind] ? job->state->total[kind] : ABSENT;
 }
 
 static int64_t rise(int64_t now, int64_t before)
@@ -46,7 +44,7 @@ static int core_of(const struct sample *sample, int cpu)
 static int64_t time_on_cpu(const struct job *job, const struct sample *sample, size_t index)
 {
     const struct cpu_use *use = &job->cpu_uses.items[index];
-    const size_t cpu = (size_t)job->lent.cpus.items[index];
+    const size_t cpu = (size_t)job->info.cpus.items[index];
 
     if (use->ns != ABSENT)
         return number_divide(rise(use->ns, use->written_ns), 1000);
@@ -55,20 +53,19 @@ static int64_t time_on_cpu(const struct job *job, const struct sample *sample, s
     return amount_add(sample->cpu_times[cpu].us[CPU_USER], sample->cpu_times[cpu].us[CPU_SYSTEM]);
 }
 
-/* Sums the CPUs' time by core. Returns the number of cores, or ABSENT if the topology is unknown.
- */
+/* Sums the CPUs' time by core. Returns the number of cores, or ABSENT with no topology. */
 static int64_t sum_by_core(const struct job *job, const struct sample *sample, int64_t us[MAX_CPUS])
 {
-    const int *cpus = job->lent.cpus.items;
+    const int *cpus = job->info.cpus.items;
     int16_t slots[MAX_CPUS];
     int16_t count = 0;
 
-    for (size_t i = 0; i < job->lent.cpus.count; i++) {
+    for (size_t i = 0; i < job->info.cpus.count; i++) {
         if (core_of(sample, cpus[i]) == NOT_KNOWN)
             return ABSENT;
         slots[core_of(sample, cpus[i])] = NOT_KNOWN;
     }
-    for (size_t i = 0; i < job->lent.cpus.count; i++) {
+    for (size_t i = 0; i < job->info.cpus.count; i++) {
         int16_t *slot = &slots[core_of(sample, cpus[i])];
 
         if (*slot == NOT_KNOWN) {
@@ -104,7 +101,7 @@ static bool fit_to_own(int64_t *us, int64_t cores, int64_t own_us, int64_t span_
 
 static void set_cores(struct job *job, const struct sample *sample, int64_t own_us, int64_t span_us)
 {
-    struct record *line = &job->lent.line;
+    struct record *line = &job->info.line;
     int64_t us[MAX_CPUS];
     const int64_t cores = sum_by_core(job, sample, us);
     int64_t least = WHOLE;
@@ -133,30 +130,30 @@ static void set_cores(struct job *job, const struct sample *sample, int64_t own_
 
 static void set_totals(struct job *job)
 {
-    struct record *line = &job->lent.line;
+    struct record *line = &job->info.line;
 
-    record_set(line, JOB_JOB, job->lent.id);
-    record_set(line, JOB_INCARNATION, job->lent.incarnation);
-    record_set(line, JOB_BEGAN, job->memo->began);
-    record_set(line, JOB_UID, job->lent.uid);
+    record_set(line, JOB_JOB, job->info.id);
+    record_set(line, JOB_INCARNATION, job->info.incarnation);
+    record_set(line, JOB_BEGAN, job->state->began);
+    record_set(line, JOB_UID, job->info.uid);
     record_set_text(line, JOB_COMMAND, job->command.name);
-    record_set(line, JOB_NODE_JOBS, job->company);
-    if (job->lent.cpus.count > 0)
-        record_set(line, JOB_CPUS, (int64_t)job->lent.cpus.count);
+    record_set(line, JOB_NODE_JOBS, job->node_jobs);
+    if (job->info.cpus.count > 0)
+        record_set(line, JOB_CPUS, (int64_t)job->info.cpus.count);
     record_set(line, JOB_MEM_LIMIT_BYTES, job->memory.limit);
     record_set(line, JOB_TOTAL_USER_US, total_of(job, USED_USER_US));
     record_set(line, JOB_TOTAL_SYSTEM_US, total_of(job, USED_SYSTEM_US));
     record_set(line, JOB_TOTAL_READ_BYTES, total_of(job, USED_READ));
     record_set(line, JOB_TOTAL_WRITE_BYTES, total_of(job, USED_WRITTEN));
     record_set(line, JOB_TOTAL_OOM_KILLS, total_of(job, USED_OOM_KILLS));
-    record_set(line, JOB_PEAK_USED_BYTES, job->memo->peak_used);
+    record_set(line, JOB_PEAK_USED_BYTES, job->state->peak_used);
     record_set(line, JOB_PEAK_CHARGED_BYTES, job->peak);
 }
 
 static void set_amounts(struct job *job, const struct sample *sample, int64_t span_us)
 {
     static const int stall_fields[STALLS] = {JOB_PSI_CPU_PCT, JOB_PSI_MEM_PCT, JOB_PSI_IO_PCT};
-    struct record *line = &job->lent.line;
+    struct record *line = &job->info.line;
     const int64_t cpu_us = amount_add(amount_of(job, USED_USER_US), amount_of(job, USED_SYSTEM_US));
 
     if (cpu_us != ABSENT) {
@@ -164,7 +161,7 @@ static void set_amounts(struct job *job, const struct sample *sample, int64_t sp
         record_set(line, JOB_CPU_SYSTEM_US, amount_of(job, USED_SYSTEM_US));
     }
     record_set(line, JOB_CPU_BUSY_PCT,
-               amount_percent(cpu_us, amount_times(span_us, (int64_t)job->lent.cpus.count)));
+               amount_percent(cpu_us, amount_times(span_us, (int64_t)job->info.cpus.count)));
     set_cores(job, sample, cpu_us, span_us);
     record_set(line, JOB_OOM_KILLS, amount_of(job, USED_OOM_KILLS));
     record_set(line, JOB_READ_BYTES, amount_of(job, USED_READ));
@@ -176,7 +173,7 @@ static void set_amounts(struct job *job, const struct sample *sample, int64_t sp
 
 static void set_levels(struct job *job)
 {
-    struct record *line = &job->lent.line;
+    struct record *line = &job->info.line;
     const int64_t used = amount_add(job->memory.anon, job->memory.shared);
 
     record_set(line, JOB_PROCESSES, job->count.processes);
@@ -193,12 +190,12 @@ static void set_levels(struct job *job)
 
 static void begin_line(struct job *job, int64_t at, int64_t span, int closed)
 {
-    record_init(&job->lent.line, &kind_job);
-    job->lent.line.at = job->written_at = at;
-    job->lent.line.span = number_max(span, 1);
-    job->lent.line_is_due = job->has_lines = true;
-    job->lent.is_alone = job->company == 1;
-    record_set(&job->lent.line, JOB_CLOSED, closed);
+    record_init(&job->info.line, &kind_job);
+    job->info.line.at = job->written_at = at;
+    job->info.line.span = number_max(span, 1);
+    job->info.line_is_due = job->has_lines = true;
+    job->info.is_alone = job->node_jobs == 1;
+    record_set(&job->info.line, JOB_CLOSED, closed);
     set_totals(job);
 }
 
@@ -219,8 +216,8 @@ void lines_fill_last(struct job *job, const struct sample *sample)
 
     job->follows_sample = false;
     begin_line(job, number_max(job->read_at, job->written_at + 1), span,
-               job->is_settled ? JOB_CLOSED_EXACT : JOB_CLOSED_TAIL_MISSING);
-    if (span > 0 || job->is_settled)
+               job->is_between_steps ? JOB_CLOSED_EXACT : JOB_CLOSED_TAIL_MISSING);
+    if (span > 0 || job->is_between_steps)
         set_amounts(job, sample, 1000 * span);
     lines_mark(job);
 }
@@ -231,14 +228,14 @@ void lines_put_step(const struct job *job, const struct step *step, const struct
     const bool has_traffic = step->members.used[USED_READ] != ABSENT;
     struct record line;
 
-    if (job->lent.id == ABSENT || step->read_at == ABSENT)
+    if (job->info.id == ABSENT || step->read_at == ABSENT)
         return;
     record_init(&line, &kind_step);
     line.at = step->read_at;
     line.span = rise(step->read_at - step->clock_step, step->began);
-    record_set(&line, JOB_STEP_JOB, job->lent.id);
+    record_set(&line, JOB_STEP_JOB, job->info.id);
     record_set_text(&line, JOB_STEP_STEP, step->name);
-    record_set(&line, JOB_STEP_INCARNATION, job->lent.incarnation);
+    record_set(&line, JOB_STEP_INCARNATION, job->info.incarnation);
     record_set(&line, JOB_STEP_BEGAN, step->began);
     record_set(&line, JOB_STEP_EXACT, notice != NULL);
     record_set_text(&line, JOB_STEP_COMMAND, step->command.name);

@@ -1,4 +1,4 @@
-/* A job's readings as `job` and `step` records. */
+/* Turns a job's readings into `job` and `step` records. */
 #ifndef GRIDLOG_COLLECTOR_JOBS_LINES_H
 #define GRIDLOG_COLLECTOR_JOBS_LINES_H
 
@@ -7,7 +7,7 @@
 /* Makes the last reading the start of the next line's interval. */
 void lines_mark(struct job *job);
 
-/* These two make the job's line due, and mark it. */
+/* These two make the job's line due, and then call lines_mark. */
 void lines_fill_epoch(struct job *job, const struct sample *sample);
 void lines_fill_last(struct job *job, const struct sample *sample);
 

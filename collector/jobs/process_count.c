@@ -14,26 +14,26 @@
 #define SMALL_STEP 8 /* its processes are all read, however large the job */
 #define THREADS_IN_A_ROW 16
 
-void process_count_begin(struct process_count *census, const struct reader *reader,
+void process_count_begin(struct process_count *processes, const struct reader *reader,
                          const struct topology *topology)
 {
     char path[PATH_MAX];
 
-    if (!census->proc.is_open) {
-        census->proc.fd = open(reader_path(reader, path, "/proc"), O_DIRECTORY | O_CLOEXEC);
-        census->proc.is_open = census->proc.fd >= 0;
+    if (!processes->proc.is_open) {
+        processes->proc.fd = open(reader_path(reader, path, "/proc"), O_DIRECTORY | O_CLOEXEC);
+        processes->proc.is_open = processes->proc.fd >= 0;
     }
-    census->topology = topology;
-    census->pids.count = census->threaded.count = 0;
-    census->count = (struct headcount){.oldest_ms = ABSENT};
-    census->is_partial = false;
-    memset(census->cores, 0, sizeof census->cores);
+    processes->topology = topology;
+    processes->pids.count = processes->threaded.count = 0;
+    processes->totals = (struct process_totals){.oldest_ms = ABSENT};
+    processes->is_partial = false;
+    memset(processes->cores, 0, sizeof processes->cores);
 }
 
 /* It is opened anew each time, because cgroup v1 keeps an open file's list for a second. */
 static bool list_folder(int folder, void *context)
 {
-    struct process_count *census = context;
+    struct process_count *processes = context;
     const int fd = openat(folder, "cgroup.procs", O_RDONLY | O_CLOEXEC);
     char text[4096];
     int64_t pid = 0;
@@ -46,45 +46,45 @@ static bool list_folder(int folder, void *context)
             if (*each >= '0' && *each <= '9') {
                 pid = number_min(10 * pid + *each - '0', INT32_MAX);
             } else if (pid > 0) {
-                VECTOR_PUSH(&census->pids, (int)pid);
+                VECTOR_PUSH(&processes->pids, (int)pid);
                 pid = 0;
             }
         }
     }
     if (pid > 0)
-        VECTOR_PUSH(&census->pids, (int)pid);
+        VECTOR_PUSH(&processes->pids, (int)pid);
     close(fd);
     return got == 0;
 }
 
-void process_count_list(struct process_count *census, int parent, const char *path,
-                        struct members *members)
+void process_count_list(struct process_count *processes, int parent, const char *path,
+                        struct step_processes *members)
 {
-    members->first = census->pids.count;
-    members->is_listed = folder_walk(parent, path, list_folder, census);
-    members->count = census->pids.count - members->first;
-    census->count.listed =
-        amount_add(census->count.listed, members->is_listed ? (int64_t)members->count : ABSENT);
+    members->first = processes->pids.count;
+    members->is_listed = folder_walk(parent, path, list_folder, processes);
+    members->count = processes->pids.count - members->first;
+    processes->totals.listed =
+        amount_add(processes->totals.listed, members->is_listed ? (int64_t)members->count : ABSENT);
 }
 
 /* False if the process has merely gone, and its figures are now its parent's. */
-static bool is_withheld(struct process_count *census, int64_t pid)
+static bool is_unreadable(struct process_count *processes, int64_t pid)
 {
     if (folder_has_gone(errno))
         return false;
-    if (!census->said_unreadable && census->proc.is_open)
+    if (!processes->logged_unreadable && processes->proc.is_open)
         log_say("jobs will lack figures: cannot read process %d in /proc: %s", (int)pid,
                 strerror(errno));
-    census->said_unreadable = true;
+    processes->logged_unreadable = true;
     return true;
 }
 
-static void add_used(struct members *members, int kind, int64_t amount)
+static void add_used(struct step_processes *members, int kind, int64_t amount)
 {
     members->used[kind] = amount_add(members->used[kind], amount);
 }
 
-static void add_traffic(struct members *members, const struct traffic *traffic)
+static void add_traffic(struct step_processes *members, const struct traffic *traffic)
 {
     add_used(members, USED_READ, traffic->read);
     add_used(members, USED_WRITTEN, traffic->written);
@@ -93,8 +93,8 @@ static void add_traffic(struct members *members, const struct traffic *traffic)
 
 static const struct traffic unknown_traffic = {ABSENT, ABSENT, ABSENT};
 
-/* It holds the figures of the tasks that have ended. Passing on their output is not their I/O. */
-static void add_daemon(struct process_count *census, struct members *members, int64_t pid,
+/* slurmstepd has the totals of the tasks that it has reaped. Its own I/O is left out. */
+static void add_daemon(struct process_count *processes, struct step_processes *members, int64_t pid,
                        const struct process *daemon)
 {
     add_used(members, USED_USER_US, daemon->reaped_user_us);
@@ -102,15 +102,15 @@ static void add_daemon(struct process_count *census, struct members *members, in
     if (daemon->reaped_faults == 0)
         return;
     if (daemon->reaped_faults != members->reaped_faults &&
-        !process_read_reaped_traffic(census->proc.fd, pid, &members->reaped))
+        !process_read_reaped_traffic(processes->proc.fd, pid, &members->reaped))
         members->reaped = unknown_traffic;
     members->reaped_faults = members->reaped.read != ABSENT ? daemon->reaped_faults : 0;
     add_traffic(members, &members->reaped);
 }
 
-static void note_running(struct process_count *census, int64_t cpu)
+static void note_running(struct process_count *processes, int64_t cpu)
 {
-    const struct topology *topology = census->topology;
+    const struct topology *topology = processes->topology;
 
     if (cpu < 0 || cpu >= MAX_CPUS)
         return;
@@ -118,12 +118,12 @@ static void note_running(struct process_count *census, int64_t cpu)
         cpu = topology->cpus.items[cpu].core;
 
     const uint64_t bit = UINT64_C(1) << cpu % 64;
-    census->count.cores_running += (census->cores[cpu / 64] & bit) == 0;
-    census->cores[cpu / 64] |= bit;
+    processes->totals.cores_running += (processes->cores[cpu / 64] & bit) == 0;
+    processes->cores[cpu / 64] |= bit;
 }
 
-static void add_process(struct process_count *census, struct members *members, int64_t pid,
-                        const struct process *process, int64_t weight)
+static void add_process(struct process_count *processes, struct step_processes *members,
+                        int64_t pid, const struct process *process, int64_t weight)
 {
     const struct process *busiest = &members->busiest;
 
@@ -133,30 +133,31 @@ static void add_process(struct process_count *census, struct members *members, i
     if (members->first_pid == 0)
         members->first_pid = pid;
     members->processes = amount_add(members->processes, weight);
-    census->count.threads = amount_add(census->count.threads, process->threads * weight);
+    processes->totals.threads = amount_add(processes->totals.threads, process->threads * weight);
     if (process->threads > 1) {
-        VECTOR_PUSH(&census->threaded, (struct threaded_process){pid, process->threads, weight});
+        VECTOR_PUSH(&processes->threaded, (struct threaded_process){pid, process->threads, weight});
     } else if (process->is_running) {
-        census->count.threads_running += weight;
-        note_running(census, process->cpu);
+        processes->totals.threads_running += weight;
+        note_running(processes, process->cpu);
     }
 }
 
-static bool kernel_counts_traffic(const struct process_count *census)
+static bool kernel_counts_traffic(const struct process_count *processes)
 {
-    return faccessat(census->proc.fd, "self/io", F_OK, 0) == 0;
+    return faccessat(processes->proc.fd, "self/io", F_OK, 0) == 0;
 }
 
-static void add_usage(struct process_count *census, struct members *members, int64_t pid,
+static void add_usage(struct process_count *processes, struct step_processes *members, int64_t pid,
                       const struct process *process)
 {
     struct traffic traffic;
 
     add_used(members, USED_USER_US, amount_add(process->user_us, process->reaped_user_us));
     add_used(members, USED_SYSTEM_US, amount_add(process->system_us, process->reaped_system_us));
-    if (!process->waits_in_exec && process_read_traffic(census->proc.fd, pid, &traffic))
+    if (!process->waits_in_exec && process_read_traffic(processes->proc.fd, pid, &traffic))
         add_traffic(members, &traffic);
-    else if (process->waits_in_exec || is_withheld(census, pid) || !kernel_counts_traffic(census))
+    else if (process->waits_in_exec || is_unreadable(processes, pid) ||
+             !kernel_counts_traffic(processes))
         add_traffic(members, &unknown_traffic);
 }
 
@@ -166,25 +167,25 @@ static bool is_daemon(const struct process *process)
 }
 
 /* False if it could not be read. */
-static bool examine(struct process_count *census, struct members *members, int64_t pid,
+static bool examine(struct process_count *processes, struct step_processes *members, int64_t pid,
                     int64_t weight)
 {
     struct process process;
 
-    if (!process_read(census->proc.fd, pid, &process)) {
-        if (is_withheld(census, pid))
+    if (!process_read(processes->proc.fd, pid, &process)) {
+        if (is_unreadable(processes, pid))
             members->processes = ABSENT;
         return false;
     }
-    if (census->count.oldest_ms == ABSENT || process.started_ms < census->count.oldest_ms)
-        census->count.oldest_ms = process.started_ms;
+    if (processes->totals.oldest_ms == ABSENT || process.started_ms < processes->totals.oldest_ms)
+        processes->totals.oldest_ms = process.started_ms;
     if (is_daemon(&process)) {
-        add_daemon(census, members, pid, &process);
+        add_daemon(processes, members, pid, &process);
     } else if (!members->is_extern || strcmp(process.name, "sleep") != 0) {
         /* Slurm may hold the extern step open with a sleep of its own. */
-        add_process(census, members, pid, &process, weight);
+        add_process(processes, members, pid, &process, weight);
         if (weight == 1)
-            add_usage(census, members, pid, &process);
+            add_usage(processes, members, pid, &process);
     }
     return true;
 }
@@ -194,10 +195,10 @@ static int64_t stride_for(int64_t count)
     return number_max(number_ceil(count, PROCESS_COUNT_MOST) / PROCESS_COUNT_MOST, 1);
 }
 
-void process_count_examine(struct process_count *census, struct members *members)
+void process_count_examine(struct process_count *processes, struct step_processes *members)
 {
     const size_t stride =
-        members->count > SMALL_STEP ? (size_t)stride_for((int64_t)census->pids.count) : 1;
+        members->count > SMALL_STEP ? (size_t)stride_for((int64_t)processes->pids.count) : 1;
     bool lacks_daemon = members->daemon_pid > 0;
     bool read_any = false;
     struct process daemon;
@@ -205,25 +206,25 @@ void process_count_examine(struct process_count *census, struct members *members
     memset(members->used, 0, sizeof members->used);
     members->processes = members->first_pid = 0;
     for (size_t i = 0; i < members->count; i += stride) {
-        const int pid = census->pids.items[members->first + i];
+        const int pid = processes->pids.items[members->first + i];
         const int64_t weight = number_min((int64_t)stride, (int64_t)(members->count - i));
 
         lacks_daemon = lacks_daemon && pid != members->daemon_pid;
-        read_any |= examine(census, members, pid, weight);
+        read_any |= examine(processes, members, pid, weight);
     }
-    if (lacks_daemon && process_read(census->proc.fd, members->daemon_pid, &daemon) &&
+    if (lacks_daemon && process_read(processes->proc.fd, members->daemon_pid, &daemon) &&
         is_daemon(&daemon))
-        add_daemon(census, members, members->daemon_pid, &daemon);
+        add_daemon(processes, members, members->daemon_pid, &daemon);
     if (!members->is_listed || (members->count > 0 && !read_any))
         members->processes = ABSENT;
     for (int i = 0; i < USED_KINDS && (stride > 1 || members->processes == ABSENT); i++)
         members->used[i] = ABSENT;
-    census->is_partial |= stride > 1;
-    census->count.processes = amount_add(census->count.processes, members->processes);
+    processes->is_partial |= stride > 1;
+    processes->totals.processes = amount_add(processes->totals.processes, members->processes);
 }
 
 /* Reads up to `most` threads, on from where the listing stands. Returns how many. */
-static int64_t read_threads(struct process_count *census, struct folder *threads, int64_t most,
+static int64_t read_threads(struct process_count *processes, struct folder *threads, int64_t most,
                             int64_t *running)
 {
     struct process thread;
@@ -238,16 +239,16 @@ static int64_t read_threads(struct process_count *census, struct folder *threads
         count++;
         *running += thread.is_running;
         if (thread.is_running)
-            note_running(census, thread.cpu);
+            note_running(processes, thread.cpu);
     }
     return count;
 }
 
 /*
- * The job's threads are taken as one row, of which a run is read at every `period`. `place` is
- * where this process begins in the row. Adds how many were read, and how many of those ran.
+ * The job's threads are numbered in one sequence, and THREADS_IN_A_ROW are read at every `period`.
+ * `place` is this process's first number. Adds how many were read, and how many of those ran.
  */
-static void sample_threads(struct process_count *census, const struct threaded_process *process,
+static void sample_threads(struct process_count *processes, const struct threaded_process *process,
                            int64_t place, int64_t period, int64_t counts[2])
 {
     const int64_t end = place + process->threads;
@@ -260,53 +261,53 @@ static void sample_threads(struct process_count *census, const struct threaded_p
     if (run + THREADS_IN_A_ROW <= place)
         run += period;
     if (run >= end ||
-        !folder_open(&threads, census->proc.fd, process_path(path, process->pid, "task")))
+        !folder_open(&threads, processes->proc.fd, process_path(path, process->pid, "task")))
         return;
     if (period == THREADS_IN_A_ROW)
-        read = read_threads(census, &threads, process->threads, &running);
+        read = read_threads(processes, &threads, process->threads, &running);
     for (; period > THREADS_IN_A_ROW && run < end; run += period) {
         const int64_t first = number_max(run, place);
         const int64_t count = number_min(run + THREADS_IN_A_ROW, end) - first;
 
         folder_seek_thread(&threads, first - place, THREADS_IN_A_ROW);
-        read += read_threads(census, &threads, count, &running);
+        read += read_threads(processes, &threads, count, &running);
     }
     folder_close(&threads);
     counts[0] += read * process->weight;
     counts[1] += running * process->weight;
 }
 
-struct headcount process_count_finish(struct process_count *census)
+struct process_totals process_count_finish(struct process_count *processes)
 {
-    struct headcount *count = &census->count;
+    struct process_totals *totals = &processes->totals;
     int64_t row = 0;
     int64_t represented = 0;
     int64_t counts[2] = {0, 0};
 
-    for (size_t i = 0; i < census->threaded.count; i++) {
-        row += census->threaded.items[i].threads;
-        represented += census->threaded.items[i].threads * census->threaded.items[i].weight;
+    for (size_t i = 0; i < processes->threaded.count; i++) {
+        row += processes->threaded.items[i].threads;
+        represented += processes->threaded.items[i].threads * processes->threaded.items[i].weight;
     }
 
     const int64_t stride = stride_for(row);
-    for (size_t i = 0, place = 0; i < census->threaded.count; i++) {
-        sample_threads(census, &census->threaded.items[i], (int64_t)place,
+    for (size_t i = 0, place = 0; i < processes->threaded.count; i++) {
+        sample_threads(processes, &processes->threaded.items[i], (int64_t)place,
                        stride * THREADS_IN_A_ROW, counts);
-        place += (size_t)census->threaded.items[i].threads;
+        place += (size_t)processes->threaded.items[i].threads;
     }
     if (stride > 1)
         counts[1] = number_divide((wide_int)counts[1] * represented, counts[0]);
-    count->threads_running = amount_add(count->threads_running, counts[1]);
-    if (stride > 1 || census->is_partial)
-        count->cores_running = ABSENT;
-    if (count->processes == ABSENT)
-        count->threads = count->threads_running = count->cores_running = ABSENT;
-    return *count;
+    totals->threads_running = amount_add(totals->threads_running, counts[1]);
+    if (stride > 1 || processes->is_partial)
+        totals->cores_running = ABSENT;
+    if (totals->processes == ABSENT)
+        totals->threads = totals->threads_running = totals->cores_running = ABSENT;
+    return *totals;
 }
 
-void process_count_release(struct process_count *census)
+void process_count_release(struct process_count *processes)
 {
-    kept_file_close(&census->proc);
-    free(census->pids.items);
-    free(census->threaded.items);
+    kept_file_close(&processes->proc);
+    free(processes->pids.items);
+    free(processes->threaded.items);
 }

@@ -1,6 +1,6 @@
 /*
  * A count of one job's processes and threads. List each step, then examine each, then finish.
- * Past PROCESS_COUNT_MOST processes or threads, an evenly spread part of them stands for all.
+ * Past PROCESS_COUNT_MOST processes or threads, an evenly spread sample is read and scaled up.
  */
 #ifndef GRIDLOG_COLLECTOR_JOBS_PROCESS_COUNT_H
 #define GRIDLOG_COLLECTOR_JOBS_PROCESS_COUNT_H
@@ -22,8 +22,8 @@ enum {
     USED_KINDS
 };
 
-/* One step's processes. Zero it to begin, and keep it from one census to the next. */
-struct members {
+/* One step's processes. Zero it to begin, and keep it from one reading to the next. */
+struct step_processes {
     bool is_extern;
     int64_t daemon_pid; /* 0, or where to find slurmstepd if the listing lacks it */
 
@@ -41,7 +41,7 @@ struct members {
     struct traffic reaped;
 };
 
-struct headcount {
+struct process_totals {
     int64_t listed; /* daemons included */
     int64_t processes;
     int64_t threads;
@@ -59,26 +59,26 @@ struct threaded_process {
 /* Zero it to begin. It serves every job in turn. */
 struct process_count {
     struct kept_file proc;
-    bool said_unreadable;
+    bool logged_unreadable;
     const struct topology *topology;
     VECTOR(int) pids;
     VECTOR(struct threaded_process) threaded;
-    struct headcount count;
+    struct process_totals totals;
     bool is_partial;
     uint64_t cores[MAX_CPUS / 64];
 };
 
-void process_count_begin(struct process_count *census, const struct reader *reader,
+void process_count_begin(struct process_count *processes, const struct reader *reader,
                          const struct topology *topology);
 
 /* Lists the processes in a cgroup folder and below. */
-void process_count_list(struct process_count *census, int parent, const char *path,
-                        struct members *members);
+void process_count_list(struct process_count *processes, int parent, const char *path,
+                        struct step_processes *members);
 
-void process_count_examine(struct process_count *census, struct members *members);
+void process_count_examine(struct process_count *processes, struct step_processes *members);
 
-struct headcount process_count_finish(struct process_count *census);
+struct process_totals process_count_finish(struct process_count *processes);
 
-void process_count_release(struct process_count *census);
+void process_count_release(struct process_count *processes);
 
 #endif

@@ -1,7 +1,5 @@
 #include "collector/jobs/totals.h"
 
-#include "collector/sampler/counter.h"
-
 /* Whether the total is a sum over the steps, and not a counter of the job's cgroup. */
 static bool is_summed(const struct layout *layout, int kind)
 {
@@ -16,34 +14,35 @@ static void add_cpu(struct cpu_split *sum, struct cpu_split cpu)
     sum->system_us = amount_add(sum->system_us, number_max(cpu.system_us, 0));
 }
 
-void totals_bank_step(struct job *job, const struct layout *layout, const struct step *step)
+void totals_carry_step(struct job *job, const struct layout *layout, const struct step *step)
 {
     for (int i = 0; i < USED_KINDS; i++) {
         if (is_summed(layout, i))
-            job->memo->banked[i] = amount_add(job->memo->banked[i], number_max(step->used[i], 0));
+            job->state->carried[i] =
+                amount_add(job->state->carried[i], number_max(step->used[i], 0));
     }
     add_cpu(&job->past_steps_cpu, step->cpu);
-    add_cpu(&job->memo->past_daemons_cpu, step->daemon_cpu);
+    add_cpu(&job->state->past_daemons_cpu, step->daemon_cpu);
 }
 
-/* A counter that starts again leaves a gap in the interval, and its past in the total. */
+/* When a counter restarts, the interval is a gap and the total so far is carried over. */
 static void restart(struct job *job, int kind)
 {
-    job->memo->banked[kind] = job->memo->total[kind];
+    job->state->carried[kind] = job->state->total[kind];
     job->written[kind] = ABSENT;
 }
 
-static int64_t unbanked(const struct job *job, int kind)
+static int64_t since_carried(const struct job *job, int kind)
 {
-    return amount_less(job->memo->total[kind], job->memo->banked[kind]);
+    return amount_less(job->state->total[kind], job->state->carried[kind]);
 }
 
 static void advance(struct job *job, int kind, int64_t count)
 {
-    const int64_t total = amount_add(job->memo->banked[kind], count);
+    const int64_t total = amount_add(job->state->carried[kind], count);
 
     job->is_known[kind] = total != ABSENT;
-    job->memo->total[kind] = number_max(job->memo->total[kind], total);
+    job->state->total[kind] = number_max(job->state->total[kind], total);
 }
 
 /*
@@ -53,7 +52,7 @@ static void advance(struct job *job, int kind, int64_t count)
 static struct cpu_split own_cpu(const struct job *job, const struct layout *layout)
 {
     struct cpu_split steps = job->past_steps_cpu;
-    struct cpu_split daemons = job->memo->past_daemons_cpu;
+    struct cpu_split daemons = job->state->past_daemons_cpu;
 
     if (layout->version == 1)
         return job->cpu;
@@ -72,16 +71,17 @@ static struct cpu_split own_cpu(const struct job *job, const struct layout *layo
 /* The split between user and system time is an estimate that moves; neither part may fall. */
 static void advance_cpu(struct job *job, const struct layout *layout)
 {
-    struct job_state *memo = job->memo;
+    struct job_state *state = job->state;
 
-    if (cpu_split_sum(job->cpu) < memo->counted_cpu_us) {
+    if (cpu_split_sum(job->cpu) < state->counted_cpu_us) {
         restart(job, USED_USER_US);
         restart(job, USED_SYSTEM_US);
     }
-    memo->counted_cpu_us = cpu_split_sum(job->cpu);
+    state->counted_cpu_us = cpu_split_sum(job->cpu);
 
     const struct cpu_split cpu = own_cpu(job, layout);
-    const struct cpu_split before = {unbanked(job, USED_USER_US), unbanked(job, USED_SYSTEM_US)};
+    const struct cpu_split before = {since_carried(job, USED_USER_US),
+                                     since_carried(job, USED_SYSTEM_US)};
     const int64_t sum = number_max(cpu_split_sum(cpu), cpu_split_sum(before));
     const int64_t user =
         number_min(number_max(cpu.user_us, before.user_us), amount_less(sum, before.system_us));
@@ -92,7 +92,7 @@ static void advance_cpu(struct job *job, const struct layout *layout)
 
 static void add_up_steps(struct job *job, int kind)
 {
-    struct job_state *memo = job->memo;
+    struct job_state *state = job->state;
     bool is_known = job->is_known[kind];
     int64_t sum = 0;
 
@@ -105,9 +105,10 @@ static void add_up_steps(struct job *job, int kind)
         if (step->read_at != ABSENT && step->members.used[kind] == ABSENT)
             is_known = false;
     }
-    /* What a step had used that ended while no collector ran is in the total, but not banked. */
+    /* A step that ended while no collector ran is in the total, but not yet in `carried`. */
     if (job->is_new && is_known)
-        memo->banked[kind] = number_max(memo->banked[kind], amount_less(memo->total[kind], sum));
+        state->carried[kind] =
+            number_max(state->carried[kind], amount_less(state->total[kind], sum));
     advance(job, kind, sum);
     job->is_known[kind] = job->is_known[kind] && is_known;
 }
@@ -131,14 +132,14 @@ void totals_advance(struct job *job, const struct layout *layout)
  */
 void totals_advance_peak(struct job *job)
 {
-    struct job_state *memo = job->memo;
+    struct job_state *state = job->state;
     const int64_t used = amount_add(job->memory.anon, job->memory.shared);
 
-    memo->peak_used = number_max(memo->peak_used, used);
-    memo->peak_unneeded = number_max(memo->peak_unneeded, amount_less(job->memory.charged, used));
+    state->peak_used = number_max(state->peak_used, used);
+    state->peak_unneeded = number_max(state->peak_unneeded, amount_less(job->memory.charged, used));
 
-    const int64_t most_unneeded = number_max(memo->peak_unneeded, memo->total[USED_STORAGE]);
-    if (job->is_settled && !job->may_have_missed_steps && job->is_known[USED_STORAGE] &&
+    const int64_t most_unneeded = number_max(state->peak_unneeded, state->total[USED_STORAGE]);
+    if (job->is_between_steps && !job->may_have_missed_steps && job->is_known[USED_STORAGE] &&
         amount_add(job->memory.charged, used) != ABSENT)
-        memo->peak_used = number_max(memo->peak_used, amount_less(job->peak, most_unneeded));
+        state->peak_used = number_max(state->peak_used, amount_less(job->peak, most_unneeded));
 }

@@ -1,11 +1,11 @@
-/* A job's running totals, in its memo: they never fall, whatever becomes of the counters. */
+/* A job's running totals, which never fall, even when a step ends or a counter restarts. */
 #ifndef GRIDLOG_COLLECTOR_JOBS_TOTALS_H
 #define GRIDLOG_COLLECTOR_JOBS_TOTALS_H
 
 #include "collector/jobs/job.h"
 
 /* Keeps what a step has used, before it is forgotten. */
-void totals_bank_step(struct job *job, const struct layout *layout, const struct step *step);
+void totals_carry_step(struct job *job, const struct layout *layout, const struct step *step);
 
 /* These two follow a reading of the job and its steps. */
 void totals_advance(struct job *job, const struct layout *layout);

@@ -1,28 +1,28 @@
-/* The counters source: when the node's and the jobs' counters are open, running and read. */
+/* Decides when the node's and the jobs' perf counters are opened, run, read and suspended. */
 #ifndef GRIDLOG_COLLECTOR_PERF_COUNTING_H
 #define GRIDLOG_COLLECTOR_PERF_COUNTING_H
 
-#include "collector/perf/holds.h"
 #include "collector/perf/job_counters.h"
+#include "collector/perf/suspensions.h"
 #include "collector/sampler/loop.h"
 
 /* Zero it to begin. */
 struct counting {
-    struct node_counters panel;
-    struct perf_reader whole;
+    struct node_counters node;
+    struct perf_reader node_reader;
     struct clocks counted_from;
     struct clocks written_at;
     unsigned topology_version;
     unsigned config_version;
-    uint64_t said_faults; /* a hash of them */
-    bool said_refusal;
+    uint64_t logged_faults; /* a hash of them */
+    bool logged_refusal;
     int64_t retry_ms; /* by the steady clock */
     int64_t pause_ms;
 
     VECTOR(struct job_counters *) jobs; /* by incarnation */
-    struct holds holds;
-    struct loop_timer bedtime;
-    struct loop_timer patrol;
+    struct suspensions suspensions;
+    struct loop_timer sleep_timer;
+    struct loop_timer suspension_timer;
 };
 
 /* Sets the counters' fields of the node, the sockets and the jobs. */

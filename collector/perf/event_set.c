@@ -26,7 +26,7 @@ static const struct tag {
     const char *word;
     enum quantity role;
     unsigned parts;
-    unsigned tells;
+    unsigned specifies;
 } tags[] = {
     {"scalar", ROLE_FLOPS, 0, WIDTHS},
     {"vector", ROLE_FLOPS, BIT(PART_VECTOR), BIT(PART_VECTOR)},
@@ -60,29 +60,17 @@ static int64_t scan_code(const char **cursor)
     return code;
 }
 
-/* What follows `key<blanks>: `, or "". */
-static const char *find_value(const char *cpuinfo, const char *key)
-{
-    for (; *cpuinfo != '\0'; cpuinfo = scan_next_line(cpuinfo)) {
-        const char *cursor = cpuinfo;
-
-        if (scan_prefix(&cursor, key) && cursor[strspn(cursor, BLANKS)] == ':')
-            return cursor + strspn(cursor, BLANKS ":");
-    }
-    return "";
-}
-
 void cpu_identify(struct cpu_identity *cpu, const struct reader *reader)
 {
     char cpuinfo[2048];
 
     reader_peek(reader, cpuinfo, sizeof cpuinfo, "/proc/cpuinfo");
 
-    const bool is_arm = *find_value(cpuinfo, "CPU implementer") != '\0';
-    const char *vendor = find_value(cpuinfo, is_arm ? "CPU implementer" : "vendor_id");
-    const char *name = find_value(cpuinfo, "model name");
-    const char *family = find_value(cpuinfo, "cpu family");
-    const char *model = find_value(cpuinfo, is_arm ? "CPU part" : "model");
+    const bool is_arm = *scan_value(cpuinfo, "CPU implementer") != '\0';
+    const char *vendor = scan_value(cpuinfo, is_arm ? "CPU implementer" : "vendor_id");
+    const char *name = scan_value(cpuinfo, "model name");
+    const char *family = scan_value(cpuinfo, "cpu family");
+    const char *model = scan_value(cpuinfo, is_arm ? "CPU part" : "model");
 
     snprintf(cpu->vendor, sizeof cpu->vendor, "%.*s", (int)strcspn(vendor, "\n"), vendor);
     snprintf(cpu->name, sizeof cpu->name, "%.*s", (int)strcspn(name, "\n"), name);
@@ -158,10 +146,10 @@ static bool take_word(struct event *event, const char *word, struct error *error
     for (const struct tag *tag = tags; tag < tags + COUNT_OF(tags); tag++) {
         if (tag->role != event->role || strcasecmp(word, tag->word) != 0)
             continue;
-        if ((tag->tells & ~event->untold) != 0)
+        if ((tag->specifies & ~event->unspecified) != 0)
             return error_set(error, "'%s' contradicts or repeats an earlier word", word);
         event->parts |= tag->parts;
-        event->untold &= ~tag->tells;
+        event->unspecified &= ~tag->specifies;
         return true;
     }
     if (word[strspn(word, "0123456789.,-")] == '\0')
@@ -179,7 +167,7 @@ static bool parse_event(struct event *event, char *words, struct error *error)
         return error_set(error, "it needs an event, of at most %zu bytes", sizeof event->name - 1);
     memcpy(event->name, name, strlen(name));
     for (const struct tag *tag = tags; tag < tags + COUNT_OF(tags); tag++)
-        event->untold |= tag->role == event->role ? tag->tells : 0;
+        event->unspecified |= tag->role == event->role ? tag->specifies : 0;
     for (const char *word; (word = strtok_r(NULL, BLANKS, &rest)) != NULL;) {
         if (!take_word(event, word, error))
             return false;

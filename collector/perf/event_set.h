@@ -1,13 +1,15 @@
-/* What to count on one kind of CPU, and what each count is worth. See gridlog-events(5). */
+/* Reads event sets: the perf events of one kind of CPU, with weights. See gridlog-events(5). */
 #ifndef GRIDLOG_COLLECTOR_PERF_EVENT_SET_H
 #define GRIDLOG_COLLECTOR_PERF_EVENT_SET_H
 
 #include "collector/sampler/reader.h"
+#include "lib/base/memory.h"
 #include "lib/config/config.h"
 
 #define SET_MOST_EVENTS 32
 #define EVENT_NAME_SIZE 128
 #define GENERIC_SET "generic"
+#define EVERY_CPU (-1)
 
 /* What counts add up to. Each event has one role, and may add to parts of it. */
 enum quantity {
@@ -39,8 +41,8 @@ extern const char *const role_names[ROLES];
 struct event {
     char name[EVENT_NAME_SIZE];
     enum quantity role;
-    unsigned parts;  /* that it adds to */
-    unsigned untold; /* the parts of which it does not say whether it does */
+    unsigned parts;       /* that it adds to */
+    unsigned unspecified; /* the parts of which it does not say whether it does */
     int line;
     double weight; /* 0 if not given */
 };
@@ -52,6 +54,21 @@ struct event_set {
     size_t count;
     int64_t flops_per_cycle; /* of one core of this CPU, or ABSENT */
 };
+
+struct encoding {
+    uint64_t type;
+    uint64_t config[3];
+};
+
+/* An event as the kernel is asked for it. */
+struct event_code {
+    const struct event *event;
+    struct encoding encoding;
+    double weight;
+    int cpu; /* the one that reads an uncore unit, else EVERY_CPU */
+};
+
+typedef VECTOR(struct event_code) event_code_list;
 
 /* On Arm the vendor is the implementer, as in 0x41, and the model is the part. */
 struct cpu_identity {

@@ -54,7 +54,7 @@ static double ratio(const struct counts *counts, enum quantity part, enum quanti
     return counts_get(counts, part) / counts_get(counts, whole);
 }
 
-/* So many each nanosecond are so many 10^9 each second. */
+/* A rate per nanosecond is the rate in 10^9 per second. */
 static double giga_rate(const struct counts *counts, enum quantity quantity, struct clocks window)
 {
     return counts_get(counts, quantity) / (double)window.wall_ns;
@@ -117,7 +117,7 @@ void figures_set_node(struct sample *sample, const struct counts *sockets, struc
         figures_set_cores(line, &sockets[i], window, find_busy_us(sample, (int)i));
         set_socket(line, &sockets[i], window);
         counts_add(&node, &sockets[i]);
-        node.spoiled |= BIT(ROLE_MEMORY) & ~sockets[i].counted;
+        node.invalid |= BIT(ROLE_MEMORY) & ~sockets[i].counted;
     }
     figures_set_cores(&sample->node, &node, window, find_busy_us(sample, NOT_KNOWN));
     figure_set(&sample->node, NODE_MEM_GB_PER_S, giga_rate(&node, ROLE_MEMORY, window));

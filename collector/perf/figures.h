@@ -1,4 +1,4 @@
-/* From counts to the fields of a line. The formulas are in docs/metrics.md. */
+/* Turns perf counts into the fields of a line. The formulas are in docs/metrics.md. */
 #ifndef GRIDLOG_COLLECTOR_PERF_FIGURES_H
 #define GRIDLOG_COLLECTOR_PERF_FIGURES_H
 
@@ -13,7 +13,7 @@ struct busy_time {
 
 void busy_time_add(struct busy_time *time, const struct sample *sample, size_t cpu);
 
-/* The time to hold cycles against, or ABSENT if it is too short for the kernel's ticks. */
+/* The time to divide cycles by, or ABSENT if it is too short for the kernel's ticks. */
 int64_t busy_time_for_clock(struct busy_time time);
 
 /* In the field's unit. A figure that is not finite is a gap. */

@@ -18,12 +18,12 @@
 /* Each end of an interval can be off by a tick. */
 #define TICK_SLACK_US 20000
 
-struct job_counters *job_counters_new(struct node_counters *panel, int64_t incarnation)
+struct job_counters *job_counters_new(struct node_counters *node, int64_t incarnation)
 {
     struct job_counters *counted = memory_zeroed(1, sizeof *counted);
 
     counted->incarnation = incarnation;
-    counted->counted_from = counted->written_at = node_counters_now(panel);
+    counted->counted_from = counted->written_at = node_counters_now(node);
     return counted;
 }
 
@@ -56,88 +56,88 @@ static bool has_cpu(const struct job_counters *counted, int cpu)
 }
 
 /* Returns 0, or an errno. */
-static int open_cgroup(struct job_counters *counted, const struct node_counters *panel,
+static int open_cgroup(struct job_counters *counted, const struct node_counters *node,
                        const struct node_job *job, size_t may_open)
 {
     char path[PATH_MAX];
     struct target target = {.kind = TARGET_CGROUP};
     int cause = 0;
 
-    reader_path(panel->reader, path, "/sys/fs/cgroup/%s%s",
+    reader_path(node->reader, path, "/sys/fs/cgroup/%s%s",
                 job->cgroup_version == 1 ? "perf_event/" : "", job->cgroup);
     target.handle = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (target.handle < 0)
         return errno;
     for (size_t i = 0; cause == 0 && i < counted->cpus.count; i++) {
         target.cpu = counted->cpus.items[i];
-        target.socket = sample_socket_of(panel->sample, target.cpu);
-        if (perf_group_add(&counted->own, panel->plan, JOB_ROLES, target) != NULL)
+        target.socket = sample_socket_of(node->sample, target.cpu);
+        if (perf_groups_add(&counted->own, node->plan, JOB_ROLES, target) != NULL)
             cause = errno;
-        else if (counted->own.groups.count > may_open)
+        else if (counted->own.list.count > may_open)
             cause = EMFILE;
     }
     close(target.handle);
     if (cause != 0)
-        perf_group_close(&counted->own);
+        perf_groups_close(&counted->own);
     return cause;
 }
 
-static void watch_own(struct job_counters *counted, const struct node_counters *panel, size_t first)
+static void watch_own(struct job_counters *counted, const struct node_counters *node, size_t first)
 {
-    counted->cores.meter = &counted->own;
-    for (size_t i = first; i < counted->own.groups.count; i++) {
-        group_read(&counted->own.groups.items[i]);
+    counted->cores.groups = &counted->own;
+    for (size_t i = first; i < counted->own.list.count; i++) {
+        perf_group_read(&counted->own.list.items[i]);
         perf_reader_add(&counted->cores, i);
     }
-    perf_group_run(&counted->own, first, panel->state == NODE_COUNTERS_AWAKE);
+    perf_groups_run(&counted->own, first, node->state == NODE_COUNTERS_AWAKE);
 }
 
-void job_counters_start(struct job_counters *counted, struct node_counters *panel,
+void job_counters_start(struct job_counters *counted, struct node_counters *node,
                         const struct node_job *job, size_t may_open)
 {
-    const bool by_cgroup = *job->cgroup != '\0' && (panel->plan->known & JOB_ROLES) != 0 &&
-                           panel->sample->config->count_jobs_by == COUNT_BY_CGROUP;
+    const bool by_cgroup = *job->cgroup != '\0' && (node->plan->known & JOB_ROLES) != 0 &&
+                           node->sample->config->count_jobs_by == COUNT_BY_CGROUP;
 
-    list_cpus(counted, &panel->sample->topology, job);
-    counted->refusal = by_cgroup ? open_cgroup(counted, panel, job, may_open) : 0;
-    counted->cores.meter = counted->memory.meter = &panel->meter;
-    if (counted->own.groups.count > 0)
-        watch_own(counted, panel, 0);
-    for (size_t i = 0; i < panel->meter.groups.count; i++) {
-        struct group *group = &panel->meter.groups.items[i];
+    list_cpus(counted, &node->sample->topology, job);
+    counted->refusal = by_cgroup ? open_cgroup(counted, node, job, may_open) : 0;
+    counted->cores.groups = counted->memory.groups = &node->groups;
+    if (counted->own.list.count > 0)
+        watch_own(counted, node, 0);
+    for (size_t i = 0; i < node->groups.list.count; i++) {
+        struct perf_group *group = &node->groups.list.items[i];
         const bool is_for_memory = (group->roles & BIT(ROLE_MEMORY)) != 0;
-        const bool is_for_cores = counted->own.groups.count == 0 &&
-                                  (group->roles & JOB_ROLES) != 0 && has_cpu(counted, group->cpu);
+        const bool is_for_cores = counted->own.list.count == 0 && (group->roles & JOB_ROLES) != 0 &&
+                                  has_cpu(counted, group->cpu);
 
         if (is_for_memory || is_for_cores)
-            group_read(group);
+            perf_group_read(group);
         if (is_for_memory)
             perf_reader_add(&counted->memory, i);
         if (is_for_cores)
             perf_reader_add(&counted->cores, i);
     }
     counted->is_started = true;
-    counted->counted_from = node_counters_now(panel);
+    counted->counted_from = node_counters_now(node);
 }
 
-bool job_counters_attach(struct job_counters *counted, struct node_counters *panel, int pid)
+bool job_counters_attach(struct job_counters *counted, struct node_counters *node, int pid)
 {
-    const size_t first = counted->own.groups.count;
+    const size_t first = counted->own.list.count;
     struct target target = {TARGET_PROCESS, .handle = pid, .cpu = EVERY_CPU, .socket = NOT_KNOWN};
     int cause = 0;
 
     for (const struct event_code *refused;
-         (refused = perf_group_add(&counted->own, panel->plan, JOB_ROLES, target)) != NULL;) {
+         (refused = perf_groups_add(&counted->own, node->plan, JOB_ROLES, target)) != NULL;) {
         const bool may_count_less = !target.user_only && (errno == EACCES || errno == EPERM);
 
         if (!may_count_less) {
             cause = errno;
-            plan_drop(panel->plan, refused->event, perf_group_explain(cause));
+            plan_drop(node->plan, refused->event, perf_group_explain(cause));
         }
         target.user_only |= may_count_less;
-        perf_group_cut(&counted->own, first);
+        perf_groups_cut(&counted->own, first);
     }
-    watch_own(counted, panel, first);
+    watch_own(counted, node, first);
     errno = cause;
     return cause == 0;
 }
@@ -150,18 +150,18 @@ bool job_counters_is_current(const struct job_counters *counted, const struct no
            memcmp(job->cpus.items, counted->cpus.items, job->cpus.count * sizeof(int)) == 0;
 }
 
-static size_t cpus_on(const struct job_counters *counted, const struct node_counters *panel,
+static size_t cpus_on(const struct job_counters *counted, const struct node_counters *node,
                       size_t socket)
 {
     size_t count = 0;
 
     for (size_t i = 0; i < counted->cpus.count; i++)
-        count += sample_socket_of(panel->sample, counted->cpus.items[i]) == (int)socket;
+        count += sample_socket_of(node->sample, counted->cpus.items[i]) == (int)socket;
     return count;
 }
 
 /* Code with next to no floating point is judged by its instructions. */
-static double find_balance(const struct job_counters *counted, const struct node_counters *panel,
+static double find_balance(const struct job_counters *counted, const struct node_counters *node,
                            const struct counts *all)
 {
     const double flops = counts_get(all, ROLE_FLOPS);
@@ -170,11 +170,10 @@ static double find_balance(const struct job_counters *counted, const struct node
     double most = 0;
     size_t used = 0;
 
-    for (size_t i = 0; counted->is_confined && i < panel->socket_count; i++) {
-        const size_t cpus = cpus_on(counted, panel, i);
+    for (size_t i = 0; counted->is_confined && i < node->socket_count; i++) {
+        const size_t cpus = cpus_on(counted, node, i);
         const double work =
-            counts_get(&panel->sockets[i], by_flops ? ROLE_FLOPS : ROLE_INSTRUCTIONS) /
-            (double)cpus;
+            counts_get(&node->sockets[i], by_flops ? ROLE_FLOPS : ROLE_INSTRUCTIONS) / (double)cpus;
 
         if (cpus == 0)
             continue;
@@ -187,7 +186,7 @@ static double find_balance(const struct job_counters *counted, const struct node
     return used > 1 ? least / most : NAN;
 }
 
-struct harvest {
+struct interval_counts {
     struct clocks window;
     struct counts cores;
     struct counts memory;
@@ -195,40 +194,40 @@ struct harvest {
     bool is_partial; /* counting began well into the line's interval */
 };
 
-static struct harvest reap(struct job_counters *counted, struct node_counters *panel, bool is_alone,
-                           bool panel_is_read)
+static struct interval_counts collect(struct job_counters *counted, struct node_counters *node,
+                                      bool is_alone, bool node_is_read)
 {
-    const struct clocks now = node_counters_now(panel);
-    struct harvest harvest = {.window = clocks_between(counted->counted_from, now)};
+    const struct clocks now = node_counters_now(node);
+    struct interval_counts counts = {.window = clocks_between(counted->counted_from, now)};
 
     counted->counted_from = now;
-    if (!panel_is_read || counted->cores.meter == &counted->own)
+    if (!node_is_read || counted->cores.groups == &counted->own)
         perf_reader_read(&counted->cores);
-    if (!panel_is_read)
+    if (!node_is_read)
         perf_reader_read(&counted->memory);
-    node_counters_collect(panel, &counted->cores, harvest.window);
-    for (size_t i = 0; i <= panel->socket_count; i++)
-        counts_add(&harvest.cores, &panel->sockets[i]);
-    harvest.balance = find_balance(counted, panel, &harvest.cores);
+    node_counters_collect(node, &counted->cores, counts.window);
+    for (size_t i = 0; i <= node->socket_count; i++)
+        counts_add(&counts.cores, &node->sockets[i]);
+    counts.balance = find_balance(counted, node, &counts.cores);
 
     /* A job's memory can lie on any socket, but only a lone job can be given all of them. */
-    node_counters_collect(panel, &counted->memory, harvest.window);
-    for (size_t i = 0; counted->memory.marks.count > 0 && i < panel->socket_count; i++) {
-        if (!is_alone && cpus_on(counted, panel, i) == 0)
+    node_counters_collect(node, &counted->memory, counts.window);
+    for (size_t i = 0; counted->memory.cursors.count > 0 && i < node->socket_count; i++) {
+        if (!is_alone && cpus_on(counted, node, i) == 0)
             continue;
-        counts_add(&harvest.memory, &panel->sockets[i]);
-        harvest.memory.spoiled |= ~panel->sockets[i].counted & BIT(ROLE_MEMORY);
+        counts_add(&counts.memory, &node->sockets[i]);
+        counts.memory.invalid |= ~node->sockets[i].counted & BIT(ROLE_MEMORY);
     }
-    return harvest;
+    return counts;
 }
 
-static void add_to_totals(struct job_counts *totals, const struct harvest *harvest)
+static void add_to_totals(struct job_counts *totals, const struct interval_counts *counts)
 {
     const double amounts[JOB_COUNTS] = {
-        [JOB_COUNT_FLOPS] = counts_get(&harvest->cores, ROLE_FLOPS),
-        [JOB_COUNT_INSTRUCTIONS] = counts_get(&harvest->cores, ROLE_INSTRUCTIONS),
-        [JOB_COUNT_CYCLES] = counts_get(&harvest->cores, ROLE_CYCLES),
-        [JOB_COUNT_BYTES] = counts_get(&harvest->memory, ROLE_MEMORY),
+        [JOB_COUNT_FLOPS] = counts_get(&counts->cores, ROLE_FLOPS),
+        [JOB_COUNT_INSTRUCTIONS] = counts_get(&counts->cores, ROLE_INSTRUCTIONS),
+        [JOB_COUNT_CYCLES] = counts_get(&counts->cores, ROLE_CYCLES),
+        [JOB_COUNT_BYTES] = counts_get(&counts->memory, ROLE_MEMORY),
     };
 
     for (int i = 0; i < JOB_COUNTS; i++) {
@@ -256,9 +255,9 @@ static int64_t find_busy_us(const struct job_counters *counted, const struct sam
         amount_add(record_get(line, JOB_CPU_USER_US), record_get(line, JOB_CPU_SYSTEM_US));
     struct busy_time time = {0};
 
-    if (counted->own.groups.count > 0) {
+    if (counted->own.list.count > 0) {
         /* A profile may be counting in user mode alone. */
-        const bool is_whole = counted->own.groups.items[0].cpu != EVERY_CPU ||
+        const bool is_whole = counted->own.list.items[0].cpu != EVERY_CPU ||
                               record_get(line, JOB_CPU_SYSTEM_US) <= own_us / 50;
 
         return is_whole ? busy_time_for_clock((struct busy_time){own_us, own_us}) : ABSENT;
@@ -275,89 +274,89 @@ static int64_t find_busy_us(const struct job_counters *counted, const struct sam
 
 static bool has_any(const struct counts *counts, unsigned roles)
 {
-    return (counts->counted & ~counts->spoiled & roles) != 0;
+    return (counts->counted & ~counts->invalid & roles) != 0;
 }
 
 /* A line says how its counts were obtained also where they reach only the totals. */
 static void set_figures(const struct job_counters *counted, const struct sample *sample,
-                        struct node_job *job, const struct harvest *harvest, bool has_rates)
+                        struct node_job *job, const struct interval_counts *counts, bool has_rates)
 {
     struct record *line = &job->line;
-    const struct clocks window = harvest->window;
-    const bool is_partial = harvest->is_partial;
+    const struct clocks window = counts->window;
+    const bool is_partial = counts->is_partial;
     const bool was_asleep = window.wall_ns - window.awake_ns > window.wall_ns / 100;
     const int how = was_asleep || (is_partial && has_rates) ? JOB_ESTIMATED : JOB_MEASURED;
     const bool shares_memory = counted->shares_socket || *job->cgroup == '\0';
     bool is_shared = false;
     const int64_t busy_us = find_busy_us(counted, sample, line, &is_shared);
 
-    if (has_any(&harvest->cores, JOB_ROLES))
+    if (has_any(&counts->cores, JOB_ROLES))
         record_set(line, JOB_COUNTERS_HOW, is_shared ? JOB_SHARED : how);
-    if (has_any(&harvest->memory, BIT(ROLE_MEMORY)))
+    if (has_any(&counts->memory, BIT(ROLE_MEMORY)))
         record_set(line, JOB_MEM_GB_HOW, shares_memory ? JOB_SHARED : how);
     if (!has_rates)
         return;
-    figures_set_cores(line, &harvest->cores, window, is_partial ? ABSENT : busy_us);
-    figure_set(line, JOB_SOCKET_BALANCE_PCT, 100 * harvest->balance);
+    figures_set_cores(line, &counts->cores, window, is_partial ? ABSENT : busy_us);
+    figure_set(line, JOB_SOCKET_BALANCE_PCT, 100 * counts->balance);
     figure_set(line, JOB_MEM_GB_PER_S,
-               counts_get(&harvest->memory, ROLE_MEMORY) / (double)window.wall_ns);
+               counts_get(&counts->memory, ROLE_MEMORY) / (double)window.wall_ns);
 }
 
-static void write_counts(struct job_counters *counted, struct node_counters *panel,
-                         struct node_job *job, bool panel_is_read, bool was_suspended)
+static void write_counts(struct job_counters *counted, struct node_counters *node,
+                         struct node_job *job, bool node_is_read, bool was_suspended)
 {
     const int64_t span = job->line.span;
-    struct harvest harvest = reap(counted, panel, job->is_alone, panel_is_read);
-    const int64_t window_ms = harvest.window.wall_ns / NS_PER_MS;
+    struct interval_counts counts = collect(counted, node, job->is_alone, node_is_read);
+    const int64_t window_ms = counts.window.wall_ns / NS_PER_MS;
     const int64_t late_ms = counted->is_steady ? 0 : span - window_ms - SLACK_MS;
     /* The job has vanished at an unknown time, and its CPUs may have gone to the next. */
     const bool is_overlong = record_get(&job->line, JOB_CLOSED) != JOB_GOES_ON &&
                              window_ms > span + span / 20 + SLACK_MS;
-    /* It was found by this very sample, and a total of 0 would be a gap in disguise. */
+    /* It was found by this very sample, so a total of 0 would not be a measurement. */
     const bool is_too_late = window_ms < SLACK_MS && late_ms > 0;
 
     if (is_overlong || is_too_late)
-        harvest.memory.spoiled = ~0U;
-    if ((is_overlong && counted->own.groups.count == 0) || is_too_late)
-        harvest.cores.spoiled = ~0U;
-    harvest.is_partial = late_ms > span / 20;
-    add_to_totals(job->counts, &harvest);
-    set_figures(counted, panel->sample, job, &harvest,
+        counts.memory.invalid = ~0U;
+    if ((is_overlong && counted->own.list.count == 0) || is_too_late)
+        counts.cores.invalid = ~0U;
+    counts.is_partial = late_ms > span / 20;
+    add_to_totals(job->counts, &counts);
+    set_figures(counted, node->sample, job, &counts,
                 !was_suspended && !is_overlong && !is_too_late && late_ms <= window_ms);
     counted->is_steady = true;
 }
 
-void job_counters_write(struct job_counters *counted, struct node_counters *panel,
-                        struct node_job *job, bool panel_is_read)
+void job_counters_write(struct job_counters *counted, struct node_counters *node,
+                        struct node_job *job, bool node_is_read)
 {
-    const struct clocks now = node_counters_now(panel);
+    const struct clocks now = node_counters_now(node);
     const int64_t suspended_ns = now.suspended_ns - counted->written_at.suspended_ns;
 
     counted->written_at = now;
     record_set(&job->line, JOB_SUSPENDED_MS,
                number_min(number_ceil(suspended_ns, NS_PER_MS) / NS_PER_MS, job->line.span));
     if (counted->is_started)
-        write_counts(counted, panel, job, panel_is_read, suspended_ns > 0);
+        write_counts(counted, node, job, node_is_read, suspended_ns > 0);
     set_totals(&job->line, job->counts);
 }
 
-void job_counters_stop(struct job_counters *counted, struct node_counters *panel,
+void job_counters_stop(struct job_counters *counted, struct node_counters *node,
                        struct node_job *job)
 {
-    /* No line would say that these counts are shared or estimated. */
+    /* Shared or estimated counts are dropped, since no line would mark them as such. */
     if (counted->is_started && job != NULL) {
-        struct harvest harvest = reap(counted, panel, false, false);
+        struct interval_counts counts = collect(counted, node, false, false);
 
         if (counted->shares_socket)
-            harvest.memory.spoiled = ~0U;
-        if (counted->shares_cpus && counted->own.groups.count == 0)
-            harvest.cores.spoiled = ~0U;
-        if (harvest.window.awake_ns == harvest.window.wall_ns)
-            add_to_totals(job->counts, &harvest);
+            counts.memory.invalid = ~0U;
+        if (counted->shares_cpus && counted->own.list.count == 0)
+            counts.cores.invalid = ~0U;
+        if (counts.window.awake_ns == counts.window.wall_ns)
+            add_to_totals(job->counts, &counts);
     }
     perf_reader_release(&counted->cores);
     perf_reader_release(&counted->memory);
-    perf_group_close(&counted->own);
+    perf_groups_close(&counted->own);
     counted->is_started = counted->is_steady = false;
 }
 

@@ -6,10 +6,10 @@
 #include <sys/resource.h>
 #include <time.h>
 
-/* Half of the limit on open files is left to the rest. The set's last events give way first. */
-static const struct event_code *find_excess(const struct perf_group *meter)
+/* Counters may use half of the limit on open files. The set's last events are dropped first. */
+static const struct event_code *find_excess(const struct perf_groups *groups)
 {
-    const struct group *last = &meter->groups.items[meter->groups.count - 1];
+    const struct perf_group *last = &groups->list.items[groups->list.count - 1];
     struct rlimit files = {0};
 
     getrlimit(RLIMIT_NOFILE, &files);
@@ -17,9 +17,9 @@ static const struct event_code *find_excess(const struct perf_group *meter)
     return (rlim_t)last->fds[0] > files.rlim_cur / 2 ? last->codes[last->count - 1] : NULL;
 }
 
-static const struct event_code *open_cpus(struct node_counters *panel, unsigned roles)
+static const struct event_code *open_cpus(struct node_counters *node, unsigned roles)
 {
-    const struct topology *topology = &panel->sample->topology;
+    const struct topology *topology = &node->sample->topology;
     const struct event_code *refused = NULL;
 
     for (size_t cpu = 0; refused == NULL && cpu < topology->cpus.count; cpu++) {
@@ -27,68 +27,68 @@ static const struct event_code *open_cpus(struct node_counters *panel, unsigned 
         const struct target target = {.kind = TARGET_CPU, .cpu = (int)cpu, .socket = place->socket};
 
         if (place->online)
-            refused = perf_group_add(&panel->meter, panel->plan, roles, target);
+            refused = perf_groups_add(&node->groups, node->plan, roles, target);
     }
-    return refused != NULL || panel->meter.groups.count == 0 ? refused : find_excess(&panel->meter);
+    return refused != NULL || node->groups.list.count == 0 ? refused : find_excess(&node->groups);
 }
 
-void node_counters_open(struct node_counters *panel, unsigned roles)
+void node_counters_open(struct node_counters *node, unsigned roles)
 {
-    panel->may_do_better = false;
-    for (const struct event_code *refused; (refused = open_cpus(panel, roles)) != NULL;) {
-        panel->may_do_better |= errno == EBUSY || errno == ENOMEM || errno == ENFILE;
-        plan_drop(panel->plan, refused->event, perf_group_explain(errno));
-        perf_group_cut(&panel->meter, 0);
+    node->may_retry = false;
+    for (const struct event_code *refused; (refused = open_cpus(node, roles)) != NULL;) {
+        node->may_retry |= errno == EBUSY || errno == ENOMEM || errno == ENFILE;
+        plan_drop(node->plan, refused->event, perf_group_explain(errno));
+        perf_groups_cut(&node->groups, 0);
     }
-    perf_group_run(&panel->meter, 0, panel->state == NODE_COUNTERS_AWAKE);
-    for (size_t i = 0; i < panel->meter.groups.count; i++)
-        group_read(&panel->meter.groups.items[i]);
-    panel->socket_count = panel->sample->sockets.count;
-    panel->sockets = memory_zeroed(panel->socket_count + 1, sizeof *panel->sockets);
+    perf_groups_run(&node->groups, 0, node->state == NODE_COUNTERS_AWAKE);
+    for (size_t i = 0; i < node->groups.list.count; i++)
+        perf_group_read(&node->groups.list.items[i]);
+    node->socket_count = node->sample->sockets.count;
+    node->sockets = memory_zeroed(node->socket_count + 1, sizeof *node->sockets);
 }
 
-struct clocks node_counters_now(struct node_counters *panel)
+struct clocks node_counters_now(struct node_counters *node)
 {
     struct timespec now;
 
     clock_gettime(CLOCK_MONOTONIC, &now);
 
-    const int64_t passed = now.tv_sec * INT64_C(1000000000) + now.tv_nsec - panel->clocks.wall_ns;
-    panel->clocks.wall_ns += passed;
-    panel->clocks.awake_ns += panel->state == NODE_COUNTERS_AWAKE ? passed : 0;
-    panel->clocks.suspended_ns += panel->state == NODE_COUNTERS_SUSPENDED ? passed : 0;
-    return panel->clocks;
+    const int64_t passed = now.tv_sec * INT64_C(1000000000) + now.tv_nsec - node->clocks.wall_ns;
+    node->clocks.wall_ns += passed;
+    node->clocks.awake_ns += node->state == NODE_COUNTERS_AWAKE ? passed : 0;
+    node->clocks.suspended_ns += node->state == NODE_COUNTERS_SUSPENDED ? passed : 0;
+    return node->clocks;
 }
 
-void node_counters_enter(struct node_counters *panel, enum panel_state state)
+void node_counters_enter(struct node_counters *node, enum node_counters_state state)
 {
-    node_counters_now(panel);
-    panel->state = state;
-    perf_group_run(&panel->meter, 0, state == NODE_COUNTERS_AWAKE);
+    node_counters_now(node);
+    node->state = state;
+    perf_groups_run(&node->groups, 0, state == NODE_COUNTERS_AWAKE);
 }
 
-bool node_counters_collect(struct node_counters *panel, struct perf_reader *gauge,
+bool node_counters_collect(struct node_counters *node, struct perf_reader *reader,
                            struct clocks window)
 {
-    struct counts *sockets = panel->sockets;
+    struct counts *sockets = node->sockets;
 
-    memset(sockets, 0, (panel->socket_count + 1) * sizeof *sockets);
+    memset(sockets, 0, (node->socket_count + 1) * sizeof *sockets);
 
     const bool is_alive =
-        perf_reader_collect(gauge, panel->plan, window, sockets, panel->socket_count);
+        perf_reader_collect(reader, node->plan, window, sockets, node->socket_count);
     /* A raw event that the CPU or a hypervisor lacks opens well, and reads 0 for ever. */
-    for (size_t i = 0; i <= panel->socket_count; i++) {
+    for (size_t i = 0; i <= node->socket_count; i++) {
         for (int role = 0; role < ROLES; role++)
-            panel->proven |= sockets[i].amounts[role] > 0 ? BIT(role) : 0;
+            node->nonzero |= sockets[i].amounts[role] > 0 ? BIT(role) : 0;
     }
-    for (size_t i = 0; i <= panel->socket_count; i++)
-        sockets[i].spoiled |= HARDWARE_ROLES & ~panel->proven;
+    for (size_t i = 0; i <= node->socket_count; i++)
+        sockets[i].invalid |= HARDWARE_ROLES & ~node->nonzero;
     return is_alive;
 }
 
-void node_counters_close(struct node_counters *panel)
+void node_counters_close(struct node_counters *node)
 {
-    perf_group_close(&panel->meter);
-    free(panel->sockets);
-    panel->sockets = NULL;
+    perf_groups_close(&node->groups);
+    free(node->sockets);
+    node->sockets = NULL;
 }

@@ -31,30 +31,30 @@ static int open_event(const struct event_code *code, struct target target, int l
 }
 
 /* A software event in a hardware group would be multiplexed with it. */
-static bool can_join(const struct group *group, const struct event_code *code)
+static bool can_join(const struct perf_group *group, const struct event_code *code)
 {
     const struct event_code *leader = group->codes[0];
 
-    if (group->count == GROUP_MOST || code->cpu != EVERY_CPU || leader->cpu != EVERY_CPU)
+    if (group->count == PERF_GROUP_MAX || code->cpu != EVERY_CPU || leader->cpu != EVERY_CPU)
         return false;
     if (leader->encoding.type == code->encoding.type)
         return true;
     return leader->encoding.type == PERF_TYPE_HARDWARE && code->encoding.type == PERF_TYPE_RAW;
 }
 
-static bool add_code(struct perf_group *meter, size_t first, const struct event_code *code,
+static bool add_code(struct perf_groups *groups, size_t first, const struct event_code *code,
                      struct target target)
 {
-    struct group *group =
-        meter->groups.count > first ? &meter->groups.items[meter->groups.count - 1] : NULL;
+    struct perf_group *group =
+        groups->list.count > first ? &groups->list.items[groups->list.count - 1] : NULL;
     int fd = group != NULL && can_join(group, code) ? open_event(code, target, group->fds[0]) : -1;
 
     if (fd < 0) {
         fd = open_event(code, target, -1);
         if (fd < 0)
             return false;
-        VECTOR_PUSH(&meter->groups, (struct group){.cpu = target.cpu, .socket = target.socket});
-        group = &meter->groups.items[meter->groups.count - 1];
+        VECTOR_PUSH(&groups->list, (struct perf_group){.cpu = target.cpu, .socket = target.socket});
+        group = &groups->list.items[groups->list.count - 1];
     }
     group->roles |= BIT(code->event->role);
     group->fds[group->count] = fd;
@@ -62,48 +62,48 @@ static bool add_code(struct perf_group *meter, size_t first, const struct event_
     return true;
 }
 
-const struct event_code *perf_group_add(struct perf_group *meter, const struct plan *plan,
-                                        unsigned roles, struct target target)
+const struct event_code *perf_groups_add(struct perf_groups *groups, const struct plan *plan,
+                                         unsigned roles, struct target target)
 {
-    const size_t first = meter->groups.count;
+    const size_t first = groups->list.count;
 
-    meter->follows_tasks = target.kind != TARGET_CPU;
+    groups->follows_tasks = target.kind != TARGET_CPU;
     for (size_t i = 0; i < plan->codes.count; i++) {
         const struct event_code *code = &plan->codes.items[i];
 
         if ((BIT(code->event->role) & roles & plan->known) != 0 &&
             (code->cpu == EVERY_CPU || code->cpu == target.cpu) &&
-            !add_code(meter, first, code, target))
+            !add_code(groups, first, code, target))
             return code;
     }
     return NULL;
 }
 
-void perf_group_run(const struct perf_group *meter, size_t first, bool is_running)
+void perf_groups_run(const struct perf_groups *groups, size_t first, bool is_running)
 {
-    for (size_t i = first; i < meter->groups.count; i++)
-        ioctl(meter->groups.items[i].fds[0],
+    for (size_t i = first; i < groups->list.count; i++)
+        ioctl(groups->list.items[i].fds[0],
               is_running ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
-void perf_group_cut(struct perf_group *meter, size_t first)
+void perf_groups_cut(struct perf_groups *groups, size_t first)
 {
-    for (; meter->groups.count > first; meter->groups.count--) {
-        const struct group *group = &meter->groups.items[meter->groups.count - 1];
+    for (; groups->list.count > first; groups->list.count--) {
+        const struct perf_group *group = &groups->list.items[groups->list.count - 1];
 
         for (unsigned i = group->count; i-- > 0;)
             close(group->fds[i]);
     }
 }
 
-void perf_group_close(struct perf_group *meter)
+void perf_groups_close(struct perf_groups *groups)
 {
-    perf_group_cut(meter, 0);
-    free(meter->groups.items);
-    *meter = (struct perf_group){0};
+    perf_groups_cut(groups, 0);
+    free(groups->list.items);
+    *groups = (struct perf_groups){0};
 }
 
-void group_read(struct group *group)
+void perf_group_read(struct perf_group *group)
 {
     const size_t size = offsetof(struct reading, values) + group->count * sizeof(uint64_t);
 

@@ -6,18 +6,18 @@
 /* No event comes a thousand times a nanosecond: that is a counter that has jumped. */
 #define MOST_PER_NS 1000.0
 
-/* The kernel turns to other events every few milliseconds, which a brief visit can miss. */
+/* The kernel rotates events every few milliseconds, so a task that ran briefly can miss a turn. */
 #define BRIEF_NS 20e6
 
-void perf_reader_add(struct perf_reader *gauge, size_t group)
+void perf_reader_add(struct perf_reader *reader, size_t group)
 {
-    VECTOR_PUSH(&gauge->marks, (struct mark){group, gauge->meter->groups.items[group].latest});
+    VECTOR_PUSH(&reader->cursors, (struct cursor){group, reader->groups->list.items[group].latest});
 }
 
-void perf_reader_read(const struct perf_reader *gauge)
+void perf_reader_read(const struct perf_reader *reader)
 {
-    for (size_t i = 0; i < gauge->marks.count; i++)
-        group_read(&gauge->meter->groups.items[gauge->marks.items[i].group]);
+    for (size_t i = 0; i < reader->cursors.count; i++)
+        perf_group_read(&reader->groups->list.items[reader->cursors.items[i].group]);
 }
 
 /* NAN if the total has restarted, or is past 2^63. */
@@ -44,7 +44,7 @@ static void add_event(struct counts *counts, const struct event_code *code, doub
 
     counts->counted |= BIT(code->event->role);
     if (!isfinite(amount)) {
-        counts->spoiled |= BIT(code->event->role);
+        counts->invalid |= BIT(code->event->role);
         return;
     }
     for (int i = 0; i < QUANTITIES; i++) {
@@ -53,7 +53,7 @@ static void add_event(struct counts *counts, const struct event_code *code, doub
     }
 }
 
-static bool collect_group(const struct group *group, const struct reading *before,
+static bool collect_group(const struct perf_group *group, const struct reading *before,
                           bool follows_tasks, struct clocks window, struct counts *counts)
 {
     const struct reading *now = &group->latest;
@@ -75,28 +75,28 @@ static bool collect_group(const struct group *group, const struct reading *befor
            (follows_tasks || enabled != 0 || (double)window.awake_ns < BRIEF_NS);
 }
 
-bool perf_reader_collect(struct perf_reader *gauge, const struct plan *plan, struct clocks window,
+bool perf_reader_collect(struct perf_reader *reader, const struct plan *plan, struct clocks window,
                          struct counts *sockets, size_t socket_count)
 {
     bool is_alive = true;
 
-    for (size_t i = 0; i < gauge->marks.count; i++) {
-        struct mark *mark = &gauge->marks.items[i];
-        const struct group *group = &gauge->meter->groups.items[mark->group];
+    for (size_t i = 0; i < reader->cursors.count; i++) {
+        struct cursor *cursor = &reader->cursors.items[i];
+        const struct perf_group *group = &reader->groups->list.items[cursor->group];
         struct counts *counts = &sockets[group->socket >= 0 ? (size_t)group->socket : socket_count];
 
         is_alive &=
-            collect_group(group, &mark->reading, gauge->meter->follows_tasks, window, counts);
-        counts->spoiled |= ~plan->known;
-        mark->reading = group->latest;
+            collect_group(group, &cursor->reading, reader->groups->follows_tasks, window, counts);
+        counts->invalid |= ~plan->known;
+        cursor->reading = group->latest;
     }
     return is_alive;
 }
 
-void perf_reader_release(struct perf_reader *gauge)
+void perf_reader_release(struct perf_reader *reader)
 {
-    free(gauge->marks.items);
-    *gauge = (struct perf_reader){0};
+    free(reader->cursors.items);
+    *reader = (struct perf_reader){0};
 }
 
 void counts_add(struct counts *sum, const struct counts *counts)
@@ -104,7 +104,7 @@ void counts_add(struct counts *sum, const struct counts *counts)
     for (int i = 0; i < QUANTITIES; i++)
         sum->amounts[i] += counts->amounts[i];
     sum->counted |= counts->counted;
-    sum->spoiled |= counts->spoiled;
+    sum->invalid |= counts->invalid;
     if (counts->missed > sum->missed)
         sum->missed = counts->missed;
 }
@@ -114,7 +114,7 @@ double counts_get(const struct counts *counts, enum quantity quantity)
     const enum quantity whole = quantity == PART_WRITTEN ? ROLE_MEMORY : ROLE_FLOPS;
     const unsigned role = BIT(quantity < ROLES ? quantity : whole);
 
-    if ((counts->counted & role) == 0 || (counts->spoiled & (role | BIT(quantity))) != 0)
+    if ((counts->counted & role) == 0 || (counts->invalid & (role | BIT(quantity))) != 0)
         return NAN;
     /* Events with negative weights are scaled apart, and can outweigh the rest by a little. */
     return counts->amounts[quantity] > 0 ? counts->amounts[quantity] : 0;

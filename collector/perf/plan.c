@@ -8,7 +8,6 @@
 #include "collector/perf/pfm.h"
 #include "collector/perf/pmu.h"
 #include "collector/sampler/counter.h"
-#include "collector/sampler/scan.h"
 
 #define CPU0 "/sys/devices/system/cpu/cpu0"
 #define HEX "0123456789abcdefABCDEF"
@@ -91,16 +90,7 @@ static void add_event(struct plan *plan, const struct reader *reader, const stru
     }
     if (plan->faults[event->role] == NULL)
         plan->known |= BIT(event->role);
-    plan->known &= ~event->untold;
-}
-
-static int64_t peek_number(const struct reader *reader, const char *path)
-{
-    char text[32];
-    const char *cursor = text;
-
-    reader_peek(reader, text, sizeof text, "%s", path);
-    return scan_number(&cursor);
+    plan->known &= ~event->unspecified;
 }
 
 /* The clock rate that the maker promises. The kernel's maximum is that of one boosted core. */
@@ -109,12 +99,12 @@ static int64_t find_base_mhz(const struct reader *reader, const struct cpu_ident
     const char *at = strchr(cpu->name, '@');
     char *unit = NULL;
     const double ghz = at != NULL ? strtod(at + 1, &unit) : 0;
-    int64_t mhz = number_divide(peek_number(reader, CPU0 "/cpufreq/base_frequency"), 1000);
+    int64_t mhz = number_divide(reader_peek_number(reader, CPU0 "/cpufreq/base_frequency"), 1000);
 
     if (unit != NULL && ghz > 0 && ghz < 10 && strcmp(unit, "GHz") == 0)
         return (int64_t)(ghz * 1000 + 0.5);
     if (mhz <= 0)
-        mhz = peek_number(reader, CPU0 "/acpi_cppc/nominal_freq");
+        mhz = reader_peek_number(reader, CPU0 "/acpi_cppc/nominal_freq");
     return mhz >= 500 && mhz < 10000 ? mhz : ABSENT;
 }
 

@@ -1,8 +1,8 @@
-/* This node's event set and the software events as codes, and why any role is not counted. */
+/* The perf events to open on this node, encoded, and the reason for each role that is left out. */
 #ifndef GRIDLOG_COLLECTOR_PERF_PLAN_H
 #define GRIDLOG_COLLECTOR_PERF_PLAN_H
 
-#include "collector/perf/event_code.h"
+#include "collector/perf/event_set.h"
 
 struct plan {
     struct event_set set;

@@ -1,8 +1,8 @@
-/* Events of the form PMU/TERMS/, encoded as sysfs describes the PMU. */
+/* Encodes perf events of the form PMU/TERMS/, from the PMU's description in sysfs. */
 #ifndef GRIDLOG_COLLECTOR_PERF_PMU_H
 #define GRIDLOG_COLLECTOR_PERF_PMU_H
 
-#include "collector/perf/event_code.h"
+#include "collector/perf/event_set.h"
 
 #define PMU_FOLDER "/sys/bus/event_source/devices"
 

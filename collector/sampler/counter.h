@@ -1,4 +1,4 @@
-/* From the kernel's running totals to amounts, rates and shares. ABSENT in gives ABSENT out. */
+/* Turns the kernel's running totals into amounts, rates and shares. ABSENT in gives ABSENT out. */
 #ifndef GRIDLOG_COLLECTOR_SAMPLER_COUNTER_H
 #define GRIDLOG_COLLECTOR_SAMPLER_COUNTER_H
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 /* The list is kept in the order of the last reading, so the first guess is nearly always right. */
-struct device *devices_see(struct devices *devices, const char *name, size_t length)
+struct device *devices_next(struct devices *devices, const char *name, size_t length)
 {
     char wanted[DEVICE_NAME_SIZE] = "";
     size_t found = devices->seen;
@@ -30,7 +30,7 @@ struct device *devices_see(struct devices *devices, const char *name, size_t len
     return device;
 }
 
-void devices_settle(struct devices *devices)
+void devices_end_reading(struct devices *devices)
 {
     devices->lost_rank = -1;
     for (size_t i = devices->seen; i < devices->list.count; i++)
@@ -80,7 +80,7 @@ int64_t devices_greatest(const struct devices *devices, int rank, int counter)
     return fold(devices, rank, counter, number_max);
 }
 
-bool device_is_like(const struct device *device, const char *const *patterns)
+bool device_matches(const struct device *device, const char *const *patterns)
 {
     while (*patterns != NULL && fnmatch(*patterns, device->name, 0) != 0)
         patterns++;

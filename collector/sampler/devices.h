@@ -1,4 +1,4 @@
-/* The counters of things that come and go, such as disks, kept from one reading to the next. */
+/* The counters of disks, interfaces, ports and mounts, kept from one reading to the next. */
 #ifndef GRIDLOG_COLLECTOR_SAMPLER_DEVICES_H
 #define GRIDLOG_COLLECTOR_SAMPLER_DEVICES_H
 
@@ -11,9 +11,9 @@
 
 struct device {
     char name[DEVICE_NAME_SIZE];
-    bool is_new;  /* it was not in the reading before */
-    int rank;     /* the owner's, from 0 up, for choosing which devices count */
-    int64_t note; /* the owner's, for whatever else it must remember */
+    bool is_new;   /* it was not in the reading before */
+    int rank;      /* set by the source, from 0 up, for choosing which devices count */
+    int64_t extra; /* for whatever else the source must remember */
     struct counter counters[DEVICE_COUNTERS];
     int64_t rises[DEVICE_COUNTERS];
 };
@@ -26,10 +26,10 @@ struct devices {
 };
 
 /* Finds or adds the reading's next device, good until the next call. A long name is cut. */
-struct device *devices_see(struct devices *devices, const char *name, size_t length);
+struct device *devices_next(struct devices *devices, const char *name, size_t length);
 
 /* Ends a reading, and forgets the devices that it did not see. */
-void devices_settle(struct devices *devices);
+void devices_end_reading(struct devices *devices);
 
 /* If a count of bytes falls, all have restarted, though a small one may be past its old total. */
 void device_advance(struct device *device, const int64_t totals[DEVICE_COUNTERS]);
@@ -42,6 +42,6 @@ int64_t devices_sum(const struct devices *devices, int rank, int counter);
 int64_t devices_greatest(const struct devices *devices, int rank, int counter);
 
 /* Whether the name matches one of the shell patterns, which end in NULL. */
-bool device_is_like(const struct device *device, const char *const *patterns);
+bool device_matches(const struct device *device, const char *const *patterns);
 
 #endif

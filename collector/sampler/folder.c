@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -55,6 +56,30 @@ const char *folder_next(struct folder *folder)
     }
 }
 
+bool folder_open_rooted(struct folder *folder, const struct reader *reader, const char *path)
+{
+    char full[PATH_MAX];
+
+    if (!folder_open(folder, AT_FDCWD, reader_path(reader, full, "%s", path)))
+        return false;
+    folder->with_links = true;
+    return true;
+}
+
+bool folder_has_subfolder(const struct reader *reader, const char *path, const char *prefix)
+{
+    struct folder folder;
+    const char *name;
+
+    if (!folder_open_rooted(&folder, reader, path))
+        return false;
+    do {
+        name = folder_next(&folder);
+    } while (name != NULL && strncmp(name, prefix, strlen(prefix)) != 0);
+    folder_close(&folder);
+    return name != NULL;
+}
+
 void folder_seek_thread(struct folder *folder, int64_t index, size_t count)
 {
     lseek(folder->fd, DOT_ENTRIES + index, SEEK_SET);
@@ -82,7 +107,7 @@ static bool walk_from(struct walk *walk, int parent, const char *path, int depth
     if (!folder_open(&folder, parent, path))
         return depth > 0 && (folder_has_gone(errno) || errno == ENOTDIR);
 
-    /* The count of links spares listing the dozens of files in a folder that has no others. */
+    /* The link count shows a folder with no subfolders, whose many files need no listing. */
     bool is_whole = walk->visit(folder.fd, walk->context) && fstat(folder.fd, &status) == 0;
     if (is_whole && status.st_nlink != DOT_ENTRIES) {
         for (const char *name; is_whole && (name = folder_next(&folder)) != NULL;)

@@ -1,4 +1,4 @@
-/* Folders and small files of /proc and the cgroup tree, read without allocating. */
+/* Folders and small files of /proc, /sys and the cgroup tree, read without allocating. */
 #ifndef GRIDLOG_COLLECTOR_SAMPLER_FOLDER_H
 #define GRIDLOG_COLLECTOR_SAMPLER_FOLDER_H
 
@@ -9,7 +9,7 @@
 struct folder {
     int fd;
     bool failed;     /* the listing is not whole; errno says why */
-    bool with_links; /* set it after opening, to list links too, as in /sys/class */
+    bool with_links; /* links are listed too, as in /sys/class */
     uint64_t inode;  /* of the subfolder that was named last */
     size_t batch;    /* bytes of entries to ask for at once */
     size_t next;
@@ -19,6 +19,13 @@ struct folder {
 
 /* The path is relative to the open folder `parent`. On failure errno says why. */
 MUST_CHECK bool folder_open(struct folder *folder, int parent, const char *path);
+
+/* The same under the reader's root, for a folder whose subfolders may be links. */
+MUST_CHECK bool folder_open_rooted(struct folder *folder, const struct reader *reader,
+                                   const char *path);
+
+/* Whether such a folder has a subfolder whose name has this prefix. */
+bool folder_has_subfolder(const struct reader *reader, const char *path, const char *prefix);
 
 /* The name of the next subfolder, good until the next call. NULL after the last. */
 const char *folder_next(struct folder *folder);

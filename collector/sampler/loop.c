@@ -109,7 +109,7 @@ void loop_run(struct loop *loop)
         const int count =
             epoll_wait(loop->epoll, loop->events, COUNT_OF(loop->events), time_to_wait(loop));
 
-        /* After SIGCONT, what arrived meanwhile is seen before any deadline is held against it. */
+        /* After SIGCONT, input that arrived meanwhile is handled before any timer expires. */
         if (count < 0) {
             assert(errno == EINTR);
             continue;

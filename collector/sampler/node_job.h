@@ -1,4 +1,4 @@
-/* A Slurm job on this node, as the jobs source lends it to the sources that are read after it. */
+/* A Slurm job on this node, as the sources that need SOURCE_JOBS see it. */
 #ifndef GRIDLOG_COLLECTOR_SAMPLER_NODE_JOB_H
 #define GRIDLOG_COLLECTOR_SAMPLER_NODE_JOB_H
 
@@ -28,20 +28,12 @@ struct node_job {
 
     struct job_counts *counts; /* they outlive a restart of the collector */
 
-    /* While it is due, a source may set its own fields. Its span is less than a new job's epoch. */
+    /* While it is due, a source may set its own fields. A new job's span is under an epoch. */
     struct record line;
     bool line_is_due;
 };
 
 /* Either can come between two samples. At the end its line is due, and its cgroup may be gone. */
 enum job_event { JOB_BEGINS, JOB_ENDS };
-
-/* What the `tasks` sample counts. The bytes may be ABSENT. */
-struct finished_task {
-    bool failed;
-    int64_t duration_ms;
-    int64_t input_bytes;
-    int64_t output_bytes;
-};
 
 #endif

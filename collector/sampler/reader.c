@@ -8,6 +8,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "collector/sampler/folder.h"
+#include "collector/sampler/scan.h"
 #include "lib/base/memory.h"
 
 #define FIRST_SIZE 16384
@@ -96,13 +98,20 @@ bool reader_peek(const struct reader *reader, char *text, size_t size, const cha
     va_start(arguments, format);
     join(reader, path, format, arguments);
     va_end(arguments);
+    return folder_read(AT_FDCWD, path, text, size);
+}
 
-    const int fd = open(path, O_RDONLY | O_CLOEXEC);
-    const ssize_t got = fd >= 0 ? read(fd, text, size - 1) : -1;
-    if (fd >= 0)
-        close(fd);
-    text[got > 0 ? got : 0] = '\0';
-    return got >= 0;
+int64_t reader_peek_number(const struct reader *reader, const char *format, ...)
+{
+    char path[PATH_MAX];
+    char text[32];
+    va_list arguments;
+
+    va_start(arguments, format);
+    join(reader, path, format, arguments);
+    va_end(arguments);
+    folder_read(AT_FDCWD, path, text, sizeof text);
+    return scan_number(&(const char *){text});
 }
 
 bool reader_exists(const struct reader *reader, const char *format, ...)

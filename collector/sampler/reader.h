@@ -4,6 +4,7 @@
 
 #include <limits.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "lib/base/error.h"
 
@@ -35,13 +36,16 @@ MUST_CHECK const char *reader_read_piece(struct reader *reader, struct kept_file
 bool reader_peek(const struct reader *reader, char *text, size_t size, const char *format, ...)
     PRINTF_LIKE(4, 5);
 
+/* The number that such a file begins with, or ABSENT. */
+int64_t reader_peek_number(const struct reader *reader, const char *format, ...) PRINTF_LIKE(2, 3);
+
 bool reader_exists(const struct reader *reader, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* The path with the root before it, for other calls. It is "" if too long. Returns `path`. */
 const char *reader_path(const struct reader *reader, char path[PATH_MAX], const char *format, ...)
     PRINTF_LIKE(3, 4);
 
-/* Says that the file lacks what it should hold. Returns false. */
+/* Sets the error to say what the file lacks. Returns false. */
 bool reader_reject(const struct reader *reader, const char *path, const char *lacking,
                    struct error *error);
 

@@ -12,7 +12,6 @@ void sample_begin(struct sample *sample, int64_t at, int64_t span)
     sample->cpu_times = NULL;
     sample->cpu_time_count = 0;
     sample->gpus.count = 0;
-    sample->has_hardware = false;
     memset(sample->is_unknown, 0, sizeof sample->is_unknown);
     record_init(&sample->node, &kind_node);
     sample_begin_sockets(sample);
@@ -83,7 +82,7 @@ static int64_t part_of(int64_t amount, int64_t part, int64_t whole)
                                                : ABSENT;
 }
 
-/* A job's report outlives the node's lines, so its own lines say what it could have reached. */
+/* Job lines carry the peak rates, since a job's report outlives the node's lines. */
 static void set_peaks(const struct sample *sample, struct node_job *job)
 {
     const struct record *node = &sample->node;

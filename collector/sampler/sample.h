@@ -1,8 +1,9 @@
-/* One interval's records while the sources fill them in, and what sources tell each other. */
+/* One interval's records while the sources fill them in, and the data that they share. */
 #ifndef GRIDLOG_COLLECTOR_SAMPLER_SAMPLE_H
 #define GRIDLOG_COLLECTOR_SAMPLER_SAMPLE_H
 
 #include "collector/sampler/node_job.h"
+#include "collector/sampler/task_counts.h"
 #include "lib/base/memory.h"
 #include "lib/config/config.h"
 #include "lib/record/kinds/gpu.h"
@@ -34,41 +35,40 @@ struct cpu_time {
     int64_t us[CPU_STATES]; /* ABSENT after a restart of the count */
 };
 
-/* Zero it, and set `config` and the callbacks. */
+/* Zero it, and set the last group of members. */
 struct sample {
     int64_t at;
     int64_t span; /* ABSENT for a baseline, of which nothing is written */
     struct record node;
     VECTOR(struct record) sockets;     /* by socket index */
-    VECTOR(struct record) gpus;        /* those that have been put, without their texts */
     bool is_unknown[NODE_FIELD_COUNT]; /* sums that lack a part */
-    bool is_under_way;
-    bool has_hardware; /* a source that most nodes lack has been read */
+    struct task_counts tasks;          /* Slurm's jobs and wrapped tasks that have finished */
 
+    /* SOURCE_TOPOLOGY */
     struct topology topology;
 
-    /* By CPU number, lent by the cpu source. There are none in a child process. */
+    /* SOURCE_CPU_TIMES, by CPU number */
     const struct cpu_time *cpu_times;
     size_t cpu_time_count;
 
-    /* Lent by the jobs source; a child has them if it `needs_jobs`, with only ids and cgroups.
-     * Lines that are due are written after the node's. */
+    /* SOURCE_JOBS. A child process gets only their ids and cgroups, and no table. */
     VECTOR(struct node_job *) jobs;
-    bool knows_jobs; /* in a child: no job is missing from them */
-    void (*announce)(void *announcer, struct node_job *job, enum job_event event);
-    void *announcer;
-    void (*look_for_jobs)(void *roster); /* brings the list up to date between samples */
-    void *roster;
+    bool knows_jobs;             /* in a child: no job is missing from them */
+    struct job_table *job_table; /* or NULL */
 
-    struct counting *counting; /* lent by the counters source */
-    bool is_profile;           /* it is taken by a user, for one command */
-    unsigned config_version;   /* it changes with each reload */
-    struct loop *loop;         /* NULL under --probe; not for a child process */
+    /* SOURCE_COUNTERS */
+    struct counting *counting; /* or NULL */
+
+    /* SOURCE_GPUS: the records that have been put, without their texts */
+    VECTOR(struct record) gpus;
 
     const struct config *config;
-    void (*put)(void *context, struct record *record);
-    void (*count_task)(void *context, const struct finished_task *task);
-    void (*ask_for_sample)(void *context); /* an extra one, as soon as may be */
+    unsigned config_version; /* it changes with each reload */
+    bool is_profile;         /* it is taken by a user, for one command */
+    /* These are NULL under --probe, and a child process may use only its output. */
+    struct sampler *sampler;
+    struct loop *loop;
+    void (*put)(void *context, struct record *record); /* the output */
     void *context;
 };
 

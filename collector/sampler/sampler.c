@@ -3,26 +3,25 @@
 #include <assert.h>
 #include <stdlib.h>
 
-#include "collector/sampler/source_choice.h"
 #include "collector/sampler/worker.h"
 #include "lib/base/log.h"
 
 #define LONGEST_DEADLINE_MS (5 * SECOND_MS)
 #define LONGEST_PAUSE_MS (10 * MINUTE_MS)
-#define LOOK_AGAIN_MS (30 * SECOND_MS)
+#define CHECK_AGAIN_MS (30 * SECOND_MS)
 
 struct slot {
     struct sampler *sampler;
     const struct source *source;
-    enum choice choice;
+    enum source_mode mode;
     void *state;           /* if it is read in the loop */
     struct worker *worker; /* if it is read by a child */
     bool failing;
     int64_t retry_ms; /* by the steady clock */
     int64_t pause_ms; /* after its next failure */
     bool is_present;
-    int64_t look_ms; /* when to look again for a source that is not */
-    struct loop_timer tending;
+    int64_t check_ms; /* when to look again for a source that is not */
+    struct loop_timer polling;
 };
 
 struct sampler {
@@ -33,16 +32,19 @@ struct sampler {
     struct slot *slots;
     size_t slot_count;
     int64_t deadline_ms;
+    bool is_sampling;
+    bool has_hardware; /* the last sample read a source that most nodes lack */
     int awaited;
     int64_t children_cpu_us;
 };
 
-static bool look_for(struct slot *slot)
+static bool check_presence(struct slot *slot)
 {
     const struct source *source = slot->source;
 
-    slot->is_present = source->is_present == NULL || source->is_present(&slot->sampler->reader);
-    slot->look_ms = clock_steady_ms() + LOOK_AGAIN_MS;
+    slot->is_present =
+        source->find_missing == NULL || source->find_missing(&slot->sampler->reader) == NULL;
+    slot->check_ms = clock_steady_ms() + CHECK_AGAIN_MS;
     if (!slot->is_present) {
         slot->failing = false;
         if (slot->worker != NULL)
@@ -57,18 +59,18 @@ static void leave_gap(const struct slot *slot)
         sample_add(&slot->sampler->sample, slot->source->summed[i], ABSENT);
 }
 
-static void plan_tending(struct slot *slot)
+static void plan_polling(struct slot *slot)
 {
-    if (slot->source->tend != NULL)
-        loop_start_timer(slot->sampler->loop, &slot->tending, slot->source->tend_ms(slot->state));
+    if (slot->source->poll != NULL)
+        loop_start_timer(slot->sampler->loop, &slot->polling, slot->source->poll_ms(slot->state));
 }
 
-static void on_tending(void *context)
+static void on_polling(void *context)
 {
     struct slot *slot = context;
 
-    slot->source->tend(slot->state, &slot->sampler->reader);
-    plan_tending(slot);
+    slot->source->poll(slot->state, &slot->sampler->reader);
+    plan_polling(slot);
 }
 
 static void note_result(struct slot *slot, const struct error *failure)
@@ -76,18 +78,18 @@ static void note_result(struct slot *slot, const struct error *failure)
     if (failure == NULL) {
         if (slot->failing)
             log_say("source %s is back", slot->source->name);
-        slot->sampler->sample.has_hardware |= slot->source->is_present != NULL;
+        slot->sampler->has_hardware |= slot->source->find_missing != NULL;
         slot->failing = false;
         return;
     }
     leave_gap(slot);
-    if (!look_for(slot))
+    if (!check_presence(slot))
         return;
     if (!slot->failing)
         log_say("going on without source %s: %s", slot->source->name, failure->message);
     slot->failing = true;
 
-    /* Only a long spell of health shortens the pause, so a source that flaps is held back too. */
+    /* The pause is reset only after an hour without failure, so a flapping source backs off too. */
     const int64_t now = clock_steady_ms();
     if (now - slot->retry_ms > HOUR_MS + LONGEST_PAUSE_MS)
         slot->pause_ms = 0;
@@ -97,17 +99,17 @@ static void note_result(struct slot *slot, const struct error *failure)
         worker_rest(slot->worker);
 }
 
-static void finish_one(struct sampler *sampler)
+static void count_answer(struct sampler *sampler)
 {
     struct record *node = &sampler->sample.node;
 
     if (--sampler->awaited > 0)
         return;
     for (struct slot *slot = sampler->slots; slot < sampler->slots + sampler->slot_count; slot++) {
-        if (slot->choice == SOURCE_CHOICE_IN_LOOP && slot->source->conclude != NULL)
-            slot->source->conclude(slot->state, &sampler->sample);
+        if (slot->mode == SOURCE_MODE_LOOP && slot->source->finish != NULL)
+            slot->source->finish(slot->state, &sampler->sample);
     }
-    sampler->sample.is_under_way = false;
+    sampler->is_sampling = false;
     record_set(node, NODE_COLLECTOR_CPU_US,
                amount_add(record_get(node, NODE_COLLECTOR_CPU_US), sampler->children_cpu_us));
     sampler->client.done(sampler->client.context, &sampler->sample);
@@ -119,28 +121,28 @@ static void on_answer(void *context, const struct error *failure, int64_t cpu_us
 
     note_result(slot, failure);
     slot->sampler->children_cpu_us = amount_add(slot->sampler->children_cpu_us, cpu_us);
-    finish_one(slot->sampler);
+    count_answer(slot->sampler);
 }
 
 static void read_slot(struct sampler *sampler, struct slot *slot)
 {
     struct error error;
 
-    if (slot->choice == SOURCE_CHOICE_DISABLED ||
-        (!slot->is_present && (clock_steady_ms() < slot->look_ms || !look_for(slot))))
+    if (slot->mode == SOURCE_MODE_DISABLED ||
+        (!slot->is_present && (clock_steady_ms() < slot->check_ms || !check_presence(slot))))
         return;
     if (slot->failing && clock_steady_ms() < slot->retry_ms) {
         leave_gap(slot);
-    } else if (slot->choice == SOURCE_CHOICE_IN_CHILD) {
+    } else if (slot->mode == SOURCE_MODE_CHILD) {
         if (worker_ask(slot->worker, sampler->deadline_ms, &error))
             sampler->awaited++;
         else
             note_result(slot, &error);
     } else if (slot->source->read(slot->state, &sampler->reader, &sampler->sample, &error)) {
         note_result(slot, NULL);
-        plan_tending(slot);
+        plan_polling(slot);
     } else {
-        loop_cancel_timer(sampler->loop, &slot->tending);
+        loop_cancel_timer(sampler->loop, &slot->polling);
         source_reset(slot->source, slot->state);
         note_result(slot, &error);
     }
@@ -152,44 +154,44 @@ void sampler_take(struct sampler *sampler, int64_t at, int64_t span)
     sampler->awaited = 1;
     sampler->children_cpu_us = 0;
     sample_begin(&sampler->sample, at, span);
-    sampler->sample.is_under_way = true;
+    sampler->is_sampling = true;
+    sampler->has_hardware = false;
     for (size_t i = 0; i < sampler->slot_count; i++)
         read_slot(sampler, &sampler->slots[i]);
-    finish_one(sampler);
+    count_answer(sampler);
 }
 
-void sampler_take_notice(struct sampler *sampler, const struct notice *notice)
+bool sampler_ask_for_sample(struct sampler *sampler)
 {
-    for (struct slot *slot = sampler->slots; slot < sampler->slots + sampler->slot_count; slot++) {
-        if (slot->choice == SOURCE_CHOICE_IN_LOOP && slot->source->take_notice != NULL)
-            slot->source->take_notice(slot->state, notice);
-    }
+    if (!sampler->has_hardware || sampler->is_sampling)
+        return false;
+    sampler->client.ask_for_sample(sampler->client.context);
+    return true;
 }
 
-static void announce(void *announcer, struct node_job *job, enum job_event event)
+void sampler_announce_job(struct sampler *sampler, struct node_job *job, enum job_event event)
 {
-    const struct sampler *sampler = announcer;
 
     for (struct slot *slot = sampler->slots; slot < sampler->slots + sampler->slot_count; slot++) {
-        if (slot->choice == SOURCE_CHOICE_IN_LOOP && slot->source->follow_job != NULL)
+        if (slot->mode == SOURCE_MODE_LOOP && slot->source->follow_job != NULL)
             slot->source->follow_job(slot->state, job, event);
     }
 }
 
-static void place(struct sampler *sampler, struct slot *slot, enum choice choice)
+static void set_mode(struct sampler *sampler, struct slot *slot, enum source_mode mode)
 {
-    if (slot->choice == SOURCE_CHOICE_IN_LOOP) {
-        loop_cancel_timer(sampler->loop, &slot->tending);
+    if (slot->mode == SOURCE_MODE_LOOP) {
+        loop_cancel_timer(sampler->loop, &slot->polling);
         slot->source->close(slot->state);
         free(slot->state);
-    } else if (slot->choice == SOURCE_CHOICE_IN_CHILD) {
+    } else if (slot->mode == SOURCE_MODE_CHILD) {
         worker_close(slot->worker);
     }
-    *slot = (struct slot){.sampler = sampler, .source = slot->source, .choice = choice};
-    slot->tending = (struct loop_timer){.expired = on_tending, .context = slot};
-    if (choice == SOURCE_CHOICE_IN_LOOP)
+    *slot = (struct slot){.sampler = sampler, .source = slot->source, .mode = mode};
+    slot->polling = (struct loop_timer){.expired = on_polling, .context = slot};
+    if (mode == SOURCE_MODE_LOOP)
         slot->state = memory_zeroed(1, slot->source->state_size);
-    else if (choice == SOURCE_CHOICE_IN_CHILD)
+    else if (mode == SOURCE_MODE_CHILD)
         slot->worker = worker_open(sampler->loop, slot->source, &sampler->reader, &sampler->sample,
                                    on_answer, slot);
 }
@@ -201,11 +203,11 @@ void sampler_configure(struct sampler *sampler, const struct config *config)
     sampler->sample.config_version++;
     sampler->deadline_ms = number_min(config->epoch_ms / 2, LONGEST_DEADLINE_MS);
     for (struct slot *slot = sampler->slots; slot < sampler->slots + sampler->slot_count; slot++) {
-        const enum choice choice = source_choice_for(config, slot->source);
+        const enum source_mode mode = source_mode_for(config, slot->source);
 
-        if (choice != slot->choice)
-            place(sampler, slot, choice);
-        slot->retry_ms = slot->pause_ms = slot->look_ms = 0;
+        if (mode != slot->mode)
+            set_mode(sampler, slot, mode);
+        slot->retry_ms = slot->pause_ms = slot->check_ms = 0;
     }
 }
 
@@ -214,15 +216,13 @@ struct sampler *sampler_open(struct loop *loop, const struct source *const *list
 {
     struct sampler *sampler = memory_zeroed(1, sizeof *sampler);
 
+    assert(source_check_needs(list, &(struct error){""}));
     sampler->loop = loop;
     sampler->client = client;
     sampler->reader.root = root;
     sampler->sample.loop = loop;
-    sampler->sample.announce = announce;
-    sampler->sample.announcer = sampler;
+    sampler->sample.sampler = sampler;
     sampler->sample.put = client.put;
-    sampler->sample.count_task = client.count_task;
-    sampler->sample.ask_for_sample = client.ask_for_sample;
     sampler->sample.context = client.context;
     while (list[sampler->slot_count] != NULL)
         sampler->slot_count++;
@@ -240,7 +240,7 @@ struct sample *sampler_sample(struct sampler *sampler)
 void sampler_close(struct sampler *sampler)
 {
     for (size_t i = 0; i < sampler->slot_count; i++)
-        place(sampler, &sampler->slots[i], SOURCE_CHOICE_DISABLED);
+        set_mode(sampler, &sampler->slots[i], SOURCE_MODE_DISABLED);
     sample_release(&sampler->sample);
     reader_release(&sampler->reader);
     free(sampler->slots);

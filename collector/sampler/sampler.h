@@ -1,4 +1,4 @@
-/* Reads every source into one sample. A source that fails is said once, and retried less often. */
+/* Reads every source into one sample. One that fails is logged once, and retried less often. */
 #ifndef GRIDLOG_COLLECTOR_SAMPLER_SAMPLER_H
 #define GRIDLOG_COLLECTOR_SAMPLER_SAMPLER_H
 
@@ -11,8 +11,7 @@ struct sampler;
 struct sampler_client {
     void (*put)(void *context, struct record *record); /* a source's further record */
     void (*done)(void *context, struct sample *sample);
-    void (*count_task)(void *context, const struct finished_task *task);
-    void (*ask_for_sample)(void *context);
+    void (*ask_for_sample)(void *context); /* needed only with a source that announces jobs */
     void *context;
 };
 
@@ -26,14 +25,16 @@ struct sampler *sampler_open(struct loop *loop, const struct source *const *list
  */
 void sampler_configure(struct sampler *sampler, const struct config *config);
 
-/* Calls `done` at once, or from the loop when the last child has answered or missed its deadline.
- */
+/* Calls `done` at once, or from the loop when the last child has answered or timed out. */
 void sampler_take(struct sampler *sampler, int64_t at, int64_t span);
 
-/* Also while a sample is under way. Sources may put records, and count tasks. */
-void sampler_take_notice(struct sampler *sampler, const struct notice *notice);
+/* Calls each source's follow_job, in the order of the list. */
+void sampler_announce_job(struct sampler *sampler, struct node_job *job, enum job_event event);
 
-/* For what the sources lend. It stays in place until the sampler is closed. */
+/* Asks for an extra sample. False during a sample, or with no fabric, mount, RAPL zone or GPU. */
+bool sampler_ask_for_sample(struct sampler *sampler);
+
+/* It stays in place until the sampler is closed. */
 struct sample *sampler_sample(struct sampler *sampler);
 
 void sampler_close(struct sampler *sampler);

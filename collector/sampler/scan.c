@@ -75,6 +75,17 @@ void scan_keyed(const char *text, size_t indent, const char *const *keys, int64_
     }
 }
 
+const char *scan_value(const char *text, const char *key)
+{
+    for (; *text != '\0'; text = scan_next_line(text)) {
+        const char *cursor = text;
+
+        if (scan_prefix(&cursor, key) && cursor[strspn(cursor, " \t")] == ':')
+            return cursor + strspn(cursor, " \t:");
+    }
+    return "";
+}
+
 bool scan_range(const char **cursor, int64_t *first, int64_t *last)
 {
     *first = scan_number(cursor);

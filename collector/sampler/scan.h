@@ -22,6 +22,9 @@ void scan_numbers(const char **cursor, int64_t *numbers, size_t count);
 void scan_keyed(const char *text, size_t indent, const char *const *keys, int64_t *numbers,
                 size_t count);
 
+/* What follows the first `key<blanks>: ` that begins a line, as in /proc/cpuinfo; or "". */
+const char *scan_value(const char *text, const char *key);
+
 /* Passes the next range of a list like `0-3,8`. False at the end of the list. */
 bool scan_range(const char **cursor, int64_t *first, int64_t *last);
 

@@ -1,4 +1,4 @@
-/* When samples are due and what time each one bears. It is told the time, and reads no clock. */
+/* When samples are due and which timestamp each one gets. The caller reads the clocks. */
 #ifndef GRIDLOG_COLLECTOR_SAMPLER_SCHEDULE_H
 #define GRIDLOG_COLLECTOR_SAMPLER_SCHEDULE_H
 
@@ -17,7 +17,7 @@ struct interval {
     int64_t span;
 };
 
-/* Times that samples have borne: first, first + step, and so on up to last. */
+/* Timestamps that have been used: first, first + step, and so on up to last. */
 struct schedule_run {
     int64_t first;
     int64_t last;
@@ -38,7 +38,7 @@ struct schedule {
 void schedule_plan(struct schedule *schedule, int64_t epoch_ms, struct moment now);
 
 /*
- * Ends an interval with a reading taken now. One that is due and punctual bears its boundary, any
+ * Ends an interval with a reading taken now. One that is due and punctual gets its boundary, any
  * other the time now. A time that was used before moves on to the next free millisecond.
  */
 struct interval schedule_take(struct schedule *schedule, struct moment now);

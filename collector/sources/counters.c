@@ -14,7 +14,7 @@ static bool read_counters(void *state, struct reader *reader, struct sample *sam
 
     if (sample->topology.cpus.count == 0)
         return error_set(error, "it needs the source topology");
-    if (counting->panel.plan == NULL && !reader_exists(reader, PMU_FOLDER))
+    if (counting->node.plan == NULL && !reader_exists(reader, PMU_FOLDER))
         return error_set(error, "%s" PMU_FOLDER " is missing, so there are no perf events",
                          reader->root);
     counting_sample(state, reader, sample);
@@ -60,10 +60,11 @@ static void show_role(const struct plan *plan, int role)
     }
 }
 
-static void show_counters(const void *state, const struct sample *sample)
+static void show_counters(const void *state)
 {
     const struct counting *counting = state;
-    const struct plan *plan = counting->panel.plan;
+    const struct plan *plan = counting->node.plan;
+    const struct sample *sample = counting->node.sample;
 
     source_show_text(plan->set.name, "counters.set");
     if (plan->set_fault != NULL)
@@ -79,7 +80,7 @@ static void show_counters(const void *state, const struct sample *sample)
             const struct job_counters *job = counting->jobs.items[j];
 
             if (job->incarnation == sample->jobs.items[i]->incarnation)
-                source_show_text(job->own.groups.count > 0 ? "cgroup" : "cpus",
+                source_show_text(job->own.list.count > 0 ? "cgroup" : "cpus",
                                  "counters.job%" PRId64 ".by", sample->jobs.items[i]->id);
         }
     }
@@ -93,6 +94,8 @@ static void close_counters(void *state)
 const struct source source_counters = {
     .name = "counters",
     .place = SOURCE_IN_LOOP,
+    .provides = SOURCE_COUNTERS,
+    .needs = SOURCE_TOPOLOGY | SOURCE_CPU_TIMES | SOURCE_JOBS,
     .state_size = sizeof(struct counting),
     .read = read_counters,
     .show = show_counters,

@@ -184,7 +184,7 @@ static bool read_cpu(void *state, struct reader *reader, struct sample *sample, 
     return true;
 }
 
-static void show_cpu(const void *state, const struct sample *sample)
+static void show_cpu(const void *state)
 {
     static const char *const columns[COLUMNS] = {
         "user", "nice",    "system", "idle",  "iowait",
@@ -192,7 +192,6 @@ static void show_cpu(const void *state, const struct sample *sample)
     };
     const struct cpu *cpu = state;
 
-    (void)sample;
     source_show(cpu->listed, "cpu.cpus");
     for (int i = 0; i < COLUMNS; i++)
         source_show(cpu->total_us[i], "cpu.%s_us", columns[i]);
@@ -214,6 +213,8 @@ static void close_cpu(void *state)
 const struct source source_cpu = {
     .name = "cpu",
     .place = SOURCE_IN_LOOP,
+    .provides = SOURCE_CPU_TIMES,
+    .needs = SOURCE_TOPOLOGY,
     .state_size = sizeof(struct cpu),
     .read = read_cpu,
     .show = show_cpu,

@@ -24,7 +24,7 @@ static bool is_whole_by_name(const struct device *device)
                                         "mmcblk*",      "pmem*",     NULL};
     static const char *const parts[] = {"*[0-9]p[0-9]*", "nvme*c*", NULL};
 
-    return device_is_like(device, disks) && !device_is_like(device, parts);
+    return device_matches(device, disks) && !device_matches(device, parts);
 }
 
 /* Device mapper, md, loop, ram, zram and the head of a multipath NVMe are all under `virtual`. */
@@ -41,7 +41,7 @@ static bool is_whole(const struct device *device, const struct reader *reader)
     for (char *slash = name; (slash = strchr(slash, '/')) != NULL;)
         *slash = '!';
     return readlink(reader_path(reader, path, BLOCK_PATH "/%s", name), target, PATH_MAX - 1) > 0 &&
-           strstr(target, "/virtual/") == NULL && !device_is_like(device, not_local_disks);
+           strstr(target, "/virtual/") == NULL && !device_matches(device, not_local_disks);
 }
 
 static void advance(struct device *device, const char *numbers)
@@ -99,24 +99,23 @@ static bool read_disks(void *state, struct reader *reader, struct sample *sample
         if (length == 0)
             return reader_reject(reader, PATH, "a device on each line", error);
 
-        struct device *device = devices_see(&disks->devices, text, length);
+        struct device *device = devices_next(&disks->devices, text, length);
         if (device->is_new)
             device->rank = is_whole(device, reader) ? RANK_COUNTED : RANK_IGNORED;
         if (device->rank == RANK_COUNTED)
             advance(device, text + length);
     }
-    devices_settle(&disks->devices);
+    devices_end_reading(&disks->devices);
     report(&disks->devices, sample);
     return true;
 }
 
-static void show_disks(const void *state, const struct sample *sample)
+static void show_disks(const void *state)
 {
     static const char *const names[COUNTERS] = {"read_bytes", "write_bytes", "reads", "writes",
                                                 "busy_us"};
     const struct disks *disks = state;
 
-    (void)sample;
     for (size_t i = 0; i < disks->devices.list.count; i++) {
         const struct device *device = &disks->devices.list.items[i];
 

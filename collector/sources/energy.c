@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collector/sampler/listing.h"
+#include "collector/sampler/folder.h"
 #include "collector/sampler/source.h"
 
 #define CLASS_PATH "/sys/class/powercap"
@@ -33,9 +33,10 @@ struct energy {
     unsigned topology_version;
 };
 
-static bool has_zones(const struct reader *reader)
+static const char *find_missing(const struct reader *reader)
 {
-    return listing_has(reader, CLASS_PATH, ZONE_PREFIX);
+    return folder_has_subfolder(reader, CLASS_PATH, ZONE_PREFIX) ? NULL
+                                                                 : "RAPL zone in " CLASS_PATH;
 }
 
 /* The N of a zone named `package-N` or `package-N-die-M`, or ABSENT. */
@@ -60,9 +61,7 @@ static void consider(struct energy *energy, const struct reader *reader, const c
     zone.is_dram = scan_prefix(&cursor, "dram");
     if (zone.package == ABSENT || (id[top] != '\0' && !zone.is_dram))
         return;
-    cursor = text;
-    reader_peek(reader, text, sizeof text, CLASS_PATH "/%s/max_energy_range_uj", id);
-    zone.range_uj = scan_number(&cursor);
+    zone.range_uj = reader_peek_number(reader, CLASS_PATH "/%s/max_energy_range_uj", id);
     snprintf(zone.id, sizeof zone.id, "%s", id);
     VECTOR_PUSH(&energy->zones, zone);
 }
@@ -81,7 +80,7 @@ static bool find_zones(struct energy *energy, const struct reader *reader, struc
 {
     struct folder folder;
 
-    if (!listing_open(&folder, reader, CLASS_PATH))
+    if (!folder_open_rooted(&folder, reader, CLASS_PATH))
         return error_set(error, "cannot list %s" CLASS_PATH ": %s", reader->root, strerror(errno));
     for (const char *id; (id = folder_next(&folder)) != NULL;) {
         if (strncmp(id, ZONE_PREFIX, strlen(ZONE_PREFIX)) == 0)
@@ -124,7 +123,7 @@ static bool advance(struct zone *zone, struct reader *reader, struct error *erro
     return text != NULL;
 }
 
-static int64_t tend_ms(const void *state)
+static int64_t poll_ms(const void *state)
 {
     const struct energy *energy = state;
     int64_t pause = HOUR_MS;
@@ -134,16 +133,16 @@ static int64_t tend_ms(const void *state)
     return pause;
 }
 
-static void tend(void *state, struct reader *reader)
+static void poll_zones(void *state, struct reader *reader)
 {
     struct energy *energy = state;
-    struct error said_by_the_next_sample;
+    struct error ignored; /* the next sample reports it */
 
     for (size_t i = 0; i < energy->zones.count; i++)
-        advance(&energy->zones.items[i], reader, &said_by_the_next_sample);
+        advance(&energy->zones.items[i], reader, &ignored);
 }
 
-/* Over a package's dies, or with ABSENT over all packages. A zone that stands still is not real. */
+/* Over a package's dies, or with ABSENT over all packages. A package that used nothing is a gap. */
 static int64_t sum_uj(const struct energy *energy, int64_t package, bool of_dram)
 {
     int64_t sum = 0;
@@ -198,11 +197,10 @@ static bool read_energy(void *state, struct reader *reader, struct sample *sampl
     return true;
 }
 
-static void show_energy(const void *state, const struct sample *sample)
+static void show_energy(const void *state)
 {
     const struct energy *energy = state;
 
-    (void)sample;
     for (size_t i = 0; i < energy->zones.count; i++) {
         const struct zone *zone = &energy->zones.items[i];
 
@@ -211,17 +209,17 @@ static void show_energy(const void *state, const struct sample *sample)
         source_show(zone->total_uj, "energy.%s.energy_uj", zone->id);
         source_show(zone->range_uj, "energy.%s.range_uj", zone->id);
     }
-    source_show(tend_ms(energy) * 1000, "energy.read_every_us");
+    source_show(poll_ms(energy) * 1000, "energy.read_every_us");
 }
 
 const struct source source_energy = {
     .name = "energy",
+    .needs = SOURCE_TOPOLOGY,
     .state_size = sizeof(struct energy),
     .read = read_energy,
     .show = show_energy,
     .close = close_energy,
-    .is_present = has_zones,
-    .lacking = "RAPL zone in " CLASS_PATH,
-    .tend_ms = tend_ms,
-    .tend = tend,
+    .find_missing = find_missing,
+    .poll_ms = poll_ms,
+    .poll = poll_zones,
 };

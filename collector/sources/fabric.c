@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "collector/sampler/devices.h"
-#include "collector/sampler/listing.h"
+#include "collector/sampler/folder.h"
 #include "collector/sampler/source.h"
 #include "collector/sources/opainfo.h"
 #include "lib/base/log.h"
@@ -41,12 +41,12 @@ static const struct {
 };
 
 struct fabric {
-    struct devices ports; /* a port's note is whether it was active */
+    struct devices ports; /* a port's `extra` is whether it was active */
     struct opainfo opainfo;
     bool opainfo_has_run; /* in this reading */
     struct error lack;    /* why an active port had no counters */
     struct log_pause stuck;
-    bool said_lack;
+    bool logged_lack;
 };
 
 struct port {
@@ -57,9 +57,9 @@ struct port {
     bool is_omni_path;
 };
 
-static bool has_adapter(const struct reader *reader)
+static const char *find_missing(const struct reader *reader)
 {
-    return listing_has(reader, CLASS_PATH, "");
+    return folder_has_subfolder(reader, CLASS_PATH, "") ? NULL : "adapter in " CLASS_PATH;
 }
 
 /* ABSENT also for `N/A (no PMA)`. errno is 0 unless the file cannot be read. */
@@ -174,7 +174,7 @@ static void put_line(const struct port *port, struct device *device, struct samp
 
     record_init(&line, &kind_port);
     record_set_text(&line, PORT_PORT, port->name);
-    record_set(&line, PORT_ACTIVE, device->note);
+    record_set(&line, PORT_ACTIVE, device->extra);
     record_set(&line, PORT_LINK_BYTES_PER_S, link);
     for (int i = 0; i < COUNTERS; i++) {
         if (most > 0 && device->rises[i] > most)
@@ -186,13 +186,13 @@ static void put_line(const struct port *port, struct device *device, struct samp
 
 static bool read_port(const struct port *port, struct sample *sample, struct error *error)
 {
-    struct device *device = devices_see(&port->fabric->ports, port->name, strlen(port->name));
+    struct device *device = devices_next(&port->fabric->ports, port->name, strlen(port->name));
     const int64_t state = read_number(port, ".", "state", "");
-    const bool was_active = device->note;
+    const bool was_active = device->extra;
     int64_t totals[DEVICE_COUNTERS];
 
-    device->note = state == STATE_ACTIVE || state == ABSENT;
-    if (!device->note && !was_active) {
+    device->extra = state == STATE_ACTIVE || state == ABSENT;
+    if (!device->extra && !was_active) {
         memset(device->rises, 0, sizeof device->rises);
         return true;
     }
@@ -225,7 +225,7 @@ static bool read_adapter(struct fabric *fabric, const struct reader *reader, con
     bool is_read = true;
 
     snprintf(port.path, sizeof port.path, CLASS_PATH "/%s/ports", adapter);
-    if (!listing_open(&ports, reader, port.path))
+    if (!folder_open_rooted(&ports, reader, port.path))
         return folder_has_gone(errno) ||
                error_set(error, "cannot list %s%s: %s", reader->root, port.path, strerror(errno));
     for (const char *number; is_read && (number = folder_next(&ports)) != NULL;) {
@@ -256,36 +256,35 @@ static bool read_fabric(void *state, struct reader *reader, struct sample *sampl
 
     fabric->opainfo_has_run = false;
     *fabric->lack.message = '\0';
-    if (!listing_open(&adapters, reader, CLASS_PATH))
+    if (!folder_open_rooted(&adapters, reader, CLASS_PATH))
         return error_set(error, "cannot list %s" CLASS_PATH ": %s", reader->root, strerror(errno));
     for (const char *name; is_read && (name = folder_next(&adapters)) != NULL;)
         is_read = read_adapter(fabric, reader, name, sample, error);
     folder_close(&adapters);
     if (!is_read)
         return false;
-    devices_settle(ports);
+    devices_end_reading(ports);
     if (!counts_any(ports))
         return *fabric->lack.message != '\0'
                    ? error_set(error, "no active port has counters: %s", fabric->lack.message)
                    : error_set(error, "no port is active");
-    if (*fabric->lack.message != '\0' && !fabric->opainfo_has_run && !fabric->said_lack)
+    if (*fabric->lack.message != '\0' && !fabric->opainfo_has_run && !fabric->logged_lack)
         log_say("leaving out a fabric port: %s", fabric->lack.message);
-    fabric->said_lack = *fabric->lack.message != '\0';
+    fabric->logged_lack = *fabric->lack.message != '\0';
     record_set(&sample->node, NODE_FABRIC_RX_BYTES, devices_sum(ports, RANK_COUNTED, RX_BYTES));
     record_set(&sample->node, NODE_FABRIC_TX_BYTES, devices_sum(ports, RANK_COUNTED, TX_BYTES));
     record_set(&sample->node, NODE_FABRIC_ERRORS, devices_sum(ports, RANK_COUNTED, ERRORS));
     return true;
 }
 
-static void show_fabric(const void *state, const struct sample *sample)
+static void show_fabric(const void *state)
 {
     const struct fabric *fabric = state;
 
-    (void)sample;
     for (size_t i = 0; i < fabric->ports.list.count; i++) {
         const struct device *port = &fabric->ports.list.items[i];
 
-        source_show(port->note, "fabric.%s.active", port->name);
+        source_show(port->extra, "fabric.%s.active", port->name);
         for (int j = 0; j < COUNTERS; j++)
             source_show(counter_total(&port->counters[j]), "fabric.%s.%s", port->name,
                         kind_port.fields[fields[j]].name);
@@ -307,6 +306,5 @@ const struct source source_fabric = {
     .read = read_fabric,
     .show = show_fabric,
     .close = close_fabric,
-    .is_present = has_adapter,
-    .lacking = "adapter in " CLASS_PATH,
+    .find_missing = find_missing,
 };

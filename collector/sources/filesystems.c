@@ -1,10 +1,11 @@
 #include "collector/sources/filesystems.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-#include "collector/sampler/source.h"
 #include "lib/record/kinds/filesystem.h"
 
 _Static_assert(FS_COUNTERS <= DEVICE_COUNTERS && DEVICE_NAME_SIZE <= FILESYSTEM_NAME_MAX + 1,
@@ -28,6 +29,27 @@ static const int fields[FS_COUNTERS] = {
     FILESYSTEM_SERVER_WRITE_BYTES,
 };
 
+bool filesystems_table_has(const struct reader *reader, const char *text)
+{
+    char window[PATH_MAX];
+    const size_t length = strlen(text);
+    const int fd = open(reader_path(reader, window, MOUNTSTATS_PATH), O_RDONLY | O_CLOEXEC);
+    bool found = false;
+    size_t kept = 0;
+
+    if (fd < 0)
+        return false;
+    for (ssize_t got; !found && (got = read(fd, window + kept, sizeof window - kept)) > 0;) {
+        const size_t used = kept + (size_t)got;
+
+        found = memmem(window, used, text, length) != NULL;
+        kept = used < length ? used : length;
+        memmove(window, window + used - kept, kept);
+    }
+    close(fd);
+    return found;
+}
+
 void mount_init(struct mount *mount, const char *id, size_t id_length, const char *name,
                 size_t name_length)
 {
@@ -48,13 +70,13 @@ void filesystems_add(struct filesystems *filesystems, const struct mount *mount,
     }
     VECTOR_PUSH(&filesystems->mounts, *mount);
 
-    struct device *device = devices_see(&filesystems->devices, mount->id, strlen(mount->id));
-    if (mount->age_ms < device->note)
+    struct device *device = devices_next(&filesystems->devices, mount->id, strlen(mount->id));
+    if (mount->age_ms < device->extra)
         memset(device->counters, 0, sizeof device->counters);
     /* All that a mount younger than the interval has counted belongs to the interval. */
     if (device->is_new && mount->age_ms != ABSENT && mount->age_ms <= sample->span)
         device_advance(device, (int64_t[DEVICE_COUNTERS]){0});
-    device->note = mount->age_ms;
+    device->extra = mount->age_ms;
     device_advance(device, mount->totals);
     device->rank = device->rises[FS_READ_BYTES] > 0 || device->rises[FS_WRITE_BYTES] > 0
                        ? RANK_BUSY
@@ -112,7 +134,7 @@ static void put_line(struct sample *sample, const char *type, const char *name,
 void filesystems_report(struct filesystems *filesystems, const char *type, struct sample *sample)
 {
     filesystems->mounts.count = filesystems->devices.seen;
-    devices_settle(&filesystems->devices);
+    devices_end_reading(&filesystems->devices);
     if (filesystems->devices.lost_rank == RANK_BUSY)
         add_to_node(sample, ABSENT, ABSENT, ABSENT);
     for (size_t i = 0; i < filesystems->mounts.count; i++) {

@@ -3,7 +3,7 @@
 #define GRIDLOG_COLLECTOR_SOURCES_FILESYSTEMS_H
 
 #include "collector/sampler/devices.h"
-#include "collector/sampler/sample.h"
+#include "collector/sampler/source.h"
 
 enum {
     FS_READ_BYTES,
@@ -18,6 +18,7 @@ enum {
     FS_COUNTERS
 };
 
+#define MOUNTSTATS_PATH "/proc/self/mountstats"
 #define FILESYSTEMS_SUMMED_COUNT 3
 extern const int filesystems_summed[FILESYSTEMS_SUMMED_COUNT];
 
@@ -34,6 +35,9 @@ struct filesystems {
     VECTOR(struct mount) mounts; /* in step with the devices */
     struct devices devices;
 };
+
+/* Whether the table of mounts holds this short text. Reading it contacts no server. */
+bool filesystems_table_has(const struct reader *reader, const char *text);
 
 /* Begins a mount of which nothing is known. The texts need no terminator, and are cut to fit. */
 void mount_init(struct mount *mount, const char *id, size_t id_length, const char *name,

@@ -1,8 +1,6 @@
 /* The node's use of each GPFS (Storage Scale) file system, from one long-lived mmpmon. */
 #include <string.h>
 
-#include "collector/sampler/listing.h"
-#include "collector/sampler/source.h"
 #include "collector/sampler/vendor_tool.h"
 #include "collector/sources/filesystems.h"
 
@@ -19,9 +17,9 @@ struct gpfs {
     int64_t write_bytes;
 };
 
-static bool is_mounted(const struct reader *reader)
+static const char *find_missing(const struct reader *reader)
 {
-    return listing_mounts_mention(reader, " with fstype gpfs");
+    return filesystems_table_has(reader, " with fstype gpfs") ? NULL : "GPFS mount";
 }
 
 /* The word after a key such as " _br_ ", or "". */
@@ -104,11 +102,10 @@ static bool read_gpfs(void *state, struct reader *reader, struct sample *sample,
     return true;
 }
 
-static void show_gpfs(const void *state, const struct sample *sample)
+static void show_gpfs(const void *state)
 {
     const struct gpfs *gpfs = state;
 
-    (void)sample;
     source_show(gpfs->read_bytes, "gpfs.read_bytes");
     source_show(gpfs->write_bytes, "gpfs.write_bytes");
     filesystems_show(&gpfs->filesystems, "gpfs");
@@ -129,8 +126,7 @@ const struct source source_gpfs = {
     .read = read_gpfs,
     .show = show_gpfs,
     .close = close_gpfs,
-    .is_present = is_mounted,
-    .lacking = "GPFS mount",
+    .find_missing = find_missing,
     .summed = filesystems_summed,
     .summed_count = FILESYSTEMS_SUMMED_COUNT,
 };

@@ -1,31 +1,18 @@
-/* NVIDIA GPUs, through NVML. */
-#include <stdio.h>
+/* Each GPU's use, memory and energy, and the job that holds it. Vendors are in collector/gpu/. */
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
 #include "collector/gpu/holders.h"
-#include "collector/gpu/nvml.h"
+#include "collector/gpu/vendor.h"
 #include "collector/sampler/source.h"
 #include "lib/base/log.h"
 
-#define DRIVER_PATH "/proc/driver/nvidia"
-#define DEVICE_MAJOR 195
 #define MOST_WATTS 5000
-#define MOST_PROCESSES 1024
 
-/* NVML's figures for use and power cover a second at most, so they are polled and averaged. */
+/* A card's figures for use and power cover a second at most, so they are polled and averaged. */
 #define POLL_MS (5 * SECOND_MS)
-#define SHORTEST_GPM_MS 100
-
-static const struct {
-    unsigned id;
-    int field;
-} gpm_metrics[] = {
-    {NVML_GPM_BUSY, GPU_BUSY_PCT},           {NVML_GPM_SM, GPU_SM_PCT},
-    {NVML_GPM_OCCUPANCY, GPU_OCCUPANCY_PCT}, {NVML_GPM_TENSOR, GPU_TENSOR_PCT},
-    {NVML_GPM_FP64, GPU_FP64_PCT},           {NVML_GPM_DRAM, GPU_DRAM_PCT},
-};
 
 struct mean {
     int64_t sum;
@@ -33,97 +20,62 @@ struct mean {
 };
 
 struct card {
-    struct nvml_device *device;
-    char uuid[NVML_TEXT_SIZE];
-    char model[NVML_TEXT_SIZE];
-    unsigned minor;
+    unsigned index; /* the vendor's */
+    struct gpu_identity identity;
     struct mean busy_pct;
     struct mean milliwatts;
     struct counter millijoules;
-    struct nvml_gpm_sample *gpm[2]; /* the earlier and the later; NULL without GPM */
-    bool has_earlier;
-    struct record line;
+    struct gpu_reading reading;
 };
 
 struct gpus {
-    struct nvml nvml;
+    const struct gpu_vendor *vendor;
+    void *vendor_state;
     struct card *cards;
     struct device_files files; /* one for each card */
     struct holders holders;
-    struct nvml_gpm_query *query;
     int64_t read_ms;
     bool lacks_card;
 };
 
-static bool has_driver(const struct reader *reader)
-{
-    return reader_exists(reader, DRIVER_PATH);
-}
-
-static int64_t as_amount(unsigned long long value)
-{
-    return value <= INT64_MAX ? (int64_t)value : ABSENT;
-}
-
-/* Returns NVML's status. */
-static int open_card(const struct nvml *nvml, unsigned index, struct card *card)
-{
-    int status = nvml->get_device(index, &card->device);
-
-    if (status == NVML_OK)
-        status = nvml->get_uuid(card->device, card->uuid, sizeof card->uuid - 1);
-    if (status == NVML_OK)
-        status = nvml->get_minor(card->device, &card->minor);
-    if (status != NVML_OK)
-        return status;
-    if (nvml->get_model(card->device, card->model, sizeof card->model - 1) != NVML_OK)
-        *card->model = '\0';
-    if (nvml_has_gpm(nvml, card->device) && nvml->gpm_new_sample(&card->gpm[0]) == NVML_OK &&
-        nvml->gpm_new_sample(&card->gpm[1]) != NVML_OK)
-        card->gpm[1] = NULL;
-    return NVML_OK;
-}
-
-static void add_file(struct device_files *files, const struct reader *reader, unsigned minor)
+static void add_file(struct device_files *files, const struct reader *reader,
+                     const struct gpu_identity *card)
 {
     char path[PATH_MAX];
     struct stat file;
 
-    snprintf(files->paths[files->count], sizeof files->paths[0], "/dev/nvidia%u", minor);
-    reader_path(reader, path, "%s", files->paths[files->count]);
+    memcpy(files->paths[files->count], card->path, sizeof files->paths[0]);
+    reader_path(reader, path, "%s", card->path);
     files->numbers[files->count++] = stat(path, &file) == 0 && S_ISCHR(file.st_mode)
                                          ? file.st_rdev
-                                         : makedev(DEVICE_MAJOR, minor);
+                                         : makedev(card->major, card->minor);
 }
 
 static bool open_cards(struct gpus *gpus, const struct reader *reader, struct error *error)
 {
-    struct nvml *nvml = &gpus->nvml;
     unsigned count = 0;
 
-    if (!nvml_open(nvml, error))
+    gpus->vendor = gpu_vendor_find(reader);
+    if (gpus->vendor == NULL)
+        return error_set(error, "its driver is no longer loaded");
+    gpus->vendor_state = memory_zeroed(1, gpus->vendor->state_size);
+    if (!gpus->vendor->open(gpus->vendor_state, reader, &count, error))
         return false;
-
-    int status = nvml->get_count(&count);
-    if (status != NVML_OK || count == 0)
-        return error_set(error, "NVML finds no GPU%s%s", status != NVML_OK ? ": " : "",
-                         status != NVML_OK ? nvml->explain(status) : "");
     if (count > GPUS_MAX)
         return error_set(error, "%u GPUs are past the limit of %d", count, GPUS_MAX);
     gpus->cards = memory_zeroed(count, sizeof *gpus->cards);
-    gpus->query = memory_zeroed(1, sizeof *gpus->query);
     for (unsigned i = 0; i < count; i++) {
         struct card *card = &gpus->cards[gpus->files.count];
+        const char *fault = gpus->vendor->open_card(gpus->vendor_state, i, &card->identity);
 
-        status = open_card(nvml, i, card);
-        if (status == NVML_OK) {
-            add_file(&gpus->files, reader, card->minor);
-        } else {
-            log_say("leaving out GPU %u: %s", i, nvml->explain(status));
-            gpus->lacks_card = true;
-        }
+        card->index = i;
+        gpus->lacks_card |= fault != NULL;
+        if (fault == NULL)
+            add_file(&gpus->files, reader, &card->identity);
+        else
+            log_say("leaving out GPU %u: %s", i, fault);
     }
-    return gpus->files.count > 0 || error_set(error, "NVML can open no GPU");
+    return gpus->files.count > 0 || error_set(error, "%s can open no GPU", gpus->vendor->name);
 }
 
 static void add_to_mean(struct mean *mean, int64_t value)
@@ -132,12 +84,12 @@ static void add_to_mean(struct mean *mean, int64_t value)
     mean->count++;
 }
 
-static int64_t take_mean(struct mean *mean, int64_t times, int64_t divided_by)
+static int64_t take_mean(struct mean *mean, int64_t times)
 {
     const struct mean taken = *mean;
 
     *mean = (struct mean){0};
-    return number_divide((wide_int)taken.sum * times, (wide_int)taken.count * divided_by);
+    return number_divide((wide_int)taken.sum * times, taken.count);
 }
 
 static void poll_cards(void *state, struct reader *reader)
@@ -146,14 +98,13 @@ static void poll_cards(void *state, struct reader *reader)
 
     (void)reader;
     for (struct card *card = gpus->cards; card < gpus->cards + gpus->files.count; card++) {
-        struct nvml_use use;
-        unsigned milliwatts;
+        struct gpu_poll poll = {ABSENT, ABSENT};
 
-        if (gpus->nvml.get_use(card->device, &use) == NVML_OK && use.gpu_pct <= 100)
-            add_to_mean(&card->busy_pct, use.gpu_pct);
-        if (gpus->nvml.get_milliwatts(card->device, &milliwatts) == NVML_OK &&
-            milliwatts <= MOST_WATTS * 1000)
-            add_to_mean(&card->milliwatts, milliwatts);
+        gpus->vendor->poll(gpus->vendor_state, card->index, &poll);
+        if (poll.busy_pct >= 0 && poll.busy_pct <= 100)
+            add_to_mean(&card->busy_pct, poll.busy_pct);
+        if (poll.milliwatts >= 0 && poll.milliwatts <= MOST_WATTS * INT64_C(1000))
+            add_to_mean(&card->milliwatts, poll.milliwatts);
     }
 }
 
@@ -163,106 +114,49 @@ static int64_t poll_ms(const void *state)
     return POLL_MS;
 }
 
-/* Returns NVML's status. */
-static int read_memory(const struct nvml *nvml, struct card *card)
+static void set_energy(struct card *card, int64_t span)
 {
-    struct nvml_memory memory = {.version = NVML_MEMORY_VERSION};
-    struct nvml_old_memory old;
-
-    if (nvml->get_memory == NULL || nvml->get_memory(card->device, &memory) != NVML_OK) {
-        const int status = nvml->get_old_memory(card->device, &old);
-
-        if (status != NVML_OK)
-            return status;
-        memory = (struct nvml_memory){.total = old.total, .used = old.used};
-    }
-    record_set(&card->line, GPU_MEM_USED_BYTES, as_amount(memory.used));
-    record_set(&card->line, GPU_MEM_TOTAL_BYTES, as_amount(memory.total));
-    return NVML_OK;
-}
-
-/* Cards before Volta count no energy, and the mean of the polls stands in. */
-static void read_energy(const struct nvml *nvml, struct card *card, int64_t span)
-{
-    const int64_t polled = take_mean(&card->milliwatts, 1, 1);
-    unsigned long long total;
-    const bool counts =
-        nvml->get_millijoules != NULL && nvml->get_millijoules(card->device, &total) == NVML_OK;
-    const int64_t rise = counter_advance(&card->millijoules, counts ? as_amount(total) : ABSENT);
+    const int64_t polled = take_mean(&card->milliwatts, 1);
+    const bool counts = card->reading.counts_energy;
+    const int64_t rise =
+        counter_advance(&card->millijoules, counts ? card->reading.millijoules : ABSENT);
 
     if (span == ABSENT || rise > MOST_WATTS * (span + SECOND_MS))
         return;
 
     const int64_t millijoules =
         counts ? rise : number_divide(amount_times(polled, span), SECOND_MS);
-    record_set(&card->line, GPU_ENERGY_J, number_divide(millijoules, 100));
-    record_set(&card->line, GPU_POWER_W,
+    record_set(&card->reading.line, GPU_ENERGY_J, number_divide(millijoules, 100));
+    record_set(&card->reading.line, GPU_POWER_W,
                counts ? number_divide((wide_int)millijoules * 10, span)
                       : number_divide(polled, 100));
 }
 
-static void read_gpm(const struct gpus *gpus, struct card *card, int64_t span)
+/* Returns NULL, or why the card does not answer. */
+static const char *read_card(const struct gpus *gpus, struct card *card, int64_t span)
 {
-    struct nvml_gpm_query *query = gpus->query;
-    const bool had_earlier = card->has_earlier;
-
-    if (card->gpm[1] == NULL)
-        return;
-    card->has_earlier = gpus->nvml.gpm_take_sample(card->device, card->gpm[1]) == NVML_OK;
-    query->version = NVML_GPM_VERSION;
-    query->count = COUNT_OF(gpm_metrics);
-    query->earlier = card->gpm[0];
-    query->later = card->gpm[1];
-    card->gpm[0] = query->later;
-    card->gpm[1] = query->earlier;
-    for (size_t i = 0; i < COUNT_OF(gpm_metrics); i++)
-        query->metrics[i] = (struct nvml_gpm_metric){.id = gpm_metrics[i].id};
-    if (!had_earlier || !card->has_earlier || span < SHORTEST_GPM_MS ||
-        gpus->nvml.gpm_compare(query) != NVML_OK)
-        return;
-    for (size_t i = 0; i < COUNT_OF(gpm_metrics); i++) {
-        const double percent = query->metrics[i].value;
-
-        if (query->metrics[i].status == NVML_OK && percent >= 0 && percent <= 200)
-            record_set(&card->line, gpm_metrics[i].field,
-                       amount_percent((int64_t)(percent * 100 + 0.5), 10000));
-    }
-}
-
-/* Returns the status of the one call that every working card answers. */
-static int read_card(const struct gpus *gpus, struct card *card, int64_t span)
-{
-    const struct nvml *nvml = &gpus->nvml;
-    struct record *line = &card->line;
-    unsigned value;
-    unsigned pending;
+    struct record *line = &card->reading.line;
 
     record_init(line, &kind_gpu);
-    record_set_text(line, GPU_UUID, card->uuid);
-    record_set_text(line, GPU_MODEL, card->model);
-    record_set(line, GPU_MINOR, card->minor);
-    record_set(line, GPU_MIG,
-               nvml->get_mig != NULL && nvml->get_mig(card->device, &value, &pending) == NVML_OK &&
-                   value != 0);
-    record_set(line, GPU_BUSY_PCT, take_mean(&card->busy_pct, 100, 1));
-    if (nvml->get_temperature != NULL &&
-        nvml->get_temperature(card->device, NVML_DIE_SENSOR, &value) == NVML_OK)
-        record_set(line, GPU_TEMPERATURE_C, value);
-    read_energy(nvml, card, span);
-    read_gpm(gpus, card, span);
-    return read_memory(nvml, card);
+    record_set_text(line, GPU_UUID, card->identity.uuid);
+    record_set_text(line, GPU_MODEL, card->identity.model);
+    record_set(line, GPU_MINOR, card->identity.minor);
+    record_set(line, GPU_MIG, 0);
+    record_set(line, GPU_BUSY_PCT, take_mean(&card->busy_pct, 100));
+
+    const char *fault = gpus->vendor->read(gpus->vendor_state, card->index, span, &card->reading);
+    set_energy(card, span);
+    return fault;
 }
 
-static void see_processes(struct gpus *gpus, const struct reader *reader, size_t index)
+static void see_processes(struct gpus *gpus, const struct reader *reader, size_t card)
 {
-    struct nvml_process processes[MOST_PROCESSES];
-    unsigned count = MOST_PROCESSES;
+    unsigned pids[GPU_MOST_PROCESSES];
+    const size_t count =
+        gpus->vendor->list_processes(gpus->vendor_state, gpus->cards[card].index, pids);
 
-    if (gpus->nvml.get_processes == NULL ||
-        gpus->nvml.get_processes(gpus->cards[index].device, &count, processes) != NVML_OK)
-        return;
-    for (unsigned i = 0; i < count && i < MOST_PROCESSES; i++)
-        holders_see_process(&gpus->holders, reader, index, processes[i].pid);
+    for (size_t i = 0; i < count; i++)
+        holders_see_process(&gpus->holders, reader, card, pids[i]);
 }
 
 static void find_holders(struct gpus *gpus, const struct reader *reader,
@@ -272,14 +166,14 @@ static void find_holders(struct gpus *gpus, const struct reader *reader,
     uint64_t split = 0;
 
     for (size_t i = 0; i < gpus->files.count; i++) {
-        split |= (uint64_t)record_get(&gpus->cards[i].line, GPU_MIG) << i;
+        split |= (uint64_t)record_get(&gpus->cards[i].reading.line, GPU_MIG) << i;
         if (needs_processes)
             see_processes(gpus, reader, i);
     }
     if (!sample->knows_jobs && record_get(&sample->node, NODE_JOBS) == ABSENT)
         return;
     for (size_t i = 0; i < gpus->files.count; i++)
-        holders_describe(&gpus->holders, i, split, &gpus->cards[i].line);
+        holders_describe(&gpus->holders, i, split, &gpus->cards[i].reading.line);
 }
 
 static void report(const struct gpus *gpus, struct sample *sample)
@@ -288,9 +182,9 @@ static void report(const struct gpus *gpus, struct sample *sample)
     int64_t power = busy;
 
     for (struct card *card = gpus->cards; card < gpus->cards + gpus->files.count; card++) {
-        busy = amount_add(busy, record_get(&card->line, GPU_BUSY_PCT));
-        power = amount_add(power, record_get(&card->line, GPU_POWER_W));
-        sample_put(sample, &card->line);
+        busy = amount_add(busy, record_get(&card->reading.line, GPU_BUSY_PCT));
+        power = amount_add(power, record_get(&card->reading.line, GPU_POWER_W));
+        sample_put(sample, &card->reading.line);
     }
     record_set(&sample->node, NODE_GPU_BUSY_PCT, number_divide(busy, gpus->files.count));
     record_set(&sample->node, NODE_GPU_POWER_W, power);
@@ -301,7 +195,7 @@ static bool read_gpus(void *state, struct reader *reader, struct sample *sample,
 {
     struct gpus *gpus = state;
     bool any_answers = false;
-    int status = NVML_OK;
+    const char *fault = NULL;
 
     if (gpus->cards == NULL && !open_cards(gpus, reader, error))
         return false;
@@ -312,32 +206,31 @@ static bool read_gpus(void *state, struct reader *reader, struct sample *sample,
     gpus->read_ms = now;
     poll_cards(gpus, reader);
     for (size_t i = 0; i < gpus->files.count; i++) {
-        status = read_card(gpus, &gpus->cards[i], is_whole ? sample->span : ABSENT);
-        any_answers |= status == NVML_OK || status == NVML_UNSUPPORTED;
+        fault = read_card(gpus, &gpus->cards[i], is_whole ? sample->span : ABSENT);
+        any_answers |= fault == NULL;
     }
     if (!any_answers)
-        return error_set(error, "no GPU answers: %s", gpus->nvml.explain(status));
+        return error_set(error, "no GPU answers: %s", fault);
     find_holders(gpus, reader, sample);
     report(gpus, sample);
     return true;
 }
 
-static void show_gpus(const void *state, const struct sample *sample)
+static void show_gpus(const void *state)
 {
     static const int fields[] = {
         GPU_MINOR,           GPU_MIG,          GPU_JOBS, GPU_JOB, GPU_JOB_HOW, GPU_MEM_USED_BYTES,
         GPU_MEM_TOTAL_BYTES, GPU_TEMPERATURE_C};
     const struct gpus *gpus = state;
 
-    (void)sample;
     for (const struct card *card = gpus->cards; card < gpus->cards + gpus->files.count; card++) {
-        source_show_text(card->model, "gpu.%s.model", card->uuid);
+        source_show_text(card->identity.model, "gpu.%s.model", card->identity.uuid);
         for (size_t i = 0; i < COUNT_OF(fields); i++)
-            source_show(record_get(&card->line, fields[i]), "gpu.%s.%s", card->uuid,
-                        kind_gpu.fields[fields[i]].name);
+            source_show(record_get(&card->reading.line, fields[i]), "gpu.%s.%s",
+                        card->identity.uuid, kind_gpu.fields[fields[i]].name);
         source_show(amount_times(counter_total(&card->millijoules), 1000), "gpu.%s.energy_uj",
-                    card->uuid);
-        source_show(card->has_earlier, "gpu.%s.gpm", card->uuid);
+                    card->identity.uuid);
+        source_show(card->reading.has_activity, "gpu.%s.gpm", card->identity.uuid);
     }
 }
 
@@ -345,27 +238,24 @@ static void close_gpus(void *state)
 {
     struct gpus *gpus = state;
 
-    for (size_t i = 0; i < 2 * gpus->files.count; i++) {
-        if (gpus->cards[i / 2].gpm[i % 2] != NULL)
-            gpus->nvml.gpm_free_sample(gpus->cards[i / 2].gpm[i % 2]);
-    }
-    nvml_close(&gpus->nvml);
+    if (gpus->vendor != NULL)
+        gpus->vendor->close(gpus->vendor_state);
     free(gpus->cards);
-    free(gpus->query);
+    free(gpus->vendor_state);
     free(gpus->holders.list.items);
 }
 
 const struct source source_gpu = {
     .name = "gpu",
     .place = SOURCE_IN_CHILD,
+    .provides = SOURCE_GPUS,
+    .needs = SOURCE_JOBS,
     .state_size = sizeof(struct gpus),
     .read = read_gpus,
     .show = show_gpus,
     .close = close_gpus,
-    .is_present = has_driver,
-    .lacking = DRIVER_PATH,
-    .tend_ms = poll_ms,
-    .tend = poll_cards,
-    .needs_jobs = true,
+    .find_missing = gpu_vendor_find_missing,
+    .poll_ms = poll_ms,
+    .poll = poll_cards,
     .start_ms = 2 * MINUTE_MS,
 };

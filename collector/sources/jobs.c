@@ -11,11 +11,6 @@ static bool read_jobs(void *state, struct reader *reader, struct sample *sample,
     return job_table_sample(state, reader, sample, error);
 }
 
-static void take_notice(void *state, const struct notice *notice)
-{
-    job_table_take_notice(state, notice);
-}
-
 static void show_usage(const struct job *job, const char *name)
 {
     static const char *const kinds[USED_KINDS] = {
@@ -24,7 +19,7 @@ static void show_usage(const struct job *job, const char *name)
     static const char *const stalls[STALLS] = {"cpu", "memory", "io"};
 
     for (int i = 0; i < USED_KINDS; i++)
-        source_show(job->is_known[i] ? job->memo->total[i] : ABSENT, "jobs.%s.%s", name, kinds[i]);
+        source_show(job->is_known[i] ? job->state->total[i] : ABSENT, "jobs.%s.%s", name, kinds[i]);
     source_show(job->cpu.user_us, "jobs.%s.cgroup_user_us", name);
     source_show(job->cpu.system_us, "jobs.%s.cgroup_system_us", name);
     for (int i = 0; i < STALLS; i++)
@@ -44,18 +39,18 @@ static void show_job(const struct job *job)
 {
     char name[CGROUP_PATH_SIZE];
 
-    if (job->lent.id != ABSENT)
-        number_format(name, job->lent.id, 0);
+    if (job->info.id != ABSENT)
+        number_format(name, job->info.id, 0);
     else
-        snprintf(name, sizeof name, "%s", strrchr(job->lent.cgroup, '/') + 1);
-    source_show(job->lent.id, "jobs.%s.id", name);
-    source_show_text(job->lent.cgroup, "jobs.%s.cgroup", name);
-    source_show(job->lent.incarnation, "jobs.%s.incarnation", name);
-    source_show(job->lent.uid, "jobs.%s.uid", name);
+        snprintf(name, sizeof name, "%s", strrchr(job->info.cgroup, '/') + 1);
+    source_show(job->info.id, "jobs.%s.id", name);
+    source_show_text(job->info.cgroup, "jobs.%s.cgroup", name);
+    source_show(job->info.incarnation, "jobs.%s.incarnation", name);
+    source_show(job->info.uid, "jobs.%s.uid", name);
     if (job->is_new)
         return;
     source_show_text(job->command.name, "jobs.%s.command", name);
-    source_show(job->lent.cpus.count > 0 ? (int64_t)job->lent.cpus.count : ABSENT, "jobs.%s.cpus",
+    source_show(job->info.cpus.count > 0 ? (int64_t)job->info.cpus.count : ABSENT, "jobs.%s.cpus",
                 name);
     show_usage(job, name);
     for (size_t i = 0; i < job->steps.count; i++) {
@@ -66,16 +61,16 @@ static void show_job(const struct job *job)
     }
 }
 
-static void show_jobs(const void *state, const struct sample *sample)
+static void show_jobs(const void *state)
 {
-    const struct job_table *roster = state;
-    const struct layout *layout = &roster->survey.tree.layout;
+    const struct job_table *table = state;
+    const struct layout *layout = &table->context.tree.layout;
 
     source_show(layout->version > 0 ? layout->version : ABSENT, "jobs.cgroup_version");
     source_show_text(layout->version > 0 ? layout->top : "", "jobs.folder");
-    source_show(record_get(&sample->node, NODE_JOBS), "jobs.count");
-    for (size_t i = 0; i < roster->jobs.count; i++)
-        show_job(roster->jobs.items[i]);
+    source_show(record_get(&table->context.sample->node, NODE_JOBS), "jobs.count");
+    for (size_t i = 0; i < table->jobs.count; i++)
+        show_job(table->jobs.items[i]);
 }
 
 static void close_jobs(void *state)
@@ -86,9 +81,10 @@ static void close_jobs(void *state)
 const struct source source_jobs = {
     .name = "jobs",
     .place = SOURCE_IN_LOOP,
+    .provides = SOURCE_JOBS,
+    .needs = SOURCE_TOPOLOGY | SOURCE_CPU_TIMES | SOURCE_OOM_KILLS,
     .state_size = sizeof(struct job_table),
     .read = read_jobs,
     .show = show_jobs,
     .close = close_jobs,
-    .take_notice = take_notice,
 };

@@ -43,12 +43,11 @@ static bool read_load(void *state, struct reader *reader, struct sample *sample,
     return true;
 }
 
-static void show_load(const void *state, const struct sample *sample)
+static void show_load(const void *state)
 {
     static const int minutes[] = {1, 5, 15};
     const struct load *load = state;
 
-    (void)sample;
     for (size_t i = 0; i < COUNT_OF(minutes); i++) {
         char average[NUMBER_TEXT_SIZE] = "";
 

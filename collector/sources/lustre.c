@@ -3,8 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "collector/sampler/listing.h"
-#include "collector/sampler/source.h"
+#include "collector/sampler/folder.h"
 #include "collector/sources/filesystems.h"
 
 #define SYSFS "/sys/fs/lustre/llite"
@@ -24,15 +23,15 @@ static const char *folder_of_mounts(const struct reader *reader)
     static const char *const folders[] = {SYSFS, PROCFS, DEBUGFS};
 
     for (size_t i = 0; i < COUNT_OF(folders); i++) {
-        if (listing_has(reader, folders[i], ""))
+        if (folder_has_subfolder(reader, folders[i], ""))
             return folders[i];
     }
     return NULL;
 }
 
-static bool is_mounted(const struct reader *reader)
+static const char *find_missing(const struct reader *reader)
 {
-    return folder_of_mounts(reader) != NULL;
+    return folder_of_mounts(reader) != NULL ? NULL : "Lustre mount";
 }
 
 /* ` 34 samples [bytes] 0 59 1003`: the least, the greatest and the sum, and perhaps more. */
@@ -102,7 +101,7 @@ static bool read_lustre(void *state, struct reader *reader, struct sample *sampl
 
     if (path == NULL)
         return error_set(error, "no Lustre file system is mounted");
-    if (!listing_open(&folder, reader, path))
+    if (!folder_open_rooted(&folder, reader, path))
         return error_set(error, "cannot list %s%s: %s", reader->root, path, strerror(errno));
     for (const char *name; is_read && (name = folder_next(&folder)) != NULL;)
         is_read = read_instance(state, reader, name, sample, error);
@@ -112,9 +111,8 @@ static bool read_lustre(void *state, struct reader *reader, struct sample *sampl
     return is_read;
 }
 
-static void show_lustre(const void *state, const struct sample *sample)
+static void show_lustre(const void *state)
 {
-    (void)sample;
     filesystems_show(state, "lustre");
 }
 
@@ -130,8 +128,7 @@ const struct source source_lustre = {
     .read = read_lustre,
     .show = show_lustre,
     .close = close_lustre,
-    .is_present = is_mounted,
-    .lacking = "Lustre mount",
+    .find_missing = find_missing,
     .summed = filesystems_summed,
     .summed_count = FILESYSTEMS_SUMMED_COUNT,
 };

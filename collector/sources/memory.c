@@ -54,7 +54,7 @@ static bool read_memory(void *state, struct reader *reader, struct sample *sampl
     return true;
 }
 
-static void show_memory(const void *state, const struct sample *sample)
+static void show_memory(const void *state)
 {
     static const char *const names[KEYS] = {
         "total",  "free",        "available",  "buffers",   "cached",
@@ -62,7 +62,6 @@ static void show_memory(const void *state, const struct sample *sample)
     };
     const struct memory *memory = state;
 
-    (void)sample;
     for (int i = 0; i < KEYS; i++)
         source_show(memory->bytes[i], "memory.%s_bytes", names[i]);
 }

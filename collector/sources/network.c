@@ -37,18 +37,9 @@ static int rank_by_name(const struct device *device)
     static const char *const stacked[] = {"*[.:]*", "bond*", "team*", "br*", NULL};
     static const char *const hardware[] = {"eth*", "e[mn]*", "ib*", "hsn*", "w[lw]*", NULL};
 
-    if (device_is_like(device, stacked))
+    if (device_matches(device, stacked))
         return RANK_NEVER;
-    return device_is_like(device, hardware) ? RANK_HARDWARE : RANK_VIRTUAL;
-}
-
-static int64_t peek_number(const struct reader *reader, const char *name, const char *file)
-{
-    char text[32];
-    const char *cursor = text;
-
-    reader_peek(reader, text, sizeof text, CLASS_PATH "/%s/%s", name, file);
-    return scan_number(&cursor);
+    return device_matches(device, hardware) ? RANK_HARDWARE : RANK_VIRTUAL;
 }
 
 static bool has_lower(const struct reader *reader, const char *name)
@@ -77,8 +68,9 @@ static int rank_of(const struct device *device, const struct reader *reader)
     if (has_lower(reader, name))
         return RANK_NEVER;
 
-    const int64_t link = peek_number(reader, name, "iflink");
-    return link > 0 && link != peek_number(reader, name, "ifindex") && strncmp(name, "veth", 4) != 0
+    const int64_t link = reader_peek_number(reader, CLASS_PATH "/%s/iflink", name);
+    return link > 0 && link != reader_peek_number(reader, CLASS_PATH "/%s/ifindex", name) &&
+                   strncmp(name, "veth", 4) != 0
                ? RANK_UPLINK
                : RANK_VIRTUAL;
 }
@@ -94,7 +86,7 @@ static void parse_line(struct devices *devices, const char *line, const char *en
     if (cursor == NULL || !isdigit((unsigned char)cursor[1 + strspn(cursor + 1, " ")]))
         return;
 
-    struct device *device = devices_see(devices, name, (size_t)(cursor++ - name));
+    struct device *device = devices_next(devices, name, (size_t)(cursor++ - name));
     scan_numbers(&cursor, received, COUNT_OF(received));
     scan_numbers(&cursor, sent, COUNT_OF(sent));
     device_advance(device, (int64_t[DEVICE_COUNTERS]){
@@ -109,7 +101,7 @@ static void parse_line(struct devices *devices, const char *line, const char *en
 
 static bool is_on_fabric(const struct device *device, const struct reader *reader)
 {
-    const int64_t type = peek_number(reader, device->name, "type");
+    const int64_t type = reader_peek_number(reader, CLASS_PATH "/%s/type", device->name);
 
     return type != ABSENT ? type == ARPHRD_INFINIBAND : strncmp(device->name, "ib", 2) == 0;
 }
@@ -122,7 +114,7 @@ static int64_t ethernet_bytes(const struct network *network, const struct record
     for (size_t i = 0; i < network->devices.list.count; i++) {
         const struct device *device = &network->devices.list.items[i];
 
-        if (device->rank == network->counted_rank && device->note)
+        if (device->rank == network->counted_rank && device->extra)
             bytes =
                 amount_less(bytes, amount_add(device->rises[RX_BYTES], device->rises[TX_BYTES]));
     }
@@ -137,7 +129,7 @@ static void rank_devices(struct network *network, const struct reader *reader)
 
         if (device->is_new) {
             device->rank = rank_of(device, reader);
-            device->note = is_on_fabric(device, reader);
+            device->extra = is_on_fabric(device, reader);
         }
         if (device->rank > network->counted_rank)
             network->counted_rank = device->rank;
@@ -157,7 +149,7 @@ static bool read_network(void *state, struct reader *reader, struct sample *samp
         end = scan_next_line(text);
         parse_line(&network->devices, text, end);
     }
-    devices_settle(&network->devices);
+    devices_end_reading(&network->devices);
     if (network->devices.list.count == 0)
         return reader_reject(reader, PATH, "any interface", error);
     rank_devices(network, reader);
@@ -171,13 +163,12 @@ static bool read_network(void *state, struct reader *reader, struct sample *samp
     return true;
 }
 
-static void show_network(const void *state, const struct sample *sample)
+static void show_network(const void *state)
 {
     static const char *const names[COUNTERS] = {"rx_bytes",   "tx_bytes", "rx_packets",
                                                 "tx_packets", "errors",   "drops"};
     const struct network *network = state;
 
-    (void)sample;
     for (size_t i = 0; i < network->devices.list.count; i++) {
         const struct device *device = &network->devices.list.items[i];
 

@@ -2,8 +2,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collector/sampler/listing.h"
-#include "collector/sampler/source.h"
 #include "collector/sources/filesystems.h"
 
 #define MOUNTINFO_PATH "/proc/self/mountinfo"
@@ -21,9 +19,9 @@ struct nfs {
     struct filesystems filesystems;
 };
 
-static bool is_mounted(const struct reader *reader)
+static const char *find_missing(const struct reader *reader)
 {
-    return listing_mounts_mention(reader, NFS_MARK);
+    return filesystems_table_has(reader, NFS_MARK) ? NULL : "NFS mount";
 }
 
 static const char *skip_words(const char *text, int count)
@@ -143,11 +141,10 @@ static bool read_nfs(void *state, struct reader *reader, struct sample *sample, 
     return true;
 }
 
-static void show_nfs(const void *state, const struct sample *sample)
+static void show_nfs(const void *state)
 {
     const struct nfs *nfs = state;
 
-    (void)sample;
     filesystems_show(&nfs->filesystems, "nfs");
 }
 
@@ -168,8 +165,7 @@ const struct source source_nfs = {
     .read = read_nfs,
     .show = show_nfs,
     .close = close_nfs,
-    .is_present = is_mounted,
-    .lacking = "NFS mount",
+    .find_missing = find_missing,
     .summed = filesystems_summed,
     .summed_count = FILESYSTEMS_SUMMED_COUNT,
 };

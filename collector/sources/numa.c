@@ -15,7 +15,8 @@ enum { HITS, MISSES, COUNTS };
 
 struct numa_node {
     int id;
-    int socket; /* NOT_KNOWN if it has no CPUs, or has some in several sockets */
+    int socket;      /* NOT_KNOWN if it has no CPUs, or has some in several sockets */
+    int64_t package; /* the id of that socket, or ABSENT */
     char meminfo_path[64];
     char numastat_path[64];
     struct kept_file meminfo;
@@ -56,6 +57,8 @@ static void add_node(struct numa *numa, const struct reader *reader, const struc
 
     reader_peek(reader, cpulist, sizeof cpulist, NODE_PATH "/node%d/cpulist", id);
     node.socket = socket_of_cpus(cpulist, sample);
+    node.package =
+        node.socket != NOT_KNOWN ? sample->topology.package_ids.items[node.socket] : ABSENT;
     snprintf(node.meminfo_path, sizeof node.meminfo_path, NODE_PATH "/node%d/meminfo", id);
     snprintf(node.numastat_path, sizeof node.numastat_path, NODE_PATH "/node%d/numastat", id);
     VECTOR_PUSH(&numa->nodes, node);
@@ -209,16 +212,14 @@ static bool read_numa(void *state, struct reader *reader, struct sample *sample,
     return true;
 }
 
-static void show_numa(const void *state, const struct sample *sample)
+static void show_numa(const void *state)
 {
     const struct numa *numa = state;
 
     for (size_t i = 0; i < numa->nodes.count; i++) {
         const struct numa_node *node = &numa->nodes.items[i];
 
-        source_show(node->socket != NOT_KNOWN ? sample->topology.package_ids.items[node->socket]
-                                              : ABSENT,
-                    "numa.node%d.socket", node->id);
+        source_show(node->package, "numa.node%d.socket", node->id);
         source_show(node->bytes[TOTAL], "numa.node%d.total_bytes", node->id);
         source_show(node->bytes[FREE], "numa.node%d.free_bytes", node->id);
         source_show(counter_total(&node->pages[HITS]), "numa.node%d.hits", node->id);
@@ -237,6 +238,7 @@ static void close_numa(void *state)
 
 const struct source source_numa = {
     .name = "numa",
+    .needs = SOURCE_TOPOLOGY,
     .state_size = sizeof(struct numa),
     .read = read_numa,
     .show = show_numa,

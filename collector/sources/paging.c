@@ -58,11 +58,10 @@ static bool read_paging(void *state, struct reader *reader, struct sample *sampl
     return true;
 }
 
-static void show_paging(const void *state, const struct sample *sample)
+static void show_paging(const void *state)
 {
     const struct paging *paging = state;
 
-    (void)sample;
     for (int i = 0; i < KEYS; i++)
         source_show(counter_total(&paging->counters[i]), "paging.%s",
                     kind_node.fields[fields[i]].name);
@@ -77,6 +76,7 @@ static void close_paging(void *state)
 
 const struct source source_paging = {
     .name = "paging",
+    .provides = SOURCE_OOM_KILLS,
     .state_size = sizeof(struct paging),
     .read = read_paging,
     .show = show_paging,

@@ -60,11 +60,10 @@ static bool read_pressure(void *state, struct reader *reader, struct sample *sam
     return true;
 }
 
-static void show_pressure(const void *state, const struct sample *sample)
+static void show_pressure(const void *state)
 {
     const struct stalls *stalls = state;
 
-    (void)sample;
     for (size_t i = 0; i < COUNT_OF(resources); i++) {
         source_show(counter_total(&stalls[i].some_us), "pressure.%s.some_us", resources[i].name);
         source_show(counter_total(&stalls[i].full_us), "pressure.%s.full_us", resources[i].name);

@@ -33,11 +33,10 @@ static bool read_self(void *state, struct reader *reader, struct sample *sample,
     return true;
 }
 
-static void show_self(const void *state, const struct sample *sample)
+static void show_self(const void *state)
 {
     const struct self *self = state;
 
-    (void)sample;
     source_show(counter_total(&self->cpu_us), "self.cpu_us");
     source_show(self->resident_bytes, "self.rss_bytes");
 }

@@ -6,7 +6,7 @@
  */
 #include <stdlib.h>
 
-#include "collector/sampler/source.h"
+#include "collector/sampler/sampler.h"
 
 #define WHOLE 10000
 #define MINORS 256
@@ -32,7 +32,7 @@ struct shares {
     struct sample *sample;
     VECTOR(struct last_line) waiting;
     int64_t ended;          /* jobs, in this interval */
-    int64_t extras_paid_ms; /* by when the extra samples so far have been made up for */
+    int64_t limit_until_ms; /* the rate limit: each extra sample moves it on by a pause */
 
     /* As of the last sample. */
     struct holding holdings[MINORS];
@@ -184,14 +184,14 @@ static void note_holdings(struct shares *shares, const struct sample *sample)
     }
 }
 
-static void conclude(void *state, struct sample *sample)
+static void finish(void *state, struct sample *sample)
 {
     struct shares *shares = state;
 
     shares->power = record_get(&sample->node, NODE_POWER_W);
     shares->weight = amount_times(amount_add(WHOLE, record_get(&sample->node, NODE_CPU_BUSY_PCT)),
                                   number_max(record_get(&sample->node, NODE_CPUS), 0));
-    /* A job that has ended is no longer among the holders. */
+    /* Jobs that have ended come first, since they need the holdings of the last sample. */
     for (size_t i = 0; i < shares->waiting.count; i++)
         fill(shares, shares->waiting.items[i].line, shares->waiting.items[i].is_alone);
     put_waiting(shares);
@@ -205,15 +205,13 @@ static void conclude(void *state, struct sample *sample)
 
 static bool ask_for_sample(struct shares *shares)
 {
-    const struct sample *sample = shares->sample;
     const int64_t now = clock_steady_ms();
-    const int64_t paid_ms = number_max(shares->extras_paid_ms, now) + EXTRA_PAUSE_MS;
+    const int64_t until_ms = number_max(shares->limit_until_ms, now) + EXTRA_PAUSE_MS;
 
-    if (!sample->has_hardware || sample->is_under_way || sample->ask_for_sample == NULL ||
-        paid_ms - now > EXTRA_BURST * EXTRA_PAUSE_MS)
+    if (until_ms - now > EXTRA_BURST * EXTRA_PAUSE_MS ||
+        !sampler_ask_for_sample(shares->sample->sampler))
         return false;
-    shares->extras_paid_ms = paid_ms;
-    sample->ask_for_sample(sample->context);
+    shares->limit_until_ms = until_ms;
     return true;
 }
 
@@ -221,7 +219,7 @@ static void end_job(struct shares *shares, struct node_job *job)
 {
     const bool holds_cards = count_cards(shares, &job->line) > 0;
 
-    /* One that is found gone by a sample has left in the interval that is now ending. */
+    /* A job that a sample finds gone has ended in that sample's interval. */
     shares->ended++;
     if ((job->is_alone || holds_cards) && ask_for_sample(shares)) {
         VECTOR_PUSH(&shares->waiting, (struct last_line){record_copy(&job->line), job->is_alone});
@@ -231,7 +229,7 @@ static void end_job(struct shares *shares, struct node_job *job)
     }
 }
 
-/* It is last among the sources that follow jobs, so that a line that waits has all their fields. */
+/* A line that waits is copied, so it must already have the counters' fields. */
 static void follow_job(void *state, struct node_job *job, enum job_event event)
 {
     struct shares *shares = state;
@@ -255,12 +253,6 @@ static bool read_shares(void *state, struct reader *reader, struct sample *sampl
     return true;
 }
 
-static void show_shares(const void *state, const struct sample *sample)
-{
-    (void)state;
-    (void)sample;
-}
-
 static void close_shares(void *state)
 {
     struct shares *shares = state;
@@ -272,10 +264,10 @@ static void close_shares(void *state)
 const struct source source_shares = {
     .name = "shares",
     .place = SOURCE_IN_LOOP,
+    .needs = SOURCE_JOBS | SOURCE_COUNTERS | SOURCE_GPUS,
     .state_size = sizeof(struct shares),
     .read = read_shares,
-    .show = show_shares,
     .close = close_shares,
-    .conclude = conclude,
+    .finish = finish,
     .follow_job = follow_job,
 };

@@ -15,13 +15,13 @@
 #define VERB_OK "ok"
 #define VERB_REFUSED "refused"
 
-/* A message as it travels. */
+/* A message's bytes. */
 struct packet {
     size_t length; /* past MESSAGE_MAX_BYTES if it did not fit */
     char bytes[MESSAGE_MAX_BYTES + 1];
 };
 
-/* A message as it was understood. It borrows its texts from the packet. */
+/* A parsed message. It borrows its texts from the packet. */
 struct message {
     const char *verb;
     size_t count;

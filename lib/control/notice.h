@@ -1,4 +1,4 @@
-/* What the SPANK plugin tells the collector. See docs/control-protocol.md. */
+/* The SPANK plugin's messages to the collector. See docs/control-protocol.md. */
 #ifndef GRIDLOG_CONTROL_NOTICE_H
 #define GRIDLOG_CONTROL_NOTICE_H
 

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "collector/daemon/control/execution.h"
-#include "collector/daemon/control/task_counts.h"
+#include "collector/sampler/task_counts.h"
 #include "collector/task/sample.h"
 #include "lib/control/message.h"
 #include "lib/control/notice.h"
@@ -19,7 +19,7 @@ static void check_task(struct record *task)
     fuzz_check_record(task);
 }
 
-static void take_task(const struct message *message, struct task_counts *tally)
+static void take_task(const struct message *message, struct task_counts *counts)
 {
     struct execution execution = {0};
     struct record report;
@@ -34,11 +34,11 @@ static void take_task(const struct message *message, struct task_counts *tally)
     if (!execution_state_end(&execution, &report, FUZZ_NOW, &line, &error))
         return;
     check_task(&line);
-    task_counts_add(tally, false, record_get(&line, TASK_DURATION_MS),
+    task_counts_add(counts, false, record_get(&line, TASK_DURATION_MS),
                     record_get(&line, TASK_INPUT_BYTES), record_get(&line, TASK_OUTPUT_BYTES));
 }
 
-static void take_packet(struct piece piece, struct task_counts *tally)
+static void take_packet(struct piece piece, struct task_counts *counts)
 {
     struct packet packet = {.length = piece.length};
     struct message message;
@@ -50,7 +50,7 @@ static void take_packet(struct piece piece, struct task_counts *tally)
            (size_t)number_min((int64_t)piece.length, sizeof packet.bytes));
     if (!message_parse(&message, &packet, &error))
         return;
-    take_task(&message, tally);
+    take_task(&message, counts);
     if (message_get_record(&message, &kind_tasks, &sample, &error) && record_check(&sample, &error))
         fuzz_check_record(&sample);
     if (notice_unpack(&notice, &message, &error))
@@ -73,14 +73,14 @@ static void take_json(struct piece piece)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct piece rest = {(const char *)data, size};
-    struct task_counts tally = {0};
+    struct task_counts counts = {0};
     struct record sample;
 
     for (struct piece piece; fuzz_split(&rest, "\n", &piece);) {
-        take_packet(piece, &tally);
+        take_packet(piece, &counts);
         take_json(piece);
     }
-    task_counts_take(&tally, &sample);
+    task_counts_take(&counts, &sample);
     sample.at = FUZZ_NOW;
     fuzz_check_record(&sample);
     return 0;

@@ -7,16 +7,17 @@
 #include <string.h>
 
 #include "collector/gpu/holders.h"
+#include "collector/jobs/job_table.h"
 #include "collector/perf/pmu.h"
-#include "collector/sampler/source.h"
+#include "collector/sampler/sampler.h"
 #include "collector/sampler/vendor_tool.h"
-#include "lib/control/notice.h"
 #include "tests/fuzz/fuzz.h"
 
 #define MOST_EPOCHS 4
 #define MOST_SOURCES 32
 
-struct machine {
+/* It stands in for the real one, which would read some sources in child processes. */
+struct sampler {
     struct reader reader;
     struct sample sample;
     void *states[MOST_SOURCES];
@@ -26,12 +27,12 @@ static const char *root;
 
 /* The linker puts these three in the place of those that start and await a process. */
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
-__typeof__(vendor_tool_start) __wrap_tool_start;
-__typeof__(vendor_tool_finish) __wrap_tool_finish;
-__typeof__(vendor_tool_stop) __wrap_tool_stop;
+__typeof__(vendor_tool_start) __wrap_vendor_tool_start;
+__typeof__(vendor_tool_finish) __wrap_vendor_tool_finish;
+__typeof__(vendor_tool_stop) __wrap_vendor_tool_stop;
 
-bool __wrap_tool_start(struct vendor_tool *tool, const char *folder, const char *const *arguments,
-                       struct error *error)
+bool __wrap_vendor_tool_start(struct vendor_tool *tool, const char *folder,
+                              const char *const *arguments, struct error *error)
 {
     char *path = memory_printf("%s/tool/%s", root, arguments[0]);
 
@@ -41,16 +42,16 @@ bool __wrap_tool_start(struct vendor_tool *tool, const char *folder, const char 
     return tool->output != NULL || error_set(error, "%s is not in %s", tool->name, folder);
 }
 
-void __wrap_tool_stop(struct vendor_tool *tool)
+void __wrap_vendor_tool_stop(struct vendor_tool *tool)
 {
     if (tool->pid != 0)
         fclose(tool->output);
     tool->pid = 0;
 }
 
-bool __wrap_tool_finish(struct vendor_tool *tool, struct error *error)
+bool __wrap_vendor_tool_finish(struct vendor_tool *tool, struct error *error)
 {
-    __wrap_tool_stop(tool);
+    __wrap_vendor_tool_stop(tool);
     return !error_set(error, "%s exited with 0", tool->name);
 }
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
@@ -67,61 +68,59 @@ static void put(void *context, struct record *record)
     fuzz_check_record(record);
 }
 
-static void count_task(void *context, const struct finished_task *task)
+bool sampler_ask_for_sample(struct sampler *sampler)
 {
-    (void)context;
-    REQUIRE(task->duration_ms >= 0, "a finished task's duration");
+    (void)sampler;
+    return false;
 }
 
-static void announce(void *announcer, struct node_job *job, enum job_event event)
+void sampler_announce_job(struct sampler *sampler, struct node_job *job, enum job_event event)
 {
-    const struct machine *machine = announcer;
 
     for (size_t i = 0; sources[i] != NULL; i++) {
         if (!is_left_out(sources[i]) && sources[i]->follow_job != NULL)
-            sources[i]->follow_job(machine->states[i], job, event);
+            sources[i]->follow_job(sampler->states[i], job, event);
     }
 }
 
-static void give_notice(struct machine *machine)
+static void give_notice(struct sampler *sampler)
 {
     struct packet packet;
     struct message message;
     struct notice notice;
     struct error error;
 
-    reader_peek(&machine->reader, packet.bytes, sizeof packet.bytes, "/notice");
+    reader_peek(&sampler->reader, packet.bytes, sizeof packet.bytes, "/notice");
     packet.length = strcspn(packet.bytes, "\n");
     if (!message_parse(&message, &packet, &error) || !notice_unpack(&notice, &message, &error))
         return;
-    for (size_t i = 0; sources[i] != NULL; i++) {
-        if (!is_left_out(sources[i]) && sources[i]->take_notice != NULL)
-            sources[i]->take_notice(machine->states[i], &notice);
-    }
+    if (sampler->sample.job_table != NULL)
+        job_table_take_notice(sampler->sample.job_table, &notice);
+    REQUIRE(sampler->sample.tasks.duration_ms >= 0, "the durations of finished tasks");
 }
 
-static void read_source(struct machine *machine, const struct source *source, void *state)
+static void read_source(struct sampler *sampler, const struct source *source, void *state)
 {
     struct error error;
 
-    if (is_left_out(source) || (source->is_present && !source->is_present(&machine->reader)))
+    if (is_left_out(source) || (source->find_missing && source->find_missing(&sampler->reader)))
         return;
-    if (source->tend != NULL && machine->sample.span != ABSENT)
-        source->tend(state, &machine->reader);
-    if (source->read(state, &machine->reader, &machine->sample, &error))
-        source->show(state, &machine->sample);
-    else
+    if (source->poll != NULL && sampler->sample.span != ABSENT)
+        source->poll(state, &sampler->reader);
+    if (!source->read(state, &sampler->reader, &sampler->sample, &error))
         source_reset(source, state);
+    else if (source->show != NULL)
+        source->show(state);
 }
 
-static void find_holders(const struct machine *machine)
+static void find_holders(const struct sampler *sampler)
 {
     struct holders holders = {0};
     struct record line;
 
-    for (size_t i = 0; i < machine->sample.jobs.count; i++)
-        VECTOR_PUSH(&holders.list, (struct holder){.job = machine->sample.jobs.items[i]});
-    holders_see_process(&holders, &machine->reader, 0, 50);
+    for (size_t i = 0; i < sampler->sample.jobs.count; i++)
+        VECTOR_PUSH(&holders.list, (struct holder){.job = sampler->sample.jobs.items[i]});
+    holders_see_process(&holders, &sampler->reader, 0, 50);
     record_init(&line, &kind_gpu);
     holders_describe(&holders, 0, 0, &line);
     free(holders.list.items);
@@ -149,17 +148,17 @@ static void read_events(const struct reader *reader)
     free(codes.items);
 }
 
-static void take_sample(struct machine *machine, int epoch)
+static void take_sample(struct sampler *sampler, int epoch)
 {
-    struct sample *sample = &machine->sample;
+    struct sample *sample = &sampler->sample;
 
     sample_begin(sample, clock_wall_ms(), epoch > 0 ? MINUTE_MS : ABSENT);
     for (size_t i = 0; sources[i] != NULL; i++)
-        read_source(machine, sources[i], machine->states[i]);
-    find_holders(machine);
+        read_source(sampler, sources[i], sampler->states[i]);
+    find_holders(sampler);
     for (size_t i = 0; sources[i] != NULL; i++) {
-        if (!is_left_out(sources[i]) && sources[i]->conclude != NULL)
-            sources[i]->conclude(machine->states[i], sample);
+        if (!is_left_out(sources[i]) && sources[i]->finish != NULL)
+            sources[i]->finish(sampler->states[i], sample);
     }
     record_set(&sample->node, NODE_EPOCH, MINUTE_MS);
     sample_put(sample, &sample->node);
@@ -167,13 +166,13 @@ static void take_sample(struct machine *machine, int epoch)
         sample_put(sample, &sample->sockets.items[i]);
     for (size_t i = 0; i < sample->jobs.count; i++)
         sample_put_job(sample, sample->jobs.items[i]);
-    give_notice(machine);
+    give_notice(sampler);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct piece rest = {(const char *)data, size};
-    struct machine machine = {.reader.root = root = fuzz_fresh_folder()};
+    struct sampler sampler = {.reader.root = root = fuzz_fresh_folder()};
     char control[CONFIG_TEXT_SIZE];
     struct config config;
     struct error error;
@@ -182,23 +181,19 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     REQUIRE(config_read(&config, "/dev/null", &error), error.message);
     snprintf(control, sizeof control, "%s/control", root);
     config.control = control;
-    machine.sample = (struct sample){.config = &config,
-                                     .put = put,
-                                     .count_task = count_task,
-                                     .announce = announce,
-                                     .announcer = &machine};
+    sampler.sample = (struct sample){.config = &config, .put = put, .sampler = &sampler};
     for (size_t i = 0; sources[i] != NULL; i++)
-        machine.states[i] = memory_zeroed(1, sources[i]->state_size);
+        sampler.states[i] = memory_zeroed(1, sources[i]->state_size);
     for (int epoch = 0; epoch < MOST_EPOCHS && fuzz_split(&rest, "=====\n", &files); epoch++) {
         fuzz_write_files(files);
-        take_sample(&machine, epoch);
+        take_sample(&sampler, epoch);
     }
-    read_events(&machine.reader);
+    read_events(&sampler.reader);
     for (size_t i = 0; sources[i] != NULL; i++) {
-        sources[i]->close(machine.states[i]);
-        free(machine.states[i]);
+        sources[i]->close(sampler.states[i]);
+        free(sampler.states[i]);
     }
-    sample_release(&machine.sample);
-    reader_release(&machine.reader);
+    sample_release(&sampler.sample);
+    reader_release(&sampler.reader);
     return 0;
 }

@@ -6,8 +6,8 @@
 #include "collector/daemon/control/execution.h"
 #include "collector/daemon/control/relay.h"
 #include "collector/daemon/control/server.h"
-#include "collector/daemon/control/suspension.h"
-#include "collector/daemon/control/task_counts.h"
+#include "collector/daemon/control/suspend_request.h"
+#include "collector/jobs/job_table.h"
 #include "lib/base/memory.h"
 #include "lib/base/text.h"
 #include "lib/record/kinds/tasks.h"
@@ -19,19 +19,16 @@
 
 struct control {
     struct loop *loop;
-    struct daemon_output *outlet;
+    struct daemon_output *output;
     const struct config *config;
     int64_t epoch_ms;
     struct server *server;
     struct relay *relay; /* NULL until someone publishes, or tasks come in a burst */
-    notice_taker *on_notice;
-    void *context;
     struct sample *sample;
-    struct task_counts tally;
     int64_t sampled_at;
     int64_t stop_by_ms;  /* by the steady clock; 0 until it is closing */
     int64_t events;      /* in this epoch */
-    const char *cluster; /* these two are the outlet's */
+    const char *cluster; /* these two are borrowed from the output */
     const char *host;
 };
 
@@ -57,7 +54,7 @@ static void attribute(const struct control *control, const struct user *user, st
     record_set(record, TASK_EPOCH, control->epoch_ms);
 }
 
-/* The outlet never waits: a burst would grow its ring, or push the node's lines out of it. */
+/* A burst goes to the relay, or it would push the node's lines out of the output's ring. */
 static void put_event(struct control *control, struct user *user, struct record *record)
 {
     struct error error;
@@ -70,18 +67,18 @@ static void put_event(struct control *control, struct user *user, struct record 
         relay_put(control->relay, record);
         return;
     }
-    daemon_output_put(control->outlet, record);
-    daemon_output_flush(control->outlet);
+    daemon_output_put(control->output, record);
+    daemon_output_flush(control->output);
     control->cluster = record->cluster;
     control->host = record->host;
 }
 
 static void put_running(struct control *control, const struct connection *connection, int64_t now,
-                        int64_t patience_ms)
+                        int64_t timeout_ms)
 {
     struct record record;
 
-    execution_state_running(connection->task, now, patience_ms, &record);
+    execution_state_running(connection->task, now, timeout_ms, &record);
     put_event(control, connection->user, &record);
 }
 
@@ -95,7 +92,7 @@ static void restate_running(struct control *control, int64_t now)
             continue;
         execution_state_running(each->task, now, record_patience(control->epoch_ms), &record);
         attribute(control, each->user, &record);
-        daemon_output_put(control->outlet, &record);
+        daemon_output_put(control->output, &record);
     }
 }
 
@@ -106,7 +103,8 @@ static enum verdict end_task(struct control *control, struct connection *connect
 
     if (!execution_state_end(connection->task, report, clock_wall_ms(), &end, error))
         return VERDICT_REFUSED;
-    task_counts_add(&control->tally, strcmp(record_get_text(&end, TASK_STATE), TASK_FAILED) == 0,
+    task_counts_add(&control->sample->tasks,
+                    strcmp(record_get_text(&end, TASK_STATE), TASK_FAILED) == 0,
                     record_get(&end, TASK_DURATION_MS), record_get(&end, TASK_INPUT_BYTES),
                     record_get(&end, TASK_OUTPUT_BYTES));
     put_event(control, connection->user, &end);
@@ -154,13 +152,6 @@ static bool admit_publisher(struct control *control, struct connection *connecti
     return connection->is_publisher;
 }
 
-static enum verdict take_publisher(struct control *control, struct connection *connection,
-                                   const struct message *message, struct error *error)
-{
-    (void)message;
-    return admit_publisher(control, connection, error) ? VERDICT_OK : VERDICT_REFUSED;
-}
-
 static enum verdict take_sample(struct control *control, struct connection *connection,
                                 const struct message *message, struct error *error)
 {
@@ -193,36 +184,31 @@ static enum verdict take_notice(struct control *control, struct connection *conn
     }
     if (!notice_unpack(&notice, message, error))
         return VERDICT_REFUSED;
-    control->on_notice(control->context, &notice);
+    if (control->sample->job_table != NULL)
+        job_table_take_notice(control->sample->job_table, &notice);
+    daemon_output_flush(control->output);
     return VERDICT_LAST_OK;
-}
-
-static enum verdict take_suspend(struct control *control, struct connection *connection,
-                                 const struct message *message, struct error *error)
-{
-    return suspension_grant(control->sample, connection->watch.fd, message, error)
-               ? VERDICT_LAST_OK
-               : VERDICT_REFUSED;
 }
 
 static enum verdict take(void *context, struct connection *connection,
                          const struct message *message, struct error *error)
 {
-    static const struct {
-        const char *verb;
-        enum verdict (*take)(struct control *, struct connection *, const struct message *,
-                             struct error *);
-    } verbs[] = {
-        {VERB_TASK, take_task},    {VERB_PUBLISHER, take_publisher}, {VERB_SAMPLE, take_sample},
-        {VERB_SLURM, take_notice}, {VERB_SUSPEND, take_suspend},
-    };
+    struct control *control = context;
 
     if (strcmp(message->verb, VERB_SYNC) == 0)
         return VERDICT_OK;
-    for (size_t i = 0; i < COUNT_OF(verbs); i++) {
-        if (strcmp(message->verb, verbs[i].verb) == 0)
-            return verbs[i].take(context, connection, message, error);
-    }
+    if (strcmp(message->verb, VERB_TASK) == 0)
+        return take_task(control, connection, message, error);
+    if (strcmp(message->verb, VERB_PUBLISHER) == 0)
+        return admit_publisher(control, connection, error) ? VERDICT_OK : VERDICT_REFUSED;
+    if (strcmp(message->verb, VERB_SAMPLE) == 0)
+        return take_sample(control, connection, message, error);
+    if (strcmp(message->verb, VERB_SLURM) == 0)
+        return take_notice(control, connection, message, error);
+    if (strcmp(message->verb, VERB_SUSPEND) == 0)
+        return suspend_request_grant(control->sample, connection->watch.fd, message, error)
+                   ? VERDICT_LAST_OK
+                   : VERDICT_REFUSED;
     error_set(error, "gridlogd " PACKAGE_VERSION " has no verb '%.40s'", message->verb);
     return VERDICT_REFUSED;
 }
@@ -250,8 +236,8 @@ static void on_connection_ended(void *context, struct connection *connection)
     free(connection->task);
 }
 
-struct control *control_open(struct loop *loop, struct daemon_output *outlet,
-                             const struct config *config, notice_taker *on_notice, void *context)
+struct control *control_open(struct loop *loop, struct daemon_output *output,
+                             const struct config *config, struct sample *sample)
 {
     static const struct server_handlers handlers = {
         .can_take = can_take,
@@ -261,25 +247,13 @@ struct control *control_open(struct loop *loop, struct daemon_output *outlet,
     struct control *control = memory_zeroed(1, sizeof *control);
 
     control->loop = loop;
-    control->outlet = outlet;
-    control->on_notice = on_notice;
-    control->context = context;
+    control->output = output;
+    control->sample = sample;
     control->config = config;
     control->epoch_ms = config->epoch_ms;
     control->sampled_at = clock_wall_ms();
     control->server = server_open(loop, config->control, &handlers, control);
     return control;
-}
-
-void control_lend_sample(struct control *control, struct sample *sample)
-{
-    control->sample = sample;
-}
-
-void control_count_task(struct control *control, const struct finished_task *task)
-{
-    task_counts_add(&control->tally, task->failed, task->duration_ms, task->input_bytes,
-                    task->output_bytes);
 }
 
 void control_configure(struct control *control, const struct config *config)
@@ -291,10 +265,10 @@ void control_configure(struct control *control, const struct config *config)
     server_move(control->server, config->control);
     if (control->relay != NULL)
         relay_redirect(control->relay, config->output);
-    /* Or they could expire before the first of the longer epochs is over. */
+    /* Running tasks could otherwise expire before the first longer epoch ends. */
     if (has_new_epoch) {
         restate_running(control, clock_wall_ms());
-        daemon_output_flush(control->outlet);
+        daemon_output_flush(control->output);
     }
 }
 
@@ -302,12 +276,12 @@ static void put_sample(struct control *control, int64_t at, int64_t span)
 {
     struct record sample;
 
-    task_counts_take(&control->tally, &sample);
+    task_counts_take(&control->sample->tasks, &sample);
     sample.at = control->sampled_at = at;
     sample.span = span;
-    record_set_text(&sample, TASKS_MACHINE, daemon_output_machine(control->outlet));
+    record_set_text(&sample, TASKS_MACHINE, daemon_output_machine(control->output));
     record_set(&sample, TASKS_EPOCH, control->epoch_ms);
-    daemon_output_put(control->outlet, &sample);
+    daemon_output_put(control->output, &sample);
 }
 
 void control_sample(struct control *control, int64_t at, int64_t span)
@@ -322,7 +296,7 @@ void control_close(struct control *control)
 {
     control->stop_by_ms = clock_steady_ms() + STOP_WAIT_MS;
     server_stop(control->server);
-    if (control->tally.recent > 0) {
+    if (control->sample->tasks.recent > 0) {
         const int64_t at = number_max(clock_wall_ms(), control->sampled_at + 1);
 
         put_sample(control, at, at - control->sampled_at);

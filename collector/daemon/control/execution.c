@@ -1,14 +1,20 @@
 #include "collector/daemon/control/execution.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <sys/sysinfo.h>
+#include <time.h>
+#include <unistd.h>
 
-#include "collector/daemon/control/peer.h"
+#include "collector/jobs/process.h"
 #include "lib/base/memory.h"
 #include "lib/base/text.h"
 
-/* A start sets a floor under its lines' times, so it may be only a clock's correction ahead. */
+/* No line of a task is dated before its start, so that may be only a little in the future. */
 #define START_AHEAD_MAX_MS MINUTE_MS
 
 #define COPY_TEXT(target, report, field) \
@@ -34,6 +40,27 @@ bool execution_begin(struct execution *execution, const struct record *report, i
     COPY_TEXT(execution->name, report, TASK_NAME);
     COPY_TEXT(execution->command, report, TASK_COMMAND);
     return true;
+}
+
+/* The longest that the peer can have run: 0 if it has gone, the uptime if it is hidden. */
+static int64_t peer_age_ms(int socket)
+{
+    struct timespec boot;
+    struct process process;
+    struct ucred peer;
+
+    if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) != 0)
+        return 0;
+
+    /* The id is from the live kernel, so no root prefix applies. It is 0 from another namespace. */
+    const int proc = open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    const bool is_seen = proc >= 0 && process_read(proc, peer.pid, &process);
+    if (proc >= 0)
+        close(proc);
+    if (!is_seen && peer.pid != 0 && kill(peer.pid, 0) != 0 && errno == ESRCH)
+        return 0;
+    clock_gettime(CLOCK_BOOTTIME, &boot);
+    return boot.tv_sec * SECOND_MS - (is_seen ? process.started_ms : 0);
 }
 
 bool execution_check_age(struct execution *execution, const struct record *report, int64_t now,
@@ -77,11 +104,11 @@ static void describe(struct execution *execution, const char *state, int64_t now
     record_set(record, TASK_STARTED, execution->started);
 }
 
-void execution_state_running(struct execution *execution, int64_t now, int64_t patience_ms,
+void execution_state_running(struct execution *execution, int64_t now, int64_t timeout_ms,
                              struct record *record)
 {
     describe(execution, TASK_RUNNING, now, record);
-    record_set(record, TASK_EXPIRES, record->at + patience_ms);
+    record_set(record, TASK_EXPIRES, record->at + timeout_ms);
 }
 
 bool execution_state_end(struct execution *execution, const struct record *report, int64_t now,

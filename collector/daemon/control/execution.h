@@ -1,4 +1,4 @@
-/* A wrapped task as the collector knows it, and the `task` records that it makes of one. */
+/* Checks the reports of one wrapped task, and makes its `task` records. */
 #ifndef GRIDLOG_COLLECTOR_DAEMON_CONTROL_EXECUTION_H
 #define GRIDLOG_COLLECTOR_DAEMON_CONTROL_EXECUTION_H
 
@@ -30,7 +30,7 @@ MUST_CHECK bool execution_check_age(struct execution *execution, const struct re
                                     int64_t now, int socket, struct error *error);
 
 /* These begin a record that borrows from execution and report, and still lacks user and epoch. */
-void execution_state_running(struct execution *execution, int64_t now, int64_t patience_ms,
+void execution_state_running(struct execution *execution, int64_t now, int64_t timeout_ms,
                              struct record *record);
 MUST_CHECK bool execution_state_end(struct execution *execution, const struct record *report,
                                     int64_t now, struct record *record, struct error *error);

@@ -25,7 +25,7 @@ struct listener {
     struct loop_watch watch;
     struct loop_timer retry;
     struct stat bound;
-    bool complained;
+    bool logged_fault;
 };
 
 static void make_folders(char *path)
@@ -94,17 +94,17 @@ static void resume(void *context)
     struct error error;
 
     if (listener->watch.fd < 0 && !start_listening(listener, &error)) {
-        if (!listener->complained && !listener->is_private)
+        if (!listener->logged_fault && !listener->is_private)
             log_say("cannot listen on %s: %s; no task is counted until that is mended, or "
                     "`control` in gridlog.conf names another socket",
                     listener->path, error.message);
-        listener->complained = !listener->is_private;
+        listener->logged_fault = !listener->is_private;
         loop_start_timer(listener->loop, &listener->retry, LISTEN_RETRY_MS);
         return;
     }
-    if (listener->complained)
+    if (listener->logged_fault)
         log_say("now listening on %s", listener->path);
-    listener->complained = false;
+    listener->logged_fault = false;
     if (!loop_add(listener->loop, &listener->watch, EPOLLIN))
         loop_start_timer(listener->loop, &listener->retry, ACCEPT_RETRY_MS);
 }

@@ -1,4 +1,4 @@
-/* The listening socket. While it cannot listen it says so once, and keeps trying. */
+/* Listens on a Unix socket. If it cannot, it logs that once and keeps trying. */
 #ifndef GRIDLOG_COLLECTOR_DAEMON_CONTROL_LISTENER_H
 #define GRIDLOG_COLLECTOR_DAEMON_CONTROL_LISTENER_H
 
@@ -8,7 +8,7 @@ struct listener;
 
 /*
  * `accepted` owns the descriptor that it is given. A private socket is closed to other users, and
- * says nothing of a failure, since its clients then use the public one.
+ * logs no failure, since its clients then use the public one.
  */
 struct listener *listener_open(struct loop *loop, const char *path, bool is_private,
                                void (*accepted)(void *context, int fd), void *context);

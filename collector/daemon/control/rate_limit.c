@@ -2,17 +2,17 @@
 
 #include <time.h>
 
-/* One such part of the connections is root's, and another is for users who have only a few. */
+/* A sixteenth of the connections is kept for root, and another for users who have only a few. */
 #define RESERVE_PARTS 16
 #define FEW_CONNECTIONS 4
 
 /*
- * A message is paid for by waiting, and a user may be this far in debt. That allows 5,000 at once
- * and 500 each second; of costly ones, as many as take a tenth of a core.
+ * A token bucket, in microseconds: a message costs ten times its CPU time, and at least 2 ms.
+ * That allows 5,000 at once and 500 each second, or as many as take a tenth of a core.
  */
-#define CREDIT_US INT64_C(10000000)
-#define LEAST_PRICE_US 2000
-#define PRICE_OF_CPU 10
+#define BUCKET_US INT64_C(10000000)
+#define LEAST_COST_US 2000
+#define COST_OF_CPU 10
 
 /* A user stops at twice what is left for the others, so the next one always finds room. */
 bool rate_limit_has_room(const struct user *user, size_t count, size_t most, struct error *error)
@@ -39,7 +39,7 @@ static int64_t read_us(clockid_t clock)
 
 bool rate_limit_has_time(const struct user *user)
 {
-    return user->paid_until_us - read_us(CLOCK_MONOTONIC) < CREDIT_US;
+    return user->bucket_full_us - read_us(CLOCK_MONOTONIC) < BUCKET_US;
 }
 
 int64_t rate_limit_begin(void)
@@ -49,7 +49,7 @@ int64_t rate_limit_begin(void)
 
 void rate_limit_charge(struct user *user, int64_t began)
 {
-    const int64_t price = number_max(PRICE_OF_CPU * (rate_limit_begin() - began), LEAST_PRICE_US);
+    const int64_t cost = number_max(COST_OF_CPU * (rate_limit_begin() - began), LEAST_COST_US);
 
-    user->paid_until_us = number_max(user->paid_until_us, read_us(CLOCK_MONOTONIC)) + price;
+    user->bucket_full_us = number_max(user->bucket_full_us, read_us(CLOCK_MONOTONIC)) + cost;
 }

@@ -1,4 +1,4 @@
-/* Each ordinary user's share of the control socket: of its connections, and of the loop's time. */
+/* Limits each ordinary user's connections to the control socket, and their rate of messages. */
 #ifndef GRIDLOG_COLLECTOR_DAEMON_CONTROL_RATE_LIMIT_H
 #define GRIDLOG_COLLECTOR_DAEMON_CONTROL_RATE_LIMIT_H
 

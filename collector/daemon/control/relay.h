@@ -1,6 +1,6 @@
 /*
- * Writes published samples and bursts of tasks to the collector's output as a stream of their own,
- * so that a flood of them waits for the output and never pushes the node's lines out of their ring.
+ * A second stream to the collector's output, for published samples and bursts of tasks.
+ * A flood of them waits for the output, and never pushes the node's lines out of their ring.
  */
 #ifndef GRIDLOG_COLLECTOR_DAEMON_CONTROL_RELAY_H
 #define GRIDLOG_COLLECTOR_DAEMON_CONTROL_RELAY_H
@@ -14,7 +14,7 @@ struct relay;
 struct relay *relay_open(struct loop *loop, const char *output, void (*has_room)(void *context),
                          void *context, struct error *error);
 
-/* On failure it says so, and keeps its output. */
+/* On failure it logs the cause, and keeps its output. */
 void relay_redirect(struct relay *relay, const char *output);
 
 /* Nothing is dropped as long as nothing is put while this is true. */
@@ -23,7 +23,7 @@ bool relay_is_full(const struct relay *relay);
 /* The line is written once the loop has its turn. */
 void relay_put(struct relay *relay, struct record *record);
 
-/* Gives the output a moment to take what waits, and says if it did not. */
+/* Gives the output a moment to take what waits, and logs it if it did not. */
 void relay_close(struct relay *relay);
 
 /* Once the loop has stopped: waits for the output to take every line. False if it has not. */

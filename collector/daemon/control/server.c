@@ -18,7 +18,7 @@
 #define FILES_FOR_THE_REST 256
 #define MESSAGES_PER_TURN 32
 #define CONNECTIONS_PER_TURN 4
-#define RATION_WAIT_MS 500
+#define RATE_LIMIT_WAIT_MS 500
 
 struct server {
     struct loop *loop;
@@ -31,16 +31,16 @@ struct server {
     size_t count;
     size_t most;
     bool is_stopping;
-    struct log_pause crowded;
-    struct log_pause rationed;
+    struct log_pause refusal_pause;
+    struct log_pause rate_limit_pause;
     struct loop_timer refill;
     bool awaits_refill;
 
     /*
-     * Ordinary users' connections are in an epoll set of their own, which the loop sees as one
+     * Ordinary users' connections are in a separate epoll set, which the loop sees as one
      * descriptor. However many of them are ready, the clock and root wait for only a few.
      */
-    struct loop_watch crowd;
+    struct loop_watch user_epoll;
 };
 
 static bool reply(int fd, const char *verb, const char *reason)
@@ -52,17 +52,17 @@ static bool reply(int fd, const char *verb, const char *reason)
     return packet_send(&packet, fd);
 }
 
-static bool is_in_crowd(const struct connection *connection)
+static bool is_in_user_epoll(const struct connection *connection)
 {
-    return !connection->user->is_trusted && connection->server->crowd.fd >= 0;
+    return !connection->user->is_trusted && connection->server->user_epoll.fd >= 0;
 }
 
 static void pause_reading(struct connection *connection)
 {
     if (connection->is_paused)
         return;
-    if (is_in_crowd(connection))
-        epoll_ctl(connection->server->crowd.fd, EPOLL_CTL_DEL, connection->watch.fd, NULL);
+    if (is_in_user_epoll(connection))
+        epoll_ctl(connection->server->user_epoll.fd, EPOLL_CTL_DEL, connection->watch.fd, NULL);
     else
         loop_remove(connection->server->loop, &connection->watch);
     connection->is_paused = true;
@@ -72,14 +72,14 @@ static bool start_reading(struct connection *connection)
 {
     struct epoll_event event = {.events = EPOLLIN, .data.ptr = connection};
 
-    if (!is_in_crowd(connection))
+    if (!is_in_user_epoll(connection))
         return loop_add(connection->server->loop, &connection->watch, EPOLLIN);
-    return epoll_ctl(connection->server->crowd.fd, EPOLL_CTL_ADD, connection->watch.fd, &event) ==
-           0;
+    return epoll_ctl(connection->server->user_epoll.fd, EPOLL_CTL_ADD, connection->watch.fd,
+                     &event) == 0;
 }
 
-/* The config trusts a publisher, and the output paces it. */
-static bool is_rationed(const struct connection *connection)
+/* A publisher is trusted by the config, and limited only by the speed of the output. */
+static bool is_rate_limited(const struct connection *connection)
 {
     return !connection->user->is_trusted && !connection->is_publisher &&
            !connection->server->is_stopping;
@@ -90,12 +90,13 @@ static bool must_wait(const struct connection *connection)
 {
     struct server *server = connection->server;
 
-    if (!is_rationed(connection) || rate_limit_has_time(connection->user))
+    if (!is_rate_limited(connection) || rate_limit_has_time(connection->user))
         return false;
-    log_say_rarely(&server->rationed, "uid %u sends too much to the control socket, and must wait",
+    log_say_rarely(&server->rate_limit_pause,
+                   "uid %u sends too much to the control socket, and must wait",
                    connection->user->uid);
     if (!server->awaits_refill)
-        loop_start_timer(server->loop, &server->refill, RATION_WAIT_MS);
+        loop_start_timer(server->loop, &server->refill, RATE_LIMIT_WAIT_MS);
     server->awaits_refill = true;
     return true;
 }
@@ -156,7 +157,7 @@ static void on_readable(void *context, uint32_t events)
 
         const int64_t began = rate_limit_begin();
         const bool goes_on = received && answer(connection, &packet);
-        if (is_rationed(connection))
+        if (is_rate_limited(connection))
             rate_limit_charge(connection->user, began);
         if (!goes_on) {
             end_connection(connection);
@@ -165,13 +166,13 @@ static void on_readable(void *context, uint32_t events)
     }
 }
 
-static void on_crowd(void *context, uint32_t events)
+static void on_user_epoll(void *context, uint32_t events)
 {
     const struct server *server = context;
     struct epoll_event ready;
 
-    for (int i = 0; i < CONNECTIONS_PER_TURN && epoll_wait(server->crowd.fd, &ready, 1, 0) == 1;
-         i++)
+    for (int i = 0;
+         i < CONNECTIONS_PER_TURN && epoll_wait(server->user_epoll.fd, &ready, 1, 0) == 1; i++)
         on_readable(ready.data.ptr, events);
 }
 
@@ -218,7 +219,7 @@ static struct user *admit(struct server *server, int fd, struct error *error)
         return NULL;
     }
 
-    struct user *user = users_hold(server->users, peer.uid);
+    struct user *user = users_acquire(server->users, peer.uid);
     if (rate_limit_has_room(user, server->count + 1, server->most, error))
         return user;
     users_release(user);
@@ -232,7 +233,7 @@ static void on_accepted(void *context, int fd)
     struct user *user = admit(server, fd, &error);
 
     if (user == NULL) {
-        log_say_rarely(&server->crowded, "refused a client of the control socket: %s",
+        log_say_rarely(&server->refusal_pause, "refused a client of the control socket: %s",
                        error.message);
         reply(fd, VERB_REFUSED, error.message);
         close(fd);
@@ -281,13 +282,13 @@ static void stop_listening(struct server *server)
 }
 
 /* Without the set, connections go into the loop itself. */
-static void open_crowd(struct server *server)
+static void open_user_epoll(struct server *server)
 {
-    server->crowd = (struct loop_watch){
-        .fd = epoll_create1(EPOLL_CLOEXEC), .ready = on_crowd, .context = server};
-    if (server->crowd.fd >= 0 && !loop_add(server->loop, &server->crowd, EPOLLIN)) {
-        close(server->crowd.fd);
-        server->crowd.fd = -1;
+    server->user_epoll = (struct loop_watch){
+        .fd = epoll_create1(EPOLL_CLOEXEC), .ready = on_user_epoll, .context = server};
+    if (server->user_epoll.fd >= 0 && !loop_add(server->loop, &server->user_epoll, EPOLLIN)) {
+        close(server->user_epoll.fd);
+        server->user_epoll.fd = -1;
     }
 }
 
@@ -301,7 +302,7 @@ struct server *server_open(struct loop *loop, const char *path,
     server->most = affordable_connections();
     server->refill = (struct loop_timer){.expired = on_refill, .context = server};
     server->users = users_open(loop, on_user_settled, server);
-    open_crowd(server);
+    open_user_epoll(server);
     listen_at(server, path);
     return server;
 }
@@ -340,9 +341,9 @@ void server_close(struct server *server)
         discard(each);
     }
     loop_cancel_timer(server->loop, &server->refill);
-    if (server->crowd.fd >= 0) {
-        loop_remove(server->loop, &server->crowd);
-        close(server->crowd.fd);
+    if (server->user_epoll.fd >= 0) {
+        loop_remove(server->loop, &server->user_epoll);
+        close(server->user_epoll.fd);
     }
     users_close(server->users);
     free(server);

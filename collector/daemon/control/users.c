@@ -10,7 +10,7 @@
 
 #define CACHED_USERS 256
 #define LOOKUPS_AT_ONCE 8
-#define PATIENCE_MS SECOND_MS
+#define NAME_WAIT_MS SECOND_MS
 #define NAME_LIFE_MS HOUR_MS
 #define FAILURE_LIFE_MS MINUTE_MS
 
@@ -36,7 +36,7 @@ static void settle(void *context)
 {
     struct user *user = context;
 
-    loop_cancel_timer(user->users->loop, &user->patience);
+    loop_cancel_timer(user->users->loop, &user->name_timer);
     user->is_settled = true;
     user->users->settled(user->users->context);
 }
@@ -73,7 +73,7 @@ static void discard(struct user *user)
 {
     if (user->lookup != NULL)
         name_lookup_cancel(user->lookup);
-    loop_cancel_timer(user->users->loop, &user->patience);
+    loop_cancel_timer(user->users->loop, &user->name_timer);
     free(user);
 }
 
@@ -100,19 +100,19 @@ static struct user *make_user(struct users *users, uid_t uid)
     user->uid = uid;
     user->is_trusted = uid == 0 || uid == geteuid();
     user->users = users;
-    user->patience = (struct loop_timer){.expired = settle, .context = user};
+    user->name_timer = (struct loop_timer){.expired = settle, .context = user};
     /* A step that ends waits for root's message, which must not wait for a look-up. */
     if (uid == 0) {
         snprintf(user->name, sizeof user->name, "root");
         user->stale_at_ms = INT64_MAX;
         user->is_settled = true;
     } else {
-        loop_start_timer(users->loop, &user->patience, PATIENCE_MS);
+        loop_start_timer(users->loop, &user->name_timer, NAME_WAIT_MS);
     }
     return user;
 }
 
-struct user *users_hold(struct users *users, uid_t uid)
+struct user *users_acquire(struct users *users, uid_t uid)
 {
     struct user *user = TAILQ_FIRST(&users->all);
 

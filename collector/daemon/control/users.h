@@ -16,7 +16,7 @@ struct user {
     bool is_settled;              /* the name has come, or is no longer worth waiting for */
     bool is_trusted;              /* root, or the collector's own user */
     size_t connections;
-    int64_t paid_until_us; /* by the steady clock: when their messages so far are paid for */
+    int64_t bucket_full_us; /* by the steady clock: when their rate limit's bucket is full */
     int64_t burst_since; /* the start of the last epoch in which a task of theirs was in a burst */
 
     /* The module's own. */
@@ -24,7 +24,7 @@ struct user {
     struct name_lookup *lookup;
     bool wants_lookup;
     int64_t stale_at_ms;
-    struct loop_timer patience;
+    struct loop_timer name_timer;
     TAILQ_ENTRY(user) link;
 };
 
@@ -32,10 +32,10 @@ struct user {
 struct users *users_open(struct loop *loop, void (*settled)(void *context), void *context);
 
 /* Counts one more connection. The user stays in place until that is released. */
-struct user *users_hold(struct users *users, uid_t uid);
+struct user *users_acquire(struct users *users, uid_t uid);
 void users_release(struct user *user);
 
-/* Whether a list of names and uids, parted by commas or blanks, has this user. */
+/* Whether a list of names and uids, separated by commas or blanks, has this user. */
 bool user_is_listed(const struct user *user, const char *list);
 
 void users_close(struct users *users);

@@ -1,10 +1,11 @@
-#include "collector/daemon/control/suspension.h"
+#include "collector/daemon/control/suspend_request.h"
 
 #include <errno.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "collector/jobs/job_table.h"
 #include "collector/perf/counting.h"
 #include "lib/base/text.h"
 
@@ -44,8 +45,8 @@ static bool is_allowed(const struct sample *sample, uid_t uid, const struct node
     return true;
 }
 
-bool suspension_grant(struct sample *sample, int socket, const struct message *message,
-                      struct error *error)
+bool suspend_request_grant(struct sample *sample, int socket, const struct message *message,
+                           struct error *error)
 {
     const bool is_for_job = strcmp(text_or_empty(message_get(message, "until")), "job") == 0;
     struct ucred peer;
@@ -56,8 +57,8 @@ bool suspension_grant(struct sample *sample, int socket, const struct message *m
     if (!number_parse(text_or_empty(message_get(message, "job")), 0, &named))
         named = ABSENT;
     /* The caller may be the first process of its job. */
-    if (sample->look_for_jobs != NULL)
-        sample->look_for_jobs(sample->roster);
+    if (sample->job_table != NULL)
+        job_table_refresh(sample->job_table);
 
     const struct node_job *job = find_job(sample, peer.uid, named);
     if (!is_allowed(sample, peer.uid, job, error))

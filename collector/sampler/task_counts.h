@@ -1,10 +1,10 @@
 /* The counts of finished tasks that make up the collector's own `tasks` sample. */
-#ifndef GRIDLOG_COLLECTOR_DAEMON_CONTROL_TASK_COUNTS_H
-#define GRIDLOG_COLLECTOR_DAEMON_CONTROL_TASK_COUNTS_H
+#ifndef GRIDLOG_COLLECTOR_SAMPLER_TASK_COUNTS_H
+#define GRIDLOG_COLLECTOR_SAMPLER_TASK_COUNTS_H
 
 #include "lib/record/record.h"
 
-struct tally_bytes {
+struct byte_total {
     wide_int sum;
     bool has_gap;
 };
@@ -18,15 +18,15 @@ struct task_counts {
     int64_t recent;
     wide_int duration_ms;
     int64_t longest_ms;
-    struct tally_bytes input;
-    struct tally_bytes output;
+    struct byte_total input;
+    struct byte_total output;
 };
 
 /* The bytes may be ABSENT, which makes their sum a gap. */
-void task_counts_add(struct task_counts *tally, bool failed, int64_t duration_ms,
+void task_counts_add(struct task_counts *counts, bool failed, int64_t duration_ms,
                      int64_t input_bytes, int64_t output_bytes);
 
 /* Begins a `tasks` record with the counts, and starts a new interval. */
-void task_counts_take(struct task_counts *tally, struct record *sample);
+void task_counts_take(struct task_counts *counts, struct record *sample);
 
 #endif
