@@ -41,8 +41,6 @@ include lib/output/Makemodule.am
 include lib/sacct/Makemodule.am
 if NODE
 include collector/Makemodule.am
-include collector/perf/Makemodule.am
-include collector/jobs/Makemodule.am
 include collector/task/Makemodule.am
 include rsyslog-module/ship/Makemodule.am
 endif

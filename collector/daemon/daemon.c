@@ -112,27 +112,12 @@ static void on_record(void *context, struct record *record)
     daemon_output_put(daemon->outlet, record);
 }
 
-static void on_task(void *context, const struct finished_task *task)
-{
-    const struct daemon *daemon = context;
-
-    control_count_task(daemon->control, task);
-}
-
 static void on_wish(void *context)
 {
     struct daemon *daemon = context;
 
     daemon->wants_sample = true;
     loop_start_timer(daemon->loop, &daemon->resume, 0);
-}
-
-static void on_notice(void *context, const struct notice *notice)
-{
-    const struct daemon *daemon = context;
-
-    sampler_take_notice(daemon->sampler, notice);
-    daemon_output_flush(daemon->outlet);
 }
 
 static void write_sample(struct daemon *daemon, struct sample *sample)
@@ -216,19 +201,16 @@ static bool watch_clock_and_signals(struct daemon *daemon, struct error *error)
 
 static bool collect(struct daemon *daemon, const struct config *config, struct error *error)
 {
-    const struct sampler_client client = {.put = on_record,
-                                          .done = on_sample,
-                                          .count_task = on_task,
-                                          .ask_for_sample = on_wish,
-                                          .context = daemon};
+    const struct sampler_client client = {
+        .put = on_record, .done = on_sample, .ask_for_sample = on_wish, .context = daemon};
 
     daemon->outlet = daemon_output_open(daemon->loop, config, error);
     if (daemon->outlet == NULL)
         return false;
-    daemon->control = control_open(daemon->loop, daemon->outlet, config, on_notice, daemon);
     daemon->sampler = sampler_open(daemon->loop, sources, daemon->options->root, client);
     sampler_configure(daemon->sampler, config);
-    control_lend_sample(daemon->control, sampler_sample(daemon->sampler));
+    daemon->control =
+        control_open(daemon->loop, daemon->outlet, config, sampler_sample(daemon->sampler));
 
     const struct moment start = read_clocks();
     daemon->schedule.read_boot_ms = start.boot_ms;

@@ -1,6 +1,7 @@
 #include "collector/daemon/daemon_output.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
@@ -47,18 +48,13 @@ static void learn_names(struct daemon_output *output)
         *(char *)mempcpy(output->host, output->kernel.nodename, length) = '\0';
 }
 
-static void copy_name(char *name, size_t most, const char *value)
-{
-    *(char *)mempcpy(name, value, strnlen(value, most)) = '\0';
-}
-
 static void take_names(struct daemon_output *output, const struct config *config)
 {
     output->host_is_configured = *config->host != '\0';
-    copy_name(output->cluster, RECORD_CLUSTER_MAX, config->cluster);
-    copy_name(output->host, RECORD_HOST_MAX,
-              output->host_is_configured ? config->host : "localhost");
-    copy_name(output->destination, sizeof output->destination - 1, config->output);
+    snprintf(output->cluster, sizeof output->cluster, "%s", config->cluster);
+    snprintf(output->host, sizeof output->host, "%s",
+             output->host_is_configured ? config->host : "localhost");
+    snprintf(output->destination, sizeof output->destination, "%s", config->output);
     learn_names(output);
 }
 

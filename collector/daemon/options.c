@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "collector/sampler/source_choice.h"
+#include "collector/sampler/source.h"
 
 static const struct option flags[] = {
     {"config", required_argument, NULL, 'c'},
@@ -120,6 +120,6 @@ static bool check_awake(const struct config *config, struct error *error)
 bool options_load_config(const struct options *options, struct config *config, struct error *error)
 {
     return config_load(config, options->config_path, "grid collector", error) &&
-           override(options, config, error) && source_choice_check(config, error) &&
+           override(options, config, error) && source_check_config(config, error) &&
            check_awake(config, error);
 }

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "collector/gpu/device_filter.h"
-#include "collector/sampler/listing.h"
+#include "collector/sampler/folder.h"
 #include "collector/sampler/scan.h"
 
 #define CGROUP_PATH "/sys/fs/cgroup"
@@ -107,7 +107,7 @@ static bool read_v1(const struct reader *reader, const struct node_job *job,
     struct visit visit = {0};
 
     snprintf(path, sizeof path, CGROUP_PATH "/devices/%s", job->cgroup);
-    if (!listing_open(&folder, reader, path))
+    if (!folder_open_rooted(&folder, reader, path))
         return folder_has_gone(errno) ||
                error_set(error, "cannot open %s%s: %s", reader->root, path, strerror(errno));
     if (has_started_step(&folder)) {

@@ -87,7 +87,7 @@ const char *cgroup_read(struct cgroup_tree *tree, struct cgroup *cgroup, enum cg
     return tree->text;
 }
 
-static int64_t read_number(struct cgroup_tree *tree, struct cgroup *cgroup, enum cgroup_file file)
+int64_t cgroup_read_number(struct cgroup_tree *tree, struct cgroup *cgroup, enum cgroup_file file)
 {
     const char *text = cgroup_read(tree, cgroup, file);
 
@@ -172,25 +172,20 @@ static void read_memory_v2(struct cgroup_tree *tree, struct cgroup *cgroup,
     memory->anon = bytes[ANON];
     memory->shared = bytes[SHMEM];
     memory->cache = amount_less(bytes[FILES], bytes[SHMEM]);
-    memory->swap = read_number(tree, cgroup, CGROUP_SWAP);
+    memory->swap = cgroup_read_number(tree, cgroup, CGROUP_SWAP);
 }
 
 void cgroup_read_memory(struct cgroup_tree *tree, struct cgroup *cgroup,
                         struct cgroup_memory *memory)
 {
-    const int64_t limit = read_number(tree, cgroup, CGROUP_LIMIT);
+    const int64_t limit = cgroup_read_number(tree, cgroup, CGROUP_LIMIT);
 
     memory->limit = limit < NO_LIMIT ? limit : ABSENT;
-    memory->charged = read_number(tree, cgroup, CGROUP_CHARGED);
+    memory->charged = cgroup_read_number(tree, cgroup, CGROUP_CHARGED);
     if (tree->layout.version == 1)
         read_memory_v1(tree, cgroup, memory);
     else
         read_memory_v2(tree, cgroup, memory);
-}
-
-int64_t cgroup_read_peak(struct cgroup_tree *tree, struct cgroup *cgroup)
-{
-    return read_number(tree, cgroup, CGROUP_PEAK);
 }
 
 /* some avg10=0.18 avg60=0.34 avg300=0.10 total=159886802 */

@@ -64,7 +64,7 @@ MUST_CHECK bool cgroup_read_cpu(struct cgroup_tree *tree, struct cgroup *cgroup,
 
 void cgroup_read_memory(struct cgroup_tree *tree, struct cgroup *cgroup,
                         struct cgroup_memory *memory);
-int64_t cgroup_read_peak(struct cgroup_tree *tree, struct cgroup *cgroup);
+int64_t cgroup_read_number(struct cgroup_tree *tree, struct cgroup *cgroup, enum cgroup_file file);
 void cgroup_read_stalls(struct cgroup_tree *tree, struct cgroup *cgroup, int64_t us[STALLS]);
 
 /* On v2 the count includes folders that have gone; on v1 only those that are there. */

@@ -4,8 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collector/jobs/lines.h"
-#include "collector/jobs/totals.h"
 #include "collector/sampler/folder.h"
 #include "collector/sampler/scan.h"
 
@@ -121,7 +119,7 @@ static void read_step(struct job *job, struct job_context *context, struct step 
         return;
     step->read_at = job->read_at;
     step->clock_step = job->read_at - job->read_steady_ms - step->clock_offset;
-    step->peak = number_max(step->peak, cgroup_read_peak(tree, &step->cgroup));
+    step->peak = number_max(step->peak, cgroup_read_number(tree, &step->cgroup, CGROUP_PEAK));
     if (members->first_pid != 0) {
         step->has_line = false;
         offer_command(&step->command, busiest->name,
@@ -226,7 +224,7 @@ static void read_memory(struct job *job, struct cgroup_tree *tree)
     cgroup_read_memory(tree, &job->cgroup, &job->memory);
     if (job->memory.charged == ABSENT && job->memory.limit == ABSENT)
         job->memory.limit = limit;
-    job->peak = number_max(job->peak, cgroup_read_peak(tree, &job->cgroup));
+    job->peak = number_max(job->peak, cgroup_read_number(tree, &job->cgroup, CGROUP_PEAK));
 }
 
 /* On v1 the extern step's cgroup goes before its notice, so an empty one counts as ended. */

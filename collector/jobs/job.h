@@ -100,4 +100,22 @@ void job_end_steps(struct job *job, struct sample *sample);
 
 void job_free(struct job *job);
 
+/* In totals.c. This keeps what a step has used, before it is forgotten. */
+void totals_carry_step(struct job *job, const struct layout *layout, const struct step *step);
+
+/* These two follow a reading of the job and its steps. */
+void totals_advance(struct job *job, const struct layout *layout);
+void totals_advance_peak(struct job *job);
+
+/* In lines.c. This makes the last reading the start of the next line's interval. */
+void lines_mark(struct job *job);
+
+/* These two make the job's line due, and then call lines_mark. */
+void lines_fill_epoch(struct job *job, const struct sample *sample);
+void lines_fill_last(struct job *job, const struct sample *sample);
+
+/* Writes a step's line: with the notice of its end, or with NULL if it has vanished. */
+void lines_put_step(const struct job *job, const struct step *step, const struct notice *notice,
+                    struct sample *sample);
+
 #endif

@@ -7,7 +7,6 @@
 #include <sys/utsname.h>
 #include <time.h>
 
-#include "collector/jobs/lines.h"
 #include "collector/sampler/folder.h"
 #include "collector/sampler/sampler.h"
 #include "lib/base/text.h"

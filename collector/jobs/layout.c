@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
@@ -262,24 +261,13 @@ static bool open_top(struct layout *layout, struct folder *top)
                        layout_path(layout, path, layout->controller, layout->top, ""));
 }
 
-static bool open_root(struct layout *layout, const struct reader *reader)
-{
-    char path[PATH_MAX];
-
-    if (!layout->root.is_open) {
-        layout->root.fd = open(reader_path(reader, path, ROOT), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-        layout->root.is_open = layout->root.fd >= 0;
-    }
-    return layout->root.is_open;
-}
-
 bool layout_visit(struct layout *layout, const struct reader *reader, struct node_name name,
                   void (*visit)(void *context, const struct job_folder *folder), void *context,
                   struct error *error)
 {
     const struct visitor visitor = {visit, context};
     struct folder top;
-    bool is_open = open_root(layout, reader) && open_top(layout, &top);
+    bool is_open = reader_open(reader, &layout->root, ROOT, O_DIRECTORY) && open_top(layout, &top);
 
     if (!is_open && layout->root.is_open && folder_has_gone(errno)) {
         find(layout, name);

@@ -1,4 +1,5 @@
-#include "collector/jobs/lines.h"
+/* Turns a job's readings into `job` and `step` records. */
+#include "collector/jobs/job.h"
 
 #include <string.h>
 

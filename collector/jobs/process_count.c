@@ -17,12 +17,7 @@
 void process_count_begin(struct process_count *processes, const struct reader *reader,
                          const struct topology *topology)
 {
-    char path[PATH_MAX];
-
-    if (!processes->proc.is_open) {
-        processes->proc.fd = open(reader_path(reader, path, "/proc"), O_DIRECTORY | O_CLOEXEC);
-        processes->proc.is_open = processes->proc.fd >= 0;
-    }
+    reader_open(reader, &processes->proc, "/proc", O_DIRECTORY);
     processes->topology = topology;
     processes->pids.count = processes->threaded.count = 0;
     processes->totals = (struct process_totals){.oldest_ms = ABSENT};

@@ -1,4 +1,5 @@
-#include "collector/jobs/totals.h"
+/* A job's running totals, which never fall, even when a step ends or a counter restarts. */
+#include "collector/jobs/job.h"
 
 /* Whether the total is a sum over the steps, and not a counter of the job's cgroup. */
 static bool is_summed(const struct layout *layout, int kind)

@@ -10,7 +10,6 @@
 
 #include "collector/sampler/scan.h"
 #include "lib/base/ini.h"
-#include "lib/base/memory.h"
 
 #define DEFAULT_FOLDER SYSCONFDIR "/gridlog/events"
 #define SUFFIX ".conf"

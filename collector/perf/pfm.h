@@ -2,7 +2,7 @@
 #ifndef GRIDLOG_COLLECTOR_PERF_PFM_H
 #define GRIDLOG_COLLECTOR_PERF_PFM_H
 
-#include "collector/perf/event_code.h"
+#include "collector/perf/event_set.h"
 
 struct pfm_answer {
     struct encoding encoding;

@@ -45,19 +45,21 @@ static bool grow(struct reader *reader)
     return true;
 }
 
-static bool open_kept(const struct reader *reader, struct kept_file *file, const char *path)
+bool reader_open(const struct reader *reader, struct kept_file *file, const char *path, int flags)
 {
     char full[PATH_MAX];
 
-    file->fd = open(reader_path(reader, full, "%s", path), O_RDONLY | O_CLOEXEC);
-    file->is_open = file->fd >= 0;
+    if (!file->is_open) {
+        file->fd = open(reader_path(reader, full, "%s", path), O_RDONLY | O_CLOEXEC | flags);
+        file->is_open = file->fd >= 0;
+    }
     return file->is_open;
 }
 
 static const char *read_text(struct reader *reader, struct kept_file *file, const char *path,
                              bool is_one_piece, struct error *error)
 {
-    ssize_t got = file->is_open || open_kept(reader, file, path) ? 1 : -1;
+    ssize_t got = reader_open(reader, file, path, 0) ? 1 : -1;
     size_t used = 0;
 
     while (got > 0) {

@@ -21,6 +21,9 @@ struct kept_file {
     bool is_open;
 };
 
+/* Opens it for reading with these further flags, unless it is open. On failure errno says why. */
+bool reader_open(const struct reader *reader, struct kept_file *file, const char *path, int flags);
+
 /* The whole text, good until the reader's next reading. NULL on failure. */
 MUST_CHECK const char *reader_read(struct reader *reader, struct kept_file *file, const char *path,
                                    struct error *error);

@@ -105,6 +105,11 @@ enum source_mode source_mode_for(const struct config *config, const struct sourc
                : SOURCE_MODE_LOOP;
 }
 
+void source_close_file(void *state)
+{
+    kept_file_close(state);
+}
+
 void source_reset(const struct source *source, void *state)
 {
     source->close(state);

@@ -75,6 +75,9 @@ MUST_CHECK bool source_check_config(const struct config *config, struct error *e
 enum source_mode { SOURCE_MODE_DISABLED, SOURCE_MODE_LOOP, SOURCE_MODE_CHILD };
 enum source_mode source_mode_for(const struct config *config, const struct source *source);
 
+/* The `close` of a source whose state begins with a kept_file, and owns nothing else. */
+void source_close_file(void *state);
+
 /* Closes the state and zeroes it. */
 void source_reset(const struct source *source, void *state);
 

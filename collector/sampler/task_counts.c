@@ -1,19 +1,7 @@
 #include "collector/sampler/task_counts.h"
 
+#include "collector/sampler/counter.h"
 #include "lib/record/kinds/tasks.h"
-
-static void add_bytes(struct byte_total *total, int64_t bytes)
-{
-    if (bytes == ABSENT)
-        total->has_gap = true;
-    else
-        total->sum += bytes;
-}
-
-static int64_t total_bytes(const struct byte_total *total)
-{
-    return total->has_gap || total->sum > INT64_MAX ? ABSENT : (int64_t)total->sum;
-}
 
 void task_counts_add(struct task_counts *counts, bool failed, int64_t duration_ms,
                      int64_t input_bytes, int64_t output_bytes)
@@ -23,8 +11,8 @@ void task_counts_add(struct task_counts *counts, bool failed, int64_t duration_m
     counts->recent++;
     counts->duration_ms += duration_ms;
     counts->longest_ms = number_max(counts->longest_ms, duration_ms);
-    add_bytes(&counts->input, input_bytes);
-    add_bytes(&counts->output, output_bytes);
+    counts->input_bytes = amount_add(counts->input_bytes, input_bytes);
+    counts->output_bytes = amount_add(counts->output_bytes, output_bytes);
 }
 
 void task_counts_take(struct task_counts *counts, struct record *sample)
@@ -37,8 +25,8 @@ void task_counts_take(struct task_counts *counts, struct record *sample)
     record_set(sample, TASKS_AVG_TASK_DURATION_MS,
                counts->recent > 0 ? number_divide(counts->duration_ms, counts->recent) : 0);
     record_set(sample, TASKS_MAX_TASK_DURATION_MS, counts->longest_ms);
-    record_set(sample, TASKS_INPUT_BYTES_FETCHED, total_bytes(&counts->input));
-    record_set(sample, TASKS_OUTPUT_BYTES_UPLOADED, total_bytes(&counts->output));
+    record_set(sample, TASKS_INPUT_BYTES_FETCHED, counts->input_bytes);
+    record_set(sample, TASKS_OUTPUT_BYTES_UPLOADED, counts->output_bytes);
     record_set(sample, TASKS_SECONDS_SINCE_HB, 0);
     *counts = (struct task_counts){.completed = counts->completed, .failed = counts->failed};
 }

@@ -4,11 +4,6 @@
 
 #include "lib/record/record.h"
 
-struct byte_total {
-    wide_int sum;
-    bool has_gap;
-};
-
 /* Zero it to begin. */
 struct task_counts {
     int64_t completed;
@@ -18,8 +13,8 @@ struct task_counts {
     int64_t recent;
     wide_int duration_ms;
     int64_t longest_ms;
-    struct byte_total input;
-    struct byte_total output;
+    int64_t input_bytes;
+    int64_t output_bytes;
 };
 
 /* The bytes may be ABSENT, which makes their sum a gap. */

@@ -237,7 +237,9 @@ static size_t write_request(struct worker *worker)
 {
     const struct sample *sample = worker->sample;
     const size_t jobs =
-        worker->source->needs_jobs && sample->jobs.count <= WIRE_JOBS_MAX ? sample->jobs.count : 0;
+        (worker->source->needs & SOURCE_JOBS) != 0 && sample->jobs.count <= WIRE_JOBS_MAX
+            ? sample->jobs.count
+            : 0;
     const size_t size = sizeof *worker->request + jobs * sizeof(struct wire_job);
 
     if (size > worker->request_size) {

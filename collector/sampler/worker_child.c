@@ -74,8 +74,8 @@ static size_t await_request(const struct source *source, void *state, bool is_op
 {
     struct pollfd channel = {.fd = WORKER_CHILD_CHANNEL, .events = POLLIN};
 
-    while (is_open && source->tend != NULL && poll(&channel, 1, (int)source->tend_ms(state)) == 0)
-        source->tend(state, reader);
+    while (is_open && source->poll != NULL && poll(&channel, 1, (int)source->poll_ms(state)) == 0)
+        source->poll(state, reader);
 
     const ssize_t got = recv(WORKER_CHILD_CHANNEL, request, REQUEST_SIZE, 0);
     return got >= (ssize_t)sizeof *request ? (size_t)got : 0;
@@ -99,7 +99,8 @@ void worker_child_run(const struct source *source, struct reader *reader, struct
 {
     void *state = memory_zeroed(1, source->state_size);
     struct wire_request *request = memory_zeroed(1, REQUEST_SIZE);
-    struct node_job *jobs = memory_zeroed(source->needs_jobs ? WIRE_JOBS_MAX : 1, sizeof *jobs);
+    struct node_job *jobs =
+        memory_zeroed((source->needs & SOURCE_JOBS) != 0 ? WIRE_JOBS_MAX : 1, sizeof *jobs);
     struct log_pause pause = {0};
     bool is_open = false;
 

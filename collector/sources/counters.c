@@ -1,7 +1,6 @@
 /* Hardware counters and the kernel's software events. The work is done in collector/perf/. */
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "collector/perf/counting.h"
 #include "collector/perf/pmu.h"

@@ -66,13 +66,8 @@ static const char *find_missing(const struct reader *reader)
 static int64_t read_number(const struct port *port, const char *folder, const char *file,
                            const char *suffix)
 {
-    char text[64];
-    const char *cursor = text;
-
-    if (reader_peek(port->reader, text, sizeof text, "%s/%s/%s%s", port->path, folder, file,
-                    suffix))
-        errno = 0;
-    return scan_number(&cursor);
+    errno = 0;
+    return reader_peek_number(port->reader, "%s/%s/%s%s", port->path, folder, file, suffix);
 }
 
 static int64_t read_counter(const struct port *port, const char *file, int64_t stops_at)

@@ -4,7 +4,7 @@
 #define PATH "/proc/loadavg"
 
 struct load {
-    struct kept_file file;
+    struct kept_file file; /* first, for source_close_file */
     int64_t hundredths[3];
     int64_t running;
     int64_t threads;
@@ -59,17 +59,10 @@ static void show_load(const void *state)
     source_show(load->threads, "load.threads");
 }
 
-static void close_load(void *state)
-{
-    struct load *load = state;
-
-    kept_file_close(&load->file);
-}
-
 const struct source source_load = {
     .name = "load",
     .state_size = sizeof(struct load),
     .read = read_load,
     .show = show_load,
-    .close = close_load,
+    .close = source_close_file,
 };

@@ -6,7 +6,7 @@
 enum { TOTAL, FREE, AVAILABLE, BUFFERS, CACHED, SHARED, RECLAIMABLE, SWAP_TOTAL, SWAP_FREE, KEYS };
 
 struct memory {
-    struct kept_file file;
+    struct kept_file file; /* first, for source_close_file */
     int64_t bytes[KEYS];
 };
 
@@ -66,17 +66,10 @@ static void show_memory(const void *state)
         source_show(memory->bytes[i], "memory.%s_bytes", names[i]);
 }
 
-static void close_memory(void *state)
-{
-    struct memory *memory = state;
-
-    kept_file_close(&memory->file);
-}
-
 const struct source source_memory = {
     .name = "memory",
     .state_size = sizeof(struct memory),
     .read = read_memory,
     .show = show_memory,
-    .close = close_memory,
+    .close = source_close_file,
 };

@@ -1,5 +1,4 @@
 /* The NFS client's use of each export, from mountstats. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "collector/sources/filesystems.h"

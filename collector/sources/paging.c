@@ -7,25 +7,17 @@
 
 enum { SWAP_IN, SWAP_OUT, FAULTS, MAJOR_FAULTS, OOM_KILLS, KEYS };
 
+static const char *const keys[KEYS] = {"pswpin ", "pswpout ", "pgfault ", "pgmajfault ",
+                                       "oom_kill "};
 static const int fields[KEYS] = {
     NODE_SWAP_IN_BYTES, NODE_SWAP_OUT_BYTES, NODE_PAGE_FAULTS, NODE_MAJOR_FAULTS, NODE_OOM_KILLS,
 };
 
 struct paging {
-    struct kept_file file;
+    struct kept_file file; /* first, for source_close_file */
     bool needs_all; /* a key is not on the first page; the kernel sums every CPU anew for each */
     struct counter counters[KEYS];
 };
-
-static void parse(int64_t totals[KEYS], const char *text)
-{
-    static const char *const keys[KEYS] = {"pswpin ", "pswpout ", "pgfault ", "pgmajfault ",
-                                           "oom_kill "};
-
-    scan_keyed(text, 0, keys, totals, KEYS);
-    totals[SWAP_IN] = amount_times(totals[SWAP_IN], getpagesize());
-    totals[SWAP_OUT] = amount_times(totals[SWAP_OUT], getpagesize());
-}
 
 static bool read_totals(struct paging *paging, struct reader *reader, int64_t totals[KEYS],
                         struct error *error)
@@ -33,9 +25,12 @@ static bool read_totals(struct paging *paging, struct reader *reader, int64_t to
     const char *text =
         (paging->needs_all ? reader_read : reader_read_piece)(reader, &paging->file, PATH, error);
 
-    if (text != NULL)
-        parse(totals, text);
-    return text != NULL;
+    if (text == NULL)
+        return false;
+    scan_keyed(text, 0, keys, totals, KEYS);
+    totals[SWAP_IN] = amount_times(totals[SWAP_IN], getpagesize());
+    totals[SWAP_OUT] = amount_times(totals[SWAP_OUT], getpagesize());
+    return true;
 }
 
 static bool read_paging(void *state, struct reader *reader, struct sample *sample,
@@ -67,18 +62,11 @@ static void show_paging(const void *state)
                     kind_node.fields[fields[i]].name);
 }
 
-static void close_paging(void *state)
-{
-    struct paging *paging = state;
-
-    kept_file_close(&paging->file);
-}
-
 const struct source source_paging = {
     .name = "paging",
     .provides = SOURCE_OOM_KILLS,
     .state_size = sizeof(struct paging),
     .read = read_paging,
     .show = show_paging,
-    .close = close_paging,
+    .close = source_close_file,
 };

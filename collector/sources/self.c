@@ -7,7 +7,7 @@
 #define PATH "/proc/self/statm"
 
 struct self {
-    struct kept_file file;
+    struct kept_file file; /* first, for source_close_file */
     struct counter cpu_us;
     int64_t resident_bytes;
 };
@@ -41,18 +41,11 @@ static void show_self(const void *state)
     source_show(self->resident_bytes, "self.rss_bytes");
 }
 
-static void close_self(void *state)
-{
-    struct self *self = state;
-
-    kept_file_close(&self->file);
-}
-
 const struct source source_self = {
     .name = "self",
     .place = SOURCE_IN_LOOP,
     .state_size = sizeof(struct self),
     .read = read_self,
     .show = show_self,
-    .close = close_self,
+    .close = source_close_file,
 };

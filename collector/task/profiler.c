@@ -237,6 +237,8 @@ static const struct source **list_sources(void)
 {
     static const struct source source_ranks = {.name = "ranks",
                                                .place = SOURCE_IN_LOOP,
+                                               .provides = SOURCE_JOBS,
+                                               .needs = SOURCE_TOPOLOGY,
                                                .state_size = 1,
                                                .read = read_ranks,
                                                .close = close_ranks};

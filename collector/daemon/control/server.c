@@ -257,8 +257,6 @@ static size_t affordable_connections(void)
     struct rlimit files = {0};
 
     getrlimit(RLIMIT_NOFILE, &files);
-    if (setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max}) == 0)
-        files.rlim_cur = files.rlim_max;
     if (files.rlim_cur >= CONNECTIONS_MAX + FILES_FOR_THE_REST)
         return CONNECTIONS_MAX;
 

@@ -36,7 +36,7 @@ struct server_handlers {
     void (*ended)(void *context, struct connection *connection);
 };
 
-/* Raises the process's limit on open files. It borrows loop and handlers. */
+/* It borrows loop and handlers. The limit on open files decides how many clients it takes. */
 struct server *server_open(struct loop *loop, const char *path,
                            const struct server_handlers *handlers, void *context);
 
