@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "collector/sampler/source_choice.h"
+#include "collector/sampler/source.h"
 #include "lib/base/memory.h"
 #include "lib/base/options.h"
 
@@ -81,6 +81,6 @@ bool daemon_options_load_config(const struct daemon_options *options, struct con
                                 struct error *error)
 {
     return config_load(config, options->config_path, "grid collector", error) &&
-           override(options, config, error) && source_choice_check(config, error) &&
+           override(options, config, error) && source_check_config(config, error) &&
            check_awake(config, error);
 }

@@ -6,7 +6,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "collector/sampler/counter.h"
 #include "collector/sampler/folder.h"
 #include "collector/sampler/scan.h"
 #include "lib/base/log.h"
@@ -48,15 +47,15 @@ static const char *path_of(const struct cgroup_tree *tree, const struct cgroup *
                        name_of(tree, file));
 }
 
-static void say_unreadable(struct cgroup_tree *tree, const struct cgroup *cgroup,
+static void log_unreadable(struct cgroup_tree *tree, const struct cgroup *cgroup,
                            enum cgroup_file file, const char *cause)
 {
     char path[PATH_MAX];
 
-    if (!tree->said_unreadable)
+    if (!tree->logged_unreadable)
         log_say("jobs will lack figures: cannot read /sys/fs/cgroup/%s: %s",
                 path_of(tree, cgroup, file, path), cause);
-    tree->said_unreadable = true;
+    tree->logged_unreadable = true;
 }
 
 const char *cgroup_read(struct cgroup_tree *tree, struct cgroup *cgroup, enum cgroup_file file)
@@ -79,7 +78,7 @@ const char *cgroup_read(struct cgroup_tree *tree, struct cgroup *cgroup, enum cg
         got = kept->is_open ? read(kept->fd, tree->text, TEXT_SIZE - 1) : -1;
     }
     if (got < 0 && !folder_has_gone(errno) && errno != EOPNOTSUPP)
-        say_unreadable(tree, cgroup, file, strerror(errno));
+        log_unreadable(tree, cgroup, file, strerror(errno));
     if (got < 0 || kept->fd >= tree->keep_below)
         kept_file_close(kept);
     if (got < 0)
@@ -88,7 +87,7 @@ const char *cgroup_read(struct cgroup_tree *tree, struct cgroup *cgroup, enum cg
     return tree->text;
 }
 
-static int64_t read_number(struct cgroup_tree *tree, struct cgroup *cgroup, enum cgroup_file file)
+int64_t cgroup_read_number(struct cgroup_tree *tree, struct cgroup *cgroup, enum cgroup_file file)
 {
     const char *text = cgroup_read(tree, cgroup, file);
 
@@ -135,7 +134,7 @@ bool cgroup_read_cpu(struct cgroup_tree *tree, struct cgroup *cgroup, struct cpu
         split = (struct cpu_split){us[0], us[1]};
     }
     if (cpu_split_sum(split) == ABSENT) {
-        say_unreadable(tree, cgroup, CGROUP_CPU, "it holds no CPU time");
+        log_unreadable(tree, cgroup, CGROUP_CPU, "it holds no CPU time");
         return false;
     }
     *cpu = split;
@@ -173,25 +172,20 @@ static void read_memory_v2(struct cgroup_tree *tree, struct cgroup *cgroup,
     memory->anon = bytes[ANON];
     memory->shared = bytes[SHMEM];
     memory->cache = amount_less(bytes[FILES], bytes[SHMEM]);
-    memory->swap = read_number(tree, cgroup, CGROUP_SWAP);
+    memory->swap = cgroup_read_number(tree, cgroup, CGROUP_SWAP);
 }
 
 void cgroup_read_memory(struct cgroup_tree *tree, struct cgroup *cgroup,
                         struct cgroup_memory *memory)
 {
-    const int64_t limit = read_number(tree, cgroup, CGROUP_LIMIT);
+    const int64_t limit = cgroup_read_number(tree, cgroup, CGROUP_LIMIT);
 
     memory->limit = limit < NO_LIMIT ? limit : ABSENT;
-    memory->charged = read_number(tree, cgroup, CGROUP_CHARGED);
+    memory->charged = cgroup_read_number(tree, cgroup, CGROUP_CHARGED);
     if (tree->layout.version == 1)
         read_memory_v1(tree, cgroup, memory);
     else
         read_memory_v2(tree, cgroup, memory);
-}
-
-int64_t cgroup_read_peak(struct cgroup_tree *tree, struct cgroup *cgroup)
-{
-    return read_number(tree, cgroup, CGROUP_PEAK);
 }
 
 /* some avg10=0.18 avg60=0.34 avg300=0.10 total=159886802 */

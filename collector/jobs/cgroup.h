@@ -29,7 +29,7 @@ enum { STALL_CPU, STALL_MEMORY, STALL_IO, STALLS };
 struct cgroup_tree {
     struct layout layout;
     int keep_below; /* files stay open while their descriptors are under this */
-    bool said_unreadable;
+    bool logged_unreadable;
     char *text; /* never cleared, so that only the pages in use are resident */
 };
 
@@ -58,13 +58,13 @@ struct cgroup_memory {
     int64_t limit;
 };
 
-/* False if it cannot be read, which is said once unless the cgroup has gone. */
+/* False if it cannot be read, which is logged once unless the cgroup has gone. */
 MUST_CHECK bool cgroup_read_cpu(struct cgroup_tree *tree, struct cgroup *cgroup,
                                 struct cpu_split *cpu);
 
 void cgroup_read_memory(struct cgroup_tree *tree, struct cgroup *cgroup,
                         struct cgroup_memory *memory);
-int64_t cgroup_read_peak(struct cgroup_tree *tree, struct cgroup *cgroup);
+int64_t cgroup_read_number(struct cgroup_tree *tree, struct cgroup *cgroup, enum cgroup_file file);
 void cgroup_read_stalls(struct cgroup_tree *tree, struct cgroup *cgroup, int64_t us[STALLS]);
 
 /* On v2 the count includes folders that have gone; on v1 only those that are there. */

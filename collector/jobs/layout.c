@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
@@ -17,7 +16,7 @@
 #define SLUID_DIGITS 13
 #define SLICE_MAX_DEPTH 3
 
-/* A folder that comes while another goes leaves the count of links as it was. */
+/* The link count misses a folder that is made while another is removed, so it expires. */
 #define WATCH_TRUST_MS (30 * SECOND_MS)
 
 /* Counters start again with their folder, so the one that counts CPU time comes first. */
@@ -145,7 +144,7 @@ static void search_slice(struct search *search, const char *slice, int depth)
     folder_close(&folder);
 }
 
-/* The only slurmd on a machine is its own, whatever the kernel calls the machine. */
+/* With no configured host, a machine's only slurmd is taken to be ours, whatever its name. */
 static bool is_ours(const struct search *search)
 {
     struct layout *layout = search->layout;
@@ -154,11 +153,11 @@ static bool is_ours(const struct search *search)
         return search->best != FIT_NONE;
     if (search->other_names == 1 && !search->name.is_configured)
         return true;
-    if (!layout->said_foreign)
+    if (!layout->logged_foreign)
         log_say("leaving out the jobs of Slurm's node %s, since this is host %s; if they belong "
                 "here, set `host` in gridlog.conf to Slurm's name",
                 layout->node, search->name.text);
-    layout->said_foreign = true;
+    layout->logged_foreign = true;
     return false;
 }
 
@@ -262,24 +261,13 @@ static bool open_top(struct layout *layout, struct folder *top)
                        layout_path(layout, path, layout->controller, layout->top, ""));
 }
 
-static bool open_root(struct layout *layout, const struct reader *reader)
-{
-    char path[PATH_MAX];
-
-    if (!layout->root.is_open) {
-        layout->root.fd = open(reader_path(reader, path, ROOT), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-        layout->root.is_open = layout->root.fd >= 0;
-    }
-    return layout->root.is_open;
-}
-
 bool layout_visit(struct layout *layout, const struct reader *reader, struct node_name name,
                   void (*visit)(void *context, const struct job_folder *folder), void *context,
                   struct error *error)
 {
     const struct visitor visitor = {visit, context};
     struct folder top;
-    bool is_open = open_root(layout, reader) && open_top(layout, &top);
+    bool is_open = reader_open(reader, &layout->root, ROOT, O_DIRECTORY) && open_top(layout, &top);
 
     if (!is_open && layout->root.is_open && folder_has_gone(errno)) {
         find(layout, name);

@@ -8,6 +8,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "collector/sampler/folder.h"
+#include "collector/sampler/scan.h"
 #include "lib/base/memory.h"
 
 #define FIRST_SIZE 16384
@@ -43,19 +45,21 @@ static bool grow(struct reader *reader)
     return true;
 }
 
-static bool open_kept(const struct reader *reader, struct kept_file *file, const char *path)
+bool reader_open(const struct reader *reader, struct kept_file *file, const char *path, int flags)
 {
     char full[PATH_MAX];
 
-    file->fd = open(reader_path(reader, full, "%s", path), O_RDONLY | O_CLOEXEC);
-    file->is_open = file->fd >= 0;
+    if (!file->is_open) {
+        file->fd = open(reader_path(reader, full, "%s", path), O_RDONLY | O_CLOEXEC | flags);
+        file->is_open = file->fd >= 0;
+    }
     return file->is_open;
 }
 
 static const char *read_text(struct reader *reader, struct kept_file *file, const char *path,
                              bool is_one_piece, struct error *error)
 {
-    ssize_t got = file->is_open || open_kept(reader, file, path) ? 1 : -1;
+    ssize_t got = reader_open(reader, file, path, 0) ? 1 : -1;
     size_t used = 0;
 
     while (got > 0) {
@@ -96,13 +100,20 @@ bool reader_peek(const struct reader *reader, char *text, size_t size, const cha
     va_start(arguments, format);
     join(reader, path, format, arguments);
     va_end(arguments);
+    return folder_read(AT_FDCWD, path, text, size);
+}
 
-    const int fd = open(path, O_RDONLY | O_CLOEXEC);
-    const ssize_t got = fd >= 0 ? read(fd, text, size - 1) : -1;
-    if (fd >= 0)
-        close(fd);
-    text[got > 0 ? got : 0] = '\0';
-    return got >= 0;
+int64_t reader_peek_number(const struct reader *reader, const char *format, ...)
+{
+    char path[PATH_MAX];
+    char text[32];
+    va_list arguments;
+
+    va_start(arguments, format);
+    join(reader, path, format, arguments);
+    va_end(arguments);
+    folder_read(AT_FDCWD, path, text, sizeof text);
+    return scan_number(&(const char *){text});
 }
 
 bool reader_exists(const struct reader *reader, const char *format, ...)

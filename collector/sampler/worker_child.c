@@ -60,8 +60,8 @@ static size_t await_request(const struct source *source, void *state, bool is_op
 {
     struct pollfd watched = {.fd = channel, .events = POLLIN};
 
-    while (is_open && source->tend != NULL && poll(&watched, 1, (int)source->tend_ms(state)) == 0)
-        source->tend(state, reader);
+    while (is_open && source->poll != NULL && poll(&watched, 1, (int)source->poll_ms(state)) == 0)
+        source->poll(state, reader);
 
     const ssize_t got = recv(channel, request, REQUEST_SIZE, 0);
     return got >= (ssize_t)sizeof *request ? (size_t)got : 0;
@@ -85,7 +85,8 @@ void worker_child_run(const struct source *source, struct reader *reader, struct
 {
     void *state = memory_zeroed(1, source->state_size);
     struct wire_request *request = memory_zeroed(1, REQUEST_SIZE);
-    struct node_job *jobs = memory_zeroed(source->needs_jobs ? WIRE_JOBS_MAX : 1, sizeof *jobs);
+    struct node_job *jobs =
+        memory_zeroed((source->needs & SOURCE_JOBS) != 0 ? WIRE_JOBS_MAX : 1, sizeof *jobs);
     struct log_pause pause = {0};
     bool is_open = false;
     char title[16];

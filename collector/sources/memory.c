@@ -6,7 +6,7 @@
 enum { TOTAL, FREE, AVAILABLE, BUFFERS, CACHED, SHARED, RECLAIMABLE, SWAP_TOTAL, SWAP_FREE, KEYS };
 
 struct memory {
-    struct kept_file file;
+    struct kept_file file; /* first, for source_close_file */
     int64_t bytes[KEYS];
 };
 
@@ -54,7 +54,7 @@ static bool read_memory(void *state, struct reader *reader, struct sample *sampl
     return true;
 }
 
-static void show_memory(const void *state, const struct sample *sample)
+static void show_memory(const void *state)
 {
     static const char *const names[KEYS] = {
         "total",  "free",        "available",  "buffers",   "cached",
@@ -62,16 +62,8 @@ static void show_memory(const void *state, const struct sample *sample)
     };
     const struct memory *memory = state;
 
-    (void)sample;
     for (int i = 0; i < KEYS; i++)
         source_show(memory->bytes[i], "memory.%s_bytes", names[i]);
-}
-
-static void close_memory(void *state)
-{
-    struct memory *memory = state;
-
-    kept_file_close(&memory->file);
 }
 
 const struct source source_memory = {
@@ -79,5 +71,5 @@ const struct source source_memory = {
     .state_size = sizeof(struct memory),
     .read = read_memory,
     .show = show_memory,
-    .close = close_memory,
+    .close = source_close_file,
 };

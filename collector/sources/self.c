@@ -7,7 +7,7 @@
 #define PATH "/proc/self/statm"
 
 struct self {
-    struct kept_file file;
+    struct kept_file file; /* first, for source_close_file */
     struct counter cpu_us;
     int64_t resident_bytes;
 };
@@ -33,20 +33,12 @@ static bool read_self(void *state, struct reader *reader, struct sample *sample,
     return true;
 }
 
-static void show_self(const void *state, const struct sample *sample)
+static void show_self(const void *state)
 {
     const struct self *self = state;
 
-    (void)sample;
     source_show(counter_total(&self->cpu_us), "self.cpu_us");
     source_show(self->resident_bytes, "self.rss_bytes");
-}
-
-static void close_self(void *state)
-{
-    struct self *self = state;
-
-    kept_file_close(&self->file);
 }
 
 const struct source source_self = {
@@ -55,5 +47,5 @@ const struct source source_self = {
     .state_size = sizeof(struct self),
     .read = read_self,
     .show = show_self,
-    .close = close_self,
+    .close = source_close_file,
 };
