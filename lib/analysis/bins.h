@@ -1,4 +1,4 @@
-/* Slices of a profile, shared out over equal lengths of time. */
+/* Resamples a profile's buckets, which vary in length, into bins of equal length. */
 #ifndef GRIDLOG_ANALYSIS_BINS_H
 #define GRIDLOG_ANALYSIS_BINS_H
 
@@ -16,12 +16,10 @@ struct bins {
     struct bin *items; /* the caller's */
 };
 
-void bins_clear(struct bins *bins);
-
 /* A slice_visitor, whose context is the bins. */
-void bins_add(void *bins, const struct slice *slice);
+void bins_add(void *bins, const struct slice *bucket);
 
 /* NAN where less than this much time was measured. */
-double bins_level(const struct bins *bins, size_t bin, enum trace trace, double least_ms);
+double bins_level(const struct bins *bins, size_t bin, enum trace series, double least_ms);
 
 #endif

@@ -1,35 +1,19 @@
 #include "lib/analysis/diagnosis.h"
 
-#include <ctype.h>
-
 #include "lib/analysis/rule.h"
 
+#define RULE_DECLARATION(name) extern const struct rule rule_##name;
 #define RULE_ADDRESS(name) &rule_##name,
 
+RULES(RULE_DECLARATION)
 const struct rule *const diagnosis_rules[RULE_COUNT] = {RULES(RULE_ADDRESS)};
 
-double diagnosis_weigh(const struct thresholds *limits, double core_hours, double gpu_hours)
+double diagnosis_weigh(const struct thresholds *thresholds, double core_hours, double gpu_hours)
 {
-    return core_hours + limits->gpu_cores * gpu_hours;
+    return core_hours + thresholds->gpu_cores * gpu_hours;
 }
 
-int diagnosis_find_rule(const char *name)
-{
-    for (int i = 0; i < RULE_COUNT; i++) {
-        const char *known = diagnosis_rules[i]->name;
-        const char *given = name;
-
-        while (*known != '\0' && *known == (*given == '-' ? '_' : tolower((unsigned char)*given))) {
-            known++;
-            given++;
-        }
-        if (*known == '\0' && *given == '\0')
-            return i;
-    }
-    return -1;
-}
-
-static void sum_waste(const struct job_stats *facts, const struct thresholds *limits,
+static void sum_waste(const struct job_stats *stats, const struct thresholds *thresholds,
                       struct diagnosis *diagnosis)
 {
     double added = 0;
@@ -37,13 +21,14 @@ static void sum_waste(const struct job_stats *facts, const struct thresholds *li
 
     for (int i = 0; i < RULE_COUNT; i++) {
         const struct verdict *verdict = &diagnosis->verdicts[i];
-        const double weight = diagnosis_weigh(limits, verdict->core_hours, verdict->gpu_hours);
+        const double weight = diagnosis_weigh(thresholds, verdict->core_hours, verdict->gpu_hours);
 
         if (verdict->status != VERDICT_FOUND)
             continue;
+        diagnosis->found |= UINT64_C(1) << i;
         diagnosis->is_judged = true;
         diagnosis->unused_memory_gib_hours += verdict->memory_gib_hours;
-        if (verdict->stake != STAKE_WASTED)
+        if (verdict->impact != IMPACT_WASTED)
             continue;
         if (diagnosis_rules[i]->adds_to_waste)
             added += verdict->core_hours;
@@ -56,28 +41,28 @@ static void sum_waste(const struct job_stats *facts, const struct thresholds *li
         }
     }
     diagnosis->wasted_core_hours =
-        fmin(diagnosis->wasted_core_hours + added, facts->cpus * facts->seconds / 3600);
+        fmin(diagnosis->wasted_core_hours + added, stats->cpus * stats->seconds / 3600);
 }
 
-void diagnose(const struct job_stats *facts, const struct thresholds *limits,
+void diagnose(const struct job_stats *stats, const struct thresholds *thresholds,
               struct diagnosis *diagnosis)
 {
-    uint64_t explained = 0;
+    uint64_t superseded = 0;
 
     *diagnosis = (struct diagnosis){.main_cause = -1};
     for (int i = 0; i < RULE_COUNT; i++) {
         const struct rule *rule = diagnosis_rules[i];
-        struct hearing hearing = {facts, limits, &diagnosis->verdicts[i]};
+        struct rule_context context = {stats, thresholds, &diagnosis->verdicts[i]};
 
-        if (rule->takes_any_run || rule_can_judge_run(&hearing))
-            rule->judge(&hearing);
-        if (hearing.verdict->status == VERDICT_FOUND)
-            explained |= rule->explains;
+        if (rule->takes_any_run || rule_can_judge_run(&context))
+            rule->judge(&context);
+        if (context.verdict->status == VERDICT_FOUND)
+            superseded |= rule->supersedes;
     }
     diagnosis->is_judged = diagnosis->verdicts[RULE_idle_cores].status != VERDICT_UNCHECKED;
     for (int i = 0; i < RULE_COUNT; i++) {
-        if (explained >> i & 1)
+        if (superseded >> i & 1)
             diagnosis->verdicts[i].status = VERDICT_CLEAR;
     }
-    sum_waste(facts, limits, diagnosis);
+    sum_waste(stats, thresholds, diagnosis);
 }

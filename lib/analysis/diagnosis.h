@@ -1,42 +1,37 @@
-/* Judging an attempt by every rule. See docs/findings.md. */
+/* Runs every rule on the stats of a job, and sums up its waste. See docs/findings.md. */
 #ifndef GRIDLOG_ANALYSIS_DIAGNOSIS_H
 #define GRIDLOG_ANALYSIS_DIAGNOSIS_H
 
 #include "lib/analysis/job_stats.h"
 #include "lib/config/thresholds.h"
-
-/* Each is defined in rules/NAME.c. */
-/* clang-format off */
-#define RULES(X) \
-    X(memory_limit) \
-    X(stalled) \
-    X(idle_nodes) \
-    X(one_core) \
-    X(serial_code) \
-    X(idle_cores) \
-    X(gpu_unused) \
-    X(gpu_underused) \
-    X(node_imbalance) \
-    X(socket_imbalance) \
-    X(oversubscribed) \
-    X(io_bound) \
-    X(low_clock) \
-    X(swapping) \
-    X(memory_growth) \
-    X(fabric_errors) \
-    X(fabric_unused) \
-    X(memory_excess) \
-    X(time_limit) \
-    X(bandwidth_bound) \
-    X(unvectorised)
-/* clang-format on */
+#include "rule_list.h" /* RULES, made from the list in Makemodule.am */
 
 #define RULE_CONSTANT(name) RULE_##name,
 enum { RULES(RULE_CONSTANT) RULE_COUNT };
 
 #define RULE_BIT(name) (UINT64_C(1) << RULE_##name)
 
-#define VERDICT_OPTIONS 4
+enum sbatch_name {
+    SBATCH_NODES,
+    SBATCH_NTASKS,
+    SBATCH_CPUS_PER_TASK,
+    SBATCH_GPUS,    /* on each node */
+    SBATCH_MEM,     /* in MiB */
+    SBATCH_TIME,    /* in minutes */
+    SBATCH_EXCLUDE, /* the verdict's host; the value is the number in its name */
+    SBATCH_NAME_COUNT,
+};
+
+struct sbatch_option {
+    enum sbatch_name name;
+    double value; /* where an array's tasks differ, the greatest is suggested */
+    const char *host;
+};
+
+struct sbatch_options {
+    struct sbatch_option items[SBATCH_NAME_COUNT];
+    size_t count;
+};
 
 enum verdict_status {
     VERDICT_CLEAR, /* also where the rule does not apply */
@@ -44,8 +39,8 @@ enum verdict_status {
     VERDICT_UNCHECKED,
 };
 
-/* What became of the hours at stake. */
-enum stake { STAKE_AFFECTED, STAKE_RESERVED, STAKE_WASTED };
+/* What a finding says of its core-hours and GPU-hours. */
+enum impact { IMPACT_AFFECTED, IMPACT_RESERVED, IMPACT_WASTED };
 
 struct verdict {
     enum verdict_status status;
@@ -53,39 +48,39 @@ struct verdict {
 
     char evidence[400];
     char advice[240];
-    const char *host; /* the node to look at, if one stands out; it is the facts' */
-    double value;     /* what was held against the threshold */
+    const char *host; /* the node to look at, if one stands out; borrowed from the stats */
+    double value;     /* what was compared with the threshold */
     double threshold;
+    struct sbatch_options options;
 
-    char options[VERDICT_OPTIONS][48]; /* of sbatch */
-    size_t option_count;
-
-    enum stake stake;
+    enum impact impact;
     double core_hours;
     double gpu_hours;
     double memory_gib_hours;
 };
 
-/* What a rule works with. */
-struct hearing {
-    const struct job_stats *facts;
-    const struct thresholds *limits;
+/* A rule's input, and the verdict that it fills in. */
+struct rule_context {
+    const struct job_stats *stats;
+    const struct thresholds *thresholds;
     struct verdict *verdict;
 };
 
 struct rule {
     const char *name;
     const char *title;
-    void (*judge)(struct hearing *hearing);
-    uint64_t explains;  /* the rules whose findings would only repeat this one */
-    bool takes_any_run; /* it calls rule_can_judge_run itself */
-    bool adds_to_waste; /* no other rule counts the hours that it does */
+    void (*judge)(struct rule_context *context);
+    uint64_t supersedes; /* the rules whose findings would only repeat this one */
+    bool takes_any_run;  /* it calls rule_can_judge_run itself */
+    bool adds_to_waste;  /* no other rule counts the hours that it does */
+    bool asks_for_more;  /* so its options are safe for every task of an array */
 };
 
 extern const struct rule *const diagnosis_rules[RULE_COUNT];
 
 struct diagnosis {
     struct verdict verdicts[RULE_COUNT];
+    uint64_t found; /* a bit for each rule */
 
     /* No hour is counted twice. */
     double wasted_core_hours;
@@ -95,13 +90,10 @@ struct diagnosis {
     bool is_judged; /* its use of the CPUs could be checked, or something was found */
 };
 
-void diagnose(const struct job_stats *facts, const struct thresholds *limits,
+void diagnose(const struct job_stats *stats, const struct thresholds *thresholds,
               struct diagnosis *diagnosis);
 
 /* Core-hours and GPU-hours on one scale, for ranking. */
-double diagnosis_weigh(const struct thresholds *limits, double core_hours, double gpu_hours);
-
-/* The rule's index, in any letter case and with `-` for `_`; else -1. */
-int diagnosis_find_rule(const char *name);
+double diagnosis_weigh(const struct thresholds *thresholds, double core_hours, double gpu_hours);
 
 #endif

@@ -12,7 +12,7 @@ static const int totals[][2] = {
     {JOB_TOTAL_OOM_KILLS, JOB_OOM_KILLS},
 };
 
-static struct profile_choice choose(const struct incarnation *incarnation)
+static struct profile_choice profile_of(const struct incarnation *incarnation)
 {
     return (struct profile_choice){incarnation_get(incarnation, JOB_JOB), incarnation->summary.host,
                                    incarnation_get(incarnation, JOB_INCARNATION)};
@@ -58,7 +58,7 @@ typedef void line_visitor(void *context, const struct record *line, int64_t age)
 static bool replay(struct store *store, const struct incarnation *incarnation, line_visitor *visit,
                    void *context)
 {
-    const struct profile_choice choice = choose(incarnation);
+    const struct profile_choice choice = profile_of(incarnation);
     kept_samples lines = {0};
     int64_t age = 0;
 
@@ -87,39 +87,39 @@ static void raise_to(struct record *values, int field, int64_t least)
         record_set(values, field, number_max(record_get(values, field), least));
 }
 
-struct survey {
+struct clock_search {
     struct incarnation found;
     int64_t closed;
 };
 
-static void survey_line(void *context, const struct record *line, int64_t age)
+static void note_clock_step(void *context, const struct record *line, int64_t age)
 {
-    struct survey *survey = context;
-    struct incarnation *found = &survey->found;
+    struct clock_search *search = context;
+    struct incarnation *found = &search->found;
 
     if (found->segments.items[found->segments.count - 1].zero != line->at - age)
         VECTOR_PUSH(&found->segments,
                     (struct clock_segment){line->at - line->span, line->at, line->at - age});
     found->segments.items[found->segments.count - 1].to = line->at;
     found->length = age;
-    survey->closed = record_get(line, JOB_CLOSED);
+    search->closed = record_get(line, JOB_CLOSED);
     for (size_t i = 0; i < COUNT_OF(totals); i++)
         raise_to(found->summary.values, totals[i][0], record_get(line, totals[i][0]));
 }
 
-static bool find_steps(struct store *store, struct incarnation *incarnation)
+static bool find_clock_steps(struct store *store, struct incarnation *incarnation)
 {
     const int64_t began = incarnation->began;
-    struct survey survey = {.found = *incarnation};
+    struct clock_search search = {.found = *incarnation};
 
-    VECTOR_PUSH(&survey.found.segments, (struct clock_segment){began, began, began});
+    VECTOR_PUSH(&search.found.segments, (struct clock_segment){began, began, began});
 
-    const bool is_whole = replay(store, incarnation, survey_line, &survey);
-    if (is_whole && survey.found.segments.count > 1) {
-        *incarnation = survey.found;
-        record_set(incarnation->summary.values, JOB_CLOSED, survey.closed);
+    const bool is_whole = replay(store, incarnation, note_clock_step, &search);
+    if (is_whole && search.found.segments.count > 1) {
+        *incarnation = search.found;
+        record_set(incarnation->summary.values, JOB_CLOSED, search.closed);
     } else {
-        free(survey.found.segments.items);
+        free(search.found.segments.items);
     }
     return is_whole;
 }
@@ -138,7 +138,7 @@ static void count_once(struct job_summary *summary, int64_t dated_ms)
     values->span = dated_ms;
 }
 
-static void give_up_dates(struct incarnation *incarnation)
+static void mark_unplaced(struct incarnation *incarnation)
 {
     struct record *values = incarnation->summary.values;
 
@@ -155,7 +155,7 @@ struct incarnation incarnation_open(struct store *store, const struct job_summar
     const int64_t began = record_get(values, JOB_BEGAN);
     struct incarnation incarnation = {*summary, summary->host, values->host, began,
                                       .length = number_max(values->at - began, 0)};
-    const struct profile_choice choice = choose(&incarnation);
+    const struct profile_choice choice = profile_of(&incarnation);
     const struct profile_extent extent = profiles_read_extent(store, &choice);
     const int64_t covered = values->span;
     const int64_t slack = CLOCK_JITTER_MS + number_min(covered, longest_ms) / 200;
@@ -172,7 +172,7 @@ struct incarnation incarnation_open(struct store *store, const struct job_summar
     incarnation.jumps_are_steps = is_wrong || incarnation.length > longest_ms + slack;
     if (!is_wrong && !(has_holes && (incarnation.jumps_are_steps || (sum > 0 && sum == total))))
         return incarnation;
-    if (find_steps(store, &incarnation) || !is_wrong)
+    if (find_clock_steps(store, &incarnation) || !is_wrong)
         return incarnation;
 
     const bool is_too_full = covered > longest_ms + OVERRUN_MS;
@@ -180,7 +180,7 @@ struct incarnation incarnation_open(struct store *store, const struct job_summar
         (is_too_full || (exceeds_total && record_get(values, JOB_CLOSED) != JOB_GOES_ON)))
         count_once(&incarnation.summary, extent.dated_ms);
     else
-        give_up_dates(&incarnation);
+        mark_unplaced(&incarnation);
     return incarnation;
 }
 
@@ -188,6 +188,19 @@ void incarnation_close(struct incarnation *incarnation)
 {
     free(incarnation->summary.values);
     free(incarnation->segments.items);
+}
+
+void incarnations_remove_nameless(incarnations *all)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < all->count; i++) {
+        if (all->items[i].name != NULL)
+            all->items[kept++] = all->items[i];
+        else
+            incarnation_close(&all->items[i]);
+    }
+    all->count = kept;
 }
 
 int64_t incarnation_place(const struct incarnation *incarnation, int64_t at)
@@ -219,7 +232,7 @@ int64_t incarnation_place(const struct incarnation *incarnation, int64_t at)
     return placed;
 }
 
-struct relay {
+struct shifter {
     int64_t shift;
     int64_t from;
     int64_t to;
@@ -227,25 +240,25 @@ struct relay {
     void *context;
 };
 
-static void relay_slice(void *context, const struct slice *slice)
+static void shift_bucket(void *context, const struct slice *bucket)
 {
-    const struct relay *relay = context;
-    struct slice shifted = *slice;
+    const struct shifter *shifter = context;
+    struct slice shifted = *bucket;
 
-    shifted.since += relay->shift;
-    shifted.until += relay->shift;
-    relay->visit(relay->context, &shifted);
+    shifted.since += shifter->shift;
+    shifted.until += shifter->shift;
+    shifter->visit(shifter->context, &shifted);
 }
 
-static void relay_line(void *context, const struct record *line, int64_t age)
+static void shift_line(void *context, const struct record *line, int64_t age)
 {
-    const struct relay *relay = context;
-    struct slice slice = profiles_slice(line);
+    const struct shifter *shifter = context;
+    struct slice bucket = profiles_slice(line);
 
-    slice.until = relay->shift + age;
-    slice.since = slice.until - line->span;
-    if (slice.until >= relay->from && slice.until < relay->to)
-        relay->visit(relay->context, &slice);
+    bucket.until = shifter->shift + age;
+    bucket.since = bucket.until - line->span;
+    if (bucket.until >= shifter->from && bucket.until < shifter->to)
+        shifter->visit(shifter->context, &bucket);
 }
 
 static bool end_visit(void *context, int64_t host, const struct record *sample)
@@ -260,7 +273,7 @@ bool incarnation_visit_samples(struct store *store, const struct incarnation *in
                                int64_t from, int64_t to, slice_visitor *visit, void *context)
 {
     const struct job_summary *summary = &incarnation->summary;
-    const struct profile_choice choice = choose(incarnation);
+    const struct profile_choice choice = profile_of(incarnation);
     const int64_t shift = incarnation->shift;
     /* Pruning takes the oldest first. */
     const struct sample_choice first = {.kind = &kind_job,
@@ -271,25 +284,25 @@ bool incarnation_visit_samples(struct store *store, const struct incarnation *in
     if (incarnation->is_unplaced)
         return true;
     if (incarnation->segments.count > 0)
-        return replay(store, incarnation, relay_line,
-                      &(struct relay){incarnation_start(incarnation), from, to, visit, context});
+        return replay(store, incarnation, shift_line,
+                      &(struct shifter){incarnation_start(incarnation), from, to, visit, context});
     if (samples_visit(store, &first, end_visit, NULL))
         return false;
     profiles_visit_samples(store, &choice, number_max(from - shift, summary->first_at),
-                           number_min(to - shift, summary->values->at + 1), relay_slice,
-                           &(struct relay){shift, .visit = visit, .context = context});
+                           number_min(to - shift, summary->values->at + 1), shift_bucket,
+                           &(struct shifter){shift, .visit = visit, .context = context});
     return true;
 }
 
 void incarnation_visit(struct store *store, const struct incarnation *incarnation,
                        slice_visitor *visit, void *context)
 {
-    const struct profile_choice choice = choose(incarnation);
+    const struct profile_choice choice = profile_of(incarnation);
 
-    /* A profile is sliced by the host's clock, so a step mixes its slices. */
+    /* A profile is bucketed by the host's clock, so a clock step mixes its buckets. */
     if (incarnation->is_unplaced || incarnation->segments.count > 0)
         (void)!incarnation_visit_samples(store, incarnation, 0, NEVER, visit, context);
     else
-        profiles_visit(store, &choice, relay_slice,
-                       &(struct relay){incarnation->shift, .visit = visit, .context = context});
+        profiles_visit(store, &choice, shift_bucket,
+                       &(struct shifter){incarnation->shift, .visit = visit, .context = context});
 }

@@ -1,6 +1,7 @@
 /*
- * One life of a job's cgroup on one host. Its length and the order of its lines do not depend on
- * the host's clock, which can step: they come from spans, running totals and sequence numbers.
+ * An incarnation: a job's cgroup on one host, from its creation to its removal.
+ * Its length and the order of its lines do not depend on the host's clock, which can step: they
+ * come from spans, running totals and sequence numbers.
  */
 #ifndef GRIDLOG_ANALYSIS_INCARNATION_H
 #define GRIDLOG_ANALYSIS_INCARNATION_H
@@ -41,6 +42,9 @@ struct incarnation incarnation_open(struct store *store, const struct job_summar
                                     int64_t longest_ms);
 void incarnation_close(struct incarnation *incarnation);
 
+/* Closes and removes those whose name the caller has set to NULL. */
+void incarnations_remove_nameless(incarnations *all);
+
 static inline int64_t incarnation_get(const struct incarnation *incarnation, int field)
 {
     return record_get(incarnation->summary.values, field);
@@ -64,7 +68,7 @@ int64_t incarnation_place(const struct incarnation *incarnation, int64_t at);
 void incarnation_visit(struct store *store, const struct incarnation *incarnation,
                        slice_visitor *visit, void *context);
 
-/* The same with a slice for each sample that ends in [from, to). False if they are pruned. */
+/* The same with a bucket for each sample that ends in [from, to). False if they are pruned. */
 MUST_CHECK bool incarnation_visit_samples(struct store *store,
                                           const struct incarnation *incarnation, int64_t from,
                                           int64_t to, slice_visitor *visit, void *context);

@@ -1,18 +1,19 @@
 /*
- * What is known of one attempt, for its report and for the rules. Numbers are in the units of their
- * names. NAN is what is not known, so every comparison with it is false.
+ * The allocation, per-node statistics and timeline of one attempt at a job.
+ * Numbers are in the units of their names. Unknown ones are NAN, so any comparison is false.
  */
 #ifndef GRIDLOG_ANALYSIS_JOB_STATS_H
 #define GRIDLOG_ANALYSIS_JOB_STATS_H
 
 #include <math.h>
 
-#include "lib/store/write/profiles.h"
+#include "lib/analysis/incarnation.h"
+#include "lib/config/thresholds.h"
 
-/* The run is cut into this many equal parts. */
+/* The timeline cuts the run into this many equal parts. */
 #define COURSE_PARTS 48
 
-/* A fact is a number of the job line, by its JOB_ constant, or one of these. */
+/* A stat is a numeric field of the job line, by its JOB_ constant, or one of these. */
 enum {
     FACT_CPUS_BUSY = JOB_FIELD_COUNT, /* CPU time per second */
     FACT_CORES_BUSY,                  /* the same, with a core's threads counting once */
@@ -22,7 +23,7 @@ enum {
 };
 
 struct node_facts {
-    char *name; /* NULL for the whole of a job that is not known by node */
+    char *name; /* NULL if this stands for the whole job, which has only totals */
     double cores;
     double cpus;
     bool is_vacant; /* its collector ran, and the job never had a process there */
@@ -69,7 +70,7 @@ struct job_stats {
     double course[TRACE_COUNT][COURSE_PARTS];
 };
 
-/* One fact over the nodes that have it. */
+/* One stat over the nodes that have it. */
 struct figure {
     size_t nodes;
     double total;
@@ -80,21 +81,56 @@ struct figure {
     const struct node_facts *greatest;
 };
 
-struct figure job_stats_figure(const struct job_stats *facts, int fact);
+struct figure job_stats_figure(const struct job_stats *stats, int stat);
 
-/* The sum of `fact` as a share of the sum of `whole`, over the nodes that have both. */
-double job_stats_percent(const struct job_stats *facts, int fact, int whole);
+/* The sum of `stat` as a share of the sum of `whole`, over the nodes that have both. */
+double job_stats_percent(const struct job_stats *stats, int stat, int whole);
 
-/* The sum of a fact over the nodes that have another as well. */
-double job_stats_total_beside(const struct job_stats *facts, int fact, int other);
+/* The sum of a stat over the nodes that have another as well. */
+double job_stats_total_beside(const struct job_stats *stats, int stat, int other);
 
 /* The busy share of the cores of the nodes that were measured. */
-double job_stats_cpu_pct(const struct job_stats *facts);
+double job_stats_cpu_pct(const struct job_stats *stats);
 
-int job_stats_how(const struct node_facts *node, int fact);
+/* The use of its GPUs if it has any, else of its cores; NAN if too little of that was measured. */
+double job_stats_efficiency_pct(const struct job_stats *stats, const struct thresholds *thresholds);
 
-#define FOR_EACH_NODE(node, facts) \
-    for (const struct node_facts *node = (facts)->nodes.items; \
-         node != NULL && node < (facts)->nodes.items + (facts)->nodes.count; node++)
+int job_stats_how(const struct node_facts *node, int stat);
+
+/* The share of the job's node time that lines cover, rounded down to a tenth. */
+double measured_coverage_pct(const struct job_stats *stats);
+
+/* User plus system time; ABSENT if either is. */
+static inline int64_t job_stats_cpu_us(int64_t user, int64_t system)
+{
+    return user != ABSENT && system != ABSENT ? number_divide((wide_int)user + system, 1) : ABSENT;
+}
+
+struct job_totals {
+    int64_t sums[JOB_FIELD_COUNT]; /* of the nodes' `exact` */
+    int64_t cpu_us;
+    const char *command;
+    double coverage_pct;
+    bool is_tail_missing;
+};
+
+/* Of one node, or of all if `only` is NULL. */
+struct job_totals job_stats_totals(const struct job_stats *stats, const struct node_facts *only);
+
+#define FOR_EACH_NODE(node, stats) \
+    for (const struct node_facts *node = (stats)->nodes.items; \
+         node != NULL && node < (stats)->nodes.items + (stats)->nodes.count; node++)
+
+/* Adds nodes and timeline, which borrow from `own`. `hosts` are those that the scheduler lists. */
+void node_stats_read(struct job_stats *stats, struct store *store, const incarnations *own,
+                     const grid_hosts *hosts);
+
+/* The totals of a job that no node measured. Those that are not known are ABSENT or NULL. */
+struct whole_job {
+    int64_t user_us, system_us, read_bytes, write_bytes, peak_bytes;
+    const char *command;
+};
+
+void node_stats_add_whole(struct job_stats *stats, enum origin origin, struct whole_job totals);
 
 #endif

@@ -1,19 +1,19 @@
 /*
  * A host's clock can be off by any amount. Its incarnations are taken as dated if they lie within
  * runs of their job id. Otherwise they are shifted, but only by a little, or where they then fill a
- * run from start to end. Any that are left are in no report, and put in doubt those that they fit.
+ * run from start to end. Any that are left are in no report, and mark the runs they fit as
+ * doubtful.
  */
 #include "lib/analysis/matching.h"
 
 #include <stdlib.h>
 
-#include "lib/analysis/aliases.h"
 #include "lib/store/read/acl.h"
 
 /* Up to this, a shift hardly changes the timeline and needs no more evidence than that it fits. */
 #define SMALL_SHIFT_MS MINUTE_MS
 
-/* A day in which no node saw a job id parts two uses of it. */
+/* A day in which no node saw a job id separates two uses of it. */
 #define REUSE_MS DAY_MS
 
 struct candidate {
@@ -57,7 +57,7 @@ static int64_t find_distance(const struct job_run *run, int64_t at)
     return number_max(number_max(run->since - at, at - run->until), 0);
 }
 
-/* The run that it sticks out of least, or NULL. A large shift goes only into an empty one. */
+/* The run that it exceeds least, or NULL. A large shift is allowed only into an empty run. */
 static struct candidate *find_nearest(const struct placing *placing,
                                       const struct incarnation *incarnation, int64_t shift)
 {
@@ -103,7 +103,7 @@ static struct fit try_shift(const struct placing *placing, size_t first, size_t 
     return fit;
 }
 
-/* So nearly that no other place in the run would give another timeline. */
+/* Whether they fill the run so nearly that no other shift would give a different timeline. */
 static bool fills(const struct placing *placing, size_t first, size_t end,
                   const struct job_run *run, int64_t shift)
 {
@@ -189,18 +189,18 @@ struct overrun {
     double cpu_after;
 };
 
-static void add_cpu(void *context, const struct slice *slice)
+static void add_cpu(void *context, const struct slice *bucket)
 {
     struct overrun *overrun = context;
-    const double cpu = slice->level[TRACE_CPU] * (double)slice->ms[TRACE_CPU];
+    const double cpu = bucket->level[TRACE_CPU] * (double)bucket->ms[TRACE_CPU];
 
     overrun->cpu += cpu;
-    overrun->cpu_after += slice->since >= overrun->until ? cpu : 0;
+    overrun->cpu_after += bucket->since >= overrun->until ? cpu : 0;
 }
 
 /*
- * One that begins in a run and outlasts it. A process that cannot be killed uses no CPU time. If it
- * works on, the scheduler's clock was set back, and the run was longer than it seems.
+ * Places an incarnation that begins in a run and outlasts it. If it is idle afterwards, a process
+ * could not be killed. If it is busy, the scheduler's clock was set back during the run.
  */
 static void place_overrun(struct placing *placing, size_t index)
 {
@@ -301,10 +301,8 @@ static void place_node(struct placing *placing)
 /* The runs that list the node. If none does, it may be known to Slurm by another name. */
 static void find_candidates(struct placing *placing, const job_runs *runs)
 {
-    bool is_listed = false;
+    const bool is_listed = runs_list_host(runs, placing->items->node);
 
-    for (size_t i = 0; i < runs->count; i++)
-        is_listed |= jobs_run_lists(&runs->items[i], placing->items->node);
     for (const struct job_run *run = runs->items; run < runs->items + runs->count; run++) {
         if (!is_listed || run->hosts.count == 0 || jobs_run_lists(run, placing->items->node))
             placing->candidates[placing->candidate_count++] = (struct candidate){run, ABSENT};
@@ -341,7 +339,7 @@ static struct match match_run(struct store *store, incarnations *all, const job_
     struct candidate **places = memory_zeroed(all->count, sizeof(struct candidate *));
     struct candidate *candidates = memory_zeroed(runs->count, sizeof *candidates);
     struct match match = {0};
-    bool has_strangers = false;
+    bool has_unlisted_hosts = false;
 
     for (size_t first = 0, end = 0; first < all->count; first = end) {
         while (end < all->count && all->items[end].node == all->items[first].node)
@@ -361,7 +359,7 @@ static struct match match_run(struct store *store, incarnations *all, const job_
                                            : each->summary.first_at + each->shift;
 
             match.is_doubtful |= is_stray && is_listed;
-            has_strangers |= is_stray && !is_listed;
+            has_unlisted_hosts |= is_stray && !is_listed;
             if (places[i] != NULL && places[i]->run == wanted && first_line <= now) {
                 match.is_doubtful |= each->is_unplaced;
                 VECTOR_PUSH(&match.own, *each);
@@ -369,8 +367,9 @@ static struct match match_run(struct store *store, incarnations *all, const job_
             }
         }
     }
-    has_strangers |= node_count > 0 && aliases_drop_surplus(&match.own, wanted, node_count);
-    match.is_doubtful |= has_strangers && has_room(&match, wanted, node_count);
+    has_unlisted_hosts |=
+        node_count > 0 && host_aliases_drop_surplus(&match.own, wanted, node_count);
+    match.is_doubtful |= has_unlisted_hosts && has_room(&match, wanted, node_count);
     free(candidates);
     free((void *)places);
     return match;
@@ -390,7 +389,7 @@ static incarnations open_all(struct store *store, job_summaries *summaries, cons
         VECTOR_PUSH(&all, incarnation_open(store, summary, runs->count > 0 ? longest : unlisted));
     }
     free(summaries->items);
-    aliases_join(&all, runs);
+    host_aliases_join(&all, runs);
     return all;
 }
 
@@ -425,7 +424,6 @@ struct match matching_read(struct store *store, int64_t cluster, const struct re
 static void keep_newest_use(incarnations *all, int64_t now)
 {
     int64_t since = ABSENT;
-    size_t kept = 0;
 
     for (size_t i = 0; i < all->count; i++) {
         if (all->items[i].summary.first_at <= now)
@@ -439,12 +437,10 @@ static void keep_newest_use(incarnations *all, int64_t now)
         }
     }
     for (size_t i = 0; i < all->count; i++) {
-        if (all->items[i].began >= since && all->items[i].summary.first_at <= now)
-            all->items[kept++] = all->items[i];
-        else
-            incarnation_close(&all->items[i]);
+        if (all->items[i].began < since || all->items[i].summary.first_at > now)
+            all->items[i].name = NULL;
     }
-    all->count = kept;
+    incarnations_remove_nameless(all);
 }
 
 static int compare_runs(const void *left, const void *right)
@@ -453,11 +449,11 @@ static int compare_runs(const void *left, const void *right)
                           ((const struct job_run *)right)->since);
 }
 
-/* All that the nodes saw; if no one node saw about that much, the median of the longest stays. */
+/* The span of all nodes' lines; if no one node ran about that long, the median of the longest. */
 static struct job_run guess_run(const incarnations *all)
 {
     struct job_run whole = {.since = NEVER, .uid = ABSENT};
-    job_runs stays = {0};
+    job_runs node_runs = {0};
     int64_t longest = 0;
     size_t kept = 0;
 
@@ -465,24 +461,24 @@ static struct job_run guess_run(const incarnations *all)
         const struct incarnation *each = &all->items[i];
 
         if (i == 0 || each[-1].node != each->node)
-            VECTOR_PUSH(&stays, (struct job_run){.since = each->began, .uid = ABSENT});
+            VECTOR_PUSH(&node_runs, (struct job_run){.since = each->began, .uid = ABSENT});
 
-        struct job_run *stay = &stays.items[stays.count - 1];
-        stay->until = number_max(stay->until, incarnation_end(each));
-        longest = number_max(longest, length_of(stay));
-        whole.since = number_min(whole.since, stay->since);
-        whole.until = number_max(whole.until, stay->until);
+        struct job_run *node_run = &node_runs.items[node_runs.count - 1];
+        node_run->until = number_max(node_run->until, incarnation_end(each));
+        longest = number_max(longest, length_of(node_run));
+        whole.since = number_min(whole.since, node_run->since);
+        whole.until = number_max(whole.until, node_run->until);
     }
-    for (size_t i = 0; i < stays.count; i++) {
-        if (length_of(&stays.items[i]) >= longest - OVERRUN_MS)
-            stays.items[kept++] = stays.items[i];
+    for (size_t i = 0; i < node_runs.count; i++) {
+        if (length_of(&node_runs.items[i]) >= longest - OVERRUN_MS)
+            node_runs.items[kept++] = node_runs.items[i];
     }
-    stays.count = kept;
-    VECTOR_SORT(&stays, compare_runs);
+    node_runs.count = kept;
+    VECTOR_SORT(&node_runs, compare_runs);
     if (kept > 0 && length_of(&whole) > longest + OVERRUN_MS)
-        whole = stays.items[kept / 2];
+        whole = node_runs.items[kept / 2];
     whole.known_until = whole.until;
-    free(stays.items);
+    free(node_runs.items);
     return whole;
 }
 

@@ -7,23 +7,23 @@
 #include "lib/base/memory.h"
 #include "lib/base/times.h"
 
-static struct quantity join(struct quantity words, const char *first, const char *second)
+static struct quantity join(struct quantity quantity, const char *first, const char *second)
 {
-    const size_t used = strlen(words.text);
+    const size_t used = strlen(quantity.text);
 
-    if (strcmp(words.text, "-") != 0)
-        snprintf(words.text + used, sizeof words.text - used, "%s%s", first, second);
-    return words;
+    if (strcmp(quantity.text, "-") != 0)
+        snprintf(quantity.text + used, sizeof quantity.text - used, "%s%s", first, second);
+    return quantity;
 }
 
 struct quantity quantity_number(double number)
 {
-    struct quantity words = {"-"};
+    struct quantity quantity = {"-"};
     char digits[32];
-    char *next = words.text;
+    char *next = quantity.text;
 
     if (!(number >= 0 && number < 1e24))
-        return words;
+        return quantity;
     snprintf(digits, sizeof digits, "%.*f", number >= 99.95 ? 0 : number >= 9.995 ? 1 : 2, number);
 
     const size_t whole = strcspn(digits, ".");
@@ -35,7 +35,7 @@ struct quantity quantity_number(double number)
     while (digits[whole] == '.' && next[-1] == '0')
         next--;
     next[next[-1] == '.' ? -1 : 0] = '\0';
-    return words;
+    return quantity;
 }
 
 struct quantity quantity_count(double number, const char *noun)
@@ -64,11 +64,11 @@ struct quantity quantity_bytes(double bytes)
 
 struct quantity quantity_seconds(double seconds)
 {
-    struct quantity words = {"-"};
+    struct quantity quantity = {"-"};
 
     if (seconds >= 0 && seconds < 1e15)
-        duration_describe(words.text, llround(seconds * 1000));
-    return words;
+        duration_describe(quantity.text, llround(seconds * 1000));
+    return quantity;
 }
 
 struct quantity quantity_scaled(double number, const char *unit)

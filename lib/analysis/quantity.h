@@ -1,4 +1,4 @@
-/* Quantities as they stand in a sentence. Each gives `-` for NAN. */
+/* Formats numbers with their units, for use in sentences. Each gives `-` for NAN. */
 #ifndef GRIDLOG_ANALYSIS_QUANTITY_H
 #define GRIDLOG_ANALYSIS_QUANTITY_H
 

@@ -5,177 +5,163 @@
 
 #include "lib/base/text.h"
 
-bool rule_cannot(struct hearing *hearing, const char *reason)
+bool rule_skip(struct rule_context *context, const char *reason)
 {
-    hearing->verdict->status = VERDICT_UNCHECKED;
-    hearing->verdict->reason = reason;
+    context->verdict->status = VERDICT_UNCHECKED;
+    context->verdict->reason = reason;
     return false;
 }
 
-bool rule_can_judge_run(struct hearing *hearing)
+bool rule_can_judge_run(struct rule_context *context)
 {
-    const double seconds = hearing->facts->seconds;
+    const double seconds = context->stats->seconds;
 
-    if (!(seconds > 0 && seconds >= hearing->limits->min_run))
-        return rule_cannot(hearing, "too short a run");
-    return !hearing->facts->has_unplaced_lines ||
-           rule_cannot(hearing, "a clock or host name was wrong");
+    if (!(seconds > 0 && seconds >= context->thresholds->min_run))
+        return rule_skip(context, "too short a run");
+    return !context->stats->has_unplaced_lines ||
+           rule_skip(context, "a clock or host name was wrong");
 }
 
-double rule_level(const struct hearing *hearing, const struct node_facts *node, int fact)
+double rule_level(const struct rule_context *context, const struct node_facts *node, int stat)
 {
-    const double needed = hearing->facts->seconds * hearing->limits->min_coverage / 100;
+    const double needed = context->stats->seconds * context->thresholds->min_coverage / 100;
 
-    return job_stats_how(node, fact) != JOB_SHARED && node->seconds[fact] >= needed
-               ? node->level[fact]
+    return job_stats_how(node, stat) != JOB_SHARED && node->seconds[stat] >= needed
+               ? node->level[stat]
                : NAN;
 }
 
-double rule_mean(const struct hearing *hearing, int fact)
+double rule_mean(const struct rule_context *context, int stat)
 {
     double sum = 0;
     double count = 0;
 
-    FOR_EACH_NODE (node, hearing->facts) {
-        if (!isnan(rule_level(hearing, node, fact))) {
-            sum += node->level[fact];
+    FOR_EACH_NODE (node, context->stats) {
+        if (!isnan(rule_level(context, node, stat))) {
+            sum += node->level[stat];
             count++;
         }
     }
     return count > 0 ? sum / count : NAN;
 }
 
-bool rule_can_use(struct hearing *hearing, int fact)
+bool rule_can_use(struct rule_context *context, int stat)
 {
-    const struct job_stats *facts = hearing->facts;
-    double nodes = facts->origin == KNOWN_FROM_NODES ? facts->node_count : 1;
+    const struct job_stats *stats = context->stats;
+    double nodes = stats->origin == KNOWN_FROM_NODES ? stats->node_count : 1;
     double trusted = 0;
 
-    FOR_EACH_NODE (node, facts) {
-        if (!isnan(rule_level(hearing, node, fact)))
-            trusted += fmin(node->seconds[fact] / facts->seconds, 1);
+    FOR_EACH_NODE (node, stats) {
+        if (!isnan(rule_level(context, node, stat)))
+            trusted += fmin(node->seconds[stat] / stats->seconds, 1);
         else if (node->is_vacant)
             nodes--;
     }
-    if (trusted > 0 && 100 * trusted >= hearing->limits->min_coverage * nodes)
+    if (trusted > 0 && 100 * trusted >= context->thresholds->min_coverage * nodes)
         return true;
 
-    const struct figure figure = job_stats_figure(facts, fact);
-    return rule_cannot(hearing, figure.nodes == 0          ? "not measured"
-                                : figure.how == JOB_SHARED ? "shared with other jobs"
-                                                           : "low coverage");
+    const struct figure figure = job_stats_figure(stats, stat);
+    return rule_skip(context, figure.nodes == 0          ? "not measured"
+                              : figure.how == JOB_SHARED ? "shared with other jobs"
+                                                         : "low coverage");
 }
 
-bool rule_can_follow(struct hearing *hearing, enum trace trace)
+struct worst rule_find_worst(const struct rule_context *context, node_score *score)
 {
-    double parts = 0;
+    struct worst worst = {NULL, -INFINITY};
 
-    for (int part = 0; part < COURSE_PARTS; part++)
-        parts += !isnan(hearing->facts->course[trace][part]);
-    return (parts > 0 && 100 * parts >= hearing->limits->min_coverage * COURSE_PARTS) ||
-           rule_cannot(hearing, parts > 0 ? "low coverage" : "not measured");
-}
-
-const struct node_facts *rule_find_worst(const struct hearing *hearing, node_score *score)
-{
-    const struct node_facts *worst = NULL;
-    double greatest = -INFINITY;
-
-    FOR_EACH_NODE (node, hearing->facts) {
-        if (score(hearing, node) > greatest) {
-            greatest = score(hearing, node);
-            worst = node;
-        }
+    FOR_EACH_NODE (node, context->stats) {
+        if (score(context, node) > worst.score)
+            worst = (struct worst){node, score(context, node)};
     }
     return worst;
 }
 
-bool rule_is_idle(const struct hearing *hearing, const struct node_facts *node)
+bool rule_is_idle(const struct rule_context *context, const struct node_facts *node)
 {
-    const double idle = hearing->limits->idle;
+    const double idle = context->thresholds->idle;
 
-    return 100 * rule_level(hearing, node, FACT_CORES_BUSY) < idle &&
+    return 100 * rule_level(context, node, FACT_CORES_BUSY) < idle &&
            !(node->level[JOB_GPU_BUSY_PCT] >= idle);
 }
 
-struct cpu_use rule_cpu_use(const struct hearing *hearing)
+struct cpu_use rule_cpu_use(const struct rule_context *context)
 {
-    const struct job_stats *facts = hearing->facts;
+    const struct job_stats *stats = context->stats;
     struct cpu_use use = {.peak = NAN};
     bool any_works = false;
     double measured = 0;
 
-    FOR_EACH_NODE (node, facts) {
+    FOR_EACH_NODE (node, stats) {
         any_works |=
-            !isnan(rule_level(hearing, node, FACT_CPU_PCT)) && !rule_is_idle(hearing, node);
+            !isnan(rule_level(context, node, FACT_CPU_PCT)) && !rule_is_idle(context, node);
         measured += !node->is_vacant;
     }
-    FOR_EACH_NODE (node, facts) {
+    FOR_EACH_NODE (node, stats) {
         const double busy = node->level[FACT_CORES_BUSY];
         const double waiting = node->level[JOB_THREADS_RUNNING] * node->cores / node->cpus;
 
-        if (isnan(rule_level(hearing, node, FACT_CPU_PCT)) ||
-            (any_works && rule_is_idle(hearing, node)))
+        if (isnan(rule_level(context, node, FACT_CPU_PCT)) ||
+            (any_works && rule_is_idle(context, node)))
             continue;
         use.nodes++;
         use.cores += node->cores;
         use.busy += busy;
         use.wanted += fmin(fmax(busy, waiting), node->cores);
-        use.job_part += node->cpus / facts->cpus;
+        use.job_share += node->cpus / stats->cpus;
     }
     for (int part = 0; part < COURSE_PARTS; part++)
-        use.peak = fmax(use.peak, facts->course[TRACE_CPU][part] * measured);
-    use.job_part = fmin(use.job_part, 1);
+        use.peak = fmax(use.peak, stats->course[TRACE_CPU][part] * measured);
+    use.job_share = fmin(use.job_share, 1);
     return use;
 }
 
-bool rule_feeds_gpus(const struct hearing *hearing)
+bool rule_feeds_gpus(const struct rule_context *context)
 {
-    const double busy = job_stats_figure(hearing->facts, JOB_GPU_BUSY_PCT).per_node;
+    const double busy = job_stats_figure(context->stats, JOB_GPU_BUSY_PCT).per_node;
 
-    return isnan(busy) ? hearing->facts->gpus > 0 : busy >= hearing->limits->idle;
+    return isnan(busy) ? context->stats->gpus > 0 : busy >= context->thresholds->idle;
 }
 
-void rule_find(struct hearing *hearing, double value, double threshold, const char *evidence, ...)
+void rule_report(struct rule_context *context, double value, double threshold, const char *evidence,
+                 ...)
 {
-    hearing->verdict->status = VERDICT_FOUND;
-    hearing->verdict->value = value;
-    hearing->verdict->threshold = threshold;
-    TEXT_FORMAT_INTO(hearing->verdict->evidence, evidence);
+    context->verdict->status = VERDICT_FOUND;
+    context->verdict->value = value;
+    context->verdict->threshold = threshold;
+    TEXT_FORMAT_INTO(context->verdict->evidence, evidence);
 }
 
-void rule_advise(struct hearing *hearing, const char *advice, ...)
+void rule_advise(struct rule_context *context, const char *advice, ...)
 {
-    TEXT_FORMAT_INTO(hearing->verdict->advice, advice);
+    TEXT_FORMAT_INTO(context->verdict->advice, advice);
 }
 
-const char *rule_blame(struct hearing *hearing, const struct node_facts *node)
+const char *rule_name_node(struct rule_context *context, const struct node_facts *node)
 {
-    hearing->verdict->host = node->name;
+    context->verdict->host = node->name;
     return node->name != NULL ? node->name : "its node";
 }
 
-void rule_stake(struct hearing *hearing, enum stake stake, double of_cores, double of_gpus)
+void rule_impact(struct rule_context *context, enum impact impact, double of_cores, double of_gpus)
 {
-    const struct job_stats *facts = hearing->facts;
+    const struct job_stats *stats = context->stats;
 
-    hearing->verdict->stake = stake;
-    hearing->verdict->core_hours = fmax(of_cores * facts->cpus * facts->seconds / 3600, 0);
-    hearing->verdict->gpu_hours = fmax(of_gpus * facts->gpus * facts->seconds / 3600, 0);
+    context->verdict->impact = impact;
+    context->verdict->core_hours = fmax(of_cores * stats->cpus * stats->seconds / 3600, 0);
+    context->verdict->gpu_hours = fmax(of_gpus * stats->gpus * stats->seconds / 3600, 0);
 }
 
-void rule_suggest(struct hearing *hearing, const char *option, ...)
+void rule_suggest(struct rule_context *context, enum sbatch_name name, double value)
 {
-    struct verdict *verdict = hearing->verdict;
+    struct sbatch_options *options = &context->verdict->options;
 
-    if (!hearing->facts->is_slurms || verdict->option_count == VERDICT_OPTIONS)
-        return;
-    TEXT_FORMAT_INTO(verdict->options[verdict->option_count], option);
-    verdict->option_count++;
+    if (context->stats->is_slurms && options->count < SBATCH_NAME_COUNT)
+        options->items[options->count++] =
+            (struct sbatch_option){name, value, context->verdict->host};
 }
 
-/* Unless the job was read as it ended, a peak between two samples shows only in the kernel's mark.
- */
+/* Without a final reading, only the kernel's high-water mark shows a peak between two samples. */
 double rule_memory_need(const struct node_facts *node)
 {
     const double cache = fmax(node->level[JOB_TOTAL_READ_BYTES], 0) +
@@ -188,26 +174,24 @@ double rule_memory_need(const struct node_facts *node)
                : seen;
 }
 
-void rule_suggest_memory(struct hearing *hearing, double bytes)
+void rule_suggest_memory(struct rule_context *context, double bytes)
 {
     const double least_headroom = 32 * MIB;
-    const double asked = fmax(bytes * hearing->limits->memory_headroom, bytes + least_headroom);
+    const double asked = fmax(bytes * context->thresholds->memory_headroom, bytes + least_headroom);
 
-    if (asked > 8 * GIB)
-        rule_suggest(hearing, "--mem=%.0fG", ceil(asked / GIB));
-    else
-        rule_suggest(hearing, "--mem=%.0fM", 10 * ceil(asked / MIB / 10));
+    rule_suggest(context, SBATCH_MEM,
+                 asked > 8 * GIB ? 1024 * ceil(asked / GIB) : 10 * ceil(asked / MIB / 10));
 }
 
-void rule_keep_memory(struct hearing *hearing, double kept)
+void rule_keep_memory(struct rule_context *context, double kept)
 {
-    const struct job_stats *facts = hearing->facts;
+    const struct job_stats *stats = context->stats;
     double need = NAN;
 
-    FOR_EACH_NODE (node, facts)
+    FOR_EACH_NODE (node, stats)
         need = fmax(need, rule_memory_need(node));
-    if (facts->origin != KNOWN_FROM_NODES)
-        need = facts->mem_bytes / facts->node_count / hearing->limits->memory_headroom;
-    if (need * hearing->limits->memory_headroom > kept * facts->mem_bytes / facts->node_count)
-        rule_suggest_memory(hearing, need);
+    if (stats->origin != KNOWN_FROM_NODES)
+        need = stats->mem_bytes / stats->node_count / context->thresholds->memory_headroom;
+    if (need * context->thresholds->memory_headroom > kept * stats->mem_bytes / stats->node_count)
+        rule_suggest_memory(context, need);
 }

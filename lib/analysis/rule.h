@@ -1,70 +1,75 @@
-/* What a rule calls. Its verdict is clear until one of these says otherwise. */
+/* The helpers that rules are written with. A verdict is clear until one of them changes it. */
 #ifndef GRIDLOG_ANALYSIS_RULE_H
 #define GRIDLOG_ANALYSIS_RULE_H
 
 #include "lib/analysis/diagnosis.h"
 #include "lib/analysis/quantity.h"
 
-#define RULE_DECLARATION(name) extern const struct rule rule_##name;
-RULES(RULE_DECLARATION)
+/* Ends rules/ID.c, which has a function `judge`. The arguments are members of struct rule. */
+#define DEFINE_RULE(id, ...) \
+    const struct rule rule_##id = {.name = #id, .judge = judge, __VA_ARGS__}
 
 #define MIB 1048576.0
 #define GIB (1024 * MIB)
 
 /* Each of these leaves the verdict unchecked, with the reason, where it gives false. */
-bool rule_cannot(struct hearing *hearing, const char *reason);
-bool rule_can_judge_run(struct hearing *hearing); /* long enough, and all lines placed */
-bool rule_can_use(struct hearing *hearing, int fact);
-bool rule_can_follow(struct hearing *hearing, enum trace trace);
+bool rule_skip(struct rule_context *context, const char *reason);
+bool rule_can_judge_run(struct rule_context *context); /* long enough, and all lines placed */
+bool rule_can_use(struct rule_context *context, int stat);
 
-/* The node's fact; NAN if it was shared with other jobs or measured for too little of the run. */
-double rule_level(const struct hearing *hearing, const struct node_facts *node, int fact);
+/* The node's stat; NAN if it was shared with other jobs or measured for too little of the run. */
+double rule_level(const struct rule_context *context, const struct node_facts *node, int stat);
 
 /* The mean of that over the nodes that have it. */
-double rule_mean(const struct hearing *hearing, int fact);
+double rule_mean(const struct rule_context *context, int stat);
 
-/* The node with the greatest score, which may be NAN for any of them; NULL if it is for all. */
-typedef double node_score(const struct hearing *hearing, const struct node_facts *node);
-const struct node_facts *rule_find_worst(const struct hearing *hearing, node_score *score);
+struct worst {
+    const struct node_facts *node;
+    double score;
+};
+
+/* The node with the greatest score. If every score is NAN, it is NULL and the score -INFINITY. */
+typedef double node_score(const struct rule_context *context, const struct node_facts *node);
+struct worst rule_find_worst(const struct rule_context *context, node_score *score);
 
 /* Whether the job left both the node's CPUs and its GPUs unused. */
-bool rule_is_idle(const struct hearing *hearing, const struct node_facts *node);
+bool rule_is_idle(const struct rule_context *context, const struct node_facts *node);
 
 /* The CPUs of the nodes that worked, or of all if none did. */
 struct cpu_use {
     double nodes;
     double cores;
-    double busy;     /* cores */
-    double wanted;   /* busy cores, or more where threads waited for a CPU */
-    double peak;     /* busy CPUs of the whole job, in the busiest part of the run */
-    double job_part; /* the share of the job's CPUs that these are, from 0 to 1 */
+    double busy;      /* cores */
+    double wanted;    /* busy cores, or more where threads waited for a CPU */
+    double peak;      /* busy CPUs of the whole job, in the busiest part of the run */
+    double job_share; /* the share of the job's CPUs that these are, from 0 to 1 */
 };
 
-struct cpu_use rule_cpu_use(const struct hearing *hearing);
+struct cpu_use rule_cpu_use(const struct rule_context *context);
 
 /* Whether its GPUs work, so that its cores may be waiting for them. */
-bool rule_feeds_gpus(const struct hearing *hearing);
+bool rule_feeds_gpus(const struct rule_context *context);
 
-void rule_find(struct hearing *hearing, double value, double threshold, const char *evidence, ...)
-    PRINTF_LIKE(4, 5);
-void rule_advise(struct hearing *hearing, const char *advice, ...) PRINTF_LIKE(2, 3);
+void rule_report(struct rule_context *context, double value, double threshold, const char *evidence,
+                 ...) PRINTF_LIKE(4, 5);
+void rule_advise(struct rule_context *context, const char *advice, ...) PRINTF_LIKE(2, 3);
 
-/* Names the node to look at. Returns its name, or words that can stand for it. */
-const char *rule_blame(struct hearing *hearing, const struct node_facts *node);
+/* Names the node to look at. Returns its name, or "its node" if that is not known. */
+const char *rule_name_node(struct rule_context *context, const struct node_facts *node);
 
 /* Shares of the core-hours and GPU-hours that the job was given, from 0 to 1. */
-void rule_stake(struct hearing *hearing, enum stake stake, double of_cores, double of_gpus);
+void rule_impact(struct rule_context *context, enum impact impact, double of_cores, double of_gpus);
 
-/* An option of sbatch. It is left out for what is not Slurm's. */
-void rule_suggest(struct hearing *hearing, const char *option, ...) PRINTF_LIKE(2, 3);
+/* Adds an option of sbatch to the verdict, unless the job is a wrapped task. */
+void rule_suggest(struct rule_context *context, enum sbatch_name name, double value);
 
 /* The most memory that the job can have needed on the node. */
 double rule_memory_need(const struct node_facts *node);
 
 /* Suggests --mem for this need of each node, with headroom. */
-void rule_suggest_memory(struct hearing *hearing, double bytes);
+void rule_suggest_memory(struct rule_context *context, double bytes);
 
-/* For a job that is to keep only this share of each node's CPUs, and with them of its memory. */
-void rule_keep_memory(struct hearing *hearing, double kept);
+/* Suggests --mem if the memory that comes with this share of the job's CPUs would be too little. */
+void rule_keep_memory(struct rule_context *context, double kept);
 
 #endif

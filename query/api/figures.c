@@ -1,7 +1,5 @@
 #include "query/api/figures.h"
 
-#include "query/api/measured.h"
-
 #define NO_TRACE (-1)
 #define NO_PEAK (-1)
 
@@ -160,16 +158,6 @@ static json_object *describe_roofline(const struct job_stats *facts)
     return point;
 }
 
-double figures_efficiency_pct(const struct job_stats *facts, const struct thresholds *thresholds)
-{
-    const struct figure figure =
-        job_stats_figure(facts, facts->gpus > 0 ? JOB_GPU_BUSY_PCT : FACT_CPU_PCT);
-
-    if (figure.coverage_pct < thresholds->min_coverage || figure.how == JOB_SHARED)
-        return NAN;
-    return facts->gpus > 0 ? figure.per_node : job_stats_cpu_pct(facts);
-}
-
 void figures_put_brief(const struct dossier *dossier, const struct thresholds *thresholds,
                        json_object *entry)
 {
@@ -184,7 +172,7 @@ void figures_put_brief(const struct dossier *dossier, const struct thresholds *t
     reply_put(entry, "known_from", reply_text(origins[facts->origin]));
     reply_put(entry, "coverage_pct",
               dossier->has_started ? reply_real(measured_coverage_pct(facts), 1) : NULL);
-    reply_put(entry, "efficiency_pct", reply_real(figures_efficiency_pct(facts, thresholds), 1));
+    reply_put(entry, "efficiency_pct", reply_real(job_stats_efficiency_pct(facts, thresholds), 1));
     reply_put(entry, "cpu_pct", reply_real(job_stats_cpu_pct(facts), 1));
     reply_put(entry, "mem_pct",
               reply_real(isnan(mem_pct)

@@ -2,11 +2,8 @@
 #ifndef GRIDLOG_QUERY_API_FIGURES_H
 #define GRIDLOG_QUERY_API_FIGURES_H
 
-#include "lib/analysis/dossier.h"
+#include "lib/analysis/job_analysis.h"
 #include "query/api/reply.h"
-
-/* The use of its GPUs if it has any, else of its cores; NAN if too little of that was measured. */
-double figures_efficiency_pct(const struct job_stats *facts, const struct thresholds *thresholds);
 
 /* What every entry of `jobs` and `job` has: shares, waste and the roofline's point. */
 void figures_put_brief(const struct dossier *dossier, const struct thresholds *thresholds,

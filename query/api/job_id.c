@@ -70,7 +70,7 @@ static int compare_submitted(const void *left, const void *right)
     return order != 0 ? order : strverscmp(a->label, b->label);
 }
 
-static bool is_other_batchs(const struct result *result, const void *number)
+static bool is_in_other_array(const struct result *result, const void *number)
 {
     return job_id_number(result->label) != *(const int64_t *)number;
 }
@@ -89,7 +89,7 @@ static void find_jobs(struct store *store, int64_t cluster, const char *id, int6
     take(&read, is_job, *suffix != '\0' ? label : NULL, found);
     if (*suffix == '\0') {
         jobs_read_by_raw_id(store, cluster, number, now, &read);
-        take(&read, is_other_batchs, &number, found);
+        take(&read, is_in_other_array, &number, found);
     } else if (found->count == 0 && *suffix == '_' && job_id_number(suffix + 1) != ABSENT) {
         jobs_read_by_batch_name(store, cluster, batch, now, &read);
         take(&read, waits_as_task, &(long){strtol(suffix + 1, NULL, 10)}, found);

@@ -1,4 +1,4 @@
-/* What a job id, as a user types it, stands for. */
+/* Finds the attempts that a job id names, such as 123, 123_4 or a wrapped task's name. */
 #ifndef GRIDLOG_QUERY_API_JOB_ID_H
 #define GRIDLOG_QUERY_API_JOB_ID_H
 

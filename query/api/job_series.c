@@ -1,10 +1,10 @@
-#include "query/api/job_series.h"
-
-#include <inttypes.h>
+/* The JSON of an attempt's time series, node by node, for `gridlog job --series`. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "lib/analysis/bins.h"
 #include "query/api/axis.h"
+#include "query/api/job_json.h"
 #include "query/api/scope.h"
 
 /* Unless a bucket is asked for. */
@@ -15,11 +15,10 @@
 #define LEAST_OF_BUCKET 0.05
 
 struct plot {
-    const struct inquiry *inquiry;
+    const struct analysis_scope *scope;
     const incarnations *own;
     struct host_filter hosts;
     struct axis axis;
-    size_t nodes;
     int64_t epoch_ms;
     bool skips_samples;
     bool is_coarse;
@@ -33,22 +32,23 @@ static bool begins_host(const struct plot *plot, size_t i)
 }
 
 static bool read_axis(struct plot *plot, const struct request *request,
-                      const struct job_stats *facts, size_t attempts, struct error *error)
+                      const struct job_stats *stats, size_t attempts, struct error *error)
 {
     struct axis *axis = &plot->axis;
+    size_t nodes = 0;
 
     for (size_t i = 0; i < plot->own->count; i++) {
         const struct job_summary *summary = &plot->own->items[i].summary;
 
-        plot->nodes += begins_host(plot, i);
+        nodes += begins_host(plot, i);
         plot->epoch_ms = number_max(plot->epoch_ms, summary->values->span / summary->samples);
     }
-    axis->asked_start = facts->since;
-    axis->asked_end = number_max(number_min(facts->until, plot->inquiry->now), facts->since + 1);
+    axis->asked_start = stats->since;
+    axis->asked_end = number_max(number_min(stats->until, plot->scope->now), stats->since + 1);
     if (!axis_read_range(request, axis, error))
         return false;
 
-    const size_t rows = attempts * (plot->nodes > 0 ? plot->nodes : 1);
+    const size_t rows = attempts * (nodes > 0 ? nodes : 1);
     if (request_text(request, "bucket") == NULL) {
         const int64_t epochs =
             (axis->asked_end - axis->asked_start) / number_max(plot->epoch_ms, 1);
@@ -62,8 +62,8 @@ static bool read_axis(struct plot *plot, const struct request *request,
 static void read_incarnation(struct plot *plot, const struct incarnation *incarnation,
                              struct bins *bins)
 {
-    struct store *store = plot->inquiry->store;
-    const int64_t last = number_min(plot->inquiry->now, plot->axis.end + HOUR_MS);
+    struct store *store = plot->scope->store;
+    const int64_t last = number_min(plot->scope->now, plot->axis.end + HOUR_MS);
 
     if (plot->skips_samples || !incarnation_visit_samples(store, incarnation, plot->axis.start,
                                                           last + 1, bins_add, bins)) {
@@ -72,59 +72,59 @@ static void read_incarnation(struct plot *plot, const struct incarnation *incarn
     }
 }
 
-static void add_host(struct plot *plot, size_t first, struct bins *bins, json_object *series)
+static void add_host(struct plot *plot, size_t first, struct bins *bins, json_object **columns)
 {
     const struct incarnation *own = plot->own->items;
     const double least_ms = LEAST_OF_BUCKET * fmin(bins->width_ms, (double)plot->epoch_ms);
 
-    reply_put(reply_append(reply_get(series, "nodes"), reply_object()), "host_id",
-              reply_text(own[first].name));
-    bins_clear(bins);
+    memset(bins->items, 0, bins->count * sizeof *bins->items);
     for (size_t i = first; i < plot->own->count && own[i].node == own[first].node; i++)
         read_incarnation(plot, &own[i], bins);
-    for (int trace = 0; trace < TRACE_COUNT; trace++) {
-        json_object *column = reply_get(series, trace_names[trace]);
-
+    for (int series = 0; series < TRACE_COUNT; series++) {
         for (size_t bin = 0; bin < bins->count; bin++) {
-            const double level = bins_level(bins, bin, trace, least_ms);
+            const double level = bins_level(bins, bin, series, least_ms);
 
-            reply_append(column, reply_real(level, level < 1e5 ? 3 : 0));
+            reply_append(columns[series], reply_real(level, level < 1e5 ? 3 : 0));
         }
     }
 }
 
 static json_object *describe(struct plot *plot)
 {
-    json_object *series = reply_object();
+    json_object *object = reply_object();
+    json_object *columns[TRACE_COUNT];
     struct bins bins = {plot->axis.start, (double)plot->axis.width, plot->axis.count,
                         memory_zeroed(plot->axis.count, sizeof(struct bin))};
 
-    axis_describe(&plot->axis, series);
-    reply_put(series, "nodes", reply_array());
+    axis_describe(&plot->axis, object);
 
-    json_object *metrics = reply_put(series, "metrics", reply_array());
-    for (int trace = 0; trace < TRACE_COUNT; trace++) {
-        reply_append(metrics, reply_text(trace_names[trace]));
-        reply_put(series, trace_names[trace], reply_array());
+    json_object *nodes = reply_put(object, "nodes", reply_array());
+    json_object *metrics = reply_put(object, "metrics", reply_array());
+    for (int series = 0; series < TRACE_COUNT; series++) {
+        reply_append(metrics, reply_text(trace_names[series]));
+        columns[series] = reply_put(object, trace_names[series], reply_array());
     }
     for (size_t i = 0; i < plot->own->count; i++) {
-        if (begins_host(plot, i))
-            add_host(plot, i, &bins, series);
+        if (!begins_host(plot, i))
+            continue;
+        reply_put(reply_append(nodes, reply_object()), "host_id",
+                  reply_text(plot->own->items[i].name));
+        add_host(plot, i, &bins, columns);
     }
-    reply_put(series, "coarse", json_object_new_boolean(plot->is_coarse));
+    reply_put(object, "coarse", json_object_new_boolean(plot->is_coarse));
     free(bins.items);
-    return series;
+    return object;
 }
 
-bool job_series_put(const struct inquiry *inquiry, const struct request *request,
-                    const struct dossier *dossier, size_t attempts, json_object *entry,
+bool job_series_put(const struct analysis_scope *scope, const struct request *request,
+                    const struct dossier *analysis, size_t attempts, json_object *entry,
                     struct error *error)
 {
-    struct plot plot = {.inquiry = inquiry, .own = &dossier->match.own};
+    struct plot plot = {.scope = scope, .own = &analysis->match.own};
     const bool is_measured = plot.own->count > 0;
     const bool is_read =
         scope_read_filter(request, &plot.hosts, error) &&
-        (!is_measured || read_axis(&plot, request, &dossier->facts, attempts, error));
+        (!is_measured || read_axis(&plot, request, &analysis->facts, attempts, error));
 
     if (is_read)
         reply_put(entry, "series", is_measured ? describe(&plot) : NULL);

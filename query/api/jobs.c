@@ -1,102 +1,89 @@
-#include <fnmatch.h>
+/* The read behind `gridlog jobs`: its filters, and the JSON list of jobs. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
+#include "lib/analysis/job_list.h"
 #include "lib/store/read/ticks.h"
 #include "query/api/figures.h"
+#include "query/api/job_json.h"
 #include "query/api/reads.h"
-#include "query/api/result.h"
 #include "query/api/scope.h"
 
 #define DEFAULT_LIMIT 100
 #define MAX_JOBS 100000
 
-/* Orders that the store cannot give, since they depend on the thresholds. */
-enum { BY_EFFICIENCY = JOBS_BY_ID + 1, BY_WASTE };
-
-struct candidate {
-    struct result *result;
-    double rank; /* least first; NAN is last */
-    size_t position;
-};
-
 struct listing {
-    struct inquiry inquiry;
-    struct job_choice choice;
-    const char *user;
-    const char *account;
-    const char *name;
-    VECTOR(const char *) states;
+    struct analysis_scope scope;
     struct host_filter hosts;
-    uint64_t findings; /* a bit for each rule; 0 takes jobs without any too */
-    int order;
-    VECTOR(struct candidate) candidates;
     int64_t limit;
+    int64_t count;
     json_object *jobs;
     bool has_more;
 };
 
-static bool read_states(const struct request *request, struct listing *listing, struct error *error)
+typedef bool word_reader(const char *word, struct job_filter *filter, struct error *error);
+
+static bool read_state(const char *word, struct job_filter *filter, struct error *error)
+{
+    const struct attempt_state *state = attempt_find_state(word);
+
+    if (state == NULL && strcasecmp(word, RESULT_END_MISSED) != 0)
+        return error_set(error,
+                         "--state: '%s' is not a job state, such as pending, running, completed, "
+                         "failed or timeout",
+                         word);
+    VECTOR_PUSH(&filter->states, state != NULL ? state->name : RESULT_END_MISSED);
+    return true;
+}
+
+/* In any letter case, and with `-` for `_`. */
+static bool read_finding(const char *word, struct job_filter *filter, struct error *error)
+{
+    char names[sizeof error->message / 2] = "any";
+    char name[64];
+    uint64_t found = strcasecmp(word, "any") == 0 ? UINT64_MAX : 0;
+
+    snprintf(name, sizeof name, "%s", word);
+    for (char *dash = name; (dash = strchr(dash, '-')) != NULL;)
+        *dash = '_';
+    for (int i = 0; i < RULE_COUNT; i++) {
+        found |= (uint64_t)(strcasecmp(name, diagnosis_rules[i]->name) == 0) << i;
+        snprintf(names + strlen(names), sizeof names - strlen(names), ", %s",
+                 diagnosis_rules[i]->name);
+    }
+    filter->findings |= found;
+    return found != 0 || error_set(error, "--finding: '%.63s' is not one of %s", word, names);
+}
+
+/* Of a parameter that may be repeated, and may list words with commas or spaces between them. */
+static bool read_words(const struct request *request, const char *name, word_reader *read_word,
+                       struct job_filter *filter, struct error *error)
 {
     size_t position = 0;
+    bool is_read = true;
 
-    for (const char *list; (list = request_next(request, "state", &position)) != NULL;) {
+    for (const char *list; is_read && (list = request_next(request, name, &position)) != NULL;) {
         do {
             char *word = memory_check(strndup(list, strcspn(list, ", ")));
-            const struct attempt_state *state = attempt_find_state(word);
-            const bool is_known = state != NULL || strcasecmp(word, RESULT_END_MISSED) == 0 ||
-                                  error_set(error,
-                                            "--state: '%s' is not a job state, such as pending, "
-                                            "running, completed, failed or timeout",
-                                            word);
 
+            is_read = read_word(word, filter, error);
             list += strlen(word);
             list += strspn(list, ", ");
             free(word);
-            if (!is_known)
-                return false;
-            VECTOR_PUSH(&listing->states, state != NULL ? state->name : RESULT_END_MISSED);
-        } while (*list != '\0');
+        } while (is_read && *list != '\0');
     }
-    return true;
+    return is_read;
 }
 
-static bool refuse_finding(const char *word, struct error *error)
+static bool admits_host(void *listing, const char *name)
 {
-    char names[sizeof error->message / 2] = "any";
-
-    for (int i = 0; i < RULE_COUNT; i++)
-        snprintf(names + strlen(names), sizeof names - strlen(names), ", %s",
-                 diagnosis_rules[i]->name);
-    return error_set(error, "--finding: '%s' is not one of %s", word, names);
+    return scope_admits(&((struct listing *)listing)->hosts, name);
 }
 
-static bool read_findings(const struct request *request, struct listing *listing,
-                          struct error *error)
-{
-    size_t position = 0;
-
-    for (const char *list; (list = request_next(request, "finding", &position)) != NULL;) {
-        do {
-            char word[64];
-
-            snprintf(word, sizeof word, "%.*s", (int)strcspn(list, ", "), list);
-            if (strcasecmp(word, "any") == 0)
-                listing->findings = UINT64_MAX;
-            else if (diagnosis_find_rule(word) >= 0)
-                listing->findings |= UINT64_C(1) << diagnosis_find_rule(word);
-            else
-                return refuse_finding(word, error);
-            list += strlen(word);
-            list += strspn(list, ", ");
-        } while (*list != '\0');
-    }
-    return true;
-}
-
-static bool read_choice(const struct request *request, struct listing *listing, struct error *error)
+static bool read_filter(const struct request *request, struct job_filter *filter,
+                        struct listing *listing, struct error *error)
 {
     static const char *const orders[] = {[JOBS_BY_SUBMITTED] = "submitted",
                                          [JOBS_BY_STARTED] = "started",
@@ -105,162 +92,71 @@ static bool read_choice(const struct request *request, struct listing *listing, 
                                          [JOBS_BY_CPUS] = "cpus",
                                          [JOBS_BY_CORE_TIME] = "core_seconds",
                                          [JOBS_BY_ID] = "id",
-                                         [BY_EFFICIENCY] = "efficiency",
-                                         [BY_WASTE] = "waste",
+                                         [JOBS_BY_EFFICIENCY] = "efficiency",
+                                         [JOBS_BY_WASTE] = "waste",
                                          NULL};
-    struct job_choice *choice = &listing->choice;
 
-    listing->user = request_text(request, "user");
-    listing->account = request_text(request, "account");
-    listing->name = request_text(request, "name");
-    choice->is_reversed = request_text(request, "reverse") != NULL;
-    if (!request_time(request, "start", &choice->from, error) ||
-        !request_time(request, "end", &choice->to, error) ||
-        !request_choice(request, "sort", orders, &listing->order, error) ||
-        !request_count(request, "limit", &listing->limit, error))
-        return false;
-    choice->order = listing->order <= JOBS_BY_ID ? listing->order : JOBS_BY_SUBMITTED;
-    if (choice->to <= choice->from)
-        return error_set(error, "the end is not after the start; give a later --end");
-    return read_states(request, listing, error) && read_findings(request, listing, error) &&
+    filter->user = request_text(request, "user");
+    filter->account = request_text(request, "account");
+    filter->name = request_text(request, "name");
+    filter->is_reversed = request_text(request, "reverse") != NULL;
+    filter->admits_host = request_text(request, "hosts") != NULL ? admits_host : NULL;
+    return request_time(request, "start", &filter->from, error) &&
+           request_time(request, "end", &filter->to, error) &&
+           request_choice(request, "sort", orders, &filter->order, error) &&
+           request_count(request, "limit", &listing->limit, error) &&
+           (filter->to > filter->from ||
+            error_set(error, "the end is not after the start; give a later --end")) &&
+           read_words(request, "state", read_state, filter, error) &&
+           read_words(request, "finding", read_finding, filter, error) &&
            scope_read_filter(request, &listing->hosts, error);
 }
 
-static bool matches(const struct listing *listing, const struct result *result)
-{
-    const char *state =
-        listing->states.count > 0 ? result_state_at(result, listing->choice.now) : NULL;
-    bool in_state = state == NULL;
-
-    for (size_t i = 0; i < listing->states.count; i++)
-        in_state = in_state || strcmp(state, listing->states.items[i]) == 0;
-    return in_state && result->weight > 0 &&
-           (listing->user == NULL || strcmp(listing->user, result->owner) == 0) &&
-           (listing->account == NULL || strcmp(listing->account, result->account) == 0) &&
-           (listing->name == NULL || strcmp(listing->name, result->name) == 0 ||
-            fnmatch(listing->name, result->name, 0) == 0);
-}
-
-static bool is_placed(const struct listing *listing, const struct result *result)
-{
-    bool is_admitted = !listing->hosts.is_set;
-    grid_hosts hosts = {0};
-
-    if (!is_admitted && result->started <= listing->choice.now)
-        jobs_read_hosts(listing->inquiry.store, result, &hosts);
-    for (size_t i = 0; i < hosts.count; i++)
-        is_admitted = is_admitted || scope_admits(&listing->hosts, hosts.items[i].name);
-    grid_free_hosts(&hosts);
-    return is_admitted;
-}
-
-static bool has_finding(const struct listing *listing, const struct diagnosis *diagnosis)
-{
-    bool is_found = listing->findings == 0;
-
-    for (int i = 0; i < RULE_COUNT; i++)
-        is_found |= (listing->findings >> i & 1) && diagnosis->verdicts[i].status == VERDICT_FOUND;
-    return is_found;
-}
-
-static void list_job(struct listing *listing, const struct result *result,
-                     const struct dossier *dossier)
-{
-    const size_t listed = reply_length(listing->jobs);
-
-    listing->has_more = listed == MAX_JOBS || (listed > 0 && (int64_t)listed == listing->limit);
-    if (!listing->has_more)
-        figures_put_brief(
-            dossier, listing->inquiry.thresholds,
-            reply_append(listing->jobs,
-                         result_describe(result, dossier->record, &dossier->hosts,
-                                         listing->choice.now, listing->choice.horizon)));
-}
-
-static double rank(const struct listing *listing, const struct dossier *dossier)
-{
-    const struct thresholds *thresholds = listing->inquiry.thresholds;
-    const struct diagnosis *diagnosis = &dossier->diagnosis;
-    const double sign = listing->choice.is_reversed ? 1 : -1;
-
-    if (listing->order == BY_EFFICIENCY)
-        return sign * figures_efficiency_pct(&dossier->facts, thresholds);
-    return diagnosis->is_judged ? sign * diagnosis_weigh(thresholds, diagnosis->wasted_core_hours,
-                                                         diagnosis->wasted_gpu_hours)
-                                : NAN;
-}
-
-static bool add_job(void *context, const struct result *result)
+static bool list_job(void *context, const struct dossier *analysis)
 {
     struct listing *listing = context;
-    struct dossier dossier;
 
-    if (!matches(listing, result) || !is_placed(listing, result))
-        return true;
-    dossier_open(&dossier, &listing->inquiry, result);
-    if (has_finding(listing, &dossier.diagnosis)) {
-        const size_t position = listing->candidates.count;
-
-        if (listing->order <= JOBS_BY_ID)
-            list_job(listing, result, &dossier);
-        else
-            VECTOR_PUSH(&listing->candidates,
-                        (struct candidate){result_copy(result), rank(listing, &dossier), position});
-    }
-    dossier_close(&dossier);
-    return !listing->has_more;
+    listing->has_more =
+        listing->count == MAX_JOBS || (listing->count > 0 && listing->count == listing->limit);
+    if (listing->has_more)
+        return false;
+    listing->count++;
+    figures_put_brief(analysis, listing->scope.thresholds,
+                      reply_append(listing->jobs, result_describe(analysis, listing->scope.now)));
+    return true;
 }
 
-static int compare_candidates(const void *left, const void *right)
+json_object *jobs_begin_reply(struct store *store, const struct request *request,
+                              struct analysis_scope *scope, struct error *error)
 {
-    const struct candidate *a = left;
-    const struct candidate *b = right;
-    int order = (a->rank > b->rank) - (a->rank < b->rank);
+    *scope = (struct analysis_scope){store, .now = request->now, .thresholds = request->thresholds};
 
-    order = order != 0 ? order : !isnan(b->rank) - !isnan(a->rank);
-    return order != 0 ? order : number_compare((int64_t)a->position, (int64_t)b->position);
-}
-
-static void list_candidates(struct listing *listing)
-{
-    VECTOR_SORT(&listing->candidates, compare_candidates);
-    for (size_t i = 0; i < listing->candidates.count; i++) {
-        struct result *result = listing->candidates.items[i].result;
-        struct dossier dossier;
-
-        if (!listing->has_more) {
-            dossier_open(&dossier, &listing->inquiry, result);
-            list_job(listing, result, &dossier);
-            dossier_close(&dossier);
-        }
-        free(result);
-    }
-    free(listing->candidates.items);
+    json_object *reply = scope_one(store, request, &scope->cluster, error);
+    if (reply != NULL)
+        scope->horizon = ticks_horizon(store, scope->cluster, request->now);
+    return reply;
 }
 
 json_object *read_jobs(struct store *store, const struct request *request, struct error *error)
 {
-    struct listing listing = {.choice = {.to = NEVER, .now = request->now}, .limit = DEFAULT_LIMIT};
-    json_object *reply = read_choice(request, &listing, error)
-                             ? scope_one(store, request, &listing.choice.cluster, error)
+    struct job_filter filter = {.to = NEVER};
+    struct listing listing = {.limit = DEFAULT_LIMIT};
+    json_object *reply = read_filter(request, &filter, &listing, error)
+                             ? jobs_begin_reply(store, request, &listing.scope, error)
                              : NULL;
 
     if (reply != NULL) {
-        listing.choice.horizon = ticks_horizon(store, listing.choice.cluster, request->now);
-        listing.inquiry = (struct inquiry){store, listing.choice.cluster, request->now,
-                                           listing.choice.horizon, request->thresholds};
         listing.jobs = reply_put(reply, "jobs", reply_array());
-        jobs_visit(store, &listing.choice, add_job, &listing);
-        list_candidates(&listing);
+        job_list_visit(&listing.scope, &filter, list_job, &listing);
         reply_put(reply, "has_more", json_object_new_boolean(listing.has_more));
     }
-    if (listing.has_more && (int64_t)reply_length(listing.jobs) != listing.limit) {
+    if (listing.has_more && listing.count != listing.limit) {
         error_set(error, "more jobs match than the limit of 100,000; give a --limit, or a shorter "
                          "time with --start and --end");
         json_object_put(reply);
         reply = NULL;
     }
-    free((void *)listing.states.items);
+    free((void *)filter.states.items);
     scope_free_filter(&listing.hosts);
     return reply;
 }

@@ -1,14 +1,15 @@
-#include "query/api/measured.h"
+/* The JSON of an attempt's measured totals: in all, by node and by step. */
+#include "lib/analysis/job_steps.h"
+#include "query/api/job_json.h"
 
-#include "lib/record/rollup.h"
-#include "query/api/job_steps.h"
+/* A larger job has only its step_totals. */
+#define MOST_STEP_PARTS 20000
 
-/* Each is summed over hosts. */
 static const struct {
     const char *key;
     int field;
     int decimals;
-} totals[] = {
+} total_keys[] = {
     {"cpu_user_seconds", JOB_TOTAL_USER_US, 6},
     {"cpu_system_seconds", JOB_TOTAL_SYSTEM_US, 6},
     {"read_bytes", JOB_TOTAL_READ_BYTES, 0},
@@ -21,7 +22,7 @@ static const struct {
 
 static const struct {
     const char *key;
-    int fact;
+    int stat;
 } host_means[] = {
     {"cpu_pct", FACT_CPU_PCT},
     {"gflops", JOB_GFLOPS},
@@ -31,77 +32,85 @@ static const struct {
     {"gpu_busy_pct", JOB_GPU_BUSY_PCT},
 };
 
-static double coverage_of(double covered_ms, double whole_seconds)
+static void put_totals(struct job_totals totals, json_object *object)
 {
-    return whole_seconds > 0 ? floor(covered_ms / whole_seconds + 1e-6) / 10 : 100;
+    reply_put(object, "command", reply_text(totals.command));
+    reply_put(object, "cpu_seconds", reply_decimal(totals.cpu_us, 6));
+    for (size_t i = 0; i < COUNT_OF(total_keys); i++)
+        reply_put(object, total_keys[i].key,
+                  reply_decimal(totals.sums[total_keys[i].field], total_keys[i].decimals));
+    reply_put(object, "coverage_pct", reply_real(totals.coverage_pct, 1));
+    reply_put(object, "tail_missing", json_object_new_boolean(totals.is_tail_missing));
 }
 
-double measured_coverage_pct(const struct job_stats *facts)
-{
-    double covered_ms = 0;
-
-    if (facts->origin != KNOWN_FROM_NODES)
-        return facts->origin == KNOWN_FROM_WRAPPER ? 100 : 0;
-    FOR_EACH_NODE (node, facts)
-        covered_ms += (double)node->covered_ms;
-    return coverage_of(covered_ms, facts->seconds * facts->node_count);
-}
-
-static void describe(const struct node_facts *first, size_t count, double coverage_pct,
-                     json_object *object)
-{
-    int64_t sums[COUNT_OF(totals)];
-    const char *command = NULL;
-    bool is_tail_missing = false;
-
-    for (size_t i = 0; i < COUNT_OF(totals); i++) {
-        struct rolling sum = {0};
-
-        for (const struct node_facts *node = first; node < first + count; node++)
-            rolling_add(&sum, ROLLUP_SUM, node->exact[totals[i].field], 1);
-        sums[i] = rolling_result(&sum, ROLLUP_SUM);
-    }
-    for (const struct node_facts *node = first; node < first + count; node++) {
-        command = command != NULL ? command : node->command;
-        is_tail_missing |= node->is_tail_missing;
-    }
-    reply_put(object, "command", reply_text(command));
-    reply_put(object, "cpu_seconds",
-              reply_decimal(sums[0] != ABSENT && sums[1] != ABSENT
-                                ? number_divide((wide_int)sums[0] + sums[1], 1)
-                                : ABSENT,
-                            6));
-    for (size_t i = 0; i < COUNT_OF(totals); i++)
-        reply_put(object, totals[i].key, reply_decimal(sums[i], totals[i].decimals));
-    reply_put(object, "coverage_pct", reply_real(coverage_pct, 1));
-    reply_put(object, "tail_missing", json_object_new_boolean(is_tail_missing));
-}
-
-static void describe_host(const struct job_stats *facts, const struct node_facts *node,
+static void describe_host(const struct job_stats *stats, const struct node_facts *node,
                           json_object *object)
 {
     reply_put(object, "host_id", reply_text(node->name));
-    describe(node, 1, coverage_of((double)node->covered_ms, facts->seconds), object);
+    put_totals(job_stats_totals(stats, node), object);
     reply_put(object, "cores", reply_real(node->cores, 2));
     for (size_t i = 0; i < COUNT_OF(host_means); i++)
-        reply_put(object, host_means[i].key, reply_real(node->level[host_means[i].fact], 3));
+        reply_put(object, host_means[i].key, reply_real(node->level[host_means[i].stat], 3));
 }
 
-void measured_describe(struct store *store, const struct dossier *dossier, json_object *entry)
+static json_object *describe_step_part(const struct step_part *part)
 {
-    const struct job_stats *facts = &dossier->facts;
+    const struct record *step = part->step;
+    json_object *entry = reply_object();
+
+    reply_put(entry, "host_id", reply_text(part->host));
+    reply_put(entry, "step", reply_text(record_get_text(step, JOB_STEP_STEP)));
+    reply_put(entry, "began", reply_time(record_get(step, JOB_STEP_BEGAN)));
+    reply_put(entry, "ended", reply_time(step->at));
+    for (int field = JOB_STEP_EXACT; field < JOB_STEP_FIELD_COUNT; field++)
+        reply_put(entry, kind_step.fields[field].name,
+                  reply_value(&kind_step.fields[field], step->values[field]));
+    return entry;
+}
+
+static json_object *describe_step_total(const struct step_total *total)
+{
+    json_object *entry = reply_object();
+
+    reply_put(entry, "step", reply_text(total->name));
+    reply_put(entry, "command", reply_text(total->command));
+    reply_put(entry, "nodes", reply_number(total->nodes));
+    reply_put(entry, "began", reply_time(total->began));
+    reply_put(entry, "elapsed_seconds", reply_decimal(total->elapsed_ms, 3));
+    reply_put(entry, "cpu_seconds", reply_decimal(total->cpu_us, 6));
+    reply_put(entry, "peak_charged_bytes", reply_number(total->peak_charged_bytes));
+    reply_put(entry, "failed", reply_number(total->failed));
+    return entry;
+}
+
+static void put_steps(struct store *store, const incarnations *own, json_object *entry)
+{
+    json_object *parts = reply_put(entry, "steps", reply_array());
+    json_object *totals = reply_put(entry, "step_totals", reply_array());
+    struct job_steps steps = job_steps_read(store, own);
+
+    for (size_t i = 0; i < steps.parts.count && steps.parts.count <= MOST_STEP_PARTS; i++)
+        reply_append(parts, describe_step_part(&steps.parts.items[i]));
+    for (size_t i = 0; i < steps.totals.count; i++)
+        reply_append(totals, describe_step_total(&steps.totals.items[i]));
+    job_steps_free(&steps);
+}
+
+void measured_put(struct store *store, const struct dossier *analysis, json_object *entry)
+{
+    const struct job_stats *stats = &analysis->facts;
     const bool is_measured =
-        facts->origin == KNOWN_FROM_NODES || facts->origin == KNOWN_FROM_WRAPPER;
+        stats->origin == KNOWN_FROM_NODES || stats->origin == KNOWN_FROM_WRAPPER;
     json_object *measured = reply_put(entry, "measured", is_measured ? reply_object() : NULL);
     json_object *hosts = reply_put(entry, "hosts", reply_array());
 
     if (is_measured) {
-        describe(facts->nodes.items, facts->nodes.count, measured_coverage_pct(facts), measured);
-        reply_put(measured, "past_now", json_object_new_boolean(dossier->is_past_now));
+        put_totals(job_stats_totals(stats, NULL), measured);
+        reply_put(measured, "past_now", json_object_new_boolean(analysis->is_past_now));
     }
-    FOR_EACH_NODE (node, facts) {
+    FOR_EACH_NODE (node, stats) {
         if (node->name != NULL)
-            describe_host(facts, node, reply_append(hosts, reply_object()));
+            describe_host(stats, node, reply_append(hosts, reply_object()));
     }
-    job_steps_describe(store, &dossier->match.own, entry);
+    put_steps(store, &analysis->match.own, entry);
 }

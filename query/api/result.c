@@ -1,8 +1,8 @@
-#include "query/api/result.h"
-
+/* The JSON of an attempt's identity, state, times and allocation. */
 #include <stdlib.h>
 
 #include "lib/base/hostlist.h"
+#include "query/api/job_json.h"
 
 static const char *name_outcome(enum outcome outcome)
 {
@@ -47,16 +47,15 @@ static json_object *list_hosts(const grid_hosts *hosts)
     return text;
 }
 
-static void put_times(json_object *entry, const struct result *result, bool has_started,
-                      int64_t now, int64_t horizon)
+static void put_times(json_object *entry, const struct dossier *analysis, int64_t now)
 {
-    const bool has_ended = now >= result->settled && result->released == result->settled;
-    const int64_t elapsed = result_elapsed_at(result, now, horizon);
+    const struct result *result = analysis->result;
+    const int64_t elapsed = analysis->elapsed_ms;
 
     reply_put(entry, "submitted", reply_time(result->submitted));
     reply_put(entry, "eligible", reply_time(now >= result->eligible ? result->eligible : ABSENT));
-    reply_put(entry, "started", reply_time(has_started ? result->started : ABSENT));
-    reply_put(entry, "ended", reply_time(has_ended ? result->settled : ABSENT));
+    reply_put(entry, "started", reply_time(analysis->has_started ? result->started : ABSENT));
+    reply_put(entry, "ended", reply_time(analysis->has_ended ? result->settled : ABSENT));
     reply_put(entry, "elapsed_seconds", reply_decimal(elapsed, 3));
     reply_put(entry, "core_seconds",
               reply_decimal(number_divide((wide_int)result->cpus * elapsed, 1), 3));
@@ -64,15 +63,12 @@ static void put_times(json_object *entry, const struct result *result, bool has_
               reply_decimal(number_divide((wide_int)result->gpus * elapsed, 1), 3));
 }
 
-json_object *result_describe(const struct result *result, const struct record *record,
-                             const grid_hosts *hosts, int64_t now, int64_t horizon)
+json_object *result_describe(const struct dossier *analysis, int64_t now)
 {
-    const char *state = result_state_at(result, now);
+    const struct result *result = analysis->result;
+    const struct record *record = analysis->record;
     const struct attempt_state *stated = attempt_find_state(result->state);
-    const bool is_current = stated != NULL && stated == attempt_find_state(state);
-    const bool is_done = now >= result->settled;
-    const bool has_started =
-        now >= result->started && find_value(record, ATTEMPT_STARTED).number != ABSENT;
+    const bool is_current = stated != NULL && stated == attempt_find_state(analysis->state);
     json_object *entry = reply_object();
 
     reply_put(entry, "id", reply_text(result->label));
@@ -81,20 +77,21 @@ json_object *result_describe(const struct result *result, const struct record *r
     reply_put(entry, "user", reply_text(result->owner));
     reply_put(entry, "account", reply_text(result->account));
     reply_put(entry, "account_claimed", json_object_new_boolean(result_is_claimed(result)));
-    reply_put(entry, "state", reply_text(state));
-    reply_put(entry, "outcome", reply_text(is_done ? name_outcome(result->outcome) : NULL));
+    reply_put(entry, "state", reply_text(analysis->state));
+    reply_put(entry, "outcome",
+              reply_text(analysis->is_done ? name_outcome(result->outcome) : NULL));
     reply_put(entry, "count", reply_number(result->weight));
-    put_times(entry, result, has_started, now, horizon);
+    put_times(entry, analysis, now);
     put_fields(entry, is_current ? record : NULL, ATTEMPT_REASON, ATTEMPT_REASON);
-    put_fields(entry, is_done ? record : NULL, ATTEMPT_EXIT_CODE, ATTEMPT_SIGNAL);
+    put_fields(entry, analysis->is_done ? record : NULL, ATTEMPT_EXIT_CODE, ATTEMPT_SIGNAL);
     put_fields(entry, record, ATTEMPT_SOURCE, ATTEMPT_SOURCE);
     put_fields(entry, record, ATTEMPT_ARRAY_JOB, ATTEMPT_ARRAY_TASK);
     put_fields(entry, record, ATTEMPT_HET_JOB, ATTEMPT_RESTARTS);
     put_fields(entry, record, ATTEMPT_PARTITION, ATTEMPT_QOS);
     put_fields(entry, record, ATTEMPT_TIME_LIMIT_S, ATTEMPT_REQ_GPUS);
-    put_fields(entry, has_started ? record : NULL, ATTEMPT_NODES, ATTEMPT_GPUS);
-    if (has_started && hosts->count > 0)
-        reply_put(entry, "nodes", reply_number((int64_t)hosts->count));
-    reply_put(entry, "node_list", has_started ? list_hosts(hosts) : NULL);
+    put_fields(entry, analysis->has_started ? record : NULL, ATTEMPT_NODES, ATTEMPT_GPUS);
+    if (analysis->has_started && analysis->hosts.count > 0)
+        reply_put(entry, "nodes", reply_number((int64_t)analysis->hosts.count));
+    reply_put(entry, "node_list", analysis->has_started ? list_hosts(&analysis->hosts) : NULL);
     return entry;
 }

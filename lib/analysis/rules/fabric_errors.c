@@ -1,27 +1,28 @@
+/* Finds a job on a node whose fabric ports counted errors. */
+#include <stdlib.h>
+#include <string.h>
+
 #include "lib/analysis/rule.h"
 
-static double count_errors(const struct hearing *hearing, const struct node_facts *node)
+static double count_errors(const struct rule_context *context, const struct node_facts *node)
 {
-    return round(rule_level(hearing, node, JOB_FABRIC_ERRORS) * node->seconds[JOB_FABRIC_ERRORS]);
+    return round(rule_level(context, node, JOB_FABRIC_ERRORS) * node->seconds[JOB_FABRIC_ERRORS]);
 }
 
-static void judge(struct hearing *hearing)
+static void judge(struct rule_context *context)
 {
-    const struct node_facts *node = rule_find_worst(hearing, count_errors);
+    const struct worst worst = rule_find_worst(context, count_errors);
 
-    if (!rule_can_use(hearing, JOB_FABRIC_ERRORS) || node == NULL ||
-        count_errors(hearing, node) < fmax(hearing->limits->fabric_errors, 1))
+    if (!rule_can_use(context, JOB_FABRIC_ERRORS) ||
+        worst.score < fmax(context->thresholds->fabric_errors, 1))
         return;
-    rule_find(hearing, count_errors(hearing, node), hearing->limits->fabric_errors,
-              "The fabric ports of %s counted %s.", rule_blame(hearing, node),
-              quantity_count(count_errors(hearing, node), "error").text);
-    rule_advise(hearing, "A bad link slows every rank. Tell the administrators.");
-    rule_stake(hearing, STAKE_AFFECTED, 1, 1);
-    rule_suggest(hearing, "--exclude=%s", node->name);
+    rule_report(context, worst.score, context->thresholds->fabric_errors,
+                "The fabric ports of %s counted %s.", rule_name_node(context, worst.node),
+                quantity_count(worst.score, "error").text);
+    rule_advise(context, "A bad link slows every rank. Tell the administrators.");
+    rule_impact(context, IMPACT_AFFECTED, 1, 1);
+    rule_suggest(context, SBATCH_EXCLUDE,
+                 strtod(worst.node->name + strcspn(worst.node->name, "0123456789"), NULL));
 }
 
-const struct rule rule_fabric_errors = {
-    .name = "fabric_errors",
-    .title = "Fabric errors",
-    .judge = judge,
-};
+DEFINE_RULE(fabric_errors, .title = "Fabric errors");

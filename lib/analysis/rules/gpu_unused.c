@@ -1,58 +1,54 @@
+/* Finds a job that leaves some or all of its GPUs unused. */
 #include "lib/analysis/rule.h"
 
 /* The share of a card that the suggested number of cards may be expected to fill. */
 #define FILL_PCT 90
 
 /* The fewest of the node's cards that can have been idle. */
-static double count_idle(const struct hearing *hearing, const struct node_facts *node)
+static double count_idle(const struct rule_context *context, const struct node_facts *node)
 {
     const double cards = node->level[JOB_GPUS];
-    const double busy = rule_level(hearing, node, JOB_GPU_BUSY_PCT);
+    const double busy = rule_level(context, node, JOB_GPU_BUSY_PCT);
 
     if (!(cards > 0) || isnan(busy))
         return NAN;
-    if (busy * cards < hearing->limits->idle || (cards == 1 && busy < hearing->limits->idle))
+    if (busy * cards < context->thresholds->idle ||
+        (cards == 1 && busy < context->thresholds->idle))
         return cards;
-    return node->level[JOB_GPU_MIN_PCT] < hearing->limits->idle ? 1 : 0;
+    return node->level[JOB_GPU_MIN_PCT] < context->thresholds->idle ? 1 : 0;
 }
 
-static void judge(struct hearing *hearing)
+static void judge(struct rule_context *context)
 {
-    const struct job_stats *facts = hearing->facts;
-    const struct node_facts *worst = rule_find_worst(hearing, count_idle);
+    const struct job_stats *stats = context->stats;
+    const struct worst worst = rule_find_worst(context, count_idle);
     double idle = 0;
     double kept = 0;
 
-    if (!(facts->gpus > 0) || !rule_can_use(hearing, JOB_GPU_BUSY_PCT) || worst == NULL ||
-        count_idle(hearing, worst) == 0)
+    if (!(stats->gpus > 0) || !rule_can_use(context, JOB_GPU_BUSY_PCT) || worst.score <= 0)
         return;
-    FOR_EACH_NODE (node, facts) {
+    FOR_EACH_NODE (node, stats) {
         const double cards = node->level[JOB_GPUS];
         const double filled = ceil(cards * node->level[JOB_GPU_BUSY_PCT] / FILL_PCT);
 
-        idle += fmax(count_idle(hearing, node), 0);
-        kept = fmax(kept, fmin(cards - count_idle(hearing, node), filled));
+        idle += fmax(count_idle(context, node), 0);
+        kept = fmax(kept, fmin(cards - count_idle(context, node), filled));
     }
-    rule_stake(hearing, STAKE_WASTED, 0, fmin(idle / facts->gpus, 1));
+    rule_impact(context, IMPACT_WASTED, 0, fmin(idle / stats->gpus, 1));
     if (kept == 0) {
-        rule_find(hearing, idle, 1, "It held %s and ran next to nothing there.",
-                  quantity_count(facts->gpus, "GPU").text);
-        rule_advise(hearing,
+        rule_report(context, idle, 1, "It held %s and ran next to nothing there.",
+                    quantity_count(stats->gpus, "GPU").text);
+        rule_advise(context,
                     "Check that the program is built for GPUs and finds them, or leave out "
                     "--gres and --gpus.");
         return;
     }
-    rule_find(hearing, idle, 1, "At least %s of its %s lay idle, as on %s.",
-              quantity_number(idle).text, quantity_count(facts->gpus, "GPU").text,
-              rule_blame(hearing, worst));
-    rule_advise(hearing, "Give each rank a card of its own, or ask for fewer.");
-    if (kept < worst->level[JOB_GPUS])
-        rule_suggest(hearing, "--gres=gpu:%.0f", kept);
+    rule_report(context, idle, 1, "At least %s of its %s lay idle, as on %s.",
+                quantity_number(idle).text, quantity_count(stats->gpus, "GPU").text,
+                rule_name_node(context, worst.node));
+    rule_advise(context, "Give each rank a card of its own, or ask for fewer.");
+    if (kept < worst.node->level[JOB_GPUS])
+        rule_suggest(context, SBATCH_GPUS, kept);
 }
 
-const struct rule rule_gpu_unused = {
-    .name = "gpu_unused",
-    .title = "Unused GPU",
-    .judge = judge,
-    .explains = RULE_BIT(gpu_underused),
-};
+DEFINE_RULE(gpu_unused, .title = "Unused GPU", .supersedes = RULE_BIT(gpu_underused));

@@ -1,52 +1,48 @@
+/* Finds a job that works on some of its nodes and leaves others idle. */
 #include <stdlib.h>
 
 #include "lib/analysis/rule.h"
 #include "lib/base/hostlist.h"
 
-static void report(struct hearing *hearing, const char **names, size_t idle, double idle_cpus)
+static void report(struct rule_context *context, const char **names, size_t idle, double idle_cpus)
 {
-    const struct job_stats *facts = hearing->facts;
-    const double working = facts->node_count - (double)idle;
+    const struct job_stats *stats = context->stats;
+    const double working = stats->node_count - (double)idle;
     char *list = hostlist_compress(names, idle);
 
-    hearing->verdict->host = names[0];
-    rule_find(hearing, (double)idle, 1, "%zu of its %s did nothing: %.200s.", idle,
-              quantity_count(facts->node_count, "node").text, list);
-    rule_advise(hearing, "Start the program on all of them with srun, or ask for fewer.");
-    rule_stake(hearing, STAKE_WASTED, idle_cpus / facts->cpus, (double)idle / facts->node_count);
-    rule_suggest(hearing, "--nodes=%.0f", working);
+    context->verdict->host = names[0];
+    rule_report(context, (double)idle, 1, "%zu of its %s did nothing: %.200s.", idle,
+                quantity_count(stats->node_count, "node").text, list);
+    rule_advise(context, "Start the program on all of them with srun, or ask for fewer.");
+    rule_impact(context, IMPACT_WASTED, idle_cpus / stats->cpus, (double)idle / stats->node_count);
+    rule_suggest(context, SBATCH_NODES, working);
     free(list);
 }
 
-static void judge(struct hearing *hearing)
+static void judge(struct rule_context *context)
 {
-    const struct job_stats *facts = hearing->facts;
+    const struct job_stats *stats = context->stats;
     VECTOR(const char *) idle = {0};
     double idle_cpus = 0;
     bool any_works = false;
 
-    if (facts->node_count < 2 || !rule_can_use(hearing, FACT_CORES_BUSY))
+    if (stats->node_count < 2 || !rule_can_use(context, FACT_CORES_BUSY))
         return;
-    if (facts->origin != KNOWN_FROM_NODES) {
-        rule_cannot(hearing, "not measured");
+    if (stats->origin != KNOWN_FROM_NODES) {
+        rule_skip(context, "not measured");
         return;
     }
-    FOR_EACH_NODE (node, facts) {
-        if (rule_is_idle(hearing, node)) {
+    FOR_EACH_NODE (node, stats) {
+        if (rule_is_idle(context, node)) {
             VECTOR_PUSH(&idle, node->name);
             idle_cpus += node->cpus;
         } else {
-            any_works |= !isnan(rule_level(hearing, node, FACT_CORES_BUSY));
+            any_works |= !isnan(rule_level(context, node, FACT_CORES_BUSY));
         }
     }
     if (idle.count > 0 && any_works)
-        report(hearing, idle.items, idle.count, idle_cpus);
+        report(context, idle.items, idle.count, idle_cpus);
     free((void *)idle.items);
 }
 
-const struct rule rule_idle_nodes = {
-    .name = "idle_nodes",
-    .title = "Idle nodes",
-    .judge = judge,
-    .adds_to_waste = true,
-};
+DEFINE_RULE(idle_nodes, .title = "Idle nodes", .adds_to_waste = true);

@@ -1,11 +1,12 @@
+/* Finds a job whose threads are all pinned to one of its cores. */
 #include "lib/analysis/rule.h"
 
-/* Means of instants, and so a little above 1 even where nothing ever leaves the core. */
+/* The figures are means of samples, and can be a little above 1 for a job on a single core. */
 #define ABOUT_ONE 1.2
 
-static double crowding(const struct hearing *hearing, const struct node_facts *node)
+static double crowding(const struct rule_context *context, const struct node_facts *node)
 {
-    const double threads = rule_level(hearing, node, JOB_THREADS_RUNNING);
+    const double threads = rule_level(context, node, JOB_THREADS_RUNNING);
     const double cpus_of_a_core = node->cpus / node->cores;
 
     return node->cores >= 2 && node->level[JOB_CORES_RUNNING] <= ABOUT_ONE &&
@@ -14,32 +15,26 @@ static double crowding(const struct hearing *hearing, const struct node_facts *n
                : NAN;
 }
 
-static void judge(struct hearing *hearing)
+static void judge(struct rule_context *context)
 {
-    const double limit = hearing->limits->threads_per_cpu;
-    const struct node_facts *worst = rule_find_worst(hearing, crowding);
+    const double limit = context->thresholds->threads_per_cpu;
+    const struct worst worst = rule_find_worst(context, crowding);
     double lost_cpus = 0;
 
-    if (hearing->facts->cpus <= hearing->facts->node_count ||
-        !rule_can_use(hearing, JOB_CORES_RUNNING) || worst == NULL ||
-        crowding(hearing, worst) < limit)
+    if (context->stats->cpus <= context->stats->node_count ||
+        !rule_can_use(context, JOB_CORES_RUNNING) || worst.score < limit)
         return;
-    FOR_EACH_NODE (node, hearing->facts)
-        lost_cpus += crowding(hearing, node) >= limit ? node->cpus * (1 - 1 / node->cores) : 0;
-    rule_find(hearing, crowding(hearing, worst), limit,
-              "On %s, %s ran on one core while it held %s.", rule_blame(hearing, worst),
-              quantity_count(crowding(hearing, worst), "thread").text,
-              quantity_count(worst->cores, "core").text);
-    rule_advise(hearing,
+    FOR_EACH_NODE (node, context->stats)
+        lost_cpus += crowding(context, node) >= limit ? node->cpus * (1 - 1 / node->cores) : 0;
+    rule_report(context, worst.score, limit, "On %s, %s ran on one core while it held %s.",
+                rule_name_node(context, worst.node), quantity_count(worst.score, "thread").text,
+                quantity_count(worst.node->cores, "core").text);
+    rule_advise(context,
                 "Check its pinning: srun --cpus-per-task and --cpu-bind, mpirun --bind-to, "
                 "OMP_PLACES.");
-    rule_stake(hearing, STAKE_WASTED, lost_cpus / hearing->facts->cpus, 0);
+    rule_impact(context, IMPACT_WASTED, lost_cpus / context->stats->cpus, 0);
 }
 
-const struct rule rule_one_core = {
-    .name = "one_core",
-    .title = "All threads on one core",
-    .judge = judge,
-    .explains = RULE_BIT(idle_cores) | RULE_BIT(serial_code) | RULE_BIT(oversubscribed) |
-                RULE_BIT(socket_imbalance),
-};
+DEFINE_RULE(one_core, .title = "All threads on one core",
+            .supersedes = RULE_BIT(idle_cores) | RULE_BIT(serial_code) | RULE_BIT(oversubscribed) |
+                          RULE_BIT(socket_imbalance));

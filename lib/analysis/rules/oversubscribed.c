@@ -1,33 +1,31 @@
+/* Finds a job that runs more threads than it has CPUs. */
 #include "lib/analysis/rule.h"
 
-static double threads_per_cpu(const struct hearing *hearing, const struct node_facts *node)
+static double threads_per_cpu(const struct rule_context *context, const struct node_facts *node)
 {
-    return rule_level(hearing, node, JOB_THREADS_RUNNING) / node->cpus;
+    return rule_level(context, node, JOB_THREADS_RUNNING) / node->cpus;
 }
 
-static void judge(struct hearing *hearing)
+static void judge(struct rule_context *context)
 {
-    const struct node_facts *node = rule_find_worst(hearing, threads_per_cpu);
+    const struct worst worst = rule_find_worst(context, threads_per_cpu);
 
-    if (!rule_can_use(hearing, JOB_THREADS_RUNNING) || node == NULL ||
-        threads_per_cpu(hearing, node) < hearing->limits->threads_per_cpu)
+    if (!rule_can_use(context, JOB_THREADS_RUNNING) ||
+        worst.score < context->thresholds->threads_per_cpu)
         return;
 
-    const double threads = round(node->level[JOB_THREADS_RUNNING]);
-    rule_find(hearing, threads_per_cpu(hearing, node), hearing->limits->threads_per_cpu,
-              "On %s, %s competed for %s.", rule_blame(hearing, node),
-              quantity_count(threads, "thread").text, quantity_count(node->cpus, "CPU").text);
-    rule_advise(hearing, "Start fewer, as with OMP_NUM_THREADS=$SLURM_CPUS_PER_TASK, or ask for "
+    const double threads = round(worst.node->level[JOB_THREADS_RUNNING]);
+    rule_report(context, worst.score, context->thresholds->threads_per_cpu,
+                "On %s, %s competed for %s.", rule_name_node(context, worst.node),
+                quantity_count(threads, "thread").text,
+                quantity_count(worst.node->cpus, "CPU").text);
+    rule_advise(context, "Start fewer, as with OMP_NUM_THREADS=$SLURM_CPUS_PER_TASK, or ask for "
                          "more CPUs.");
-    rule_stake(hearing, STAKE_AFFECTED, 1, 0);
-    if (hearing->facts->node_count == 1 && threads <= node->level[JOB_NODE_CORES]) {
-        rule_suggest(hearing, "--ntasks=1");
-        rule_suggest(hearing, "--cpus-per-task=%.0f", threads);
+    rule_impact(context, IMPACT_AFFECTED, 1, 0);
+    if (context->stats->node_count == 1 && threads <= worst.node->level[JOB_NODE_CORES]) {
+        rule_suggest(context, SBATCH_NTASKS, 1);
+        rule_suggest(context, SBATCH_CPUS_PER_TASK, threads);
     }
 }
 
-const struct rule rule_oversubscribed = {
-    .name = "oversubscribed",
-    .title = "More threads than cores",
-    .judge = judge,
-};
+DEFINE_RULE(oversubscribed, .title = "More threads than cores");

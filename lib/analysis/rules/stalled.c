@@ -1,9 +1,10 @@
+/* Finds a job whose work stops part-way through the run. */
 #include "lib/analysis/rule.h"
 
 /* Work has stopped where it is under this share of the level before. */
 #define STOPPED 0.05
 
-/* That level must have lasted this many parts, and so be more than the program's start. */
+/* That level must have held for this many parts, so that start-up does not count as work. */
 #define WORKING_PARTS 4
 
 struct stall {
@@ -13,91 +14,98 @@ struct stall {
     double before;
 };
 
-/* The greatest level that the trace held for WORKING_PARTS of the parts before `end`. */
-static double find_working_level(const double *course, int end)
+/* The greatest level that the series held for WORKING_PARTS of the parts before `end`. */
+static double find_working_level(const double *timeline, int end)
 {
     double level = 0;
 
     for (int i = 0; i < end; i++) {
         int reached = 0;
 
-        for (int j = 0; j < end && course[i] > level; j++)
-            reached += course[j] >= course[i];
-        level = reached >= WORKING_PARTS ? course[i] : level;
+        for (int j = 0; j < end && timeline[i] > level; j++)
+            reached += timeline[j] >= timeline[i];
+        level = reached >= WORKING_PARTS ? timeline[i] : level;
     }
     return level;
 }
 
-static bool does_other_work(const struct hearing *hearing, enum trace trace, int part)
+static bool does_other_work(const struct rule_context *context, enum trace series, int part)
 {
-    const struct job_stats *facts = hearing->facts;
+    const struct job_stats *stats = context->stats;
 
-    return (trace != TRACE_GPU && facts->course[TRACE_GPU][part] >= hearing->limits->idle) ||
-           facts->course[TRACE_IO][part] >= hearing->limits->io_rate / 10;
+    return (series != TRACE_GPU && stats->course[TRACE_GPU][part] >= context->thresholds->idle) ||
+           stats->course[TRACE_IO][part] >= context->thresholds->io_rate / 10;
 }
 
-static struct stall find_longest(const struct hearing *hearing, enum trace trace, double least)
+static struct stall find_longest(const struct rule_context *context, enum trace series,
+                                 double least)
 {
-    const double *course = hearing->facts->course[trace];
+    const double *timeline = context->stats->course[series];
     struct stall longest = {0};
 
     for (int first = WORKING_PARTS; first < COURSE_PARTS; first++) {
-        if (!(course[first] < course[first - 1]) && !isnan(course[first - 1]))
+        if (!(timeline[first] < timeline[first - 1]) && !isnan(timeline[first - 1]))
             continue;
 
-        struct stall stall = {first, first, 0, find_working_level(course, first)};
-        for (; stall.end < COURSE_PARTS && !(course[stall.end] >= STOPPED * stall.before) &&
-               !does_other_work(hearing, trace, stall.end);
+        struct stall stall = {first, first, 0, find_working_level(timeline, first)};
+        for (; stall.end < COURSE_PARTS && !(timeline[stall.end] >= STOPPED * stall.before) &&
+               !does_other_work(context, series, stall.end);
              stall.end++)
-            stall.parts += !isnan(course[stall.end]);
+            stall.parts += !isnan(timeline[stall.end]);
         if (stall.before >= least && stall.parts > longest.parts)
             longest = stall;
     }
     return longest;
 }
 
-/* Arithmetic can rest for a phase of other work, so only its end for good counts. */
-static bool try(struct hearing *hearing, enum trace trace, double least, const char *what)
+/* GPU and floating-point work may pause for another phase, so their stall must last to the end. */
+static bool report_stall(struct rule_context *context, enum trace series, double least,
+                         const char *what)
 {
-    const struct stall stall = find_longest(hearing, trace, least);
+    const struct stall stall = find_longest(context, series, least);
     const double share = (double)stall.parts / COURSE_PARTS;
     const bool is_final = stall.end == COURSE_PARTS;
 
-    if (stall.parts == 0 || 100 * share < hearing->limits->stall ||
-        (trace != TRACE_CPU && !is_final))
+    if (stall.parts == 0 || 100 * share < context->thresholds->stall ||
+        (series != TRACE_CPU && !is_final))
         return false;
-    rule_find(hearing, 100 * share, hearing->limits->stall, "Its %s stopped after about %s, %s %s.",
-              what,
-              quantity_seconds(round(hearing->facts->seconds * stall.first / COURSE_PARTS)).text,
-              is_final ? "and stayed so for the last" : "and came back after",
-              quantity_seconds(round(hearing->facts->seconds * share)).text);
-    rule_advise(hearing,
+    rule_report(context, 100 * share, context->thresholds->stall,
+                "Its %s stopped after about %s, %s %s.", what,
+                quantity_seconds(round(context->stats->seconds * stall.first / COURSE_PARTS)).text,
+                is_final ? "and stayed so for the last" : "and came back after",
+                quantity_seconds(round(context->stats->seconds * share)).text);
+    rule_advise(context,
                 "Look at its output of that time for a deadlock, a dead rank or a prompt.");
-    rule_stake(hearing, STAKE_WASTED, share, share);
+    rule_impact(context, IMPACT_WASTED, share, share);
     return true;
 }
 
-static void judge(struct hearing *hearing)
+static void judge(struct rule_context *context)
 {
     const double fifth_of_a_cpu = 0.2;
+    double parts = 0;
 
-    if (hearing->facts->was_suspended) {
-        rule_cannot(hearing, "it was suspended");
+    for (int part = 0; part < COURSE_PARTS; part++)
+        parts += !isnan(context->stats->course[TRACE_CPU][part]);
+    if (context->stats->was_suspended) {
+        rule_skip(context, "it was suspended");
         return;
     }
-    if (!rule_can_use(hearing, JOB_CPU_USER_US) || !rule_can_follow(hearing, TRACE_CPU) ||
-        try(hearing, TRACE_CPU, fifth_of_a_cpu, "use of the CPUs"))
+    if (!rule_can_use(context, JOB_CPU_USER_US))
         return;
-    if (!isnan(rule_mean(hearing, JOB_GPU_BUSY_PCT)) &&
-        try(hearing, TRACE_GPU, hearing->limits->gpu_use, "use of the GPUs"))
+    if (parts == 0 || 100 * parts < context->thresholds->min_coverage * COURSE_PARTS) {
+        rule_skip(context, parts > 0 ? "low coverage" : "not measured");
         return;
-    if (!isnan(rule_mean(hearing, JOB_GFLOPS)))
-        try(hearing, TRACE_GFLOPS, hearing->limits->core_gflops, "floating-point work");
+    }
+    if (report_stall(context, TRACE_CPU, fifth_of_a_cpu, "use of the CPUs"))
+        return;
+    if (!isnan(rule_mean(context, JOB_GPU_BUSY_PCT)) &&
+        report_stall(context, TRACE_GPU, context->thresholds->gpu_use, "use of the GPUs"))
+        return;
+    if (!isnan(rule_mean(context, JOB_GFLOPS)))
+        report_stall(context, TRACE_GFLOPS, context->thresholds->core_gflops,
+                     "floating-point work");
 }
 
-const struct rule rule_stalled = {
-    .name = "stalled",
-    .title = "Stalled part-way",
-    .judge = judge,
-    .explains = RULE_BIT(idle_cores) | RULE_BIT(serial_code) | RULE_BIT(gpu_underused),
-};
+DEFINE_RULE(stalled, .title = "Stalled part-way",
+            .supersedes = RULE_BIT(idle_cores) | RULE_BIT(serial_code) | RULE_BIT(gpu_underused));

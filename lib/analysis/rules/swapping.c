@@ -1,38 +1,35 @@
+/* Finds a job that has memory in swap. */
 #include "lib/analysis/rule.h"
 
-static double swapped(const struct hearing *hearing, const struct node_facts *node)
+static double swapped(const struct rule_context *context, const struct node_facts *node)
 {
-    return rule_level(hearing, node, JOB_SWAP_BYTES);
+    return rule_level(context, node, JOB_SWAP_BYTES);
 }
 
-static void judge(struct hearing *hearing)
+static void judge(struct rule_context *context)
 {
-    const struct node_facts *node = rule_find_worst(hearing, swapped);
+    const struct worst worst = rule_find_worst(context, swapped);
 
-    if (!rule_can_use(hearing, JOB_SWAP_BYTES) || node == NULL ||
-        swapped(hearing, node) < hearing->limits->swap)
+    if (!rule_can_use(context, JOB_SWAP_BYTES) || worst.score < context->thresholds->swap)
         return;
 
-    const struct cpu_use use = rule_cpu_use(hearing);
-    const double need = swapped(hearing, node) + node->level[JOB_PEAK_USED_BYTES];
-    rule_find(hearing, swapped(hearing, node), hearing->limits->swap,
-              "On %s, up to %s of its memory was in swap.", rule_blame(hearing, node),
-              quantity_bytes(swapped(hearing, node)).text);
-    if (100 * use.wanted < hearing->limits->cpu_use * use.cores && !rule_feeds_gpus(hearing))
-        rule_stake(hearing, STAKE_WASTED, use.job_part * (1 - use.wanted / use.cores), 0);
+    const struct cpu_use use = rule_cpu_use(context);
+    const double need = worst.score + worst.node->level[JOB_PEAK_USED_BYTES];
+    rule_report(context, worst.score, context->thresholds->swap,
+                "On %s, up to %s of its memory was in swap.", rule_name_node(context, worst.node),
+                quantity_bytes(worst.score).text);
+    if (100 * use.wanted < context->thresholds->cpu_use * use.cores && !rule_feeds_gpus(context))
+        rule_impact(context, IMPACT_WASTED, use.job_share * (1 - use.wanted / use.cores), 0);
     else
-        rule_stake(hearing, STAKE_AFFECTED, 1, 1);
-    if (need * hearing->limits->memory_headroom > node->level[JOB_MEM_LIMIT_BYTES]) {
-        rule_advise(hearing, "Swap is far slower than memory. Ask for more.");
-        rule_suggest_memory(hearing, need);
+        rule_impact(context, IMPACT_AFFECTED, 1, 1);
+    if (need * context->thresholds->memory_headroom > worst.node->level[JOB_MEM_LIMIT_BYTES]) {
+        rule_advise(context, "Swap is far slower than memory. Ask for more.");
+        rule_suggest_memory(context, need);
     } else {
-        rule_advise(hearing, "The node itself was short of memory. Tell the administrators.");
+        rule_advise(context, "The node itself was short of memory. Tell the administrators.");
     }
 }
 
-const struct rule rule_swapping = {
-    .name = "swapping",
-    .title = "Swapping",
-    .judge = judge,
-    .explains = RULE_BIT(memory_excess) | RULE_BIT(idle_cores) | RULE_BIT(io_bound),
-};
+DEFINE_RULE(swapping, .title = "Swapping",
+            .supersedes = RULE_BIT(memory_excess) | RULE_BIT(idle_cores) | RULE_BIT(io_bound),
+            .asks_for_more = true);

@@ -1,3 +1,4 @@
+/* `gridlog job`: its flags, and the choice of report to print. */
 #include "query/cli/commands/results.h"
 #include "query/cli/report/report.h"
 
@@ -24,7 +25,7 @@ static int compare_attempts(const void *left, const void *right)
 }
 
 /* A report for each component of a heterogeneous job; any other job has one. */
-static void print_components(struct terminal *pen, json_object *attempts)
+static void print_components(struct terminal *terminal, json_object *attempts)
 {
     const size_t count = reply_length(attempts);
 
@@ -34,50 +35,43 @@ static void print_components(struct terminal *pen, json_object *attempts)
                                  reply_get_number(reply_at(attempts, i + 1), "het_offset"))
             continue;
         if (first > 0)
-            terminal_end_line(pen);
-        report_attempts(pen, attempts, first, i);
+            terminal_end_line(terminal);
+        report_attempts(terminal, attempts, first, i);
         first = i + 1;
     }
 }
 
-static void print_rows(json_object *reply, enum format format)
+static void print_rows(json_object *attempts, json_object *compared, enum format format)
 {
-    json_object *const lists[] = {reply_get(reply, "attempts"),
-                                  reply_get(reply_get(reply, "compare"), "attempts")};
-    json_object *all = reply_array();
-
-    for (size_t list = 0; list < COUNT_OF(lists); list++) {
-        for (size_t i = 0; i < reply_length(lists[list]); i++)
-            reply_append(all, json_object_get(reply_at(lists[list], i)));
-    }
-    if (json_object_object_get_ex(reply_at(all, 0), "series", NULL))
-        report_series(all, format);
+    for (size_t i = 0; i < reply_length(compared); i++)
+        reply_append(attempts, json_object_get(reply_at(compared, i)));
+    if (json_object_object_get_ex(reply_at(attempts, 0), "series", NULL))
+        report_series(attempts, format);
     else
-        results_print(format, all);
-    json_object_put(all);
+        results_print(format, attempts);
 }
 
 static void show(json_object *reply, enum format format)
 {
     json_object *attempts = reply_get(reply, "attempts");
-    struct terminal pen = terminal_take();
+    struct terminal terminal = terminal_take();
 
     results_mark_claims(attempts, format);
     if (format == FORMAT_CSV || json_object_object_get_ex(reply_at(attempts, 0), "series", NULL)) {
-        print_rows(reply, format);
+        print_rows(attempts, reply_get(reply_get(reply, "compare"), "attempts"), format);
         return;
     }
     if (reply_get(reply, "compare") != NULL)
-        report_comparison(&pen, reply);
+        report_comparison(&terminal, reply);
     else if (reply_get(reply, "array") != NULL)
-        report_array(&pen, reply);
+        report_array(&terminal, reply);
     else
-        print_components(&pen, attempts);
+        print_components(&terminal, attempts);
     if (reply_get(reply, "earlier_use") != NULL) {
-        terminal_flow(&pen, INK_FAINT, 0,
+        terminal_flow(&terminal, INK_FAINT, 0,
                       "Another job had this id at %s; --now with a time soon after that shows it.",
                       format_member(reply, "earlier_use", LOOK_TIME).text);
-        terminal_end_line(&pen);
+        terminal_end_line(&terminal);
     }
 }
 

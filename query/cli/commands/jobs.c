@@ -1,3 +1,4 @@
+/* `gridlog jobs`: its flags, and the printing of the list. */
 #include <stdio.h>
 
 #include "lib/base/log.h"

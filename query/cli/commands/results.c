@@ -64,13 +64,13 @@ static json_object *join(json_object *names)
 
 void results_print(enum format format, json_object *entries)
 {
-    struct table *sheet = table_open(format);
+    struct table *table = table_open(format);
 
-    table_add_columns(sheet, columns, COUNT_OF(columns));
-    table_add_columns(sheet, &(struct sheet_column){"findings", "FINDINGS", LOOK_TEXT}, 1);
+    table_add_columns(table, columns, COUNT_OF(columns));
+    table_add_columns(table, &(struct sheet_column){"findings", "FINDINGS", LOOK_TEXT}, 1);
     for (size_t i = 0; i < reply_length(entries); i++) {
-        table_put_members(sheet, reply_at(entries, i), columns, COUNT_OF(columns));
-        table_put_own(sheet, join(reply_get(reply_at(entries, i), "finding_names")));
+        table_put_members(table, reply_at(entries, i), columns, COUNT_OF(columns));
+        table_put_own(table, join(reply_get(reply_at(entries, i), "finding_names")));
     }
-    table_close(sheet);
+    table_close(table);
 }

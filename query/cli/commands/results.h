@@ -1,4 +1,4 @@
-/* The list of results, which `jobs` and `job` share. */
+/* The table of jobs that `gridlog jobs` and `gridlog job --csv` print. */
 #ifndef GRIDLOG_QUERY_CLI_COMMANDS_RESULTS_H
 #define GRIDLOG_QUERY_CLI_COMMANDS_RESULTS_H
 
@@ -7,7 +7,7 @@
 /* A row for each entry. */
 void results_print(enum format format, json_object *entries);
 
-/* For people, the mark goes into the account's own cell. */
+/* In a table, appends "(claimed)" to each account that only a wrapped task stated. */
 void results_mark_claims(json_object *results, enum format format);
 
 #endif

@@ -1,3 +1,4 @@
+/* `gridlog waste`: its flags, and the printing of the ranking. */
 #include <stdio.h>
 #include <string.h>
 
@@ -32,20 +33,17 @@ static const struct sheet_column csv_columns[] = {
     {.key = "worst_job"},
 };
 
-static void put_hours(struct table *sheet, json_object *group, const char *key)
+static void put_hours(struct table *table, json_object *group, const char *key)
 {
-    table_put_own(sheet, reply_text(quantity_number(reply_get_real(group, key)).text));
+    table_put_own(table, reply_text(quantity_number(reply_get_real(group, key)).text));
 }
 
 static void print_table(json_object *groups, const char *by)
 {
     const bool by_job = strcmp(by, "job") == 0;
+    const char *heading = by_job ? "JOB" : strcmp(by, "user") == 0 ? "USER" : "ACCOUNT";
     const struct sheet_column columns[] = {
-        {NULL,
-         by_job                    ? "JOB"
-         : strcmp(by, "user") == 0 ? "USER"
-                                   : "ACCOUNT",
-         LOOK_TEXT},
+        {NULL, heading, LOOK_TEXT},
         {NULL, "CORE-H", LOOK_NUMBER},
         {NULL, "OF-OWN", LOOK_PERCENT},
         {NULL, "GPU-H", LOOK_NUMBER},
@@ -54,51 +52,51 @@ static void print_table(json_object *groups, const char *by)
         {NULL, by_job ? "USER" : "WORST", LOOK_TEXT},
         {NULL, "MAIN CAUSE", LOOK_TEXT},
     };
-    struct table *sheet = table_open(FORMAT_TABLE);
+    struct table *table = table_open(FORMAT_TABLE);
 
-    table_add_columns(sheet, columns, COUNT_OF(columns));
+    table_add_columns(table, columns, COUNT_OF(columns));
     for (size_t i = 0; i < reply_length(groups); i++) {
         json_object *group = reply_at(groups, i);
 
-        table_put(sheet, reply_get(group, "key"));
-        put_hours(sheet, group, "wasted_core_hours");
-        table_put(sheet, reply_get(group, "wasted_pct"));
-        put_hours(sheet, group, "wasted_gpu_hours");
-        put_hours(sheet, group, "unused_memory_gib_hours");
-        table_put(sheet, reply_get(group, "wasteful_jobs"));
-        table_put(sheet, reply_get(group, by_job ? "user" : "worst_job"));
-        table_put(sheet, reply_get(group, "main_cause_title"));
+        table_put(table, reply_get(group, "key"));
+        put_hours(table, group, "wasted_core_hours");
+        table_put(table, reply_get(group, "wasted_pct"));
+        put_hours(table, group, "wasted_gpu_hours");
+        put_hours(table, group, "unused_memory_gib_hours");
+        table_put(table, reply_get(group, "wasteful_jobs"));
+        table_put(table, reply_get(group, by_job ? "user" : "worst_job"));
+        table_put(table, reply_get(group, "main_cause_title"));
     }
-    table_close(sheet);
+    table_close(table);
 }
 
 static void print_total(json_object *reply)
 {
     json_object *total = reply_get(reply, "total");
     const double all = reply_get_real(total, "core_hours");
-    struct terminal pen = terminal_take();
+    struct terminal terminal = terminal_take();
 
-    terminal_write(&pen, INK_BOLD, "Wasted from %.16s to %.16s %s",
+    terminal_write(&terminal, INK_BOLD, "Wasted from %.16s to %.16s %s",
                    format_member(reply, "start_time", LOOK_TIME).text,
                    format_member(reply, "end_time", LOOK_TIME).text,
                    format_zone(reply_get(reply, "end_time")).text);
-    terminal_end_line(&pen);
+    terminal_end_line(&terminal);
     if (reply_get_number(total, "jobs") == 0) {
         puts("No job ran then; --start gives another period.");
         return;
     }
-    terminal_write(&pen, INK_PLAIN, "%s of %s",
+    terminal_write(&terminal, INK_PLAIN, "%s of %s",
                    quantity_number(reply_get_real(total, "wasted_core_hours")).text,
                    quantity_count(all, "core-hour").text);
     if (reply_get_real(total, "gpu_hours") > 0)
-        terminal_write(&pen, INK_PLAIN, " and %s of %s",
+        terminal_write(&terminal, INK_PLAIN, " and %s of %s",
                        quantity_number(reply_get_real(total, "wasted_gpu_hours")).text,
                        quantity_count(reply_get_real(total, "gpu_hours"), "GPU-hour").text);
-    terminal_flow(&pen, INK_PLAIN, 0, ", in %s of %s. %s of the core-hours could be judged.",
+    terminal_flow(&terminal, INK_PLAIN, 0, ", in %s of %s. %s of the core-hours could be judged.",
                   quantity_number(reply_get_real(total, "wasteful_jobs")).text,
                   quantity_count(reply_get_real(total, "jobs"), "job").text,
                   quantity_percent(100 * reply_get_real(total, "judged_core_hours") / all).text);
-    terminal_end_line(&pen);
+    terminal_end_line(&terminal);
 }
 
 static void show(json_object *reply, enum format format)

@@ -1,9 +1,9 @@
-"""The habits of the simulator's jobs get their findings, and its healthy jobs none."""
+"""Each of the simulator's workloads gets its findings, and its healthy jobs get none."""
 
 from support import run
 from support.lines import T, iso
 
-HABITS = {
+WORKLOADS = {
     "stencil": ["bandwidth_bound"], "scalar-loops": ["unvectorised"], "serial": ["serial_code"],
     "half-the-cores": ["idle_cores"], "big-request": ["memory_excess"], "no-srun": ["idle_nodes"],
     "near-the-limit": ["memory_limit"], "uneven-mesh": ["node_imbalance"], "deadlock": ["stalled"],
@@ -14,10 +14,10 @@ HABITS = {
 }
 
 
-def test_no_job_gets_a_finding_that_is_not_its_habits(file_store):
+def test_no_job_gets_a_finding_that_its_workload_does_not_cause(file_store):
     file_store.load(*run("gridlog", "simulate", "--nodes=16", "--hours=12", "--epoch=5m",
                          "--end", iso(T)).stdout.splitlines())
     jobs = file_store.ask("jobs", now=T, limit=0, state="completed,timeout")["jobs"]
     for job in jobs:
-        assert set(job["finding_names"]) <= set(HABITS.get(job["name"], [])), job
+        assert set(job["finding_names"]) <= set(WORKLOADS.get(job["name"], [])), job
     assert len({name for job in jobs for name in job["finding_names"]}) >= 8

@@ -1,9 +1,10 @@
-#include "lib/analysis/aliases.h"
-
+/* Joins the lines that one node wrote under several host names, or under one that Slurm lacks. */
 #include <stdlib.h>
 #include <string.h>
 
-static bool is_listed(const job_runs *runs, int64_t host)
+#include "lib/analysis/matching.h"
+
+bool runs_list_host(const job_runs *runs, int64_t host)
 {
     for (size_t i = 0; i < runs->count; i++) {
         if (jobs_run_lists(&runs->items[i], host))
@@ -37,7 +38,7 @@ static int compare_nodes(const void *left, const void *right)
 static void join_nodes(incarnations *all, const job_runs *runs, const struct incarnation *earlier,
                        const struct incarnation *later)
 {
-    const bool keeps_later = is_listed(runs, later->node);
+    const bool keeps_later = runs_list_host(runs, later->node);
     const struct incarnation kept = keeps_later ? *later : *earlier;
     const int64_t alias = keeps_later ? earlier->node : later->node;
 
@@ -86,7 +87,7 @@ static void join_renamed(incarnations *all, const job_runs *runs, struct incarna
             const bool is_free = later->began == incarnation_get(later, JOB_BEGAN);
 
             if (is_free && continues(earlier, later) &&
-                !(is_listed(runs, earlier->node) && is_listed(runs, later->node))) {
+                !(runs_list_host(runs, earlier->node) && runs_list_host(runs, later->node))) {
                 join_nodes(all, runs, earlier, later);
                 split_totals(earlier, later);
                 break;
@@ -95,20 +96,7 @@ static void join_renamed(incarnations *all, const job_runs *runs, struct incarna
     }
 }
 
-static void remove_nameless(incarnations *all)
-{
-    size_t kept = 0;
-
-    for (size_t i = 0; i < all->count; i++) {
-        if (all->items[i].name != NULL)
-            all->items[kept++] = all->items[i];
-        else
-            incarnation_close(&all->items[i]);
-    }
-    all->count = kept;
-}
-
-void aliases_join(incarnations *all, const job_runs *runs)
+void host_aliases_join(incarnations *all, const job_runs *runs)
 {
     VECTOR_SORT(all, compare_numbers);
     for (size_t first = 0, end = 0; first < all->count; first = end) {
@@ -118,17 +106,18 @@ void aliases_join(incarnations *all, const job_runs *runs)
                                        incarnation_get(group, JOB_INCARNATION))
             end++;
         join_renamed(all, runs, group, all->items + end);
-        if (end - first != 2 || is_listed(runs, group[0].node) == is_listed(runs, group[1].node))
+        if (end - first != 2 ||
+            runs_list_host(runs, group[0].node) == runs_list_host(runs, group[1].node))
             continue;
 
         /* Two collectors wrote it at once. The one under the scheduler's name counts. */
-        group[is_listed(runs, group[0].node)].name = NULL;
+        group[runs_list_host(runs, group[0].node)].name = NULL;
     }
-    remove_nameless(all);
+    incarnations_remove_nameless(all);
     VECTOR_SORT(all, compare_nodes);
 }
 
-bool aliases_drop_surplus(incarnations *own, const struct job_run *run, int64_t node_count)
+bool host_aliases_drop_surplus(incarnations *own, const struct job_run *run, int64_t node_count)
 {
     int64_t nodes = 0;
 
@@ -140,6 +129,6 @@ bool aliases_drop_surplus(incarnations *own, const struct job_run *run, int64_t 
         if (!jobs_run_lists(run, own->items[i].node))
             own->items[i].name = NULL;
     }
-    remove_nameless(own);
+    incarnations_remove_nameless(own);
     return true;
 }

@@ -1,0 +1,189 @@
+#include "lib/analysis/job_analysis.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/analysis/job_steps.h"
+#include "lib/record/kinds/task.h"
+
+/* A longer wait for a batch script is taken for a step of the scheduler's clock. */
+#define LONGEST_PROLOG_MS (5 * MINUTE_MS)
+
+static double get_real(const struct record *record, int field)
+{
+    return record_get(record, field) != ABSENT ? (double)record_get(record, field) : NAN;
+}
+
+static struct dossier *new_analysis(void)
+{
+    struct dossier *analysis = memory_zeroed(1, sizeof *analysis);
+
+    *analysis = (struct dossier){
+        .facts = {.node_count = 1, .mem_bytes = NAN, .time_limit = NAN, .asked_cpus = NAN},
+        .diagnosis.main_cause = -1};
+    for (int series = 0; series < TRACE_COUNT; series++) {
+        for (int part = 0; part < COURSE_PARTS; part++)
+            analysis->facts.course[series][part] = NAN;
+    }
+    return analysis;
+}
+
+/* Summaries cannot be cut at `now` or the scheduler's last line, so the run goes to their end. */
+static void extend_to_last_line(struct dossier *analysis, int64_t now)
+{
+    struct job_stats *stats = &analysis->facts;
+
+    for (size_t i = 0; i < analysis->match.own.count && !analysis->has_ended; i++) {
+        const int64_t at = incarnation_end(&analysis->match.own.items[i]);
+
+        if (at > stats->until) {
+            stats->seconds += (double)(at - stats->until) / 1000;
+            stats->until = at;
+            analysis->is_past_now = at > now;
+        }
+    }
+}
+
+static bool has_batch_step(struct store *store, const incarnations *own)
+{
+    struct job_steps steps = job_steps_read(store, own);
+    bool has_batch = false;
+
+    for (size_t i = 0; i < steps.totals.count; i++)
+        has_batch |= strcmp(steps.totals.items[i].name, "batch") == 0;
+    job_steps_free(&steps);
+    return has_batch;
+}
+
+/*
+ * Time in which no node had the job's cgroup is idle in an interactive allocation. But a batch
+ * script lasts for the whole run, and a poller whose clock is behind makes a running job seem
+ * older.
+ */
+static bool is_run_misdated(const struct dossier *analysis, const struct analysis_scope *scope)
+{
+    const incarnations *own = &analysis->match.own;
+    int64_t lead = NEVER;
+    int64_t tail = NEVER;
+
+    for (const struct incarnation *each = own->items; each < own->items + own->count; each++) {
+        lead = number_min(lead, incarnation_start(each) - analysis->facts.since);
+        tail = number_min(tail, incarnation_get(each, JOB_CLOSED) == JOB_CLOSED_EXACT
+                                    ? analysis->facts.until - incarnation_end(each)
+                                    : 0);
+    }
+
+    const int64_t poller_lag = scope->now - scope->horizon;
+    if (!analysis->has_ended && lead > OVERRUN_MS && poller_lag > OVERRUN_MS &&
+        poller_lag < lead + 2 * OVERRUN_MS)
+        return true;
+    return (lead > LONGEST_PROLOG_MS || tail > OVERRUN_MS) && has_batch_step(scope->store, own);
+}
+
+static void read_attempt(struct dossier *analysis, const struct analysis_scope *scope)
+{
+    const struct record *attempt = analysis->record;
+    struct job_stats *stats = &analysis->facts;
+
+    stats->node_count =
+        fmax(fmax((double)analysis->hosts.count, get_real(attempt, ATTEMPT_NODES)), 1);
+    stats->mem_bytes = get_real(attempt, ATTEMPT_MEM_BYTES);
+    stats->time_limit = get_real(attempt, ATTEMPT_TIME_LIMIT_S);
+    stats->asked_cpus = get_real(attempt, ATTEMPT_REQ_CPUS);
+    analysis->match =
+        matching_read(scope->store, scope->cluster, analysis->result, attempt, scope->now);
+    stats->has_unplaced_lines = analysis->match.is_doubtful;
+    extend_to_last_line(analysis, scope->now);
+    if (analysis->match.own.count > 0) {
+        stats->has_unplaced_lines |= is_run_misdated(analysis, scope);
+        node_stats_read(stats, scope->store, &analysis->match.own, &analysis->hosts);
+    } else if (stats->has_completed && record_get(attempt, ATTEMPT_CPU_US) > 0) {
+        /* Accounting loses the CPU time of processes that were killed. */
+        const struct whole_job totals = {
+            record_get(attempt, ATTEMPT_CPU_US), 0, ABSENT, ABSENT, ABSENT, NULL};
+
+        node_stats_add_whole(stats, KNOWN_FROM_ACCOUNTING, totals);
+    }
+}
+
+static void read_task(struct job_stats *stats, const struct record *task)
+{
+    const struct whole_job totals = {
+        record_get(task, TASK_CPU_USER_US),    record_get(task, TASK_CPU_SYSTEM_US),
+        record_get(task, TASK_INPUT_BYTES),    record_get(task, TASK_OUTPUT_BYTES),
+        record_get(task, TASK_RSS_PEAK_BYTES), record_get_text(task, TASK_COMMAND)};
+
+    if (totals.user_us != ABSENT)
+        node_stats_add_whole(stats, KNOWN_FROM_WRAPPER, totals);
+}
+
+struct dossier *job_analysis_open(const struct analysis_scope *scope, const struct result *result)
+{
+    struct dossier *analysis = new_analysis();
+    struct job_stats *stats = &analysis->facts;
+
+    analysis->result = result;
+    analysis->state = result_state_at(result, scope->now);
+    analysis->elapsed_ms = result_elapsed_at(result, scope->now, scope->horizon);
+    analysis->is_done = scope->now >= result->settled;
+    analysis->has_ended = analysis->is_done && result->released == result->settled;
+    analysis->record = jobs_read_record(scope->store, result);
+    jobs_read_hosts(scope->store, result, &analysis->hosts);
+    stats->is_slurms = result->job != ABSENT;
+    analysis->has_started =
+        analysis->record != NULL && scope->now >= result->started &&
+        (!stats->is_slurms || record_get(analysis->record, ATTEMPT_STARTED) != ABSENT);
+    if (!analysis->has_started)
+        return analysis;
+    stats->has_completed = strcmp(analysis->state, "COMPLETED") == 0;
+    stats->ran_out_of_memory = strcmp(analysis->state, "OUT_OF_MEMORY") == 0;
+    stats->was_suspended = result->suspended_ms > 0 || strcmp(analysis->state, "SUSPENDED") == 0;
+    stats->since = result->started;
+    stats->until = result->started + analysis->elapsed_ms + result->suspended_ms;
+    stats->seconds = (double)analysis->elapsed_ms / 1000;
+    stats->cpus = (double)result->cpus;
+    stats->gpus = (double)result->gpus;
+    if (stats->is_slurms)
+        read_attempt(analysis, scope);
+    else if (analysis->is_done)
+        read_task(stats, analysis->record);
+    diagnose(stats, scope->thresholds, &analysis->diagnosis);
+    return analysis;
+}
+
+struct dossier *job_analysis_open_unlisted(const struct analysis_scope *scope, int64_t job)
+{
+    const struct match match =
+        matching_read_unlisted(scope->store, scope->cluster, job, scope->now);
+    const incarnations *own = &match.own;
+
+    if (own->count == 0)
+        return NULL;
+
+    struct dossier *analysis = new_analysis();
+    struct job_stats *stats = &analysis->facts;
+    analysis->match = match;
+    analysis->has_started = stats->is_slurms = true;
+    stats->since = NEVER;
+    stats->has_unplaced_lines = analysis->match.is_doubtful;
+    for (size_t i = 0; i < own->count; i++) {
+        stats->since = number_min(stats->since, incarnation_start(&own->items[i]));
+        stats->until = number_max(stats->until, incarnation_end(&own->items[i]));
+    }
+    stats->seconds = (double)(stats->until - stats->since) / 1000;
+    analysis->is_past_now = stats->until > scope->now;
+    node_stats_read(stats, scope->store, own, &analysis->hosts);
+    diagnose(stats, scope->thresholds, &analysis->diagnosis);
+    return analysis;
+}
+
+void job_analysis_close(struct dossier *analysis)
+{
+    for (size_t i = 0; i < analysis->facts.nodes.count; i++)
+        free(analysis->facts.nodes.items[i].name);
+    free(analysis->facts.nodes.items);
+    matching_free(&analysis->match);
+    grid_free_hosts(&analysis->hosts);
+    free(analysis->record);
+    free(analysis);
+}

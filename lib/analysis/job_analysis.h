@@ -1,0 +1,39 @@
+/* Reads one attempt at a job from the store, works out its stats and runs the rules on them. */
+#ifndef GRIDLOG_ANALYSIS_JOB_ANALYSIS_H
+#define GRIDLOG_ANALYSIS_JOB_ANALYSIS_H
+
+#include "lib/analysis/diagnosis.h"
+#include "lib/analysis/matching.h"
+
+/* What the analyses of one request share. */
+struct analysis_scope {
+    struct store *store;
+    int64_t cluster;
+    int64_t now;
+    int64_t horizon; /* see ticks_horizon */
+    const struct thresholds *thresholds;
+};
+
+struct dossier {
+    const struct result *result; /* borrowed; this and the record are NULL for an unlisted job */
+    struct record *record;
+    const char *state; /* as of `now`, as are the next four */
+    int64_t elapsed_ms;
+    bool has_started;
+    bool is_done;
+    bool has_ended; /* done, and it is known when */
+    grid_hosts hosts;
+    struct match match;
+    struct job_stats facts;
+    struct diagnosis diagnosis; /* all clear unless it has started */
+    bool is_past_now;           /* its summaries hold lines that were written after `now` */
+};
+
+struct dossier *job_analysis_open(const struct analysis_scope *scope, const struct result *result);
+
+/* Without the poller, a job is known only by what its nodes saw. NULL if nothing. */
+struct dossier *job_analysis_open_unlisted(const struct analysis_scope *scope, int64_t job);
+
+void job_analysis_close(struct dossier *analysis);
+
+#endif

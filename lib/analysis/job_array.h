@@ -1,0 +1,60 @@
+/* Sums up the tasks of a job array, or a batch of wrapped tasks: states, spreads and findings. */
+#ifndef GRIDLOG_ANALYSIS_JOB_ARRAY_H
+#define GRIDLOG_ANALYSIS_JOB_ARRAY_H
+
+#include "lib/analysis/job_analysis.h"
+
+#define ARRAY_SPREADS 5
+
+typedef VECTOR(struct dossier *) job_analyses;
+
+struct array_state {
+    const char *name;
+    int64_t tasks;
+};
+
+/* One measure over the tasks that have it. */
+struct array_spread {
+    const char *name;
+    int decimals; /* to show */
+    size_t tasks;
+    double least;
+    double median;
+    double greatest;
+};
+
+struct array_outlier {
+    const char *id;
+    const struct array_spread *spread;
+    double value;
+    double ratio; /* to the median, or its inverse if that is greater */
+};
+
+/* The sums are over all attempts. The rest is of each task's last attempt. */
+struct job_array {
+    int64_t tasks;
+    double core_seconds;
+    double gpu_seconds;
+    double wasted_core_hours; /* NAN if no attempt was judged */
+    double wasted_gpu_hours;
+    double coverage_pct;
+    VECTOR(struct array_state) states;
+    struct array_spread spreads[ARRAY_SPREADS];
+    VECTOR(struct array_outlier) outliers; /* greatest ratio first */
+    VECTOR(const char *) failed;
+
+    /*
+     * A finding is that of its worst task, with the hours and options of all that have it.
+     * A rule is unchecked if it could be checked for no task.
+     */
+    struct verdict verdicts[RULE_COUNT];
+    const char *worst_task[RULE_COUNT];
+    int64_t found_in[RULE_COUNT];
+};
+
+/* The attempts are oldest first. The array borrows from them, and must not be moved. */
+void job_array_open(struct job_array *array, const job_analyses *attempts,
+                    const struct thresholds *thresholds);
+void job_array_close(struct job_array *array);
+
+#endif

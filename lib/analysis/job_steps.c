@@ -1,0 +1,161 @@
+#include "lib/analysis/job_steps.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/analysis/job_stats.h"
+#include "lib/record/rollup.h"
+#include "lib/store/read/samples.h"
+
+struct search {
+    const struct incarnation *incarnation;
+    struct job_steps *steps;
+};
+
+static bool add_part(void *context, int64_t host, const struct record *step)
+{
+    struct search *search = context;
+    const struct incarnation *incarnation = search->incarnation;
+    const int64_t began = record_get(step, JOB_STEP_BEGAN);
+
+    (void)host;
+    if (record_get(step, JOB_STEP_JOB) != incarnation_get(incarnation, JOB_JOB) ||
+        record_get(step, JOB_STEP_INCARNATION) != incarnation_get(incarnation, JOB_INCARNATION))
+        return true;
+
+    struct record *placed = record_copy(step);
+    placed->at = incarnation_place(incarnation, step->at);
+    if (began != ABSENT)
+        record_set(placed, JOB_STEP_BEGAN, incarnation_place(incarnation, began));
+
+    const struct step_part part = {placed, incarnation->name, search->steps->parts.count};
+    VECTOR_PUSH(&search->steps->parts, part);
+    return true;
+}
+
+static const char *name_of(const struct step_part *part)
+{
+    return record_get_text(part->step, JOB_STEP_STEP);
+}
+
+/* Named steps, then numbered ones. */
+static int compare_parts(const void *left, const void *right)
+{
+    const struct step_part *a = left;
+    const struct step_part *b = right;
+    int order = (*name_of(a) <= '9') - (*name_of(b) <= '9');
+
+    order = order != 0 ? order : strverscmp(name_of(a), name_of(b));
+    order = order != 0 ? order : strcmp(a->host, b->host);
+    return order != 0 ? order : number_compare(a->step->at, b->step->at);
+}
+
+static int compare_positions(const void *left, const void *right)
+{
+    return number_compare((int64_t)((const struct step_part *)left)->position,
+                          (int64_t)((const struct step_part *)right)->position);
+}
+
+static int64_t roll(const struct step_part *first, const struct step_part *end, int field,
+                    enum rollup rule)
+{
+    struct rolling rolling = {0};
+
+    for (const struct step_part *part = first; part < end; part++)
+        rolling_add(&rolling, rule, record_get(part->step, field), 1);
+    return rolling_result(&rolling, rule);
+}
+
+static struct step_total sum_parts(const struct step_part *first, const struct step_part *end)
+{
+    struct step_total total = {
+        .name = name_of(first),
+        .nodes = end - first,
+        .began = roll(first, end, JOB_STEP_BEGAN, ROLLUP_LEAST),
+        .cpu_us = job_stats_cpu_us(roll(first, end, JOB_STEP_CPU_USER_US, ROLLUP_SUM),
+                                   roll(first, end, JOB_STEP_CPU_SYSTEM_US, ROLLUP_SUM)),
+        .peak_charged_bytes = roll(first, end, JOB_STEP_PEAK_CHARGED_BYTES, ROLLUP_SUM),
+        .failed = roll(first, end, JOB_STEP_FAILED, ROLLUP_GREATEST),
+    };
+    int64_t ended = 0;
+    bool is_timed = total.began != ABSENT;
+
+    for (const struct step_part *part = first; part < end; part++) {
+        ended = number_max(ended, part->step->at);
+        is_timed &= part->step->at != ABSENT;
+        if (total.command == NULL)
+            total.command = record_get_text(part->step, JOB_STEP_COMMAND);
+    }
+    total.elapsed_ms = is_timed ? number_max(ended - total.began, 0) : ABSENT;
+    return total;
+}
+
+static bool is_better(const struct record *step, const struct record *other)
+{
+    const int order =
+        number_compare(record_get(step, JOB_STEP_EXACT), record_get(other, JOB_STEP_EXACT));
+
+    return order != 0 ? order > 0 : step->at > other->at;
+}
+
+/* Two collectors on a node each write the step, at slightly different times. */
+static void drop_repeats(struct job_steps *sorted)
+{
+    struct step_part *parts = sorted->parts.items;
+    size_t kept = 0;
+
+    for (size_t i = 0; i < sorted->parts.count; i++) {
+        struct step_part *earlier = kept > 0 ? &parts[kept - 1] : NULL;
+
+        if (earlier == NULL || strcmp(earlier->host, parts[i].host) != 0 ||
+            strcmp(name_of(earlier), name_of(&parts[i])) != 0 ||
+            record_get(parts[i].step, JOB_STEP_BEGAN) > earlier->step->at) {
+            parts[kept++] = parts[i];
+        } else if (is_better(earlier->step, parts[i].step)) {
+            free(parts[i].step);
+        } else {
+            free(earlier->step);
+            *earlier = parts[i];
+        }
+    }
+    sorted->parts.count = kept;
+}
+
+struct job_steps job_steps_read(struct store *store, const incarnations *own)
+{
+    int fields[JOB_STEP_FIELD_COUNT];
+    struct job_steps steps = {0};
+
+    for (int field = 0; field < JOB_STEP_FIELD_COUNT; field++)
+        fields[field] = field;
+    for (size_t i = 0; i < own->count; i++) {
+        const struct job_summary *summary = &own->items[i].summary;
+        const int64_t began = record_get(summary->values, JOB_BEGAN);
+
+        samples_visit(store,
+                      &(struct sample_choice){&kind_step, fields, JOB_STEP_FIELD_COUNT,
+                                              summary->host,
+                                              number_min(began, summary->first_at - HOUR_MS),
+                                              number_max(began, summary->values->at) + HOUR_MS},
+                      add_part, &(struct search){&own->items[i], &steps});
+    }
+    VECTOR_SORT(&steps.parts, compare_parts);
+    drop_repeats(&steps);
+
+    const struct step_part *parts = steps.parts.items;
+    for (size_t first = 0, end = 0; first < steps.parts.count; first = end) {
+        while (end < steps.parts.count && strcmp(name_of(&parts[end]), name_of(&parts[first])) == 0)
+            end++;
+        VECTOR_PUSH(&steps.totals, sum_parts(parts + first, parts + end));
+    }
+    VECTOR_SORT(&steps.parts, compare_positions);
+    return steps;
+}
+
+void job_steps_free(struct job_steps *steps)
+{
+    for (size_t i = 0; i < steps->parts.count; i++)
+        free(steps->parts.items[i].step);
+    free(steps->parts.items);
+    free(steps->totals.items);
+}

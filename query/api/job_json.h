@@ -1,0 +1,31 @@
+/* The parts of the JSON that `gridlog job`, `jobs` and `waste` are made of; see also figures.h. */
+#ifndef GRIDLOG_QUERY_API_JOB_JSON_H
+#define GRIDLOG_QUERY_API_JOB_JSON_H
+
+#include "lib/analysis/job_array.h"
+#include "query/api/reply.h"
+#include "query/api/request.h"
+
+/* Begins a reply as scope_one does, and fills in the scope of its analyses. */
+json_object *jobs_begin_reply(struct store *store, const struct request *request,
+                              struct analysis_scope *scope, struct error *error);
+
+/* A wrapped task has the same keys as a job, and null for those that only the scheduler gives. */
+json_object *result_describe(const struct dossier *analysis, int64_t now);
+
+/* Puts `measured`, `hosts`, `steps` and `step_totals` into an entry. */
+void measured_put(struct store *store, const struct dossier *analysis, json_object *entry);
+
+/* Puts `findings` and `unchecked`. `array` is NULL unless the verdicts are an array's. */
+void findings_put(const struct verdict verdicts[RULE_COUNT], const struct job_array *array,
+                  json_object *entry);
+
+/*
+ * Puts `series` into an entry, by the request's bucket, hosts, start and end; null if no node
+ * measured it. This many attempts share the limit on cells.
+ */
+MUST_CHECK bool job_series_put(const struct analysis_scope *scope, const struct request *request,
+                               const struct dossier *analysis, size_t attempts, json_object *entry,
+                               struct error *error);
+
+#endif
