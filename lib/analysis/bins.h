@@ -2,7 +2,7 @@
 #ifndef GRIDLOG_ANALYSIS_BINS_H
 #define GRIDLOG_ANALYSIS_BINS_H
 
-#include "lib/store/write/profiles.h"
+#include "lib/store/read/profiles.h"
 
 struct bin {
     double amount[TRACE_COUNT];

@@ -6,7 +6,7 @@
 #define GRIDLOG_ANALYSIS_INCARNATION_H
 
 #include "lib/store/read/jobs.h"
-#include "lib/store/write/profiles.h"
+#include "lib/store/read/profiles.h"
 
 /* Slurm's times are whole seconds, and a sample can be dated 2 s before its reading. */
 #define CLOCK_JITTER_MS (3 * SECOND_MS)

@@ -7,19 +7,10 @@
 
 #include <math.h>
 
-#include "lib/store/write/profiles.h"
+#include "lib/store/read/profiles.h"
 
 /* The run is cut into this many equal parts. */
 #define COURSE_PARTS 48
-
-/* A fact is a number of the job line, by its JOB_ constant, or one of these. */
-enum {
-    FACT_CPUS_BUSY = JOB_FIELD_COUNT, /* CPU time per second */
-    FACT_CORES_BUSY,                  /* the same, with a core's threads counting once */
-    FACT_CPU_PCT,                     /* that as a share of its cores */
-    FACT_IO_BYTES_PER_S,
-    FACT_COUNT,
-};
 
 struct node_facts {
     char *name; /* NULL for the whole of a job that is not known by node */

@@ -1,10 +1,11 @@
-/* Prints what follows from the field tables: the rulebase, the manual's lists, or a listing. */
+/* describe-fields: prints the files that scripts/regenerate makes from the field tables. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "lib/base/log.h"
-#include "lib/record/record.h"
+#include "lib/record/job_metrics.h"
+#include "lib/record/kinds/node.h"
 
 static const char *const rollup_names[] = {
     [ROLLUP_NONE] = "none",      [ROLLUP_SUM] = "sum",           [ROLLUP_MEAN] = "mean",
@@ -108,19 +109,66 @@ static void print_listing(void)
     }
 }
 
+static void print_job_manual(void)
+{
+    for (const struct job_metric *metric = job_metrics; metric->key != NULL; metric++)
+        printf(".It Va %s Ta %s Ta %s Ta %s\n", metric->key,
+               metric->series.key == NULL                     ? "no"
+               : strcmp(metric->series.key, metric->key) == 0 ? "yes"
+                                                              : metric->series.key,
+               *metric->unit != '\0' ? metric->unit : "count", metric->title);
+}
+
+/* A member of a TypeScript object, whose value is a string. NULL prints none. */
+static void print_member(const char *name, const char *text)
+{
+    if (text == NULL)
+        return;
+    printf(" %s: \"", name);
+    for (; *text != '\0'; text++)
+        printf("%s%c", *text == '"' || *text == '\\' ? "\\" : "", *text);
+    printf("\",");
+}
+
+static void print_dashboard(void)
+{
+    puts("// The node and job metrics. Made from the field tables by scripts/regenerate.\n\n"
+         "export const NODE_FIELDS = [");
+    for (const struct field *field = kind_node.fields; field < kind_node.fields + NODE_FIELD_COUNT;
+         field++) {
+        if (field->is_text)
+            continue;
+        printf("  { name: \"%s\", unit: \"%s\",", field->name, field->unit);
+        print_member("meaning", field->meaning);
+        printf(" isSum: %s },\n", field->rollup == ROLLUP_SUM ? "true" : "false");
+    }
+    puts("];\n\nexport const JOB_FIGURES = [");
+    for (const struct job_metric *metric = job_metrics; metric->key != NULL; metric++) {
+        printf("  { key: \"%s\", unit: \"%s\",", metric->key, metric->unit);
+        print_member("title", metric->title);
+        print_member("series", metric->series.key);
+        printf(" hasTile: %s },\n", metric->gauge != NULL ? "true" : "false");
+    }
+    puts("];");
+}
+
 int main(int argc, char **argv)
 {
-    const char *what = argc == 2 ? argv[1] : "";
+    static const struct {
+        const char *name;
+        void (*print)(void);
+    } outputs[] = {{"rulebase", print_rulebase},
+                   {"manual", print_manual},
+                   {"job-manual", print_job_manual},
+                   {"dashboard", print_dashboard},
+                   {"listing", print_listing}};
 
-    if (strcmp(what, "rulebase") == 0) {
-        print_rulebase();
-    } else if (strcmp(what, "manual") == 0) {
-        print_manual();
-    } else if (strcmp(what, "listing") == 0) {
-        print_listing();
-    } else {
-        log_say("usage: describe-fields rulebase|manual|listing");
-        return EXIT_USAGE;
+    for (size_t i = 0; argc == 2 && i < sizeof outputs / sizeof *outputs; i++) {
+        if (strcmp(argv[1], outputs[i].name) == 0) {
+            outputs[i].print();
+            return log_finish(EXIT_SUCCESS);
+        }
     }
-    return log_finish(EXIT_SUCCESS);
+    log_say("usage: describe-fields rulebase|manual|job-manual|dashboard|listing");
+    return EXIT_USAGE;
 }

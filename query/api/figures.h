@@ -1,4 +1,4 @@
-/* An attempt's use of what it held, and the verdicts on that, as JSON. */
+/* A job's metrics, efficiency and waste, as JSON. */
 #ifndef GRIDLOG_QUERY_API_FIGURES_H
 #define GRIDLOG_QUERY_API_FIGURES_H
 
@@ -6,13 +6,13 @@
 #include "query/api/reply.h"
 
 /* The use of its GPUs if it has any, else of its cores; NAN if too little of that was measured. */
-double figures_efficiency_pct(const struct job_stats *facts, const struct thresholds *thresholds);
+double figures_efficiency_pct(const struct job_stats *stats, const struct thresholds *thresholds);
 
 /* What every entry of `jobs` and `job` has: shares, waste and the roofline's point. */
 void figures_put_brief(const struct dossier *dossier, const struct thresholds *thresholds,
                        json_object *entry);
 
 /* `figures`, each with or without its `profile`. */
-void figures_put(const struct job_stats *facts, bool with_profiles, json_object *entry);
+void figures_put(const struct job_stats *stats, bool with_profiles, json_object *entry);
 
 #endif

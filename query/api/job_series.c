@@ -83,7 +83,7 @@ static void add_host(struct plot *plot, size_t first, struct bins *bins, json_ob
     for (size_t i = first; i < plot->own->count && own[i].node == own[first].node; i++)
         read_incarnation(plot, &own[i], bins);
     for (int trace = 0; trace < TRACE_COUNT; trace++) {
-        json_object *column = reply_get(series, trace_names[trace]);
+        json_object *column = reply_get(series, job_metric_of(trace)->series.key);
 
         for (size_t bin = 0; bin < bins->count; bin++) {
             const double level = bins_level(bins, bin, trace, least_ms);
@@ -104,8 +104,8 @@ static json_object *describe(struct plot *plot)
 
     json_object *metrics = reply_put(series, "metrics", reply_array());
     for (int trace = 0; trace < TRACE_COUNT; trace++) {
-        reply_append(metrics, reply_text(trace_names[trace]));
-        reply_put(series, trace_names[trace], reply_array());
+        reply_append(metrics, reply_text(job_metric_of(trace)->series.key));
+        reply_put(series, job_metric_of(trace)->series.key, reply_array());
     }
     for (size_t i = 0; i < plot->own->count; i++) {
         if (begins_host(plot, i))

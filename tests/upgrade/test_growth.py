@@ -6,17 +6,23 @@ import shlex
 import shutil
 import subprocess
 
+import pytest
+
 from support import BUILD, TOP, released, run, wait_for
 from support.lines import HOUR, Store, Stream, T, pick
 from support.pipeline import Processes, append, text_of
 
 START = T - T % HOUR
 ROWS = {
-    "NODE": ["NODE_NOVEL_PCT, novel_pct, PERCENT, MEAN", "NODE_NOVELS, novels, COUNT, SUM",
-             "NODE_NOVEL_NAME, novel_name, TEXT(8), NONE"],
-    "JOB": ["JOB_NOVEL_BYTES, novel_bytes, BYTES, MEAN"],
-    "ATTEMPT": ["ATTEMPT_NOVEL, novel, TEXT(8), NONE"],
-    "LISTING": ["LISTING_NOVEL, novel, COUNT, NEWEST"],
+    "NODE": ["NODE_NOVEL_PCT, novel_pct, PERCENT, MEAN, OPTIONAL",
+             "NODE_NOVELS, novels, COUNT, SUM, OPTIONAL",
+             "NODE_NOVEL_NAME, novel_name, TEXT(8), NONE, OPTIONAL"],
+    "JOB": ['JOB_NOVEL_BYTES, novel_bytes, BYTES, MEAN, METRIC("Scratch", SUM)',
+            "JOB_UNSHOWN, unshown, COUNT, SUM, OPTIONAL",
+            'JOB_PAGES, pages, COUNT, SUM, METRIC("Pages", SUM)',
+            'JOB_READ_PCT, read_pct, PERCENT, MEAN, METRIC("Read", MEAN)'],
+    "ATTEMPT": ["ATTEMPT_NOVEL, novel, TEXT(8), NONE, OPTIONAL"],
+    "LISTING": ["LISTING_NOVEL, novel, COUNT, NEWEST, OPTIONAL"],
 }
 TABLES = ["gridlog_node_samples", "gridlog_node_hours", "gridlog_job_samples", "gridlog_grid"]
 
@@ -38,7 +44,7 @@ def build_next_release(tree):
         path, = (path for path in tree.glob("lib/record/kinds/*.h")
                  if f"#define {kind}_FIELDS" in path.read_text())
         edit(path, rf"#define {kind}_FIELDS\(X\)(.*\\\n)+.*", r"\g<0>" + "".join(
-            f' X({row}, OPTIONAL, "New.", .since = {version})' for row in rows))
+            f' X({row}, "New, in " "two parts.", .since = {version})' for row in rows))
     edit(tree / "collector/sources/load.c", r"record_set\(",
          "record_set(&sample->node, NODE_NOVELS, 7); record_set(")
 
@@ -76,7 +82,7 @@ def made_up_lines(version):
         yield old.node(at, forks=1)
         yield newer(new.node(at, forks=1), f"novel_pct={minute} novels=2 novel_name=x{minute}")
         yield newer(new.job(at, 1, START, cpu_user_us=60_000_000, cpu_system_us=0),
-                    "novel_bytes=4096")
+                    "novel_bytes=4096 unshown=1 pages=120 read_pct=40")
     yield newer(slurm.listing(START, "new"), "novel=5")
     yield newer(slurm.attempt(at, 1, START, "COMPLETED", started=START, ended=at, cpus=1,
                               node_list="new"), "novel=yes")
@@ -86,17 +92,53 @@ def contents(store):
     """The views, and what no view shows of the new fields."""
     return [sorted(store.sql(query)) for query in (
         *(f"SELECT * FROM {name} WHERE cluster IN ('gamma', 'delta')" for name in TABLES),
+        "SELECT slot, novel_bytes, novel_bytes_ms, pages_per_s, read_pct FROM job_profiles"
+        " WHERE novel_bytes_ms > 0",
         "SELECT samples, covered_ms, cpu_user_us, novel_bytes, novel_bytes_with, novel_bytes_low"
         " FROM job_summaries WHERE novel_bytes_with > 0",
         "SELECT novel FROM attempt_events WHERE novel IS NOT NULL",
         "SELECT novel FROM listing_samples WHERE novel IS NOT NULL")]
 
 
+def check_job_metrics(store):
+    """A field's row alone brings it into the stored profile and every form of the report."""
+    def text(*arguments):
+        return store.run("job", "1", *arguments, **scope).stdout
+
+    scope = {"cluster": "delta", "now": START + HOUR}
+    attempt, = store.ask("job", "1", "--series", **scope)["attempts"]
+    figures, series = attempt["figures"], attempt["series"]
+    for key, value in ("novel_bytes", 4096), ("pages_per_s", 2), ("read_pct", 40):
+        assert figures[key]["value"] == value and figures[key]["how"] == "measured"
+        assert figures[key]["profile"] == pytest.approx([value] * 48, rel=0.01)
+        assert key in series["metrics"] and series[key][1] == pytest.approx(value, rel=0.01)
+    assert figures["pages_per_s"]["total"] == 3600
+    assert not [key for key in [*figures, *series] if "unshown" in key]
+
+    assert re.search(r"^Scratch +4 KiB +#{16} measured\nPages +3,600 +2 /s +#{16} measured\n"
+                     r"Read +####\.{6} +40% +#{16} measured$", text(), re.M)
+    assert re.search(r"^Scratch +4 KiB +4 KiB\nPages +3,600 +3,600\nRead +40% +40%$",
+                     text("--compare", "1"), re.M)
+    assert re.search(r"Scratch +Pages +Read\n.* 2 +40", text("--series"))
+    assert ",novel_bytes,pages_per_s,read_pct" in text("--series", "--csv")
+
+
+def check_generated_files(tree):
+    dashboard = (tree / "query/web/src/generated.ts").read_text()
+    assert '"novels", unit: "count", meaning: "New, in two parts.", isSum: true' in dashboard
+    assert ('{ key: "novel_bytes", unit: "bytes", title: "Scratch", series: "novel_bytes", '
+            'hasTile: true }') in dashboard
+    assert "novel_name" not in dashboard and "unshown" not in dashboard
+    assert "novel_bytes Ta yes Ta bytes Ta Scratch" in (tree / "man/gridlog-job.1").read_text()
+    assert ".It Cm novel_pct Pq percent, mean, since" in (tree / "man/gridlog-lines.5").read_text()
+
+
 def check_whole(store):
     for bucket in HOUR, HOUR // 2:  # rollups, and samples
         def totals(host):
             return pick(store.ask("nodes", cluster="delta", hosts=host, start=START,
-                                  end=START + bucket, bucket=bucket, metric="forks,novels,novel_pct"),
+                                  end=START + bucket, bucket=bucket,
+                                  metric="forks,novels,novel_pct"),
                         "forks", "novels", "novel_pct")
 
         assert totals("old") == [[30], [None], [None]]
@@ -107,11 +149,13 @@ def check_whole(store):
                                     [["yes"]], [["5"]]]
     assert store.ask("stats", cluster="delta", now=START + HOUR)["results_done"] == 1
     assert store.count("rejects") == 0
+    check_job_metrics(store)
 
 
 def test_a_field_is_added_and_every_mix_of_old_and_new_gives_whole_answers(postgres, short_dir,
                                                                            tmp_path, monkeypatch):
     version = build_next_release(tmp_path / "next")
+    check_generated_files(tmp_path / "next")
     programs = tmp_path / "next/build"
     config = tmp_path / "gridlog.conf"
     config.write_text("[store]\nkeep_samples = 9999d\nkeep_rollups = 9999d\n")

@@ -236,6 +236,22 @@ def test_claimed_hours_stand_apart_and_after_sign_out_the_link_opens_nothing(sta
         assert page.texts(".empty h2") == ["You are signed out"]
 
 
+def test_nodes_are_drawn_from_the_hourly_rollups_once_their_samples_are_pruned(started, file_store):
+    page, _ = started
+    node, later = Stream(), T + 3 * 86400
+    file_store.load(*(node.node(at, cpu_busy_pct=50) for at in (T + 30, later)))
+    config = file_store.path.with_name("keep.conf")
+    config.write_text("[store]\nkeep_samples = 1d\nkeep_rollups = 9999d\n")
+    file_store.ask("db", "prune", now=later, config=config)
+    assert "no longer kept" in file_store.refusal("nodes", start=T, end=NOW, bucket=60)
+    with Server(file_store.path.parent, file_store.path).start() as server:
+        page.log_in(server, "olga")
+        page.go(f"#/nodes?from={T}&to={NOW}&now={later}")
+        assert page.texts(".empty h2") == []
+        page.find(".plot").send_keys(LEFT)
+        assert page.texts(".tip b") == ["50.0%"]
+
+
 def test_an_empty_page_fills_by_itself_and_says_when_the_server_is_gone(started, file_store):
     page, _ = started
     file_store.load()

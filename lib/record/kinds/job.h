@@ -12,6 +12,12 @@ enum { JOB_GOES_ON, JOB_CLOSED_EXACT, JOB_CLOSED_TAIL_MISSING };
 /* The values of a field that says how a figure was obtained. The greatest is the weakest. */
 enum { JOB_MEASURED, JOB_ESTIMATED, JOB_SHARED };
 
+/*
+ * In the place of OPTIONAL, METRIC("Title", SUM or MEAN over its nodes) makes a field a job metric,
+ * which is stored in the profile and shown everywhere. Its rollup is SUM, MEAN or GREATEST.
+ */
+#define FIELD_METRIC(title, across_nodes) FIELD_OPTIONAL
+
 /* clang-format off */
 #define JOB_FIELDS(X) \
     X(JOB_JOB, job, UP_TO(UINT32_MAX), NONE, KEY, \

@@ -1,3 +1,4 @@
+/* The terminal report of one job: who ran it and where, its nodes and its steps. */
 #include <string.h>
 
 #include "lib/base/text.h"
@@ -16,36 +17,36 @@ enum ink report_ink_of_state(const char *state)
                : INK_WARNING;
 }
 
-void report_label(struct terminal *pen, const char *label)
+void report_label(struct terminal *term, const char *label)
 {
-    terminal_write(pen, INK_FAINT, "%s", label);
-    terminal_tab(pen, REPORT_INDENT);
+    terminal_write(term, INK_FAINT, "%s", label);
+    terminal_tab(term, REPORT_INDENT);
 }
 
-static void print_title(struct terminal *pen, json_object *attempt)
+static void print_title(struct terminal *term, json_object *attempt)
 {
     const char *state = reply_get_text(attempt, "state");
     const char *reason = reply_get_text(attempt, "reason");
 
-    terminal_write(pen, INK_BOLD, "%s %s", reply_get(attempt, "job") != NULL ? "Job" : "Task",
+    terminal_write(term, INK_BOLD, "%s %s", reply_get(attempt, "job") != NULL ? "Job" : "Task",
                    terminal_text(attempt, "id", 60).text);
     if (*text_or_empty(reply_get_text(attempt, "name")) != '\0')
-        terminal_write(pen, INK_BOLD, "  %s", terminal_text(attempt, "name", 40).text);
+        terminal_write(term, INK_BOLD, "  %s", terminal_text(attempt, "name", 40).text);
     if (state == NULL)
-        terminal_write(pen, INK_PLAIN, " is known only from its nodes");
+        terminal_write(term, INK_PLAIN, " is known only from its nodes");
     else
-        terminal_write(pen, report_ink_of_state(state), "  %s", state);
+        terminal_write(term, report_ink_of_state(state), "  %s", state);
     if (reply_get_number(attempt, "signal") > 0)
-        terminal_write(pen, INK_PLAIN, ", signal %s", terminal_text(attempt, "signal", 9).text);
+        terminal_write(term, INK_PLAIN, ", signal %s", terminal_text(attempt, "signal", 9).text);
     else if (reply_get_number(attempt, "exit_code") > 0)
-        terminal_write(pen, INK_PLAIN, ", exit status %s",
+        terminal_write(term, INK_PLAIN, ", exit status %s",
                        terminal_text(attempt, "exit_code", 9).text);
     if (reason != NULL && strcmp(reason, "None") != 0)
-        terminal_flow(pen, INK_PLAIN, 0, " (%s)", terminal_text(attempt, "reason", 64).text);
-    terminal_end_line(pen);
+        terminal_flow(term, INK_PLAIN, 0, " (%s)", terminal_text(attempt, "reason", 64).text);
+    terminal_end_line(term);
 }
 
-static void print_resources(struct terminal *pen, json_object *attempt, const char *const keys[4])
+static void print_resources(struct terminal *term, json_object *attempt, const char *const keys[4])
 {
     const char *separator = "";
 
@@ -54,72 +55,72 @@ static void print_resources(struct terminal *pen, json_object *attempt, const ch
         const double amount = reply_get_real(attempt, keys[i]);
 
         if (amount > 0) {
-            terminal_write(pen, INK_PLAIN, "%s%s", separator,
+            terminal_write(term, INK_PLAIN, "%s%s", separator,
                            nouns[i] != NULL ? quantity_count(amount, nouns[i]).text
                                             : quantity_bytes(amount).text);
             separator = ", ";
         }
     }
     if (*separator == '\0')
-        terminal_write(pen, INK_PLAIN, "-");
+        terminal_write(term, INK_PLAIN, "-");
 }
 
-static void print_owner(struct terminal *pen, json_object *attempt)
+static void print_owner(struct terminal *term, json_object *attempt)
 {
     static const char *const keys[] = {"account", "partition"};
 
-    report_label(pen, "Owner");
-    terminal_write(pen, INK_PLAIN, "%s", terminal_text(attempt, "user", 32).text);
+    report_label(term, "Owner");
+    terminal_write(term, INK_PLAIN, "%s", terminal_text(attempt, "user", 32).text);
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         if (*text_or_empty(reply_get_text(attempt, keys[i])) != '\0')
-            terminal_flow(pen, INK_PLAIN, REPORT_INDENT, ", %s %s", keys[i],
+            terminal_flow(term, INK_PLAIN, REPORT_INDENT, ", %s %s", keys[i],
                           terminal_text(attempt, keys[i], 80).text);
     }
-    terminal_end_line(pen);
+    terminal_end_line(term);
 }
 
-static void print_request(struct terminal *pen, json_object *attempt)
+static void print_request(struct terminal *term, json_object *attempt)
 {
-    report_label(pen, "Asked");
-    print_resources(pen, attempt,
+    report_label(term, "Asked");
+    print_resources(term, attempt,
                     (const char *const[]){"req_nodes", "req_cpus", "req_gpus", "req_mem_bytes"});
-    terminal_write(pen, INK_PLAIN, "; time limit %s", report_limit(attempt).text);
-    terminal_end_line(pen);
-    report_label(pen, "Queued");
-    terminal_write(pen, INK_PLAIN, "%s %s; it has not started",
+    terminal_write(term, INK_PLAIN, "; time limit %s", report_limit(attempt).text);
+    terminal_end_line(term);
+    report_label(term, "Queued");
+    terminal_write(term, INK_PLAIN, "%s %s; it has not started",
                    format_member(attempt, "submitted", LOOK_TIME).text,
                    format_zone(reply_get(attempt, "submitted")).text);
-    terminal_end_line(pen);
+    terminal_end_line(term);
 }
 
-static void print_run(struct terminal *pen, json_object *attempt)
+static void print_run(struct terminal *term, json_object *attempt)
 {
     const int64_t started = reply_as_time(reply_get(attempt, "started"));
     const int64_t submitted = reply_as_time(reply_get(attempt, "submitted"));
 
     if (reply_get(attempt, "state") != NULL) {
-        report_label(pen, "Held");
-        print_resources(pen, attempt, (const char *const[]){"nodes", "cpus", "gpus", "mem_bytes"});
+        report_label(term, "Held");
+        print_resources(term, attempt, (const char *const[]){"nodes", "cpus", "gpus", "mem_bytes"});
         if (reply_get(attempt, "node_list") != NULL)
             terminal_write(
-                pen, INK_PLAIN, " on %s",
-                terminal_text(attempt, "node_list", (int)fmax(pen->width - pen->column - 4, 12))
+                term, INK_PLAIN, " on %s",
+                terminal_text(attempt, "node_list", (int)fmax(term->width - term->column - 4, 12))
                     .text);
-        terminal_end_line(pen);
+        terminal_end_line(term);
     }
-    report_label(pen, "Started");
-    terminal_write(pen, INK_PLAIN, "%s %s", format_member(attempt, "started", LOOK_TIME).text,
+    report_label(term, "Started");
+    terminal_write(term, INK_PLAIN, "%s %s", format_member(attempt, "started", LOOK_TIME).text,
                    format_zone(reply_get(attempt, "started")).text);
     if (submitted != ABSENT && started > submitted)
-        terminal_write(pen, INK_PLAIN, ", after %s in the queue",
+        terminal_write(term, INK_PLAIN, ", after %s in the queue",
                        quantity_seconds((double)(started - submitted) / 1000).text);
-    terminal_end_line(pen);
+    terminal_end_line(term);
 }
 
 static const struct spread {
     const char *key;
     const char *name;
-    struct quantity (*say)(double);
+    quantity_format *format;
 } spreads[] = {{"cpu_pct", "CPU", quantity_percent},
                {"gpu_busy_pct", "GPU", quantity_percent},
                {"gflops", "GFLOP/s", quantity_number},
@@ -135,35 +136,35 @@ static double unevenness(json_object *attempt, const struct spread *spread)
     return reply_get_number(figure, "nodes") < 2 ? NAN : greatest > 0 ? 1 - least / greatest : 0;
 }
 
-/* The figures in which the nodes differ most. */
-static void print_spread(struct terminal *pen, json_object *attempt, size_t most)
+/* Prints the figures in which the nodes differ most. */
+static void print_spread(struct terminal *term, json_object *attempt, size_t most)
 {
     size_t shown = 0;
 
     for (const struct spread *each = spreads; each < spreads + COUNT_OF(spreads); each++) {
         json_object *least = reply_get(report_figure(attempt, each->key), "least");
         json_object *greatest = reply_get(report_figure(attempt, each->key), "greatest");
-        const struct quantity from = each->say(reply_get_real(least, "value"));
-        const struct quantity to = each->say(reply_get_real(greatest, "value"));
+        const struct quantity from = each->format(reply_get_real(least, "value"));
+        const struct quantity to = each->format(reply_get_real(greatest, "value"));
         size_t ahead = 0;
 
         for (size_t i = 0; i < COUNT_OF(spreads); i++)
             ahead += unevenness(attempt, &spreads[i]) > unevenness(attempt, each);
         if (isnan(unevenness(attempt, each)) || ahead >= most || shown == most)
             continue;
-        report_label(pen, shown++ == 0 ? "By node" : "");
-        terminal_write(pen, INK_PLAIN, "%-8s", each->name);
+        report_label(term, shown++ == 0 ? "By node" : "");
+        terminal_write(term, INK_PLAIN, "%-8s", each->name);
         if (strcmp(from.text, to.text) == 0)
-            terminal_write(pen, INK_PLAIN, "%s on each", from.text);
+            terminal_write(term, INK_PLAIN, "%s on each", from.text);
         else
-            terminal_write(pen, INK_PLAIN, "%s on %s to %s on %s", from.text,
+            terminal_write(term, INK_PLAIN, "%s on %s to %s on %s", from.text,
                            terminal_text(least, "host_id", 18).text, to.text,
                            terminal_text(greatest, "host_id", 18).text);
-        terminal_end_line(pen);
+        terminal_end_line(term);
     }
 }
 
-/* With many steps, those that took the most CPU time. */
+/* Whether the step is among the `most` that took the most CPU time. */
 static bool is_among_greatest(json_object *steps, size_t index, size_t most)
 {
     const double own = fmax(reply_get_real(reply_at(steps, index), "cpu_seconds"), 0);
@@ -177,7 +178,7 @@ static bool is_among_greatest(json_object *steps, size_t index, size_t most)
     return ahead < most;
 }
 
-static void print_steps(struct terminal *pen, json_object *steps, size_t most)
+static void print_steps(struct terminal *term, json_object *steps, size_t most)
 {
     const size_t count = reply_length(steps);
     size_t shown = 0;
@@ -187,86 +188,87 @@ static void print_steps(struct terminal *pen, json_object *steps, size_t most)
 
         if (!is_among_greatest(steps, i, most))
             continue;
-        report_label(pen, shown++ == 0 ? "Steps" : "");
-        terminal_write(pen, INK_PLAIN, "%-7s %s: %s on %s, CPU time %s",
+        report_label(term, shown++ == 0 ? "Steps" : "");
+        terminal_write(term, INK_PLAIN, "%-7s %s: %s on %s, CPU time %s",
                        terminal_text(step, "step", 16).text,
                        terminal_text(step, "command", 16).text,
                        quantity_seconds(reply_get_real(step, "elapsed_seconds")).text,
                        quantity_count(reply_get_real(step, "nodes"), "node").text,
                        quantity_seconds(reply_get_real(step, "cpu_seconds")).text);
         if (reply_get_number(step, "failed") == 1)
-            terminal_flow(pen, INK_BAD, REPORT_INDENT, " failed");
+            terminal_flow(term, INK_BAD, REPORT_INDENT, " failed");
         if (shown == most && count > most)
-            terminal_flow(pen, INK_FAINT, REPORT_INDENT, " (+%zu smaller)", count - most);
-        terminal_end_line(pen);
+            terminal_flow(term, INK_FAINT, REPORT_INDENT, " (+%zu smaller)", count - most);
+        terminal_end_line(term);
     }
 }
 
-static void print_earlier(struct terminal *pen, json_object *attempt, bool is_first)
+static void print_earlier(struct terminal *term, json_object *attempt, bool is_first)
 {
     const char *state = reply_get_text(attempt, "state");
 
-    report_label(pen, is_first ? "Earlier" : "");
-    terminal_write(pen, report_ink_of_state(state), "%s", state);
+    report_label(term, is_first ? "Earlier" : "");
+    terminal_write(term, report_ink_of_state(state), "%s", state);
     if (reply_get(attempt, "started") != NULL)
-        terminal_write(pen, INK_PLAIN, " after %s from %.16s on %s",
+        terminal_write(term, INK_PLAIN, " after %s from %.16s on %s",
                        quantity_seconds(reply_get_real(attempt, "elapsed_seconds")).text,
                        format_member(attempt, "started", LOOK_TIME).text,
                        terminal_text(attempt, "node_list", 16).text);
     if (reply_get(attempt, "cpu_pct") != NULL)
-        terminal_flow(pen, INK_PLAIN, REPORT_INDENT, ", CPU %s",
+        terminal_flow(term, INK_PLAIN, REPORT_INDENT, ", CPU %s",
                       quantity_percent(reply_get_real(attempt, "cpu_pct")).text);
     for (size_t i = 0; i < reply_length(reply_get(attempt, "findings")); i++)
-        terminal_flow(pen, INK_WARNING, REPORT_INDENT, "; %s",
+        terminal_flow(term, INK_WARNING, REPORT_INDENT, "; %s",
                       reply_get_text(reply_at(reply_get(attempt, "findings"), i), "title"));
-    terminal_end_line(pen);
+    terminal_end_line(term);
 }
 
-static void print_coverage(struct terminal *pen, json_object *attempt)
+static void print_coverage(struct terminal *term, json_object *attempt)
 {
     json_object *measured = reply_get(attempt, "measured");
     const double coverage = reply_get_real(attempt, "coverage_pct");
 
-    report_label(pen, "Coverage");
-    terminal_write(pen, coverage < 75 ? INK_WARNING : INK_PLAIN, "%s%%",
+    report_label(term, "Coverage");
+    terminal_write(term, coverage < 75 ? INK_WARNING : INK_PLAIN, "%s%%",
                    quantity_number(coverage).text);
     if (reply_get(attempt, "core_seconds") != NULL)
         terminal_write(
-            pen, INK_PLAIN, " of %s",
+            term, INK_PLAIN, " of %s",
             quantity_count(reply_get_real(attempt, "core_seconds") / 3600, "core-hour").text);
     if (measured == NULL)
-        terminal_write(pen, INK_PLAIN, ": no node has measured it");
+        terminal_write(term, INK_PLAIN, ": no node has measured it");
     else if (json_object_get_boolean(reply_get(measured, "past_now")))
-        terminal_flow(pen, INK_PLAIN, REPORT_INDENT, "; its figures include lines after --now");
+        terminal_flow(term, INK_PLAIN, REPORT_INDENT, "; its figures include lines after --now");
     else if (json_object_get_boolean(reply_get(measured, "tail_missing")) &&
              reply_get(attempt, "ended") != NULL)
-        terminal_flow(pen, INK_PLAIN, REPORT_INDENT, "; the tail after the last sample is missing");
-    terminal_end_line(pen);
+        terminal_flow(term, INK_PLAIN, REPORT_INDENT,
+                      "; the tail after the last sample is missing");
+    terminal_end_line(term);
 }
 
-void report_attempts(struct terminal *pen, json_object *attempts, size_t first, size_t last)
+void report_attempts(struct terminal *term, json_object *attempts, size_t first, size_t last)
 {
     json_object *attempt = reply_at(attempts, last);
     const bool has_started = reply_get(attempt, "started") != NULL;
-    /* Findings get the room on the screen. */
+    /* Fewer details if there are findings, so that the report fits a screen. */
     const size_t details = reply_length(reply_get(attempt, "findings")) > 0 ? 1 : 3;
 
-    print_title(pen, attempt);
+    print_title(term, attempt);
     if (reply_get(attempt, "state") != NULL)
-        print_owner(pen, attempt);
+        print_owner(term, attempt);
     if (has_started)
-        print_run(pen, attempt);
+        print_run(term, attempt);
     else
-        print_request(pen, attempt);
+        print_request(term, attempt);
     for (size_t i = first; i < last; i++)
-        print_earlier(pen, reply_at(attempts, i), i == first);
+        print_earlier(term, reply_at(attempts, i), i == first);
     if (!has_started)
         return;
-    print_coverage(pen, attempt);
-    terminal_end_line(pen);
-    report_gauges(pen, attempt);
-    print_spread(pen, attempt, details);
-    print_steps(pen, reply_get(attempt, "step_totals"), details);
-    terminal_end_line(pen);
-    report_findings(pen, attempt);
+    print_coverage(term, attempt);
+    terminal_end_line(term);
+    report_gauges(term, attempt);
+    print_spread(term, attempt, details);
+    print_steps(term, reply_get(attempt, "step_totals"), details);
+    terminal_end_line(term);
+    report_findings(term, attempt);
 }

@@ -1,3 +1,4 @@
+/* `gridlog job --compare`: two jobs side by side. */
 #include <string.h>
 
 #include "query/cli/report/report.h"
@@ -5,41 +6,12 @@
 #define LABEL_WIDTH 16
 #define SIDE_WIDTH 26
 
-static struct quantity say_hours(double seconds)
+static struct quantity format_hours(double seconds)
 {
     return quantity_number(seconds / 3600);
 }
 
-static struct quantity say_energy(double joules)
-{
-    return quantity_scaled(joules / 3600, "Wh");
-}
-
-static const struct row {
-    const char *label;
-    const char *figure; /* NULL if the key is the attempt's own */
-    const char *key;
-    struct quantity (*say)(double);
-} rows[] = {
-    {"Nodes", NULL, "nodes", quantity_number},
-    {"CPUs", NULL, "cpus", quantity_number},
-    {"GPUs", NULL, "gpus", quantity_number},
-    {"Time", NULL, "elapsed_seconds", quantity_seconds},
-    {"Core-hours", NULL, "core_seconds", say_hours},
-    {"CPU use", "cpu_pct", "value", quantity_percent},
-    {"Peak memory", "peak_used_bytes", "value", quantity_bytes},
-    {"GPU use", "gpu_busy_pct", "value", quantity_percent},
-    {"GFLOP/s", "gflops", "value", quantity_number},
-    {"Memory GB/s", "mem_gb_per_s", "value", quantity_number},
-    {"Instr./cycle", "ipc", "value", quantity_number},
-    {"Vectorised", "vector_pct", "value", quantity_percent},
-    {"I/O", "io_bytes_per_s", "bytes", quantity_bytes},
-    {"Fabric", "fabric_bytes_per_s", "bytes", quantity_bytes},
-    {"Energy", "power_w", "joules", say_energy},
-    {"Coverage", NULL, "coverage_pct", quantity_percent},
-};
-
-/* The last that started, if one did. */
+/* The last attempt that started, else the first. */
 static json_object *choose_attempt(json_object *job)
 {
     json_object *attempts = reply_get(job, "attempts");
@@ -50,87 +22,101 @@ static json_object *choose_attempt(json_object *job)
     return reply_at(attempts, index);
 }
 
-static void go_to_side(struct terminal *pen, int side)
+static void go_to_side(struct terminal *term, int side)
 {
-    terminal_tab(pen, LABEL_WIDTH + side * SIDE_WIDTH);
+    terminal_tab(term, LABEL_WIDTH + side * SIDE_WIDTH);
 }
 
-static void print_texts(struct terminal *pen, const char *label, json_object *const sides[2],
+static void print_texts(struct terminal *term, const char *label, json_object *const sides[2],
                         const char *key, enum ink ink)
 {
-    terminal_write(pen, INK_FAINT, "%s", label);
+    terminal_write(term, INK_FAINT, "%s", label);
     for (int side = 0; side < 2; side++) {
-        go_to_side(pen, side);
-        terminal_write(pen, ink, "%s", terminal_text(sides[side], key, SIDE_WIDTH - 2).text);
+        go_to_side(term, side);
+        terminal_write(term, ink, "%s", terminal_text(sides[side], key, SIDE_WIDTH - 2).text);
     }
-    terminal_end_line(pen);
+    terminal_end_line(term);
 }
 
-static void print_row(struct terminal *pen, const struct row *row, json_object *const sides[2])
+/* The member `key` of two objects, and its change. A row of only zeros and gaps is left out. */
+static void print_row(struct terminal *term, const char *label, json_object *const holders[2],
+                      const char *key, quantity_format *format)
 {
-    json_object *holders[2];
-    double values[2];
+    const double values[] = {reply_get_real(holders[0], key), reply_get_real(holders[1], key)};
 
-    for (int side = 0; side < 2; side++) {
-        holders[side] = row->figure != NULL
-                            ? reply_get(reply_get(sides[side], "figures"), row->figure)
-                            : sides[side];
-        values[side] = reply_get_real(holders[side], row->key);
-    }
-    if (!(values[0] > 0) && !(values[1] > 0) && strcmp(row->key, "coverage_pct") != 0)
+    if (!(values[0] > 0) && !(values[1] > 0) && strcmp(key, "coverage_pct") != 0)
         return;
-    terminal_write(pen, INK_FAINT, "%s", row->label);
+    terminal_write(term, INK_FAINT, "%s", label);
     for (int side = 0; side < 2; side++) {
         const char *how = reply_get_text(holders[side], "how");
 
-        go_to_side(pen, side);
-        terminal_write(pen, INK_PLAIN, "%s", row->say(values[side]).text);
+        go_to_side(term, side);
+        terminal_write(term, INK_PLAIN, "%s", format(values[side]).text);
         if (how != NULL && strcmp(how, "measured") != 0)
-            terminal_write(pen, INK_FAINT, " (%s)", how);
+            terminal_write(term, INK_FAINT, " (%s)", how);
     }
 
     const double change = 100 * (values[1] / values[0] - 1);
     if (isfinite(change) && fabs(change) >= 0.5) {
-        go_to_side(pen, 2);
-        terminal_write(pen, fabs(change) >= 10 ? INK_BOLD : INK_FAINT, "%c%s%%",
+        go_to_side(term, 2);
+        terminal_write(term, fabs(change) >= 10 ? INK_BOLD : INK_FAINT, "%c%s%%",
                        change > 0 ? '+' : '-', quantity_number(round(fabs(change))).text);
     }
-    terminal_end_line(pen);
+    terminal_end_line(term);
 }
 
-static void print_findings(struct terminal *pen, json_object *const sides[2])
+static void print_metric(struct terminal *term, const struct job_metric *metric,
+                         json_object *const sides[2])
+{
+    const char *key = metric->amount_key != NULL ? metric->amount_key : "value";
+    json_object *const figures[] = {report_figure(sides[0], metric->key),
+                                    report_figure(sides[1], metric->key)};
+
+    if (metric->compared != NULL)
+        print_row(term, metric->compared, figures, key, report_amount_formats[metric->style]);
+}
+
+static void print_findings(struct terminal *term, json_object *const sides[2])
 {
     json_object *const names[] = {reply_get(sides[0], "finding_names"),
                                   reply_get(sides[1], "finding_names")};
 
     for (size_t i = 0; i == 0 || i < reply_length(names[0]) || i < reply_length(names[1]); i++) {
-        terminal_write(pen, INK_FAINT, "%s", i == 0 ? "Findings" : "");
+        terminal_write(term, INK_FAINT, "%s", i == 0 ? "Findings" : "");
         for (int side = 0; side < 2; side++) {
             const bool is_judged = reply_get(sides[side], "wasted_core_hours") != NULL;
 
             if (i > 0 && i >= reply_length(names[side]))
                 continue;
-            go_to_side(pen, side);
+            go_to_side(term, side);
             if (i < reply_length(names[side]))
-                terminal_write(pen, INK_WARNING, "%s",
+                terminal_write(term, INK_WARNING, "%s",
                                json_object_get_string(reply_at(names[side], i)));
             else
-                terminal_write(pen, is_judged ? INK_GOOD : INK_PLAIN,
+                terminal_write(term, is_judged ? INK_GOOD : INK_PLAIN,
                                is_judged ? "none" : "not checked");
         }
-        terminal_end_line(pen);
+        terminal_end_line(term);
     }
 }
 
-void report_comparison(struct terminal *pen, json_object *reply)
+void report_comparison(struct terminal *term, json_object *reply)
 {
     json_object *const sides[] = {choose_attempt(reply),
                                   choose_attempt(reply_get(reply, "compare"))};
 
-    print_texts(pen, "Job", sides, "id", INK_BOLD);
-    print_texts(pen, "Name", sides, "name", INK_PLAIN);
-    print_texts(pen, "State", sides, "state", INK_PLAIN);
-    for (const struct row *row = rows; row < rows + COUNT_OF(rows); row++)
-        print_row(pen, row, sides);
-    print_findings(pen, sides);
+    print_texts(term, "Job", sides, "id", INK_BOLD);
+    print_texts(term, "Name", sides, "name", INK_PLAIN);
+    print_texts(term, "State", sides, "state", INK_PLAIN);
+    print_row(term, "Nodes", sides, "nodes", quantity_number);
+    print_row(term, "CPUs", sides, "cpus", quantity_number);
+    print_row(term, "GPUs", sides, "gpus", quantity_number);
+    print_row(term, "Time", sides, "elapsed_seconds", quantity_seconds);
+    print_row(term, "Core-hours", sides, "core_seconds", format_hours);
+    /* In the table's order, except that ipc comes before its neighbour vector_pct. */
+    for (const struct job_metric *metric = job_metrics; metric->key != NULL; metric++)
+        print_metric(term, metric + (metric->stat == JOB_VECTOR_PCT) - (metric->stat == JOB_IPC),
+                     sides);
+    print_row(term, "Coverage", sides, "coverage_pct", quantity_percent);
+    print_findings(term, sides);
 }

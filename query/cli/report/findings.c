@@ -1,3 +1,4 @@
+/* The findings of a job or an array in the terminal report. */
 #include <string.h>
 
 #include "lib/analysis/diagnosis.h"
@@ -8,51 +9,51 @@
 /* Past this many checks that share a reason, they are only counted. */
 #define MOST_NAMED 10
 
-static void print_stake(struct terminal *pen, json_object *finding)
+static void print_impact(struct terminal *term, json_object *finding)
 {
     const double core_hours = reply_get_real(finding, "core_hours");
     const double gpu_hours = reply_get_real(finding, "gpu_hours");
     const bool has_cores = core_hours > 0 || !(gpu_hours > 0);
 
-    terminal_write(pen, INK_PLAIN, ":");
+    terminal_write(term, INK_PLAIN, ":");
     if (has_cores)
-        terminal_flow(pen, INK_PLAIN, INDENT, " %s",
+        terminal_flow(term, INK_PLAIN, INDENT, " %s",
                       core_hours < 0.005 ? "under 0.01 core-hours"
                                          : quantity_count(core_hours, "core-hour").text);
     if (gpu_hours > 0)
-        terminal_flow(pen, INK_PLAIN, INDENT, "%s %s", has_cores ? " and" : "",
+        terminal_flow(term, INK_PLAIN, INDENT, "%s %s", has_cores ? " and" : "",
                       quantity_count(gpu_hours, "GPU-hour").text);
-    terminal_flow(pen, INK_PLAIN, INDENT, " %s", reply_get_text(finding, "stake"));
+    terminal_flow(term, INK_PLAIN, INDENT, " %s", reply_get_text(finding, "stake"));
 }
 
-static void print_finding(struct terminal *pen, json_object *finding)
+static void print_finding(struct terminal *term, json_object *finding)
 {
     const enum ink ink =
         strcmp(reply_get_text(finding, "stake"), "wasted") == 0 ? INK_BAD : INK_WARNING;
     json_object *lines = reply_get(finding, "sbatch");
 
-    terminal_write(pen, ink, "%s ", terminal_pick(pen, "▲", "!"));
-    terminal_write(pen, INK_BOLD, "%s", reply_get_text(finding, "title"));
+    terminal_write(term, ink, "%s ", terminal_pick(term, "▲", "!"));
+    terminal_write(term, INK_BOLD, "%s", reply_get_text(finding, "title"));
     if (reply_get(finding, "tasks") != NULL)
-        terminal_write(pen, INK_PLAIN, " in %s",
+        terminal_write(term, INK_PLAIN, " in %s",
                        quantity_count(reply_get_real(finding, "tasks"), "task").text);
-    print_stake(pen, finding);
-    terminal_end_line(pen);
-    terminal_tab(pen, INDENT);
+    print_impact(term, finding);
+    terminal_end_line(term);
+    terminal_tab(term, INDENT);
     if (reply_get(finding, "id") != NULL)
-        terminal_write(pen, INK_PLAIN, "%s: ", terminal_text(finding, "id", 40).text);
-    terminal_flow(pen, INK_PLAIN, INDENT, "%s %s",
+        terminal_write(term, INK_PLAIN, "%s: ", terminal_text(finding, "id", 40).text);
+    terminal_flow(term, INK_PLAIN, INDENT, "%s %s",
                   format_member(finding, "evidence", LOOK_TEXT).text,
                   format_member(finding, "advice", LOOK_TEXT).text);
-    terminal_end_line(pen);
+    terminal_end_line(term);
     for (size_t i = 0; i < reply_length(lines); i++) {
         const struct formatted line = format_value(reply_at(lines, i), LOOK_TEXT);
 
-        terminal_tab(pen, i == 0 ? INDENT : 0);
-        terminal_write(pen, INK_GOOD, "%s", line.text + (i > 0 ? strlen("#SBATCH ") : 0));
+        terminal_tab(term, i == 0 ? INDENT : 0);
+        terminal_write(term, INK_GOOD, "%s", line.text + (i > 0 ? strlen("#SBATCH ") : 0));
     }
     if (reply_length(lines) > 0)
-        terminal_end_line(pen);
+        terminal_end_line(term);
 }
 
 static size_t count_reason(json_object *unchecked, const char *reason, size_t end)
@@ -64,13 +65,13 @@ static size_t count_reason(json_object *unchecked, const char *reason, size_t en
     return count;
 }
 
-static void print_reason(struct terminal *pen, json_object *unchecked, const char *reason)
+static void print_reason(struct terminal *term, json_object *unchecked, const char *reason)
 {
     const size_t count = count_reason(unchecked, reason, reply_length(unchecked));
     size_t named = 0;
 
     if (count >= RULE_COUNT - 1) {
-        terminal_flow(pen, INK_FAINT, 0, " its use of what it held (%s)", reason);
+        terminal_flow(term, INK_FAINT, 0, " its use of what it held (%s)", reason);
         return;
     }
     for (size_t i = 0; i < reply_length(unchecked) && named < count; i++) {
@@ -81,34 +82,34 @@ static void print_reason(struct terminal *pen, json_object *unchecked, const cha
         for (char *letter = name.text; (letter = strchr(letter, '_')) != NULL;)
             *letter = ' ';
         if (count > MOST_NAMED && named == MOST_NAMED / 2) {
-            terminal_flow(pen, INK_FAINT, 0, " and %zu more", count - named);
+            terminal_flow(term, INK_FAINT, 0, " and %zu more", count - named);
             break;
         }
         named++;
-        terminal_flow(pen, INK_FAINT, 0, " %s%s", name.text,
+        terminal_flow(term, INK_FAINT, 0, " %s%s", name.text,
                       named < (count > MOST_NAMED ? MOST_NAMED / 2 : count) ? "," : "");
     }
-    terminal_flow(pen, INK_FAINT, 0, " (%s)", reason);
+    terminal_flow(term, INK_FAINT, 0, " (%s)", reason);
 }
 
-void report_findings(struct terminal *pen, json_object *entry)
+void report_findings(struct terminal *term, json_object *entry)
 {
     json_object *findings = reply_get(entry, "findings");
     json_object *unchecked = reply_get(entry, "unchecked");
 
     for (size_t i = 0; i < reply_length(findings); i++)
-        print_finding(pen, reply_at(findings, i));
+        print_finding(term, reply_at(findings, i));
     if (reply_length(findings) == 0)
-        terminal_write(pen, reply_get(entry, "wasted_core_hours") != NULL ? INK_GOOD : INK_PLAIN,
+        terminal_write(term, reply_get(entry, "wasted_core_hours") != NULL ? INK_GOOD : INK_PLAIN,
                        "Nothing was found.%s", reply_length(unchecked) > 0 ? " " : "");
     for (size_t i = 0; i < reply_length(unchecked); i++) {
         const char *reason = reply_get_text(reply_at(unchecked, i), "reason");
 
         if (count_reason(unchecked, reason, i) > 0)
             continue;
-        terminal_write(pen, INK_FAINT, "%s", i == 0 ? "Not checked:" : ";");
-        print_reason(pen, unchecked, reason);
+        terminal_write(term, INK_FAINT, "%s", i == 0 ? "Not checked:" : ";");
+        print_reason(term, unchecked, reason);
     }
-    if (pen->column > 0)
-        terminal_end_line(pen);
+    if (term->column > 0)
+        terminal_end_line(term);
 }

@@ -1,13 +1,14 @@
+/* The terminal report's lines of resource use, each with a bar and a sparkline. */
 #include <string.h>
 
+#include "lib/base/text.h"
 #include "query/cli/report/report.h"
 
 #define BAR_WIDTH 10
 #define TEXT_COLUMN (REPORT_INDENT + BAR_WIDTH + 7)
 
-#define WORDS(...) words_join((const char *const[]){__VA_ARGS__, NULL})
+#define JOIN(...) join((const char *const[]){__VA_ARGS__, NULL})
 
-/* One line of use. */
 struct gauge {
     const char *label;
     double percent; /* NAN for no bar */
@@ -15,71 +16,72 @@ struct gauge {
     struct quantity aside; /* in the place of a missing bar */
     struct quantity text;
     json_object *figure;
-    json_object *course; /* the figure whose profile is drawn */
+    json_object *plotted; /* the figure whose profile is drawn, if that is another */
     double top;
 };
 
-static struct quantity words_join(const char *const *parts)
+static struct quantity join(const char *const *parts)
 {
-    struct quantity words = {""};
+    struct quantity joined = {""};
 
     for (; *parts != NULL; parts++)
-        strncat(words.text, *parts, sizeof words.text - 1 - strlen(words.text));
-    return words;
+        strncat(joined.text, *parts, sizeof joined.text - 1 - strlen(joined.text));
+    return joined;
 }
 
-static int spark_column(const struct terminal *pen)
+static int spark_column(const struct terminal *term)
 {
-    return TEXT_COLUMN + (pen->width >= 92 ? 28 : 24);
+    return TEXT_COLUMN + (term->width >= 92 ? 28 : 24);
 }
 
-static int spark_width(const struct terminal *pen)
+static int spark_width(const struct terminal *term)
 {
-    return pen->width >= 92 ? 24 : 16;
+    return term->width >= 92 ? 24 : 16;
 }
 
 struct quantity report_limit(json_object *attempt)
 {
     return reply_get(attempt, "time_limit_s") != NULL
                ? quantity_seconds(reply_get_real(attempt, "time_limit_s"))
-               : WORDS(terminal_text(attempt, "time_limit_word", 16).text);
+               : JOIN(terminal_text(attempt, "time_limit_word", 16).text);
 }
 
-static void print_how(struct terminal *pen, json_object *figure)
+static void print_how(struct terminal *term, json_object *figure)
 {
     const char *how = reply_get_text(figure, "how");
     const double coverage = reply_get_real(figure, "coverage_pct");
 
-    terminal_tab(pen, spark_column(pen) + spark_width(pen) + 1);
-    terminal_write(pen, strcmp(how, "shared") == 0 ? INK_WARNING : INK_FAINT, "%s", how);
+    terminal_tab(term, spark_column(term) + spark_width(term) + 1);
+    terminal_write(term, strcmp(how, "shared") == 0 ? INK_WARNING : INK_FAINT, "%s", how);
     if (coverage < 95)
-        terminal_write(pen, coverage < 75 ? INK_WARNING : INK_FAINT, " %.0f%%", floor(coverage));
+        terminal_write(term, coverage < 75 ? INK_WARNING : INK_FAINT, " %.0f%%", floor(coverage));
 }
 
-static void print_gauge(struct terminal *pen, const struct gauge *gauge)
+static void print_gauge(struct terminal *term, const struct gauge *gauge)
 {
-    json_object *profile = reply_get(gauge->course, "profile");
+    json_object *profile =
+        reply_get(gauge->plotted != NULL ? gauge->plotted : gauge->figure, "profile");
 
-    terminal_write(pen, INK_BOLD, "%s", gauge->label);
-    terminal_tab(pen, REPORT_INDENT);
+    terminal_write(term, INK_BOLD, "%s", gauge->label);
+    terminal_tab(term, REPORT_INDENT);
     if (isnan(gauge->percent)) {
-        terminal_write(pen, INK_PLAIN, "%*s", BAR_WIDTH + 5, gauge->aside.text);
+        terminal_write(term, INK_PLAIN, "%*s", BAR_WIDTH + 5, gauge->aside.text);
     } else {
-        terminal_bar(pen, gauge->ink, gauge->percent, BAR_WIDTH);
-        terminal_write(pen, INK_BOLD, " %4s", quantity_percent(gauge->percent).text);
+        terminal_bar(term, gauge->ink, gauge->percent, BAR_WIDTH);
+        terminal_write(term, INK_BOLD, " %4s", quantity_percent(gauge->percent).text);
     }
-    terminal_tab(pen, TEXT_COLUMN);
-    terminal_write(pen, INK_PLAIN, "%s", gauge->text.text);
+    terminal_tab(term, TEXT_COLUMN);
+    terminal_write(term, INK_PLAIN, "%s", gauge->text.text);
     if (profile != NULL) {
-        terminal_tab(pen, spark_column(pen));
-        terminal_sparkline(pen, profile, gauge->top, spark_width(pen));
+        terminal_tab(term, spark_column(term));
+        terminal_sparkline(term, profile, gauge->top, spark_width(term));
     }
     if (gauge->figure != NULL)
-        print_how(pen, gauge->figure);
-    terminal_end_line(pen);
+        print_how(term, gauge->figure);
+    terminal_end_line(term);
 }
 
-/* A bar is coloured by the findings, and so by the site's thresholds. */
+/* A bar has the warning colour if the job has one of these findings. */
 static enum ink ink_for(json_object *attempt, const char *findings)
 {
     json_object *names = reply_get(attempt, "finding_names");
@@ -101,7 +103,7 @@ static double peak_per_node(json_object *figure)
     return reply_get_real(figure, "peak") / reply_get_real(figure, "nodes");
 }
 
-static void print_cpu(struct terminal *pen, json_object *attempt)
+static void print_cpu(struct terminal *term, json_object *attempt)
 {
     json_object *cpu = report_figure(attempt, "cores_busy");
     const struct quantity busy = quantity_number(reply_get_real(cpu, "value"));
@@ -113,7 +115,6 @@ static void print_cpu(struct terminal *pen, json_object *attempt)
         .percent = reply_get_real(cpu, "peak_pct"),
         .ink = ink_for(attempt, "idle_cores serial_code one_core idle_nodes stalled io_bound"),
         .figure = cpu,
-        .course = cpu,
         .top = peak_per_node(cpu),
     };
 
@@ -121,17 +122,17 @@ static void print_cpu(struct terminal *pen, json_object *attempt)
         return;
     if (cpu == NULL)
         gauge.text =
-            WORDS("at least ", quantity_seconds(seconds).text, " of CPU time, by accounting");
+            JOIN("at least ", quantity_seconds(seconds).text, " of CPU time, by accounting");
     else if (reply_get(cpu, "nodes") == NULL)
-        gauge.text = WORDS(quantity_seconds(seconds).text, " of CPU time");
+        gauge.text = JOIN(quantity_seconds(seconds).text, " of CPU time");
     else if (isnan(held))
-        gauge.text = WORDS(busy.text, " CPUs busy");
+        gauge.text = JOIN(busy.text, " CPUs busy");
     else
-        gauge.text = WORDS(busy.text, " of ", quantity_count(held, "core").text);
-    print_gauge(pen, &gauge);
+        gauge.text = JOIN(busy.text, " of ", quantity_count(held, "core").text);
+    print_gauge(term, &gauge);
 }
 
-static void print_memory(struct terminal *pen, json_object *attempt)
+static void print_memory(struct terminal *term, json_object *attempt)
 {
     json_object *peak = report_figure(attempt, "peak_used_bytes");
     json_object *mean = report_figure(attempt, "mem_used_bytes");
@@ -146,113 +147,104 @@ static void print_memory(struct terminal *pen, json_object *attempt)
         .percent = reply_get_real(attempt, "mem_pct"),
         .ink = ink_for(attempt, "memory_limit memory_excess memory_growth swapping"),
         .figure = peak,
-        .course = mean,
+        .plotted = mean,
         .top = peak_per_node(mean),
     };
 
     if (peak == NULL && isnan(of_task))
         return;
     if (peak == NULL)
-        gauge.text = WORDS(quantity_bytes(of_task).text, " in its largest task, by accounting");
+        gauge.text = JOIN(quantity_bytes(of_task).text, " in its largest task, by accounting");
     else if (reply_get(peak, "nodes") == NULL)
-        gauge.text = WORDS(used.text, " in its largest process");
+        gauge.text = JOIN(used.text, " in its largest process");
     else if (given > 0)
-        gauge.text = WORDS(used.text, " of ", quantity_bytes(given).text);
+        gauge.text = JOIN(used.text, " of ", quantity_bytes(given).text);
     else
-        gauge.text = WORDS(used.text, " at its peak");
-    print_gauge(pen, &gauge);
+        gauge.text = JOIN(used.text, " at its peak");
+    print_gauge(term, &gauge);
 }
 
-static void print_gpu(struct terminal *pen, json_object *attempt)
+static void print_gpu(struct terminal *term, json_object *attempt)
 {
     json_object *gpu = report_figure(attempt, "gpu_busy_pct");
     json_object *memory = report_figure(attempt, "gpu_mem_bytes");
     const double cards = reply_get_real(attempt, "gpus");
+    struct gauge gauge = {"GPU", reply_get_real(gpu, "value"), .figure = gpu, .top = 100};
 
+    gauge.ink = ink_for(attempt, "gpu_unused gpu_underused");
+    gauge.text = JOIN(cards > 0 ? quantity_count(cards, "card").text : "",
+                      cards > 0 && memory != NULL ? ", " : "",
+                      memory != NULL ? quantity_bytes(reply_get_real(memory, "value")).text : "");
     if (gpu != NULL)
-        print_gauge(
-            pen,
-            &(struct gauge){
-                "GPU", reply_get_real(gpu, "value"), ink_for(attempt, "gpu_unused gpu_underused"),
-                .text = WORDS(cards > 0 ? quantity_count(cards, "card").text : "",
-                              cards > 0 && memory != NULL ? ", " : "",
-                              memory != NULL ? quantity_bytes(reply_get_real(memory, "value")).text
-                                             : ""),
-                .figure = gpu, .course = gpu, .top = 100});
+        print_gauge(term, &gauge);
     else if (cards > 0)
-        print_gauge(pen, &(struct gauge){"GPU", NAN, .text = {"not measured"}});
+        print_gauge(term, &(struct gauge){"GPU", NAN, .text = {"not measured"}});
 }
 
-static void print_time(struct terminal *pen, json_object *attempt)
+static void print_time(struct terminal *term, json_object *attempt)
 {
     const struct quantity limit = report_limit(attempt);
     const bool has_limit = strcmp(limit.text, "-") != 0;
 
-    print_gauge(pen,
+    print_gauge(term,
                 &(struct gauge){
                     "Time", reply_get_real(attempt, "time_pct"), ink_for(attempt, "time_limit"),
-                    .text = WORDS(quantity_seconds(reply_get_real(attempt, "elapsed_seconds")).text,
-                                  has_limit ? " of " : "", has_limit ? limit.text : "")});
+                    .text = JOIN(quantity_seconds(reply_get_real(attempt, "elapsed_seconds")).text,
+                                 has_limit ? " of " : "", has_limit ? limit.text : "")});
 }
 
-static void print_rate(struct terminal *pen, json_object *attempt, const char *label,
-                       const char *key, const char *unit, const char *findings)
+static struct quantity format_energy(double joules)
 {
-    json_object *figure = report_figure(attempt, key);
-    const struct quantity reached = quantity_number(reply_get_real(figure, "value"));
+    return quantity_scaled(joules / 3600, "Wh");
+}
+
+quantity_format *const report_amount_formats[] = {[STYLE_NUMBER] = quantity_number,
+                                                  [STYLE_PERCENT] = quantity_percent,
+                                                  [STYLE_BYTES] = quantity_bytes,
+                                                  [STYLE_WATTS] = format_energy};
+
+static struct quantity format_level(const struct job_metric *metric, double level)
+{
+    if (metric->style == STYLE_WATTS)
+        return quantity_scaled(level, metric->unit);
+    if (metric->style == STYLE_BYTES)
+        return JOIN(quantity_bytes(level).text, metric->unit + strlen("bytes"));
+    return JOIN(quantity_number(level).text, " ", metric->unit);
+}
+
+static void print_metric(struct terminal *term, json_object *attempt,
+                         const struct job_metric *metric)
+{
+    json_object *figure = report_figure(attempt, metric->key);
+    const double value = reply_get_real(figure, "value");
     const double peak = reply_get_real(figure, "peak");
-    /* The peak is of the nodes that know theirs, which need not be all. */
-    const bool is_whole = fabs(100 * reply_get_real(figure, "value") / peak -
-                               reply_get_real(figure, "peak_pct")) < 0.2;
-    const struct quantity both = WORDS(reached.text, " of ", quantity_number(peak).text, unit);
+    const struct quantity of_peak =
+        JOIN(quantity_number(value).text, " of ", format_level(metric, peak).text);
+    struct gauge gauge = {metric->gauge, reply_get_real(figure, "peak_pct"), .figure = figure};
 
-    if (figure != NULL)
-        print_gauge(pen, &(struct gauge){label, reply_get_real(figure, "peak_pct"),
-                                         ink_for(attempt, findings),
-                                         .text = is_whole && (int)strlen(both.text) <
-                                                                 spark_column(pen) - TEXT_COLUMN
-                                                     ? both
-                                                     : WORDS(reached.text, unit),
-                                         .figure = figure, .course = figure});
+    gauge.ink = ink_for(attempt, text_or_empty(metric->finding));
+    if (metric->amount_key != NULL)
+        gauge.aside =
+            report_amount_formats[metric->style](reply_get_real(figure, metric->amount_key));
+    if (metric->style == STYLE_PERCENT)
+        gauge.percent = value;
+    else
+        gauge.text = format_level(metric, value);
+    /* The peak is shown only if every node knows its own, and if there is room. */
+    if (fabs(100 * value / peak - gauge.percent) < 0.2 &&
+        (int)strlen(of_peak.text) < spark_column(term) - TEXT_COLUMN)
+        gauge.text = of_peak;
+    print_gauge(term, &gauge);
 }
 
-static void print_traffic(struct terminal *pen, json_object *attempt, const char *label,
-                          const char *key)
+void report_gauges(struct terminal *term, json_object *attempt)
 {
-    json_object *figure = report_figure(attempt, key);
-
-    if (figure != NULL)
-        print_gauge(pen,
-                    &(struct gauge){
-                        label, NAN, .aside = quantity_bytes(reply_get_real(figure, "bytes")),
-                        .text = WORDS(quantity_bytes(reply_get_real(figure, "value")).text, "/s"),
-                        .figure = figure, .course = figure});
-}
-
-static void print_energy(struct terminal *pen, json_object *attempt, const char *label,
-                         const char *key)
-{
-    json_object *figure = report_figure(attempt, key);
-
-    if (figure != NULL)
-        print_gauge(
-            pen,
-            &(struct gauge){label, NAN,
-                            .aside = quantity_scaled(reply_get_real(figure, "joules") / 3600, "Wh"),
-                            .text = quantity_scaled(reply_get_real(figure, "value"), "W"),
-                            .figure = figure, .course = figure});
-}
-
-void report_gauges(struct terminal *pen, json_object *attempt)
-{
-    print_cpu(pen, attempt);
-    print_memory(pen, attempt);
-    print_gpu(pen, attempt);
-    print_time(pen, attempt);
-    print_rate(pen, attempt, "Compute", "gflops", " GFLOP/s", "unvectorised");
-    print_rate(pen, attempt, "Mem b/w", "mem_gb_per_s", " GB/s", "bandwidth_bound");
-    print_traffic(pen, attempt, "I/O", "io_bytes_per_s");
-    print_traffic(pen, attempt, "Fabric", "fabric_bytes_per_s");
-    print_energy(pen, attempt, "Energy", "power_w");
-    print_energy(pen, attempt, "GPU draw", "gpu_power_w");
+    print_cpu(term, attempt);
+    print_memory(term, attempt);
+    print_gpu(term, attempt);
+    print_time(term, attempt);
+    for (const struct job_metric *metric = job_metrics; metric->key != NULL; metric++) {
+        if (metric->gauge != NULL && report_figure(attempt, metric->key) != NULL)
+            print_metric(term, attempt, metric);
+    }
 }

@@ -1,10 +1,11 @@
-/* The reply of `gridlog job`, for people. Everything is drawn from its JSON. */
+/* The terminal output of `gridlog job`, drawn from its JSON reply. */
 #ifndef GRIDLOG_QUERY_CLI_REPORT_REPORT_H
 #define GRIDLOG_QUERY_CLI_REPORT_REPORT_H
 
 #include <math.h>
 
 #include "lib/analysis/quantity.h"
+#include "lib/record/job_metrics.h"
 #include "query/cli/command.h"
 #include "query/cli/report/terminal.h"
 
@@ -12,19 +13,24 @@
 #define REPORT_INDENT 9
 
 /* Attempts `first` to `last` of the array are of one job; the last is shown in full. */
-void report_attempts(struct terminal *pen, json_object *attempts, size_t first, size_t last);
+void report_attempts(struct terminal *term, json_object *attempts, size_t first, size_t last);
 
-void report_array(struct terminal *pen, json_object *reply);
-void report_comparison(struct terminal *pen, json_object *reply);
+void report_array(struct terminal *term, json_object *reply);
+void report_comparison(struct terminal *term, json_object *reply);
 void report_series(json_object *attempts, enum format format);
 
 /* The `findings` and `unchecked` of an attempt or an array. */
-void report_findings(struct terminal *pen, json_object *entry);
+void report_findings(struct terminal *term, json_object *entry);
 
 /* A line for each thing that the attempt used. */
-void report_gauges(struct terminal *pen, json_object *attempt);
+void report_gauges(struct terminal *term, json_object *attempt);
 
-void report_label(struct terminal *pen, const char *label);
+typedef struct quantity quantity_format(double number);
+
+/* By a metric's style, the format of its value; for a rate, of its total over the run. */
+extern quantity_format *const report_amount_formats[];
+
+void report_label(struct terminal *term, const char *label);
 json_object *report_figure(json_object *attempt, const char *key);
 struct quantity report_limit(json_object *attempt);
 enum ink report_ink_of_state(const char *state);

@@ -43,28 +43,28 @@ static int count_characters(const char *text, size_t length)
     return count;
 }
 
-static void put(struct terminal *pen, enum ink ink, const char *text, size_t length)
+static void put(struct terminal *term, enum ink ink, const char *text, size_t length)
 {
     static const char *const codes[] = {
         [INK_BOLD] = "1",     [INK_FAINT] = "2", [INK_GOOD] = "32",
         [INK_WARNING] = "33", [INK_BAD] = "31",  [INK_ACCENT] = "36"};
 
-    if (pen->has_colour && ink != INK_PLAIN && length > 0)
+    if (term->has_colour && ink != INK_PLAIN && length > 0)
         printf("\033[%sm%.*s\033[0m", codes[ink], (int)length, text);
     else
         fwrite(text, 1, length, stdout);
-    pen->column += count_characters(text, length);
+    term->column += count_characters(text, length);
 }
 
-void terminal_write(struct terminal *pen, enum ink ink, const char *format, ...)
+void terminal_write(struct terminal *term, enum ink ink, const char *format, ...)
 {
     char text[2048];
 
     TEXT_FORMAT_INTO(text, format);
-    put(pen, ink, text, strlen(text));
+    put(term, ink, text, strlen(text));
 }
 
-void terminal_flow(struct terminal *pen, enum ink ink, int indent, const char *format, ...)
+void terminal_flow(struct terminal *term, enum ink ink, int indent, const char *format, ...)
 {
     char text[2048];
     const char *line = text;
@@ -75,51 +75,51 @@ void terminal_flow(struct terminal *pen, enum ink ink, int indent, const char *f
         const char *word = end + strspn(end, " ");
         const char *next = word + strcspn(word, " ");
 
-        if (pen->column + count_characters(line, (size_t)(next - line)) > pen->width &&
-            (end > line || pen->column > indent)) {
-            put(pen, ink, line, (size_t)(end - line));
-            terminal_end_line(pen);
-            terminal_tab(pen, indent);
+        if (term->column + count_characters(line, (size_t)(next - line)) > term->width &&
+            (end > line || term->column > indent)) {
+            put(term, ink, line, (size_t)(end - line));
+            terminal_end_line(term);
+            terminal_tab(term, indent);
             line = word;
         }
         end = next;
     }
-    put(pen, ink, line, strlen(line));
+    put(term, ink, line, strlen(line));
 }
 
-void terminal_tab(struct terminal *pen, int column)
+void terminal_tab(struct terminal *term, int column)
 {
-    terminal_write(pen, INK_PLAIN, "%*s",
-                   pen->column < column ? column - pen->column : pen->column > 0, "");
+    terminal_write(term, INK_PLAIN, "%*s",
+                   term->column < column ? column - term->column : term->column > 0, "");
 }
 
-void terminal_end_line(struct terminal *pen)
+void terminal_end_line(struct terminal *term)
 {
     putchar('\n');
-    pen->column = 0;
+    term->column = 0;
 }
 
-const char *terminal_pick(const struct terminal *pen, const char *unicode, const char *ascii)
+const char *terminal_pick(const struct terminal *term, const char *unicode, const char *ascii)
 {
-    return pen->has_blocks ? unicode : ascii;
+    return term->has_blocks ? unicode : ascii;
 }
 
-static void repeat(struct terminal *pen, enum ink ink, const char *mark, int times)
+static void repeat(struct terminal *term, enum ink ink, const char *mark, int times)
 {
     char text[4 * WIDEST] = "";
     char *next = text;
 
     for (int i = 0; i < times; i++)
         next = stpcpy(next, mark);
-    put(pen, ink, text, strlen(text));
+    put(term, ink, text, strlen(text));
 }
 
-void terminal_bar(struct terminal *pen, enum ink ink, double percent, int width)
+void terminal_bar(struct terminal *term, enum ink ink, double percent, int width)
 {
     const int filled = (int)fmax(round(fmin(percent, 100) * width / 100), percent >= 0.5);
 
-    repeat(pen, ink, terminal_pick(pen, "■", "#"), filled);
-    repeat(pen, INK_FAINT, terminal_pick(pen, "·", "."), width - filled);
+    repeat(term, ink, terminal_pick(term, "■", "#"), filled);
+    repeat(term, INK_FAINT, terminal_pick(term, "·", "."), width - filled);
 }
 
 static double mean_of(json_object *values, size_t first, size_t end)
@@ -134,7 +134,7 @@ static double mean_of(json_object *values, size_t first, size_t end)
     return count > 0 ? sum / count : NAN;
 }
 
-void terminal_sparkline(struct terminal *pen, json_object *values, double top, int width)
+void terminal_sparkline(struct terminal *term, json_object *values, double top, int width)
 {
     static const char *const blocks[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇"};
     static const char *const plain[] = {"_", ".", "-", "=", "+", "*", "#"};
@@ -150,20 +150,21 @@ void terminal_sparkline(struct terminal *pen, json_object *values, double top, i
     for (int i = 0; i < width; i++) {
         const int mark = levels[i] > 0.02 * top ? (int)fmax(round(6 * levels[i] / top), 1) : 0;
 
-        next = stpcpy(next, isnan(levels[i]) ? " " : terminal_pick(pen, blocks[mark], plain[mark]));
+        next =
+            stpcpy(next, isnan(levels[i]) ? " " : terminal_pick(term, blocks[mark], plain[mark]));
     }
-    put(pen, INK_ACCENT, text, strlen(text));
+    put(term, INK_ACCENT, text, strlen(text));
 }
 
 struct formatted terminal_text(json_object *object, const char *key, int most)
 {
-    struct formatted human = format_member(object, key, LOOK_TEXT);
-    char *end = human.text;
+    struct formatted value = format_member(object, key, LOOK_TEXT);
+    char *end = value.text;
 
-    if (count_characters(human.text, strlen(human.text)) <= most)
-        return human;
+    if (count_characters(value.text, strlen(value.text)) <= most)
+        return value;
     for (int count = 0; (count += begins_character(*end)) <= most - 3;)
         end++;
     memcpy(end, "...", sizeof "...");
-    return human;
+    return value;
 }

@@ -1,5 +1,4 @@
-/* Drawing on standard output: in colour and blocks for a terminal, and in plain ASCII for a pipe.
- */
+/* Styled text, bars and sparklines on standard output; plain ASCII if that is no terminal. */
 #ifndef GRIDLOG_QUERY_CLI_REPORT_TERMINAL_H
 #define GRIDLOG_QUERY_CLI_REPORT_TERMINAL_H
 
@@ -17,23 +16,23 @@ struct terminal {
 struct terminal terminal_take(void);
 
 /* Users' text must have been through format_value. */
-void terminal_write(struct terminal *pen, enum ink ink, const char *format, ...) PRINTF_LIKE(3, 4);
+void terminal_write(struct terminal *term, enum ink ink, const char *format, ...) PRINTF_LIKE(3, 4);
 
-/* The same, going on at `indent` of a new line before a word that does not fit. */
-void terminal_flow(struct terminal *pen, enum ink ink, int indent, const char *format, ...)
+/* The same with word wrap; further lines begin at `indent`. */
+void terminal_flow(struct terminal *term, enum ink ink, int indent, const char *format, ...)
     PRINTF_LIKE(4, 5);
 
-/* Blanks up to that column; one blank if it has been reached. */
-void terminal_tab(struct terminal *pen, int column);
-void terminal_end_line(struct terminal *pen);
+/* Pads with blanks to that column, or with one blank if it has been reached. */
+void terminal_tab(struct terminal *term, int column);
+void terminal_end_line(struct terminal *term);
 
-void terminal_bar(struct terminal *pen, enum ink ink, double percent, int width);
+void terminal_bar(struct terminal *term, enum ink ink, double percent, int width);
 
 /* An array, scaled from 0 to `top`, or to its greatest entry if that is more. Null is a gap. */
-void terminal_sparkline(struct terminal *pen, json_object *values, double top, int width);
+void terminal_sparkline(struct terminal *term, json_object *values, double top, int width);
 
-/* The first if the terminal can show it. */
-const char *terminal_pick(const struct terminal *pen, const char *unicode, const char *ascii);
+/* `unicode` if the terminal can show it. */
+const char *terminal_pick(const struct terminal *term, const char *unicode, const char *ascii);
 
 /* A member as text, cut to about this many characters. */
 struct formatted terminal_text(json_object *object, const char *key, int most);

@@ -1,3 +1,5 @@
+// Sorts host names, and writes them as Slurm's host lists.
+
 const collator = new Intl.Collator("en", { numeric: true });
 
 export const byName = (a: string, b: string) => collator.compare(a, b);

@@ -1,6 +1,6 @@
 // Shows the view that the address names, and keeps it up to date.
 
-import { Api, Refusal } from "./api";
+import { Api, ApiError } from "./api";
 import { type Child, h, replace } from "./dom";
 import { clock, moment, sentence } from "./format";
 import type { Page } from "./page";
@@ -44,7 +44,7 @@ const state = {
 
 function explain(error: unknown): Child {
   const message = sentence(error instanceof Error ? error.message : String(error));
-  const status = error instanceof Refusal ? error.status : -1;
+  const status = error instanceof ApiError ? error.status : -1;
 
   if (status === 401)
     return empty("You are signed out", ["Run ", h("code", "", "gridlog token"),
@@ -84,13 +84,13 @@ async function ask(page: Page, signal: AbortSignal): Promise<Child> {
 }
 
 function fail(error: unknown): void {
-  const isSignedOut = error instanceof Refusal && error.status === 401;
+  const isSignedOut = error instanceof ApiError && error.status === 401;
 
   if (isSignedOut) {
     state.me = state.updated = undefined;
     showAccount(undefined);
   }
-  if (!(error instanceof Refusal)) console.error(error);
+  if (!(error instanceof ApiError)) console.error(error);
   replace(shell.alert, state.updated !== undefined && notice("amber",
     `These figures are from ${clock(state.updated, true)}, and cannot be updated: `,
     error instanceof Error && error.message));
@@ -121,7 +121,7 @@ async function update(): Promise<void> {
   updateIn(Math.max(LEAST_PAUSE_MS, PAUSE_PER_ANSWER * (performance.now() - began)));
 }
 
-/** An update would take away what the user is pointing at, dragging or copying. */
+/** Whether the user is pointing, dragging or selecting, which an update would interrupt. */
 function isInUse(): boolean {
   return performance.now() - state.touched < STILL_MS || shell.content.matches(":active")
     || getSelection()?.type === "Range" && shell.content.contains(getSelection()?.anchorNode ?? null);

@@ -1,8 +1,8 @@
-// The node metrics, read from the one table that defines them.
+// The node and job metrics, and the request for a series of node metrics.
 
-import table from "../../../lib/record/kinds/node.h";
-import type { Api } from "./api";
+import { type Api, ApiError } from "./api";
 import { duration } from "./format";
+import { JOB_FIGURES, NODE_FIELDS } from "./generated";
 import { hostList } from "./hostlist";
 import { type Range, bucketFor } from "./range";
 import { type Host, columnOf } from "./replies";
@@ -14,15 +14,15 @@ export interface Metric {
   meaning: string;
 }
 
-const ROW = /X\(\w+, (\w+), (\w+)(?:\(\d+(?:, "(.*?)")?\))?, (\w+), \w+,[\s\\]*"(.*)"\)/g;
-const UNITS: Record<string, string> = {
-  PERCENT: "%", BYTES: "bytes", SECONDS: "s", MS: "ms", EPOCH: "ms", US: "µs",
-};
+/** The tables' units that the dashboard writes otherwise. */
+const UNITS: Record<string, string> = { percent: "%", us: "µs", count: "", number: "" };
 
-export const METRICS: Metric[] = [...table.matchAll(ROW)].filter((row) => row[2] !== "TEXT").map(
-  ([, name = "", type = "", unit, rollup, meaning = ""]) => ({
-    name, meaning, isSum: rollup === "SUM", unit: unit?.replace(/^1\//, "per ") ?? UNITS[type] ?? "",
-  }));
+function withShownUnit<Row extends { unit: string }>(row: Row): Row {
+  return { ...row, unit: UNITS[row.unit] ?? row.unit.replace(/^1\//, "per ") };
+}
+
+export const METRICS: Metric[] = NODE_FIELDS.map(withShownUnit);
+export const JOB_METRICS = JOB_FIGURES.map(withShownUnit);
 
 /** The metrics that people look for first. */
 export const TITLES = new Map([
@@ -70,7 +70,7 @@ export async function askNodes(api: Api, hosts: Host[], list: string | undefined
 
   // The hourly rollups reach further back than the samples.
   return ask(wantsRollups ? 3600 : epoch).catch((error: unknown) => {
-    if (error instanceof Error && error.message.includes("whole hours")) return ask(3600);
+    if (error instanceof ApiError && error.code === "pruned") return ask(3600);
     throw error;
   });
 }

@@ -1,3 +1,5 @@
+// The interface of a page.
+
 import type { Api } from "./api";
 import type { Child } from "./dom";
 
@@ -5,7 +7,7 @@ export interface View {
   api: Api;
   /** What the address names after the page: a job or a node. */
   name: string;
-  /** The caller's, in this cluster. */
+  /** The user's role in this cluster. */
   role: string;
 }
 

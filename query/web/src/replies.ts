@@ -111,6 +111,7 @@ export interface Figure {
   peak_pct?: Maybe;
   bytes?: Maybe;
   joules?: Maybe;
+  total?: Maybe;
   how: string;
   coverage_pct: Maybe;
 }

@@ -2,7 +2,7 @@
 
 export type Parameters = Record<string, string | number | null | undefined>;
 
-/** These hold from page to page. */
+/** Parameters that are kept from page to page. */
 const LASTING = ["cluster", "now"];
 
 function split(): [string, URLSearchParams] {

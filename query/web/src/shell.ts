@@ -82,7 +82,7 @@ export function startShell(): void {
   addEventListener("keydown", onKey);
 }
 
-/** Replaces elements, and gives the focus to the one that takes the focused one's place. */
+/** Replaces elements, and moves the focus to the focused element's replacement. */
 export function keepingFocus(within: HTMLElement, rebuild: () => void): void {
   const focusable = () => [...within.querySelectorAll<HTMLElement>("a, button, input, select, [tabindex]")];
   const index = focusable().findIndex((element) => element === document.activeElement);

@@ -1,3 +1,5 @@
+// Switches between the light and the dark theme.
+
 import { repaint } from "./plots/surface";
 
 const KEY = "gridlog-theme";

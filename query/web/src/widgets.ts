@@ -1,3 +1,5 @@
+// Elements that pages share: cards, tiles, tables and controls.
+
 import { type Child, h, styled } from "./dom";
 import { GAP, number, percent } from "./format";
 import { change, changed, parameter } from "./route";

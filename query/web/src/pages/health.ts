@@ -1,3 +1,5 @@
+// The health page: the pipeline's faults, from `doctor`.
+
 import { type Child, h } from "../dom";
 import { amount, bytes, counted, duration, moment, number, sentence, shortened, words } from "../format";
 import { byName } from "../hostlist";

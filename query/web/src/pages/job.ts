@@ -1,4 +1,6 @@
-import { Refusal, orRefusal } from "../api";
+// The report of one job or array.
+
+import { ApiError, orApiError } from "../api";
 import { type Child, h } from "../dom";
 import { GAP, bytes, counted, duration, hours, moment, number, percent, shortened, unix, words } from "../format";
 import type { Page, View } from "../page";
@@ -78,7 +80,7 @@ async function report(job: Job, view: View): Promise<Child> {
 
   const part = zoomed();
   const plotted = shown.hosts?.length
-    ? await orRefusal(view.api.get("job", { series: 1, start: part?.start, end: part?.end }, view.name)) : undefined;
+    ? await orApiError(view.api.get("job", { series: 1, start: part?.start, end: part?.end }, view.name)) : undefined;
   return [
     job.attempts.length > 1 && segments("Attempts", job.attempts.map((attempt, i) => ({
       label: `${attempt.id === shown.id ? `Attempt ${i + 1}` : attempt.id}: ${words(attempt.state)}`,
@@ -86,7 +88,7 @@ async function report(job: Job, view: View): Promise<Child> {
     identity(shown, job.now),
     shown.started === null ? empty(shown.ended ? "It never ran" : "It has not started yet") : [
       findings(shown, shown.known_from !== null), use(shown),
-      plotted instanceof Refusal ? notice("amber", `There are no plots: ${plotted.message}`)
+      plotted instanceof ApiError ? notice("amber", `There are no plots: ${plotted.message}`)
         : plots(shown, plotted?.attempts[index]?.series),
       parts(shown, view)],
   ];

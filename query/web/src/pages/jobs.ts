@@ -1,3 +1,5 @@
+// The list of jobs, with its search and roofline.
+
 import type { Api } from "../api";
 import { type Child, h } from "../dom";
 import { counted, number } from "../format";
@@ -29,7 +31,7 @@ function ask(api: Api, more: Parameters) {
 
 let kept: { search: string; until: number; reply: Replies["jobs"] } | undefined;
 
-/** A full set is costly and changes slowly, so it outlasts updates and changes of the list's order. */
+/** The roofline's jobs are costly to fetch, so they are cached across updates and sorting. */
 async function askLargest(api: Api): Promise<Replies["jobs"]> {
   const search = changed({ sort: null, reverse: null, jobs_rows: null });
   if (kept?.search === search && kept.until > performance.now()) return kept.reply;

@@ -1,3 +1,5 @@
+// The plots and jobs of one node.
+
 import { type Child, h } from "../dom";
 import { bytes, duration, moment, number } from "../format";
 import { METRICS, askNodes, metricOptions } from "../metrics";

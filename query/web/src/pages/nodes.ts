@@ -1,3 +1,5 @@
+// The heat map and the list of all nodes.
+
 import { type Child, h } from "../dom";
 import { amount, bytes, counted, duration, moment, number, words } from "../format";
 import { byName, hostList } from "../hostlist";
@@ -12,7 +14,7 @@ import { type Tone, badge, card, choice, empty, field, link, table } from "../wi
 import { HOST_TONES } from "./overview";
 
 const USUAL = "1h";
-/** Of a host list in a request, which with its headers may have 16 KiB. */
+/** The longest host list to send, since a request with its headers may have 16 KiB. */
 const MOST_LIST_LENGTH = 4000;
 
 interface Row {

@@ -1,4 +1,6 @@
-import { orRefusal, Refusal } from "../api";
+// The first page: the cluster's counters and their plots.
+
+import { orApiError, ApiError } from "../api";
 import { type Child, h, styled } from "../dom";
 import { GAP, counted, duration, moment, number, percent, words } from "../format";
 import { type Page, whoseJobs } from "../page";
@@ -76,7 +78,7 @@ function charts(axis: Series): Child {
         ({ ...OUTCOME_LOOKS[outcome], values: gains(counter(axis, `outcomes_${outcome}`)) })) }));
 }
 
-/** The first minutes of a new store would be a speck in the usual range. */
+/** A new store gets a shorter default range, so that its first minutes are visible. */
 function isJustStarted({ samples, bucket_seconds }: Series): boolean {
   const first = samples.findIndex(Boolean);
   return !parameter("range") && !zoomed() && first >= 0 && (samples.length - first) * bucket_seconds <= 900;
@@ -92,7 +94,7 @@ export const overview: Page = {
       api.get("stats"),
       api.get("series", { start, end, bucket: bucketFor(seconds, 121, 60) }),
       api.get("series", { start: "now-62m", end: "now", bucket: 60 }),
-      orRefusal(api.get("jobs", { state: "running", sort: "core_seconds", limit: 8 })),
+      orApiError(api.get("jobs", { state: "running", sort: "core_seconds", limit: 8 })),
     ]);
 
     if (stats.sampled_at === null)
@@ -104,7 +106,7 @@ export const overview: Page = {
         link(address("health"), "Check the pipeline")),
       tiles(stats, pace(lastHour)),
       charts(series),
-      !(running instanceof Refusal) && running.jobs.length > 0 && card("Largest running jobs",
+      !(running instanceof ApiError) && running.jobs.length > 0 && card("Largest running jobs",
         [whoseJobs(role), link(address("jobs"), "All jobs")], table("jobs", running.jobs, jobColumns("submitted", "state"))),
     ];
   },

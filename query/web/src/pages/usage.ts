@@ -1,3 +1,5 @@
+// Usage and waste by user and account.
+
 import { type Child, h } from "../dom";
 import { counted, duration, hours, number, percent } from "../format";
 import { type Page, whoseJobs } from "../page";

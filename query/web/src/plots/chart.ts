@@ -1,4 +1,4 @@
-// A plot over time. All of a page's share one cursor, and a null is a break in the line.
+// A plot over time. The plots of a page share one cursor, and a null is a break in the line.
 
 import uPlot from "uplot";
 import { type Child, h } from "../dom";
@@ -26,7 +26,7 @@ export interface Chart {
   top?: number | null;
   isWhole?: boolean;
   hidesLegend?: boolean;
-  /** For a plot that stands on another, whose times serve both. */
+  /** For a plot above another, whose time axis serves both. */
   hidesTimes?: boolean;
   height?: number;
 }
@@ -45,7 +45,7 @@ function layers(chart: Chart): Line[] {
   }).reverse();
 }
 
-/** A value between two gaps has no line to show it. */
+/** A value between two gaps is drawn as a point, since it has no line. */
 function lonely(values: Column): number[] {
   return values.flatMap((value, i) =>
     (value !== null && values[i - 1] == null && values[i + 1] == null ? [i] : []));

@@ -88,7 +88,7 @@ class HeatMap {
     return this.heat.fold === "least" ? Math.min(...known) : Math.max(...known);
   }
 
-  /** One pixel a cell. A gap stays clear, and shows the hatching behind; so does a shared cell, by its part. */
+  /** One pixel a cell. A cell is transparent in proportion to its gaps, so that the hatching shows. */
   private cells(): HTMLCanvasElement {
     const width = this.heat.axis.bucket_count;
     const canvas = h("canvas", { width, height: this.rowCount });

@@ -1,4 +1,4 @@
-// Arithmetic against intensity on logarithmic axes, under the roof of a node's two peaks.
+// The roofline plot: GFLOP/s against arithmetic intensity, with a node's two peaks as its limit.
 
 import { type Child, h, svg } from "../dom";
 import { amount, number } from "../format";

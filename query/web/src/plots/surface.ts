@@ -3,7 +3,7 @@
 import { type Child, h, replace, styled } from "../dom";
 import { clock, day } from "../format";
 
-/** Paints at this width, and may return what undoes it. */
+/** Paints at this width, and may return a cleanup function. */
 type Painter = (width: number) => (() => void) | void;
 
 const surfaces = new Map<Element, { paint: Painter; undo?: (() => void) | void }>();

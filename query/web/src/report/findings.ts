@@ -1,3 +1,5 @@
+// The findings of a job or an array.
+
 import { type Child, h } from "../dom";
 import { counted, number } from "../format";
 import type { Finding, Judged } from "../replies";

@@ -1,8 +1,9 @@
-// A job's course on each of its nodes, and its place under the roof.
+// A job's plots: its time series on each node, and its roofline.
 
 import { type Child, h } from "../dom";
 import { moment, unix } from "../format";
 import { byName } from "../hostlist";
+import { JOB_METRICS } from "../metrics";
 import { type Chart, type Line, chart, hasValues } from "../plots/chart";
 import { heatMap } from "../plots/heatmap";
 import { type Point, roofOf, roofline } from "../plots/roofline";
@@ -15,25 +16,16 @@ const TONES: Tone[] = ["blue", "amber", "teal", "violet", "pink", "green", "red"
 const HEIGHT = 180;
 const MOST_SAMPLE_POINTS = 400;
 
-/** A metric of the series, its title and unit, and the figure that says how it was obtained. */
-const TRACES = [
-  ["cpus_busy", "CPUs busy", "CPUs", "cores_busy"],
-  ["mem_used_bytes", "Memory", "bytes", "mem_used_bytes"],
-  ["gpu_busy_pct", "GPU busy", "%", "gpu_busy_pct"],
-  ["gflops", "Arithmetic", "GFLOP/s", "gflops"],
-  ["mem_gb_per_s", "Memory traffic", "GB/s", "mem_gb_per_s"],
-  ["ipc", "Instructions", "per cycle", "ipc"],
-  ["io_bytes_per_s", "I/O", "bytes/s", "io_bytes_per_s"],
-  ["fabric_bytes_per_s", "Fabric", "bytes/s", "fabric_bytes_per_s"],
-  ["power_w", "Power", "W", "power_w"],
-] as const;
+/** The metrics that have a time series. `figure` names the figure that says how it was obtained. */
+const PLOTTED = JOB_METRICS.flatMap(({ key: figure, series, title, unit }) =>
+  (series === undefined ? [] : [{ metric: series, title, unit, figure }]));
 
 function rowsOf(series: NodeSeries, metric: string) {
   const [column, count] = [columnOf(series, metric), series.bucket_count];
   return series.nodes.map(({ host_id }, i) => ({ name: host_id, values: column.slice(i * count, (i + 1) * count) }));
 }
 
-/** A line for each node while colours tell them apart, and past that their spread. */
+/** A line for each node; with more nodes than colours, their least, median and greatest. */
 function linesOf(series: NodeSeries, metric: string): Pick<Chart, "lines" | "shape"> {
   const lines = rowsOf(series, metric).map(({ name, values }, i): Line => ({ label: name, tone: TONES[i] ?? "grey", values }));
   if (lines.length <= TONES.length) return { lines };
@@ -46,12 +38,12 @@ function linesOf(series: NodeSeries, metric: string): Pick<Chart, "lines" | "sha
     { label: "Least", tone: "amber", values: sorted.map((all) => all[0] ?? null) }] };
 }
 
-/** Tells apart the nodes that a spread hides. */
-function mapCard(axis: NodeSeries, drawn: (typeof TRACES)[number][]): Child {
-  const shown = drawn.find(([metric]) => metric === parameter("metric")) ?? drawn[0];
+/** A heat map with a row for each node, if there are too many for a line each. */
+function mapCard(axis: NodeSeries, drawn: typeof PLOTTED): Child {
+  const shown = drawn.find(({ metric }) => metric === parameter("metric")) ?? drawn[0];
   if (!shown || axis.nodes.length <= TONES.length) return null;
 
-  const [metric, title, unit] = shown;
+  const { metric, title, unit } = shown;
   const from = unix(axis.start_time);
   const during = { from, to: from + axis.bucket_count * axis.bucket_seconds };
   const rows = rowsOf(axis, metric).sort((a, b) => byName(a.name, b.name));
@@ -59,7 +51,7 @@ function mapCard(axis: NodeSeries, drawn: (typeof TRACES)[number][]): Child {
   const rowOf = (name?: string) => rows.findIndex((row) => row.name === name);
   const chosen = rows.slice(first, end);
   return card("Node by node",
-    segments("Metric", drawn.map(([name, label]) => ({ label, href: changed({ metric: name }), isCurrent: name === metric }))),
+    segments("Metric", drawn.map(({ metric: name, title: label }) => ({ label, href: changed({ metric: name }), isCurrent: name === metric }))),
     heatMap({
       title, unit, axis, rows: chosen.length > 0 ? chosen : rows, height: 400, fold: "mean", zoomOut,
       open: (name) => (location.hash = address("node", during, name)),
@@ -91,12 +83,12 @@ export function plots(job: Attempt, series: Attempt["series"]): Child {
   if (!series) return null;
 
   const cpus = job.cpus && job.nodes ? job.cpus / job.nodes : null;
-  const drawn = TRACES.filter(([metric]) => hasValues(columnOf(series, metric)));
+  const drawn = PLOTTED.filter(({ metric }) => hasValues(columnOf(series, metric)));
   return [
     h("div", "section", h("h2", "", "On each node"),
       series.coarse && h("span", "note", "drawn from the job's coarse profile"),
       h("span", "legend", linesOf(series, "cpus_busy").lines.map(({ tone, label }) => key(tone, label)))),
-    h("div", "grid", drawn.map(([metric, title, unit, figure]) => chart({
+    h("div", "grid", drawn.map(({ metric, title, unit, figure }) => chart({
       title, unit, axis: series, height: HEIGHT, note: job.figures?.[figure]?.how, hidesLegend: true,
       top: unit === "%" ? 100 : unit === "CPUs" ? cpus : null, ...linesOf(series, metric),
     })), rooflineCard(job, series)),

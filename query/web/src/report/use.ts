@@ -1,7 +1,8 @@
-// What a job used of what it held. Each figure says how it was obtained.
+// The tiles of a job's resource use. Each says how its figure was obtained.
 
 import { type Child, h } from "../dom";
 import { amount, bytes, duration, number, percent } from "../format";
+import { JOB_METRICS } from "../metrics";
 import type { Attempt, Figure, Maybe } from "../replies";
 import { bar, tile } from "../widgets";
 
@@ -16,12 +17,13 @@ function shareTile(label: string, share: Maybe, detail: string, figure?: Figure)
   return tile(label, percent(share), [detail, share !== null && bar(share, "blue"), figure && how(figure)]);
 }
 
-function rateTile(label: string, figure: Figure | null | undefined, unit: string): Child {
+function metricTile(label: string, figure: Figure | null | undefined, unit: string): Child {
   if (!figure) return null;
 
   const detail = figure.peak_pct != null ? `${percent(figure.peak_pct)} of the peak`
     : figure.bytes != null ? `${bytes(figure.bytes)} in all`
-      : figure.joules != null && `${amount(figure.joules / 3600, "Wh")} in all`;
+      : figure.total != null ? `${amount(figure.total, unit.replace(/\/s$/, ""))} in all`
+        : figure.joules != null && `${amount(figure.joules / 3600, "Wh")} in all`;
   return tile(label, amount(figure.value, unit), [detail, how(figure)]);
 }
 
@@ -39,8 +41,6 @@ export function use(job: Attempt): Child {
       job.time_pct === null ? tile("Time", duration(job.elapsed_seconds), "with no known limit")
         : shareTile("Time", job.time_pct, `${duration(job.elapsed_seconds)} of ${duration(job.time_limit_s)}`)),
     h("div", "tiles minor",
-      rateTile("Arithmetic", figures.gflops, "GFLOP/s"), rateTile("Memory traffic", figures.mem_gb_per_s, "GB/s"),
-      rateTile("I/O", figures.io_bytes_per_s, "bytes/s"), rateTile("Fabric", figures.fabric_bytes_per_s, "bytes/s"),
-      rateTile("Power", figures.power_w, "W"), rateTile("GPU power", figures.gpu_power_w, "W")),
+      JOB_METRICS.map(({ key, title, unit, hasTile }) => hasTile && metricTile(title, figures[key], unit))),
   ];
 }

@@ -1,0 +1,224 @@
+#include "lib/store/read/profiles.h"
+
+#include <stdlib.h>
+
+#include "lib/store/db/internal.h"
+#include "lib/store/db/sql.h"
+#include "lib/store/read/samples.h"
+
+#define OF_CHOICE " FROM job_profiles WHERE job = ?1 AND host = ?2 AND incarnation = ?3"
+#define WITH_CHOICE(c) WITH(NUMBER((c)->job), NUMBER((c)->host), NUMBER((c)->incarnation))
+
+char *profiles_columns(const char *pattern)
+{
+    struct sql sql;
+    FILE *out = sql_begin(&sql);
+
+    for (int series = 0; series < TRACE_COUNT; series++) {
+        for (const char *next = pattern; *next != '\0'; next++) {
+            if (*next == '@')
+                fputs(job_metric_of(series)->series.key, out);
+            else
+                fputc(*next, out);
+        }
+    }
+    return sql_end(&sql);
+}
+
+/* Bytes times milliseconds are shifted right by this much, so that they fit. */
+static int shift_of(const struct job_metric *metric)
+{
+    return metric->style == STYLE_BYTES ? 16 : 0;
+}
+
+int64_t profiles_amount(const struct record *job, const struct job_metric *metric)
+{
+    const int64_t first = record_get(job, metric->series.field);
+    const int64_t second = metric->series.addend != 0 ? record_get(job, metric->series.addend) : 0;
+    wide_int amount = (wide_int)first + second;
+
+    if (first == ABSENT || second == ABSENT || job->span <= 0 || job->span > job->at)
+        return ABSENT;
+    if (kind_job.fields[metric->series.field].rollup != ROLLUP_SUM)
+        amount = amount * job->span >> shift_of(metric);
+    return amount < PROFILE_AMOUNT_MAX ? (int64_t)amount : PROFILE_AMOUNT_MAX;
+}
+
+static void set_level(struct slice *bucket, enum trace series, int64_t amount, int64_t ms)
+{
+    const struct job_metric *metric = job_metric_of(series);
+    const struct field *field = &kind_job.fields[metric->series.field];
+    const int64_t scale = field->rollup == ROLLUP_SUM ? SECOND_MS : INT64_C(1) << shift_of(metric);
+
+    bucket->ms[series] = amount == ABSENT || amount == PROFILE_AMOUNT_MAX ? 0 : ms;
+    if (bucket->ms[series] > 0)
+        bucket->level[series] = (double)amount * (double)scale * metric->series.factor /
+                                (double)ms / (double)number_scale(field->decimals);
+}
+
+void profiles_visit(struct store *store, const struct profile_choice *choice, slice_visitor *visit,
+                    void *context)
+{
+    char *columns = profiles_columns(", @, @_ms");
+    char *sql = memory_printf("SELECT since, until%s" OF_CHOICE " ORDER BY slot", columns);
+    struct db_rows *rows = db_query(store->db, db_keep(store->db, sql), WITH_CHOICE(choice));
+
+    free(columns);
+    while (db_next(rows)) {
+        struct slice bucket = {.since = db_number(rows, 0), .until = db_number(rows, 1)};
+
+        for (int series = 0; series < TRACE_COUNT; series++)
+            set_level(&bucket, series, db_number(rows, 2 + 2 * series),
+                      db_number(rows, 3 + 2 * series));
+        visit(context, &bucket);
+    }
+}
+
+struct slice profiles_slice(const struct record *job)
+{
+    struct slice bucket = {.since = job->at - job->span, .until = job->at};
+
+    for (int series = 0; series < TRACE_COUNT; series++)
+        set_level(&bucket, series, profiles_amount(job, job_metric_of(series)), job->span);
+    return bucket;
+}
+
+struct sample_search {
+    const struct profile_choice *choice;
+    slice_visitor *visit;
+    void *context;
+};
+
+static bool pass_sample(void *context, int64_t host, const struct record *job)
+{
+    const struct sample_search *search = context;
+
+    (void)host;
+    if (record_get(job, JOB_JOB) != search->choice->job ||
+        record_get(job, JOB_INCARNATION) != search->choice->incarnation || job->span <= 0)
+        return true;
+
+    const struct slice bucket = profiles_slice(job);
+    search->visit(search->context, &bucket);
+    return true;
+}
+
+void profiles_visit_samples(struct store *store, const struct profile_choice *choice, int64_t from,
+                            int64_t to, slice_visitor *visit, void *context)
+{
+    int fields[2 + 2 * TRACE_COUNT] = {JOB_JOB, JOB_INCARNATION};
+    size_t count = 2;
+
+    for (int series = 0; series < TRACE_COUNT; series++) {
+        const struct metric_series *source = &job_metric_of(series)->series;
+
+        fields[count++] = source->field;
+        if (source->addend != 0)
+            fields[count++] = source->addend;
+    }
+    samples_visit(store, &(struct sample_choice){&kind_job, fields, count, choice->host, from, to},
+                  pass_sample, &(struct sample_search){choice, visit, context});
+}
+
+struct range {
+    int64_t since;
+    int64_t until;
+};
+
+typedef VECTOR(struct range) ranges;
+
+/* The buckets' time ranges, merged where they touch. Free the items. */
+static ranges read_ranges(struct store *store, const struct profile_choice *choice)
+{
+    struct db_rows *rows =
+        db_query(store->db, "SELECT since, until" OF_CHOICE " ORDER BY since", WITH_CHOICE(choice));
+    ranges found = {0};
+
+    while (db_next(rows)) {
+        const struct range next = {db_number(rows, 0), db_number(rows, 1)};
+        struct range *last = found.count > 0 ? &found.items[found.count - 1] : NULL;
+
+        /* A sample's date and its span are not read at quite the same moment. */
+        if (last != NULL && next.since <= last->until + 2 * SECOND_MS)
+            last->until = number_max(last->until, next.until);
+        else
+            VECTOR_PUSH(&found, next);
+    }
+    return found;
+}
+
+struct profile_extent profiles_read_extent(struct store *store, const struct profile_choice *choice)
+{
+    const ranges found = read_ranges(store, choice);
+    struct profile_extent extent = {found.count > 0 ? found.items[0].since : NEVER, 0};
+
+    for (size_t i = 0; i < found.count; i++)
+        extent.dated_ms += found.items[i].until - found.items[i].since;
+    free(found.items);
+    return extent;
+}
+
+struct ordered_line {
+    struct record *line;
+    const struct record *first; /* the first line of its stream */
+};
+
+/* Streams are ordered by CPU time, since a restarted collector continues from the job's total. */
+static int compare_write_order(const void *left, const void *right)
+{
+    const struct ordered_line *a = left;
+    const struct ordered_line *b = right;
+    int order = 0;
+
+    if (a->first != NULL) {
+        order = number_compare(record_get(a->first, JOB_TOTAL_USER_US),
+                               record_get(b->first, JOB_TOTAL_USER_US));
+        order = order != 0 ? order : number_compare(a->first->at, b->first->at);
+    }
+    if (order == 0)
+        order = (a->line->stream > b->line->stream) - (a->line->stream < b->line->stream);
+    return order != 0 ? order : number_compare(a->line->seq, b->line->seq);
+}
+
+void profiles_read_lines(struct store *store, const struct profile_choice *choice,
+                         kept_samples *lines)
+{
+    const ranges dated = read_ranges(store, choice);
+    char *columns = tables_columns(&kind_job);
+    const char *sql = db_keep(
+        store->db, memory_printf("SELECT at, span, stream, seq%s FROM job_samples WHERE host = ?1"
+                                 " AND at > ?2 AND at <= ?3 AND job = ?4 AND incarnation = ?5",
+                                 columns));
+    VECTOR(struct ordered_line) all = {0};
+    struct record line;
+
+    record_init(&line, &kind_job);
+    for (size_t i = 0; i < dated.count; i++) {
+        struct db_rows *rows = db_query(store->db, sql,
+                                        WITH(NUMBER(choice->host), NUMBER(dated.items[i].since),
+                                             NUMBER(dated.items[i].until), NUMBER(choice->job),
+                                             NUMBER(choice->incarnation)));
+
+        while (db_next(rows)) {
+            line.at = db_number(rows, 0);
+            line.span = db_number(rows, 1);
+            line.stream = (uint64_t)db_number(rows, 2);
+            line.seq = db_number(rows, 3);
+            tables_read_fields(rows, 4, &line);
+            VECTOR_PUSH(&all, (struct ordered_line){record_copy(&line), NULL});
+        }
+    }
+    VECTOR_SORT(&all, compare_write_order);
+    for (size_t i = 0; i < all.count; i++) {
+        struct ordered_line *each = &all.items[i];
+
+        each->first =
+            i > 0 && each[-1].line->stream == each->line->stream ? each[-1].first : each->line;
+    }
+    VECTOR_SORT(&all, compare_write_order);
+    for (size_t i = 0; i < all.count; i++)
+        VECTOR_PUSH(lines, all.items[i].line);
+    free(all.items);
+    free(columns);
+    free(dated.items);
+}

@@ -1,4 +1,0 @@
-declare module "*.h" {
-  const text: string;
-  export default text;
-}
