@@ -13,15 +13,6 @@
 /* The timeline cuts the run into this many equal parts. */
 #define COURSE_PARTS 48
 
-/* A stat is a numeric field of the job line, by its JOB_ constant, or one of these. */
-enum {
-    FACT_CPUS_BUSY = JOB_FIELD_COUNT, /* CPU time per second */
-    FACT_CORES_BUSY,                  /* the same, with a core's threads counting once */
-    FACT_CPU_PCT,                     /* that as a share of its cores */
-    FACT_IO_BYTES_PER_S,
-    FACT_COUNT,
-};
-
 struct node_facts {
     char *name; /* NULL if this stands for the whole job, which has only totals */
     double cores;

@@ -1,4 +1,4 @@
-/* An attempt's use of what it held, and the verdicts on that, as JSON. */
+/* A job's metrics, efficiency and waste, as JSON. */
 #ifndef GRIDLOG_QUERY_API_FIGURES_H
 #define GRIDLOG_QUERY_API_FIGURES_H
 
@@ -10,6 +10,6 @@ void figures_put_brief(const struct dossier *dossier, const struct thresholds *t
                        json_object *entry);
 
 /* `figures`, each with or without its `profile`. */
-void figures_put(const struct job_stats *facts, bool with_profiles, json_object *entry);
+void figures_put(const struct job_stats *stats, bool with_profiles, json_object *entry);
 
 #endif

@@ -101,8 +101,8 @@ static json_object *describe(struct plot *plot)
     json_object *nodes = reply_put(object, "nodes", reply_array());
     json_object *metrics = reply_put(object, "metrics", reply_array());
     for (int series = 0; series < TRACE_COUNT; series++) {
-        reply_append(metrics, reply_text(trace_names[series]));
-        columns[series] = reply_put(object, trace_names[series], reply_array());
+        reply_append(metrics, reply_text(job_metric_of(series)->series.key));
+        columns[series] = reply_put(object, job_metric_of(series)->series.key, reply_array());
     }
     for (size_t i = 0; i < plot->own->count; i++) {
         if (!begins_host(plot, i))
