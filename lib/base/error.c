@@ -36,6 +36,18 @@ bool error_set(struct error *error, const char *format, ...)
     va_start(arguments, format);
     format_message(error, format, arguments);
     va_end(arguments);
+    error->code = ERROR_FAILED;
+    return false;
+}
+
+bool error_set_as(struct error *error, enum error_code code, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    format_message(error, format, arguments);
+    va_end(arguments);
+    error->code = code;
     return false;
 }
 
@@ -45,5 +57,5 @@ bool error_wrap(struct error *error, const char *format, ...)
     struct error context;
 
     TEXT_FORMAT_INTO(context.message, format);
-    return error_set(error, "%s: %s", context.message, cause.message);
+    return error_set_as(error, cause.code, "%s: %s", context.message, cause.message);
 }

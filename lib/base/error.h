@@ -1,4 +1,4 @@
-/* A failure's explanation, handed up to whoever can show it. */
+/* An error's message and code, passed up to the caller that can report it. */
 #ifndef GRIDLOG_BASE_ERROR_H
 #define GRIDLOG_BASE_ERROR_H
 
@@ -10,14 +10,31 @@
 /* The exit statuses of every program, beside EXIT_SUCCESS and EXIT_FAILURE. */
 #define EXIT_USAGE 2
 
-struct error {
-    char message[1024];
+/* For programs to branch on. gridlog(1) lists their names, which failed JSON replies carry. */
+enum error_code {
+    ERROR_FAILED,
+    ERROR_BAD_REQUEST,
+    ERROR_NOT_FOUND,
+    ERROR_AMBIGUOUS_CLUSTER,
+    ERROR_PRUNED,
+    ERROR_TOO_LARGE,
+    ERROR_UNAUTHORIZED,
+    ERROR_FORBIDDEN,
+    ERROR_BUSY,
+    ERROR_STORE_FAILED,
 };
 
-/* Both return false, for `return error_set(...)`. */
-bool error_set(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
+struct error {
+    char message[1024];
+    enum error_code code;
+};
 
-/* Puts "CONTEXT: " before the message. */
+/* All three return false, for `return error_set(...)`. The code of this one is ERROR_FAILED. */
+bool error_set(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
+bool error_set_as(struct error *error, enum error_code code, const char *format, ...)
+    PRINTF_LIKE(3, 4);
+
+/* Puts "CONTEXT: " before the message, and keeps the code. */
 bool error_wrap(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
 
 #endif

@@ -58,10 +58,10 @@ static bool read_width(const struct request *request, struct axis *axis, struct 
                          "--bucket %" PRId64 " would do",
                          text, least);
     if (count_buckets(axis, axis->width) > MAX_BUCKETS)
-        return error_set(error,
-                         "that range needs %" PRId64 " buckets, and the limit is %d; "
-                         "--bucket %" PRId64 " would do, or a shorter range",
-                         count_buckets(axis, axis->width), MAX_BUCKETS, least);
+        return error_set_as(error, ERROR_TOO_LARGE,
+                            "that range needs %" PRId64 " buckets, and the limit is %d; "
+                            "--bucket %" PRId64 " would do, or a shorter range",
+                            count_buckets(axis, axis->width), MAX_BUCKETS, least);
     return true;
 }
 
@@ -103,13 +103,14 @@ bool axis_check_cells(const struct axis *axis, size_t nodes, struct error *error
     if (nodes * axis->count <= MAX_CELLS)
         return true;
     if (nodes > MAX_CELLS)
-        return error_set(error, "%zu nodes pass the limit of %d cells; choose some with --hosts",
-                         nodes, MAX_CELLS);
-    return error_set(error,
-                     "%zu nodes by %zu buckets are %zu cells, and the limit is %d; "
-                     "--bucket %" PRId64 " would do, or fewer --hosts",
-                     nodes, axis->count, nodes * axis->count, MAX_CELLS,
-                     suggest_width(axis, (int64_t)(MAX_CELLS / nodes)));
+        return error_set_as(error, ERROR_TOO_LARGE,
+                            "%zu nodes pass the limit of %d cells; choose some with --hosts", nodes,
+                            MAX_CELLS);
+    return error_set_as(error, ERROR_TOO_LARGE,
+                        "%zu nodes by %zu buckets are %zu cells, and the limit is %d; "
+                        "--bucket %" PRId64 " would do, or fewer --hosts",
+                        nodes, axis->count, nodes * axis->count, MAX_CELLS,
+                        suggest_width(axis, (int64_t)(MAX_CELLS / nodes)));
 }
 
 void axis_describe(const struct axis *axis, json_object *reply)

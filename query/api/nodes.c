@@ -185,9 +185,9 @@ static bool check_kept(struct store *store, const struct axis *axis, struct erro
 
     time_format_utc(time, horizon);
     return axis->start >= horizon ||
-           error_set(error, "%s before %s are no longer kept; give a later --start%s",
-                     tier_names[tier], time,
-                     tier == TIER_SAMPLES ? ", or a --bucket of whole hours" : "");
+           error_set_as(error, ERROR_PRUNED,
+                        "%s before %s are no longer kept; give a later --start%s", tier_names[tier],
+                        time, tier == TIER_SAMPLES ? ", or a --bucket of whole hours" : "");
 }
 
 static int compare_names(const void *left, const void *right)
@@ -261,10 +261,10 @@ static bool check_values(const struct reading *reading, const struct block *metr
     const size_t count = metrics->field_count - 1;
 
     return most == 0 || cells * count <= most ||
-           error_set(error,
-                     "%zu metrics of %zu cells are %zu values, and the server's limit is %zu; "
-                     "ask for %zu metrics at a time",
-                     count, cells, cells * count, most, most / cells);
+           error_set_as(error, ERROR_TOO_LARGE,
+                        "%zu metrics of %zu cells are %zu values, and the server's limit is %zu; "
+                        "ask for %zu metrics at a time",
+                        count, cells, cells * count, most, most / cells);
 }
 
 json_object *read_nodes(struct store *store, const struct request *request, struct error *error)

@@ -9,6 +9,19 @@
 #include "lib/base/text.h"
 #include "lib/base/times.h"
 
+static const char *const code_names[] = {
+    [ERROR_FAILED] = "failed",
+    [ERROR_BAD_REQUEST] = "bad_request",
+    [ERROR_NOT_FOUND] = "not_found",
+    [ERROR_AMBIGUOUS_CLUSTER] = "ambiguous_cluster",
+    [ERROR_PRUNED] = "pruned",
+    [ERROR_TOO_LARGE] = "too_large",
+    [ERROR_UNAUTHORIZED] = "unauthorized",
+    [ERROR_FORBIDDEN] = "forbidden",
+    [ERROR_BUSY] = "busy",
+    [ERROR_STORE_FAILED] = "store_failed",
+};
+
 json_object *reply_new(void)
 {
     json_object *reply = reply_object();
@@ -18,12 +31,22 @@ json_object *reply_new(void)
     return reply;
 }
 
-json_object *reply_fail(json_object *reply, const char *message)
+json_object *reply_fail(json_object *reply, const struct error *error)
 {
     reply = reply != NULL ? reply : reply_new();
     reply_put(reply, "success", json_object_new_boolean(false));
-    reply_put(reply, "message", reply_text(message));
+    reply_put(reply, "message", reply_text(error->message));
+    reply_put(reply, "code", reply_text(code_names[error->code]));
     return reply;
+}
+
+void reply_get_error(json_object *reply, struct error *error)
+{
+    error_set(error, "%s", text_or_empty(reply_get_text(reply, "message")));
+    for (size_t i = 0; i < COUNT_OF(code_names); i++) {
+        if (strcmp(code_names[i], text_or_empty(reply_get_text(reply, "code"))) == 0)
+            error->code = (enum error_code)i;
+    }
 }
 
 /* json-c's own goes through snprintf, which was half of the time of a large series. */

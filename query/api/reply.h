@@ -12,8 +12,11 @@
 /* An object with `success` true and an empty `message`. */
 json_object *reply_new(void);
 
-/* Marks a reply as failed. With NULL it makes a new one. Returns the reply. */
-json_object *reply_fail(json_object *reply, const char *message);
+/* Marks a reply as failed, with `message` and `code`. With NULL it makes a new one. Returns it. */
+json_object *reply_fail(json_object *reply, const struct error *error);
+
+/* The inverse: the error of a failed reply. */
+void reply_get_error(json_object *reply, struct error *error);
 
 /* Each gives null for ABSENT or NULL. */
 json_object *reply_number(int64_t number);

@@ -41,7 +41,7 @@ bool scope_all(struct store *store, const struct request *request, grid_clusters
     grid_read_clusters(store, clusters);
     if (name == NULL || clusters->count == 0 || keep_only(clusters, name))
         return true;
-    error_set(error, "the store has no cluster '%s'", name);
+    error_set_as(error, ERROR_NOT_FOUND, "the store has no cluster '%s'", name);
     return offer(clusters, error);
 }
 
@@ -54,7 +54,7 @@ json_object *scope_one(struct store *store, const struct request *request, int64
     bool found = scope_all(store, request, &clusters, error);
 
     if (found && clusters.count > 1 && !keep_only(&clusters, request->configured_cluster)) {
-        error_set(error, "the store has several clusters");
+        error_set_as(error, ERROR_AMBIGUOUS_CLUSTER, "the store has several clusters");
         found = offer(&clusters, error);
     }
     if (found) {

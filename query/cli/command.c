@@ -51,15 +51,20 @@ json_object *command_read(struct invocation *invocation, read_function *read, st
         return remote_ask(invocation, "GET", error);
 
     struct store *store = store_open(invocation->db, STORE_READ, error);
-    if (store == NULL)
+    if (store == NULL) {
+        error->code = ERROR_STORE_FAILED;
         return NULL;
+    }
 
     /* After the snapshot has begun, so that no line in it was written later than now. */
     if (request_text(request, "now") == NULL)
         request->now = clock_wall_ms();
 
     json_object *reply = read(store, request, error);
+    if (reply == NULL && error->code == ERROR_FAILED)
+        error->code = ERROR_BAD_REQUEST;
     if (!store_check(store, error)) {
+        error->code = ERROR_STORE_FAILED;
         json_object_put(reply);
         reply = NULL;
     }

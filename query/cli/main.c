@@ -63,10 +63,11 @@ static bool choose_source(struct invocation *invocation, struct error *error)
     const char *server = request_text(&invocation->request, "server");
 
     if (server != NULL && db != NULL)
-        return error_set(error, "choose one of --db and --server");
+        return error_set_as(error, ERROR_BAD_REQUEST, "choose one of --db and --server");
     if (server != NULL && !can_ask)
-        return error_set(error, "%s does not work through --server; run it at the centre",
-                         command->name);
+        return error_set_as(error, ERROR_BAD_REQUEST,
+                            "%s does not work through --server; run it at the centre",
+                            command->name);
     if (db == NULL && server == NULL) {
         db = from_environment("GRIDLOG_DB");
         server = db == NULL ? from_environment("GRIDLOG_SERVER") : NULL;
@@ -138,7 +139,7 @@ static bool prepare(struct invocation *invocation, struct error *error)
 static int refuse(const struct invocation *invocation, const struct error *error, int status)
 {
     if (invocation->format == FORMAT_JSON) {
-        json_object *reply = reply_fail(NULL, error->message);
+        json_object *reply = reply_fail(NULL, error);
 
         command_print(invocation, reply);
         json_object_put(reply);
@@ -174,8 +175,8 @@ static int invoke(struct invocation *invocation, int argc, char **argv)
     if (!arguments_parse(invocation, argc, argv, &error)) {
         const struct error cause = error;
 
-        error_set(&error, "%s: %s; see 'gridlog %s --help'", command->name, cause.message,
-                  command->name);
+        error_set_as(&error, ERROR_BAD_REQUEST, "%s: %s; see 'gridlog %s --help'", command->name,
+                     cause.message, command->name);
         return refuse(invocation, &error, EXIT_USAGE);
     }
     if (request_text(&invocation->request, "help") != NULL) {

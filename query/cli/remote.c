@@ -172,7 +172,7 @@ static json_object *understand(const struct call *call, const char *body, struct
         error_set(error, "%s answers with HTTP status %ld, but not as gridlog does; check the URL",
                   call->url, status);
     else if (status != 200)
-        error_set(error, "%s", text_or_empty(reply_get_text(reply, "message")));
+        reply_get_error(reply, error);
     else
         return reply;
     json_object_put(reply);
@@ -186,8 +186,9 @@ static json_object *exchange(struct call *call, struct errand errand, struct err
     size_t length;
 
     if (strlen(errand.target) > REMOTE_MOST_REQUEST_BYTES - HEADER_BYTES) {
-        error_set(error, "the request is longer than the server's limit of 16 KiB; write host "
-                         "lists with ranges");
+        error_set_as(error, ERROR_TOO_LARGE,
+                     "the request is longer than the server's limit of 16 KiB; write host "
+                     "lists with ranges");
         return NULL;
     }
 

@@ -8,8 +8,6 @@
 #include "query/cli/remote.h"
 #include "query/serve/exchange.h"
 
-#define STORE_FAULT "the store cannot be read"
-
 /* Each takes some 90 bytes until the reply is written, and any user can ask. */
 #define MOST_METRIC_VALUES 1000000
 
@@ -105,6 +103,12 @@ static bool wait_for_turn(struct exchange *exchange)
     return false;
 }
 
+static bool fail_store(struct exchange *exchange, struct error *error)
+{
+    error->code = ERROR_STORE_FAILED;
+    return exchange_fail(exchange, "the store cannot be read", error);
+}
+
 /* Else it responds. */
 static struct store *open_store(struct question *question)
 {
@@ -117,7 +121,7 @@ static struct store *open_store(struct question *question)
     struct store *store =
         caller_open_store(&exchange->caller, exchange->site->invocation->db, &question->error);
     if (store == NULL)
-        exchange_fail(exchange, STORE_FAULT, &question->error);
+        fail_store(exchange, &question->error);
     else if (request_text(&question->request, "now") == NULL)
         question->request.now = clock_wall_ms();
     return store;
@@ -130,7 +134,7 @@ static bool close_store(struct question *question, struct store *store)
     const bool is_sound = store_check(store, &error);
 
     store_close(store);
-    return is_sound || exchange_fail(question->exchange, STORE_FAULT, &error);
+    return is_sound || fail_store(question->exchange, &error);
 }
 
 static json_object *describe_caller(struct question *question, struct store *store)
@@ -159,12 +163,14 @@ static void answer_read(struct question *question, const char *operand)
 
     json_object *reply = read != NULL ? read(store, &question->request, &question->error)
                                       : describe_caller(question, store);
+    if (reply == NULL && question->error.code == ERROR_FAILED)
+        question->error.code = ERROR_BAD_REQUEST;
     if (!close_store(question, store))
         json_object_put(reply);
     else if (reply == NULL)
-        exchange_refuse(question->exchange,
-                        operand != NULL ? MHD_HTTP_NOT_FOUND : MHD_HTTP_BAD_REQUEST, "%s",
-                        question->error.message);
+        exchange_give_json(question->exchange,
+                           operand != NULL ? MHD_HTTP_NOT_FOUND : MHD_HTTP_BAD_REQUEST,
+                           reply_fail(NULL, &question->error));
     else
         exchange_give_json(question->exchange, MHD_HTTP_OK, reply);
 }
@@ -174,7 +180,7 @@ static void answer_token(struct question *question)
     struct exchange *exchange = question->exchange;
     const struct site *site = exchange->site;
     struct granting granting = {&site->invocation->config, &site->keys, &exchange->caller,
-                                site->urls[0], false};
+                                site->urls[0]};
 
     if (!exchange_need_method(exchange, "POST") || !read_question(question) ||
         !wait_for_turn(exchange))
@@ -184,8 +190,10 @@ static void answer_token(struct question *question)
     if (reply != NULL)
         exchange_give_json(exchange, MHD_HTTP_OK, reply);
     else
-        exchange_refuse(exchange, granting.is_forbidden ? MHD_HTTP_FORBIDDEN : MHD_HTTP_BAD_REQUEST,
-                        "%s", question->error.message);
+        exchange_give_json(exchange,
+                           question->error.code == ERROR_FORBIDDEN ? MHD_HTTP_FORBIDDEN
+                                                                   : MHD_HTTP_BAD_REQUEST,
+                           reply_fail(NULL, &question->error));
 }
 
 static const struct command *find_command(const struct invocation *invocation, const char *route,

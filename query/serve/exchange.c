@@ -109,19 +109,41 @@ void exchange_give_json(struct exchange *exchange, unsigned status, json_object 
     exchange_give(exchange, status, "application/json", body, strlen(body));
 }
 
+static enum error_code code_of_status(unsigned status)
+{
+    switch (status) {
+    case MHD_HTTP_UNAUTHORIZED:
+        return ERROR_UNAUTHORIZED;
+    case MHD_HTTP_FORBIDDEN:
+        return ERROR_FORBIDDEN;
+    case MHD_HTTP_NOT_FOUND:
+        return ERROR_NOT_FOUND;
+    case MHD_HTTP_TOO_MANY_REQUESTS:
+        return ERROR_BUSY;
+    case MHD_HTTP_REQUEST_HEADER_FIELDS_TOO_LARGE:
+        return ERROR_TOO_LARGE;
+    default:
+        return ERROR_BAD_REQUEST;
+    }
+}
+
 bool exchange_refuse(struct exchange *exchange, unsigned status, const char *format, ...)
 {
-    struct error error;
+    struct error error = {.code = code_of_status(status)};
 
     TEXT_FORMAT_INTO(error.message, format);
-    exchange_give_json(exchange, status, reply_fail(NULL, error.message));
+    exchange_give_json(exchange, status, reply_fail(NULL, &error));
     return false;
 }
 
 bool exchange_fail(struct exchange *exchange, const char *what, const struct error *error)
 {
+    struct error shown;
+
     log_say("%s", error->message);
-    return exchange_refuse(exchange, MHD_HTTP_SERVICE_UNAVAILABLE, "%s: %s", what,
-                           exchange->caller.role == ROLE_OPERATOR ? error->message
-                                                                  : "the server's log says why");
+    error_set_as(&shown, error->code, "%s: %s", what,
+                 exchange->caller.role == ROLE_OPERATOR ? error->message
+                                                        : "the server's log says why");
+    exchange_give_json(exchange, MHD_HTTP_SERVICE_UNAVAILABLE, reply_fail(NULL, &shown));
+    return false;
 }

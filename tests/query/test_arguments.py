@@ -1,11 +1,13 @@
 """The query tool's usage, help and manual."""
 
+import json
 import re
 import subprocess
 
 import pytest
 
 from support import BUILD, TOP, run
+from support.lines import T, Store, Stream, iso
 
 
 @pytest.mark.parametrize("arguments, cause", [
@@ -20,6 +22,23 @@ def test_wrong_usage_exits_with_2_and_says_what_is_wrong(arguments, cause):
 
 def test_wrong_usage_is_json_too_if_that_was_asked_for(store):
     assert "--colour" in store.refusal("stats", "--colour", status=2)
+
+
+def test_a_failure_has_a_code(tmp_path):
+    store = Store(tmp_path / "gridlog.db")
+
+    def code(*arguments, status=1):
+        return json.loads(run("gridlog", *arguments, "--db", store.path, "--json",
+                              status=status).stdout)["code"]
+
+    assert code("stats", "--colour", status=2) == "bad_request"
+    assert code("stats") == "store_failed"
+    store.load(Stream("n1", "alpha").node(T), Stream("n1", "beta").node(T))
+    assert code("stats") == "ambiguous_cluster"
+    run("gridlog", "db", "prune", "--db", store.path, "--force", "--now", iso(T + 60 * 86400))
+    assert code("nodes", "--cluster=alpha", f"--start={iso(T)}", f"--end={iso(T + 60)}",
+                "--bucket=1m") == "pruned"
+    assert code("load", tmp_path / "missing") == "failed"
 
 
 def test_a_failed_write_is_a_failure(store):

@@ -94,6 +94,24 @@ def test_a_wrong_question_is_refused_with_its_cause(server, route, parameters, s
     hold_to_spec(route, reply, str(status))
 
 
+@pytest.mark.parametrize("route, parameters, status, code", [
+    ("jobs", {"limit": "many"}, 400, "bad_request"), ("jobs", {"state": "odd"}, 400, "bad_request"),
+    ("series", {**RANGE, "start": iso(T - 6000), "bucket": 1}, 400, "too_large"),
+    ("stats", {"cluster": "gamma"}, 400, "not_found"), ("job/9", {}, 404, "not_found")])
+def test_a_failure_has_one_code_by_every_way_of_asking(server, route, parameters, status, code):
+    arguments = [*as_arguments(route, parameters), "--json"]
+    assert server.ask(route, "olga", status, **parameters)["code"] == code
+    for done in (run("gridlog", *arguments, "-c", server.config, status=1),
+                 server.client(*arguments, token=server.token("olga"), status=1)):
+        assert json.loads(done.stdout)["code"] == code
+
+
+def test_the_server_s_own_refusals_have_codes(server):
+    assert server.ask("stats", None, 401)["code"] == "unauthorized"
+    assert server.ask("doctor", "ann", 403)["code"] == "forbidden"
+    assert server.ask("nothing", "ann", 404)["code"] == "not_found"
+
+
 def test_only_reading_methods_are_taken(server):
     for method in "POST", "PUT", "DELETE":
         reply = server.fetch("/api/v1/stats", "olga", method=method)
@@ -175,5 +193,6 @@ def test_a_store_that_breaks_is_named_only_to_operators(store, tmp_path):
         store.path.rename(tmp_path / "away")
         assert str(tmp_path) not in server.ask("stats", "ann", 503)["message"]
         assert str(store.path) in server.ask("stats", "olga", 503)["message"]
+        assert server.ask("stats", "ann", 503)["code"] == "store_failed"
         (tmp_path / "away").rename(store.path)
         assert server.ask("stats", "ann")["total_hosts"] == 1

@@ -13,25 +13,20 @@
 
 #define USUAL_LIFETIME_MS (12 * HOUR_MS)
 
-static bool forbid(struct granting *granting, const char *why, struct error *error)
-{
-    granting->is_forbidden = true;
-    return error_set(error, "%s", why);
-}
-
 static bool begin_claims(struct claims *claims, const struct request *request, const char *name,
                          int64_t lifetime, int64_t longest, struct error *error)
 {
     char limit[TIME_TEXT_SIZE];
 
     if (!acl_takes_name(name))
-        return error_set(error, "'%s' is not a name of 1 to %d letters, digits and ._-@+$", name,
-                         ACL_NAME_MAX);
+        return error_set_as(error, ERROR_BAD_REQUEST,
+                            "'%s' is not a name of 1 to %d letters, digits and ._-@+$", name,
+                            ACL_NAME_MAX);
     if (!request_duration(request, "expires", &lifetime, error))
         return false;
     duration_format(limit, longest);
     if (lifetime < SECOND_MS || lifetime > longest)
-        return error_set(error, "--expires: choose from 1s to %s", limit);
+        return error_set_as(error, ERROR_BAD_REQUEST, "--expires: choose from 1s to %s", limit);
     claims->expires = number_min(clock_wall_ms() + lifetime, TIME_MAX_MS) / SECOND_MS * SECOND_MS;
     snprintf(claims->name, sizeof claims->name, "%s", name);
     keys_draw_hex(claims->id, TOKEN_ID_BYTES);
@@ -72,10 +67,11 @@ static json_object *grant_user(struct granting *granting, const struct request *
     struct claims claims = {0};
 
     if (other != NULL && granting->caller->proof != PROOF_LOCAL)
-        forbid(granting, "--user works only at the centre, for whoever holds the server's key",
-               error);
+        error_set_as(error, ERROR_FORBIDDEN,
+                     "--user works only at the centre, for whoever holds the server's key");
     else if (request_text(request, "role") != NULL)
-        error_set(error, "--role needs --service; a user's role comes from the config");
+        error_set_as(error, ERROR_BAD_REQUEST,
+                     "--role needs --service; a user's role comes from the config");
     else if (begin_claims(&claims, request, other != NULL ? other : granting->caller->name,
                           number_min(USUAL_LIFETIME_MS, longest), longest, error) &&
              sessions_add_link(granting->keys, &claims, error))
@@ -106,7 +102,8 @@ static json_object *plan_service(struct granting *granting, const struct request
         cluster = caller_only_administered(granting->caller);
     if (cluster != NULL ? !acl_takes_name(cluster)
                         : roles[choice] == role_names[ROLE_ADMINISTRATOR]) {
-        error_set(error, "--cluster: name the cluster that the service is for");
+        error_set_as(error, ERROR_BAD_REQUEST,
+                     "--cluster: name the cluster that the service is for");
         return NULL;
     }
 
@@ -118,8 +115,8 @@ static json_object *plan_service(struct granting *granting, const struct request
     if (may_manage(granting->caller, service))
         return service;
     json_object_put(service);
-    forbid(granting, "an administrator grants only what they may read themselves, with --cluster",
-           error);
+    error_set_as(error, ERROR_FORBIDDEN,
+                 "an administrator grants only what they may read themselves, with --cluster");
     return NULL;
 }
 
@@ -144,8 +141,9 @@ static json_object *grant_service(struct granting *granting, const struct reques
         sessions_add_link(granting->keys, &claims, error) &&
         keys_write(granting->keys, file, json_object_to_json_string(service), false, error);
     if (!is_kept && errno == EEXIST)
-        error_set(error, "the service %s has a token; --revoke it, or choose another name",
-                  claims.name);
+        error_set_as(error, ERROR_BAD_REQUEST,
+                     "the service %s has a token; --revoke it, or choose another name",
+                     claims.name);
     free(file);
     json_object_put(service);
     return is_kept ? hand_over(granting, &claims) : NULL;
@@ -186,7 +184,8 @@ static json_object *revoke_service(const struct granting *granting, const char *
     json_object *reply = NULL;
 
     if (service == NULL || !may_manage(granting->caller, service)) {
-        error_set(error, "you manage no service '%s'; --list shows those that you do", name);
+        error_set_as(error, ERROR_NOT_FOUND,
+                     "you manage no service '%s'; --list shows those that you do", name);
     } else if (unlinkat(granting->keys->folder, file, 0) != 0 ||
                fsync(granting->keys->folder) != 0) {
         error_set(error, "cannot revoke the service %s: %s", name, strerror(errno));
@@ -210,14 +209,16 @@ json_object *grant_answer(struct granting *granting, const struct request *reque
 
     /* Else a token could renew itself for ever. */
     if (proof != PROOF_MUNGE && proof != PROOF_LOCAL)
-        forbid(granting, "tokens are managed by MUNGE or at the centre only; unset GRIDLOG_TOKEN",
-               error);
+        error_set_as(error, ERROR_FORBIDDEN,
+                     "tokens are managed by MUNGE or at the centre only; unset GRIDLOG_TOKEN");
     else if (about_services + (request_text(request, "user") != NULL) > 1)
-        error_set(error, "choose one of --user, --service, --list and --revoke");
+        error_set_as(error, ERROR_BAD_REQUEST,
+                     "choose one of --user, --service, --list and --revoke");
     else if (about_services == 0)
         return grant_user(granting, request, error);
     else if (!caller_administers(granting->caller, NULL))
-        forbid(granting, "only administrators and operators manage the tokens of services", error);
+        error_set_as(error, ERROR_FORBIDDEN,
+                     "only administrators and operators manage the tokens of services");
     else if (lists)
         return list_services(granting, error);
     else

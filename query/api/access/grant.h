@@ -9,8 +9,7 @@ struct granting {
     const struct config *config;
     const struct keys *keys;
     const struct caller *caller;
-    const char *url;   /* for the login link */
-    bool is_forbidden; /* set by a refusal that is about the caller, not the request */
+    const char *url; /* for the login link */
 };
 
 json_object *grant_answer(struct granting *granting, const struct request *request,

@@ -259,7 +259,7 @@ static json_object *conclude(const struct import *import, struct sacct_counts co
     error_set(&summary, "%s: left out %" PRId64 " of %" PRId64 " rows, first line %s: %s",
               import->name, counts.bad_rows, counts.rows, reply_get_text(first, "line"),
               reply_get_text(first, "message"));
-    return reply_fail(reply, summary.message);
+    return reply_fail(reply, &summary);
 }
 
 static json_object *import_dump(struct invocation *invocation, struct error *error)

@@ -164,8 +164,7 @@ static json_object *load_files(struct loading *loading, const struct invocation 
     if (counts.refused > 0)
         log_say("the database refuses %" PRId64 " lines; its table 'rejects' has the reasons",
                 counts.refused);
-    return *loading->first_fault.message != '\0' ? reply_fail(reply, loading->first_fault.message)
-                                                 : reply;
+    return *loading->first_fault.message != '\0' ? reply_fail(reply, &loading->first_fault) : reply;
 }
 
 static json_object *run(struct invocation *invocation, struct error *error)

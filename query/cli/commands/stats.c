@@ -196,7 +196,7 @@ static bool judge(json_object *reply, const char *batch, int64_t waited, int64_t
         error_set(&error, "timed out: the batch '%s' still has work left", batch);
     else
         return false;
-    reply_fail(reply, error.message);
+    reply_fail(reply, &error);
     return true;
 }
 

@@ -41,8 +41,8 @@ static json_object *grant_here(const struct invocation *invocation, const struct
                   "no server has used %s yet; start 'gridlog serve', or name one with --server",
                   keys->path);
     else if (caller_as_uid(&caller, config, geteuid(), PROOF_LOCAL, error))
-        reply = grant_answer(&(struct granting){config, keys, &caller, url, false},
-                             &invocation->request, error);
+        reply = grant_answer(&(struct granting){config, keys, &caller, url}, &invocation->request,
+                             error);
     if (url != NULL)
         caller_free(&caller);
     free(url);
