@@ -6,6 +6,10 @@
 #include "query/api/reads.h"
 #include "query/api/scope.h"
 
+static const struct flag parameters[] = {HOSTS_FLAG, {0}};
+
+const struct api_read api_hosts = {"hosts", read_hosts, .parameters = parameters};
+
 struct column {
     const char *key;
     const struct kind *kind;

@@ -11,6 +11,15 @@
 #include "query/api/reads.h"
 #include "query/api/scope.h"
 
+static const struct flag parameters[] = {
+    AXIS_FLAGS,
+    HOSTS_FLAG,
+    {.name = "metric", .value = "NAME", .help = "add a node metric, such as cpu_busy_pct"},
+    {0},
+};
+
+const struct api_read api_nodes = {"nodes", read_nodes, .parameters = parameters};
+
 struct node {
     int64_t id;
     const char *name;

@@ -1,4 +1,4 @@
-/* The reads: each answers a request from one snapshot of the store. See gridlog(1). */
+/* The table of reads, from which both the commands' flags and the API's routes come. */
 #ifndef GRIDLOG_QUERY_API_READS_H
 #define GRIDLOG_QUERY_API_READS_H
 
@@ -6,18 +6,53 @@
 #include "query/api/reply.h"
 #include "query/api/request.h"
 
-/* NULL if the request is refused. A reply holds only if store_check passes afterwards. */
+#define API_PREFIX "/api/v1/"
+#define API_MOST_REQUEST_BYTES (16 << 10)
+
+/* This parameter carries the client's configured cluster, which counts without --cluster. */
+#define API_HOME "home"
+
+/* A flag of a command, or a parameter of a read. A list of them ends in one without a name. */
+struct flag {
+    const char *name;
+    const char *value; /* its placeholder in the help; NULL if it takes none */
+    const char *help;
+    enum { FLAG_OPTIONAL, FLAG_REQUIRED, FLAG_REPLACES_OPERAND } use;
+};
+
+/* clang-format off */
+#define AXIS_FLAGS \
+    {"start", "TIME", "the start of the range, such as now-2h", FLAG_REQUIRED}, \
+    {"end", "TIME", "the end of the range, such as now", FLAG_REQUIRED}, \
+    {"bucket", "DURATION", "the width of a bucket, such as 5m", FLAG_REQUIRED}
+#define HOSTS_FLAG {"hosts", "LIST", "only these hosts, as in 'n[001-064]'", FLAG_OPTIONAL}
+/* clang-format on */
+
+/* NULL if the request is refused. A reply is valid only if store_check passes afterwards. */
 typedef json_object *read_function(struct store *store, const struct request *request,
                                    struct error *error);
 
-read_function read_summary;
-read_function read_series;
-read_function read_nodes;
-read_function read_usage;
-read_function read_jobs;
-read_function read_job;
-read_function read_waste;
-read_function read_hosts;
-read_function read_doctor;
+struct api_read {
+    const char *name;
+    read_function *answer;
+    const struct flag *parameters; /* besides `cluster` and `now`, which all take */
+    bool takes_operand;            /* as the parameter `operand`, and the end of its route */
+    bool is_for_administrators;
+};
+
+/* X(NAME) stands for read_NAME and api_NAME in this folder, and command_NAME in cli/commands. */
+#define READS(X) X(stats) X(series) X(nodes) X(usage) X(jobs) X(job) X(waste) X(hosts) X(doctor)
+
+#define READ_DECLARATION(name) \
+    read_function read_##name; \
+    extern const struct api_read api_##name;
+READS(READ_DECLARATION)
+
+/* The read's parameter of that name, or NULL. */
+const struct flag *reads_find_parameter(const struct api_read *read, const char *name);
+
+/* Answers from a store that was just opened, and closes it. A NULL store has set the error. */
+json_object *reads_answer(read_function *answer, struct store *store, struct request *request,
+                          struct error *error);
 
 #endif

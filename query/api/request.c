@@ -28,7 +28,7 @@ const char *request_text(const struct request *request, const char *name)
     return last;
 }
 
-static bool refuse(const char *name, struct error *error)
+bool request_blame(const char *name, struct error *error)
 {
     error->code = ERROR_BAD_REQUEST;
     return error_wrap(error, "--%s", name);
@@ -38,7 +38,8 @@ bool request_time(const struct request *request, const char *name, int64_t *ms, 
 {
     const char *text = request_text(request, name);
 
-    return text == NULL || time_parse_from(text, request->now, ms, error) || refuse(name, error);
+    return text == NULL || time_parse_from(text, request->now, ms, error) ||
+           request_blame(name, error);
 }
 
 bool request_duration(const struct request *request, const char *name, int64_t *ms,
@@ -46,7 +47,7 @@ bool request_duration(const struct request *request, const char *name, int64_t *
 {
     const char *text = request_text(request, name);
 
-    return text == NULL || duration_parse(text, ms, error) || refuse(name, error);
+    return text == NULL || duration_parse(text, ms, error) || request_blame(name, error);
 }
 
 bool request_count(const struct request *request, const char *name, int64_t *count,
@@ -55,7 +56,7 @@ bool request_count(const struct request *request, const char *name, int64_t *cou
     const char *text = request_text(request, name);
 
     return text == NULL || number_parse(text, 0, count) ||
-           error_set_as(error, ERROR_BAD_REQUEST, "--%s: '%s' is not a whole number", name, text);
+           request_refuse(error, "--%s: '%s' is not a whole number", name, text);
 }
 
 bool request_choice(const struct request *request, const char *name, const char *const *choices,
@@ -75,5 +76,5 @@ bool request_choice(const struct request *request, const char *name, const char 
         }
         snprintf(list + used, sizeof list - used, "%s%s", i > 0 ? ", " : "", choices[i]);
     }
-    return error_set_as(error, ERROR_BAD_REQUEST, "--%s: '%s' is not one of %s", name, text, list);
+    return request_refuse(error, "--%s: '%s' is not one of %s", name, text, list);
 }

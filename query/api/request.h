@@ -1,4 +1,4 @@
-/* A question as its asker put it: named values, which are still text. */
+/* A request's parameters, from the command line or a URL, and how to parse their values. */
 #ifndef GRIDLOG_QUERY_API_REQUEST_H
 #define GRIDLOG_QUERY_API_REQUEST_H
 
@@ -20,10 +20,16 @@ struct request {
     const struct thresholds *thresholds;
     size_t most_metric_values; /* of a node series; 0 for no limit */
 
-    /* For checks of the centre's own files. NULL if the asker may not know of them. */
+    /* For checks of the centre's own files. NULL if the caller may not know of them. */
     const struct config *centre;
     const char *db;
+    bool is_configured_db;       /* `db` is the config's store, to which the archive belongs */
+    const struct caller *caller; /* set by the server */
 };
+
+/* Both make a bad_request error and return false. The second puts "--NAME: " before a message. */
+#define request_refuse(error, ...) error_set_as(error, ERROR_BAD_REQUEST, __VA_ARGS__)
+bool request_blame(const char *name, struct error *error);
 
 /* The last value of that name, or NULL. */
 const char *request_text(const struct request *request, const char *name);

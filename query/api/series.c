@@ -5,6 +5,10 @@
 #include "query/api/reads.h"
 #include "query/api/scope.h"
 
+static const struct flag parameters[] = {AXIS_FLAGS, {0}};
+
+const struct api_read api_series = {"series", read_series, .parameters = parameters};
+
 /* What changed up to each bucket's newest sample, from that of the bucket before. Free it. */
 static struct grid_counts *read_changes(struct store *store, const grid_clusters *clusters,
                                         const struct tick_bucket *buckets, size_t count)

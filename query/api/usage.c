@@ -3,6 +3,13 @@
 #include "query/api/reads.h"
 #include "query/api/scope.h"
 
+static const struct flag parameters[] = {
+    {.name = "by", .value = "GROUP", .help = "account, the default, or user"},
+    {0},
+};
+
+const struct api_read api_usage = {"usage", read_usage, .parameters = parameters};
+
 json_object *read_usage(struct store *store, const struct request *request, struct error *error)
 {
     static const char *const groupings[] = {

@@ -24,21 +24,35 @@ static const struct flag common_flags[] = {
     {0},
 };
 
-static void add_options(struct option *options, int *count, const struct flag *flag)
+/* All of a command's flags: its read's parameters, its own, and the common ones. */
+struct flag_list {
+    struct flag items[MAX_FLAGS];
+    int count;
+};
+
+static struct flag_list list_flags(const struct command *command)
 {
-    for (; flag != NULL && flag->name != NULL && *count < MAX_FLAGS; flag++, ++*count)
-        options[*count] =
-            (struct option){flag->name, flag->value != NULL, NULL, FIRST_FLAG + *count};
+    const struct flag *const parts[] = {command->read != NULL ? command->read->parameters : NULL,
+                                        command->flags, common_flags};
+    struct flag_list flags = {0};
+
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        for (const struct flag *flag = parts[i];
+             flag != NULL && flag->name != NULL && flags.count < MAX_FLAGS; flag++)
+            flags.items[flags.count++] = *flag;
+    }
+    return flags;
 }
 
 static bool read_flags(struct invocation *invocation, int argc, char **argv, struct error *error)
 {
     struct option options[MAX_FLAGS + 1] = {0};
-    int count = 0;
+    const struct flag_list flags = list_flags(invocation->command);
     bool right = true;
 
-    add_options(options, &count, invocation->command->flags);
-    add_options(options, &count, common_flags);
+    for (int i = 0; i < flags.count; i++)
+        options[i] = (struct option){flags.items[i].name, flags.items[i].value != NULL, NULL,
+                                     FIRST_FLAG + i};
     for (int found; (found = getopt_long(argc, argv, ":c:h", options, NULL)) != -1;) {
         if (found == ':' && right) {
             right = error_set(error, "%s needs a value", argv[optind - 1]);
@@ -58,18 +72,23 @@ static bool read_flags(struct invocation *invocation, int argc, char **argv, str
     return right;
 }
 
-static bool check_needs(const struct invocation *invocation, struct error *error)
+static bool check_required(const struct invocation *invocation, struct error *error)
 {
     const struct command *command = invocation->command;
-    const bool needs_operand = command->operand != NULL && !command_waives_operand(invocation);
+    const struct flag_list flags = list_flags(command);
+    bool needs_operand = command->operand != NULL;
+
+    for (const struct flag *flag = flags.items; flag < flags.items + flags.count; flag++) {
+        const bool is_given = request_text(&invocation->request, flag->name) != NULL;
+
+        if (flag->use == FLAG_REQUIRED && !is_given)
+            return error_set(error, "it needs --%s %s: %s", flag->name, flag->value, flag->help);
+        needs_operand &= flag->use != FLAG_REPLACES_OPERAND || !is_given;
+    }
+
     const size_t most = command->takes_many
                             ? SIZE_MAX
                             : (size_t)needs_operand + (command->optional_operand != NULL);
-
-    for (const struct flag *flag = command->flags; flag != NULL && flag->name != NULL; flag++) {
-        if (flag->is_required && request_text(&invocation->request, flag->name) == NULL)
-            return error_set(error, "it needs --%s %s: %s", flag->name, flag->value, flag->help);
-    }
     if (needs_operand && invocation->operand_count == 0)
         return error_set(error, "it needs a %s", command->operand);
     if (invocation->operand_count > most)
@@ -91,7 +110,7 @@ bool arguments_parse(struct invocation *invocation, int argc, char **argv, struc
         VECTOR_PUSH(&request->parameters, (struct parameter){"operand", argv[optind]});
     if (right && json && csv)
         return error_set(error, "choose one of --json and --csv");
-    return right && (request_text(request, "help") != NULL || check_needs(invocation, error));
+    return right && (request_text(request, "help") != NULL || check_required(invocation, error));
 }
 
 bool arguments_takes_value(const char *word)
@@ -103,18 +122,13 @@ bool arguments_takes_value(const char *word)
     return strcmp(word, "-c") == 0;
 }
 
-static void print_flags(const struct flag *flag)
-{
-    for (; flag != NULL && flag->name != NULL; flag++)
-        printf("  --%s %-*s %s\n", flag->name, 18 - (int)strlen(flag->name),
-               text_or_empty(flag->value), flag->help);
-}
-
 void arguments_print_help(const struct command *command)
 {
+    const struct flag_list flags = list_flags(command);
+
     printf("Usage: gridlog %s", command->name);
-    for (const struct flag *flag = command->flags; flag != NULL && flag->name != NULL; flag++) {
-        if (flag->is_required)
+    for (const struct flag *flag = flags.items; flag < flags.items + flags.count; flag++) {
+        if (flag->use == FLAG_REQUIRED)
             printf(" --%s %s", flag->name, flag->value);
     }
     printf(" [OPTION...]%s%s%s", command->operand != NULL ? " " : "",
@@ -122,7 +136,8 @@ void arguments_print_help(const struct command *command)
     if (command->optional_operand != NULL)
         printf(" [%s]", command->optional_operand);
     printf("\n%s.\n\n", command->summary);
-    print_flags(command->flags);
-    print_flags(common_flags);
+    for (const struct flag *flag = flags.items; flag < flags.items + flags.count; flag++)
+        printf("  --%s %-*s %s\n", flag->name, 18 - (int)strlen(flag->name),
+               text_or_empty(flag->value), flag->help);
     puts("\nA TIME is ISO-8601, a date, now, or like now-2h. A DURATION is seconds, or like 5m.");
 }

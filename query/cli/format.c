@@ -10,16 +10,6 @@
 #include "lib/base/text.h"
 #include "lib/base/times.h"
 
-static void write_bytes(struct formatted *human, double bytes)
-{
-    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
-    size_t unit = 0;
-
-    for (; bytes >= 1024 && unit + 1 < COUNT_OF(units); unit++)
-        bytes /= 1024;
-    snprintf(human->text, sizeof human->text, "%.*f %s", unit > 0, bytes, units[unit]);
-}
-
 static struct formatted write_time(json_object *value, const char *format)
 {
     const time_t seconds = reply_as_time(value) / SECOND_MS;
@@ -47,7 +37,7 @@ struct formatted format_value(json_object *value, enum look look)
         snprintf(human.text, sizeof human.text, "%.1f%%", number);
         break;
     case LOOK_BYTES:
-        write_bytes(&human, number);
+        number_describe_bytes(human.text, number);
         break;
     case LOOK_US:
         duration_describe(human.text, number_divide(whole, 1000));
@@ -74,6 +64,15 @@ struct formatted format_value(json_object *value, enum look look)
 struct formatted format_member(json_object *object, const char *key, enum look look)
 {
     return format_value(reply_get(object, key), look);
+}
+
+char *format_escape(const char *text)
+{
+    const size_t size = TEXT_ESCAPED_SIZE(strlen(text));
+    char *escaped = memory_zeroed(size, 1);
+
+    text_escape(escaped, size, text, TEXT_FOR_TERMINAL);
+    return escaped;
 }
 
 struct formatted format_zone(json_object *time)

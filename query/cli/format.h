@@ -1,4 +1,4 @@
-/* Values of a reply, written for people. */
+/* Formats the values of a reply for the terminal: units, local times and sparklines. */
 #ifndef GRIDLOG_QUERY_CLI_FORMAT_H
 #define GRIDLOG_QUERY_CLI_FORMAT_H
 
@@ -24,6 +24,9 @@ struct formatted {
 /* Null is `-`, and so is an empty text. Control characters are made visible. */
 struct formatted format_value(json_object *value, enum look look);
 struct formatted format_member(json_object *object, const char *key, enum look look);
+
+/* The same for a text of any length. Free it. */
+char *format_escape(const char *text);
 
 /* The local zone's abbreviation at that time. */
 struct formatted format_zone(json_object *time);

@@ -45,19 +45,13 @@ static char *folder_of(const char *path)
     return folder;
 }
 
-bool import_archive_is_beside_archive(const struct config *config, const char *db)
-{
-    char *folder = folder_of(config->archive);
-    const bool is_beside = input_is_same_file(db, config->db) && access(folder, F_OK) == 0;
-
-    free(folder);
-    return is_beside;
-}
-
 char *import_archive_folder(const struct invocation *invocation)
 {
-    if (import_archive_is_beside_archive(&invocation->config, invocation->db))
-        return folder_of(invocation->config.archive);
+    char *folder = folder_of(invocation->config.archive);
+
+    if (invocation->request.is_configured_db && access(folder, F_OK) == 0)
+        return folder;
+    free(folder);
     return store_is_url(invocation->db) ? memory_copy_text(".") : folder_of(invocation->db);
 }
 
@@ -97,7 +91,7 @@ struct import_archive *import_archive_open(const struct invocation *invocation, 
         error_set(error, "cannot draw a random stream id: %s", strerror(errno));
         return NULL;
     }
-    /* Of two lines on one fact at one time the greater stream wins, so let that be the later. */
+    /* The greater stream id wins a tie between lines, so ids grow with time. */
     stream = (uint64_t)now_ms << RANDOM_BITS | stream >> (64 - RANDOM_BITS);
     strftime(when, sizeof when, "%Y%m%dT%H%M%SZ", gmtime_r(&now, &civil));
 
@@ -155,7 +149,7 @@ bool import_archive_rename(const char *folder, const char *from, const char *to,
            error_set(error, "cannot rename %s: %s", from, strerror(errno));
 }
 
-static bool seal(struct import_archive *depot, struct error *error)
+static bool finish_file(struct import_archive *depot, struct error *error)
 {
     return (gzflush(depot->file, Z_FINISH) == Z_OK && fsync(depot->fd) == 0 &&
             rename(depot->draft, depot->path) == 0 && sync_folder(depot->folder)) ||
@@ -200,7 +194,8 @@ bool import_archive_load(struct import_archive *depot, struct error *error)
         return false;
 
     struct store *store = store_open(depot->db, STORE_WRITE, error);
-    const bool loaded = store != NULL && seal(depot, error) && load_file(depot->path, store, error);
+    const bool loaded =
+        store != NULL && finish_file(depot, error) && load_file(depot->path, store, error);
     store_close(store);
     return loaded;
 }

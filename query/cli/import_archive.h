@@ -1,7 +1,9 @@
 /*
- * Lines that gridlog itself adds to a store. They are first kept in a gzipped file, so that the
- * archive can rebuild the store: beside the archive, if the store is the configured one and that
- * folder exists, and else beside the store, or for one on a server in the current folder.
+ * Writes the lines of an import or a retirement to a gzipped file, and then loads that.
+ *
+ * The file is kept so that the store can be rebuilt: beside the archive, if the store is the
+ * configured one and that folder exists, and else beside the store, or for one on a server in the
+ * current folder.
  */
 #ifndef GRIDLOG_QUERY_CLI_IMPORT_ARCHIVE_H
 #define GRIDLOG_QUERY_CLI_IMPORT_ARCHIVE_H
@@ -10,19 +12,16 @@
 
 struct import_archive;
 
-/* Whether that is where this store's lines are kept. */
-bool import_archive_is_beside_archive(const struct config *config, const char *db);
-
 /* The folder in which this store's files are kept. Free it. */
 char *import_archive_folder(const struct invocation *invocation);
 
-/* Waits for its turn at that folder, if that can be locked. Close the result, unless it is -1. */
+/* Waits for a lock on that folder, if it can be locked. Close the result, unless it is -1. */
 int import_archive_lock(const struct invocation *invocation);
 
-/* When a depot began this stream. */
+/* When import_archive_open began this stream. */
 int64_t import_archive_time_of(uint64_t stream);
 
-/* Within the folder, and so that it survives a power cut. */
+/* Renames within the folder, and syncs that. */
 MUST_CHECK bool import_archive_rename(const char *folder, const char *from, const char *to,
                                       struct error *error);
 
@@ -30,13 +29,12 @@ MUST_CHECK bool import_archive_rename(const char *folder, const char *from, cons
 struct import_archive *import_archive_open(const struct invocation *invocation, const char *purpose,
                                            struct error *error);
 
-/* Sets the record's stream and seq, and writes its line. A failure shows in import_archive_check.
- */
+/* Sets the record's stream and seq, and writes its line. import_archive_check tells a failure. */
 void import_archive_put(struct import_archive *depot, struct record *record);
 
 MUST_CHECK bool import_archive_check(const struct import_archive *depot, struct error *error);
 
-/* Makes the file last and loads it, with progress. The store is made if it is missing. */
+/* Syncs the file, gives it its name and loads it, into a new store if there is none. */
 MUST_CHECK bool import_archive_load(struct import_archive *depot, struct error *error);
 
 /* Where import_archive_load keeps the lines. It lasts until the depot is closed. */

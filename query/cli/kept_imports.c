@@ -266,10 +266,10 @@ static bool choose_file(struct undoing *undoing, const char *name, struct error 
     uint64_t stream;
 
     if (parse_name(slash != NULL ? slash + 1 : name, &stream) == NULL)
-        return error_set(error,
-                         "--undo: %s is not the file that an import kept; "
-                         "'gridlog import --list' names those",
-                         name);
+        return request_refuse(error,
+                              "--undo: %s is not the file that an import kept; "
+                              "'gridlog import --list' names those",
+                              name);
 
     /* A file elsewhere that this store lacks is another store's. */
     if (find_stored(survey, stream) != NULL) {
@@ -280,10 +280,11 @@ static bool choose_file(struct undoing *undoing, const char *name, struct error 
         free(folder);
     }
     undoing->file = find_file(survey, stream);
-    return undoing->file != NULL || error_set(error,
-                                              "--undo: %s is missing, or is not of this store; "
-                                              "'gridlog import --list' names its imports",
-                                              name);
+    return undoing->file != NULL ||
+           request_refuse(error,
+                          "--undo: %s is missing, or is not of this store; "
+                          "'gridlog import --list' names its imports",
+                          name);
 }
 
 static bool read_own_file(struct undoing *undoing, struct error *error)

@@ -63,7 +63,7 @@ static void put_escaped(const struct call *call, FILE *out, const char *before, 
     curl_free(escaped);
 }
 
-/* A local time is the asker's, whatever zone the server is in. */
+/* Converts a local time to UTC, since the server may be in another zone. */
 static const char *as_utc(const struct flag *flag, const char *value, char text[2 * TIME_TEXT_SIZE])
 {
     struct error ignored;
@@ -76,21 +76,20 @@ static const char *as_utc(const struct flag *flag, const char *value, char text[
     return text;
 }
 
-static char *write_target(const struct call *call)
+static char *write_target(const struct call *call, const struct api_read *read)
 {
-    const struct invocation *invocation = call->invocation;
-    const struct request *request = &invocation->request;
+    const struct request *request = &call->invocation->request;
     char *target, time[2 * TIME_TEXT_SIZE];
     size_t length;
     FILE *out = memory_check(open_memstream(&target, &length));
 
-    fprintf(out, REMOTE_PREFIX "%s", invocation->command->name);
+    fprintf(out, API_PREFIX "%s", read->name);
     if (request_text(request, "operand") != NULL)
         put_escaped(call, out, "/", request_text(request, "operand"));
-    put_escaped(call, out, "?" REMOTE_HOME "=", request->configured_cluster);
+    put_escaped(call, out, "?" API_HOME "=", request->configured_cluster);
     for (size_t i = 0; i < request->parameters.count; i++) {
         const struct parameter *parameter = &request->parameters.items[i];
-        const struct flag *flag = command_find_parameter(invocation->command, parameter->name);
+        const struct flag *flag = reads_find_parameter(read, parameter->name);
 
         if (flag != NULL) {
             fprintf(out, "&%s", flag->name);
@@ -161,7 +160,7 @@ static bool perform(struct call *call, struct errand errand, const char *identit
                          : "");
 }
 
-static json_object *understand(const struct call *call, const char *body, struct error *error)
+static json_object *parse_reply(const struct call *call, const char *body, struct error *error)
 {
     json_object *reply = json_tokener_parse(body);
     json_object *success = reply_get(reply, "success");
@@ -185,7 +184,7 @@ static json_object *exchange(struct call *call, struct errand errand, struct err
     char *body = NULL;
     size_t length;
 
-    if (strlen(errand.target) > REMOTE_MOST_REQUEST_BYTES - HEADER_BYTES) {
+    if (strlen(errand.target) > API_MOST_REQUEST_BYTES - HEADER_BYTES) {
         error_set_as(error, ERROR_TOO_LARGE,
                      "the request is longer than the server's limit of 16 KiB; write host "
                      "lists with ranges");
@@ -200,14 +199,14 @@ static json_object *exchange(struct call *call, struct errand errand, struct err
     const bool is_answered = perform(call, errand, identity, error);
     fclose(call->body);
     if (is_answered)
-        reply = understand(call, memory_check(body), error);
+        reply = parse_reply(call, memory_check(body), error);
     free(body);
     free(identity);
     return reply;
 }
 
-json_object *remote_ask(const struct invocation *invocation, const char *method,
-                        struct error *error)
+json_object *remote_ask(const struct invocation *invocation, const struct api_read *read,
+                        const char *method, struct error *error)
 {
     struct call call = {.invocation = invocation, .url = memory_copy_text(invocation->server)};
     json_object *reply = NULL;
@@ -217,7 +216,7 @@ json_object *remote_ask(const struct invocation *invocation, const char *method,
     if (check_url(&call, error)) {
         call.curl = memory_check(curl_easy_init());
 
-        char *target = write_target(&call);
+        char *target = write_target(&call, read);
         reply = exchange(&call, (struct errand){method, target}, error);
         free(target);
         curl_easy_cleanup(call.curl);
@@ -228,10 +227,10 @@ json_object *remote_ask(const struct invocation *invocation, const char *method,
 
 #else
 
-json_object *remote_ask(const struct invocation *invocation, const char *method,
-                        struct error *error)
+json_object *remote_ask(const struct invocation *invocation, const struct api_read *read,
+                        const char *method, struct error *error)
 {
-    (void)method;
+    (void)read, (void)method;
     error_set(error, "cannot ask %s: this gridlog was built without libcurl", invocation->server);
     return NULL;
 }

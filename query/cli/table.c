@@ -10,7 +10,7 @@ struct table {
     size_t next;  /* the next cell's column */
     size_t shown; /* cells of this row so far */
     bool has_header;
-    struct libscols_table *table; /* NULL for CSV */
+    struct libscols_table *scols; /* NULL for CSV */
     struct libscols_line *line;
 };
 
@@ -19,10 +19,10 @@ struct table *table_open(enum format format)
     struct table *sheet = memory_zeroed(1, sizeof *sheet);
 
     if (format == FORMAT_TABLE) {
-        sheet->table = memory_check(scols_new_table());
-        scols_table_set_column_separator(sheet->table, "  ");
+        sheet->scols = memory_check(scols_new_table());
+        scols_table_set_column_separator(sheet->scols, "  ");
         /* A table that is too wide wraps; squeezing it would cut numbers. */
-        scols_table_set_termforce(sheet->table, SCOLS_TERMFORCE_NEVER);
+        scols_table_set_termforce(sheet->scols, SCOLS_TERMFORCE_NEVER);
     }
     return sheet;
 }
@@ -33,9 +33,9 @@ void table_add_columns(struct table *sheet, const struct sheet_column *columns, 
         const bool is_left = column->look == LOOK_TEXT || column->look == LOOK_TIME;
 
         VECTOR_PUSH(&sheet->columns, *column);
-        if (sheet->table != NULL && column->heading != NULL)
+        if (sheet->scols != NULL && column->heading != NULL)
             scols_column_set_safechars(
-                memory_check(scols_table_new_column(sheet->table, column->heading, 0,
+                memory_check(scols_table_new_column(sheet->scols, column->heading, 0,
                                                     is_left ? 0 : SCOLS_FL_RIGHT)),
                 "\\");
     }
@@ -83,10 +83,10 @@ static void put_csv(struct table *sheet, json_object *value)
                                          : json_object_get_string(value));
 }
 
-static void put_table(struct table *sheet, json_object *value, enum look look)
+static void put_cell(struct table *sheet, json_object *value, enum look look)
 {
     if (sheet->shown == 0)
-        sheet->line = memory_check(scols_table_new_line(sheet->table, NULL));
+        sheet->line = memory_check(scols_table_new_line(sheet->scols, NULL));
     scols_line_set_data(sheet->line, sheet->shown++, format_value(value, look).text);
 }
 
@@ -94,13 +94,13 @@ void table_put(struct table *sheet, json_object *value)
 {
     const struct sheet_column *column = &sheet->columns.items[sheet->next++];
 
-    if (sheet->table == NULL && column->key != NULL)
+    if (sheet->scols == NULL && column->key != NULL)
         put_csv(sheet, value);
-    if (sheet->table != NULL && column->heading != NULL)
-        put_table(sheet, value, column->look);
+    if (sheet->scols != NULL && column->heading != NULL)
+        put_cell(sheet, value, column->look);
     if (sheet->next == sheet->columns.count) {
         sheet->next = sheet->shown = 0;
-        if (sheet->table == NULL)
+        if (sheet->scols == NULL)
             putchar('\n');
     }
 }
@@ -120,13 +120,23 @@ void table_put_members(struct table *sheet, json_object *object, const struct sh
 
 void table_close(struct table *sheet)
 {
-    if (sheet->table != NULL)
-        scols_print_table(sheet->table);
+    if (sheet->scols != NULL)
+        scols_print_table(sheet->scols);
     else
         print_csv_header(sheet);
-    scols_unref_table(sheet->table);
+    scols_unref_table(sheet->scols);
     free(sheet->columns.items);
     free(sheet);
+}
+
+void table_print_object(enum format format, json_object *object, const struct sheet_column *columns,
+                        size_t count)
+{
+    struct table *sheet = table_open(format);
+
+    table_add_columns(sheet, columns, count);
+    table_put_members(sheet, object, columns, count);
+    table_close(sheet);
 }
 
 void table_print_objects(enum format format, json_object *array, const struct sheet_column *columns,

@@ -31,7 +31,9 @@ void table_put_members(struct table *sheet, json_object *object, const struct sh
 /* Prints what is not yet printed, and releases the sheet. */
 void table_close(struct table *sheet);
 
-/* A whole sheet, with a row for each object of the array. */
+/* Both print a whole table: of one row, or with a row for each object of the array. */
+void table_print_object(enum format format, json_object *object, const struct sheet_column *columns,
+                        size_t count);
 void table_print_objects(enum format format, json_object *array, const struct sheet_column *columns,
                          size_t count);
 

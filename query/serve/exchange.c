@@ -10,9 +10,20 @@
 #include "lib/base/log.h"
 #include "lib/base/text.h"
 
-/* Shorter replies, and with them every one that holds a token, are sent as they are. */
-#define LEAST_TO_PACK 8192
+/* Shorter replies, which include all that hold a token, are sent uncompressed. */
+#define LEAST_TO_COMPRESS 8192
 #define GZIP_WINDOW_BITS (15 + 16)
+
+static const struct {
+    unsigned status;
+    enum error_code code;
+} refusal_codes[] = {
+    {MHD_HTTP_UNAUTHORIZED, ERROR_UNAUTHORIZED},
+    {MHD_HTTP_FORBIDDEN, ERROR_FORBIDDEN},
+    {MHD_HTTP_NOT_FOUND, ERROR_NOT_FOUND},
+    {MHD_HTTP_TOO_MANY_REQUESTS, ERROR_BUSY},
+    {MHD_HTTP_REQUEST_HEADER_FIELDS_TOO_LARGE, ERROR_TOO_LARGE},
+};
 
 struct search {
     const char *name;
@@ -20,8 +31,8 @@ struct search {
     int count;
 };
 
-static enum MHD_Result look(void *context, enum MHD_ValueKind kind, const char *name,
-                            const char *value)
+static enum MHD_Result match_header(void *context, enum MHD_ValueKind kind, const char *name,
+                                    const char *value)
 {
     struct search *search = context;
 
@@ -37,7 +48,7 @@ const char *exchange_header(const struct exchange *exchange, const char *name)
 {
     struct search search = {.name = name};
 
-    MHD_get_connection_values(exchange->connection, MHD_HEADER_KIND, look, &search);
+    MHD_get_connection_values(exchange->connection, MHD_HEADER_KIND, match_header, &search);
     return search.count == 1 ? search.value : NULL;
 }
 
@@ -62,7 +73,7 @@ void exchange_add_header(struct exchange *exchange, const char *name, const char
     MHD_add_response_header(exchange->response, name, value);
 }
 
-static bool pack(char **body, size_t *length)
+static bool gzip_body(char **body, size_t *length)
 {
     z_stream stream = {.next_in = (Bytef *)*body, .avail_in = (uInt)*length};
 
@@ -71,31 +82,31 @@ static bool pack(char **body, size_t *length)
         return false;
     stream.avail_out = (uInt)deflateBound(&stream, *length);
 
-    char *packed = memory_check(malloc(stream.avail_out));
-    stream.next_out = (Bytef *)packed;
+    char *compressed = memory_check(malloc(stream.avail_out));
+    stream.next_out = (Bytef *)compressed;
 
-    const bool is_packed = deflate(&stream, Z_FINISH) == Z_STREAM_END;
+    const bool is_compressed = deflate(&stream, Z_FINISH) == Z_STREAM_END;
     deflateEnd(&stream);
-    free(is_packed ? *body : packed);
-    *body = is_packed ? packed : *body;
-    *length = is_packed ? stream.total_out : *length;
-    return is_packed;
+    free(is_compressed ? *body : compressed);
+    *body = is_compressed ? compressed : *body;
+    *length = is_compressed ? stream.total_out : *length;
+    return is_compressed;
 }
 
 void exchange_give(struct exchange *exchange, unsigned status, const char *type, char *body,
                    size_t length)
 {
-    const bool is_packed =
-        length >= LEAST_TO_PACK && length < INT32_MAX &&
+    const bool is_compressed =
+        length >= LEAST_TO_COMPRESS && length < INT32_MAX &&
         strstr(text_or_empty(exchange_header(exchange, "Accept-Encoding")), "gzip") != NULL &&
-        pack(&body, &length);
+        gzip_body(&body, &length);
 
     exchange->status = status;
     exchange->response =
         memory_check(MHD_create_response_from_buffer(length, body, MHD_RESPMEM_MUST_FREE));
     exchange_add_header(exchange, "Content-Type", type);
     exchange_add_header(exchange, "Cache-Control", "no-store");
-    if (is_packed)
+    if (is_compressed)
         exchange_add_header(exchange, "Content-Encoding", "gzip");
 }
 
@@ -109,31 +120,22 @@ void exchange_give_json(struct exchange *exchange, unsigned status, json_object 
     exchange_give(exchange, status, "application/json", body, strlen(body));
 }
 
-static enum error_code code_of_status(unsigned status)
+bool exchange_give_error(struct exchange *exchange, unsigned status, const struct error *error)
 {
-    switch (status) {
-    case MHD_HTTP_UNAUTHORIZED:
-        return ERROR_UNAUTHORIZED;
-    case MHD_HTTP_FORBIDDEN:
-        return ERROR_FORBIDDEN;
-    case MHD_HTTP_NOT_FOUND:
-        return ERROR_NOT_FOUND;
-    case MHD_HTTP_TOO_MANY_REQUESTS:
-        return ERROR_BUSY;
-    case MHD_HTTP_REQUEST_HEADER_FIELDS_TOO_LARGE:
-        return ERROR_TOO_LARGE;
-    default:
-        return ERROR_BAD_REQUEST;
-    }
+    exchange_give_json(exchange, status, reply_fail(NULL, error));
+    return false;
 }
 
 bool exchange_refuse(struct exchange *exchange, unsigned status, const char *format, ...)
 {
-    struct error error = {.code = code_of_status(status)};
+    struct error error = {.code = ERROR_BAD_REQUEST};
 
+    for (size_t i = 0; i < COUNT_OF(refusal_codes); i++) {
+        if (refusal_codes[i].status == status)
+            error.code = refusal_codes[i].code;
+    }
     TEXT_FORMAT_INTO(error.message, format);
-    exchange_give_json(exchange, status, reply_fail(NULL, &error));
-    return false;
+    return exchange_give_error(exchange, status, &error);
 }
 
 bool exchange_fail(struct exchange *exchange, const char *what, const struct error *error)
@@ -144,6 +146,5 @@ bool exchange_fail(struct exchange *exchange, const char *what, const struct err
     error_set_as(&shown, error->code, "%s: %s", what,
                  exchange->caller.role == ROLE_OPERATOR ? error->message
                                                         : "the server's log says why");
-    exchange_give_json(exchange, MHD_HTTP_SERVICE_UNAVAILABLE, reply_fail(NULL, &shown));
-    return false;
+    return exchange_give_error(exchange, MHD_HTTP_SERVICE_UNAVAILABLE, &shown);
 }

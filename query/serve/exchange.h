@@ -1,20 +1,21 @@
-/* One HTTP request and its response. Each has a thread to itself. */
+/* One HTTP request with its response, and the routes that answer it. */
 #ifndef GRIDLOG_QUERY_SERVE_EXCHANGE_H
 #define GRIDLOG_QUERY_SERVE_EXCHANGE_H
 
 #include <microhttpd.h>
 
 #include "query/api/access/token.h"
-#include "query/cli/command.h"
+#include "query/api/reads.h"
 #include "query/serve/request_limit.h"
 
-/* What all exchanges share. It does not change while they run. */
+/* What all exchanges share, read-only. */
 struct site {
-    const struct invocation *invocation;
+    const struct config *config;
+    const struct request *defaults; /* what each request starts from, but for its parameters */
     struct keys keys;
     struct request_limit *gate;
     struct http_deadline *patience;
-    char *urls[4]; /* the one for people first; they end in NULL */
+    char *urls[4]; /* ending in NULL; the first is the one shown to users */
     char *web;
 };
 
@@ -26,7 +27,7 @@ struct exchange {
     char *target;     /* as it was sent */
     const char *path; /* decoded */
     struct caller caller;
-    struct pass *pass; /* held until the response has left, which bounds the memory of those too */
+    struct pass *pass; /* held until the response is sent, to bound its memory too */
     bool has_begun;
 
     unsigned status;
@@ -38,7 +39,7 @@ const char *exchange_header(const struct exchange *exchange, const char *name);
 
 bool exchange_is_method(const struct exchange *exchange, const char *method);
 
-/* Else it responds with 405. GET includes HEAD. */
+/* Responds with 405 unless the request has this method. GET includes HEAD. */
 MUST_CHECK bool exchange_need_method(struct exchange *exchange, const char *method);
 
 /* Each sets the response. They take over the body and the reply. */
@@ -46,7 +47,8 @@ void exchange_give(struct exchange *exchange, unsigned status, const char *type,
                    size_t length);
 void exchange_give_json(struct exchange *exchange, unsigned status, json_object *reply);
 
-/* Returns false. */
+/* Both respond with a failed reply, and return false. A refusal's code follows from its status. */
+bool exchange_give_error(struct exchange *exchange, unsigned status, const struct error *error);
 bool exchange_refuse(struct exchange *exchange, unsigned status, const char *format, ...)
     PRINTF_LIKE(3, 4);
 
@@ -57,7 +59,7 @@ void exchange_add_header(struct exchange *exchange, const char *name, const char
 
 /* The routes. */
 
-/* Sets the caller, or else responds. */
+/* Sets the caller. False after responding with a refusal. */
 MUST_CHECK bool identity_establish(struct exchange *exchange);
 void identity_log_in(struct exchange *exchange);
 void identity_log_out(struct exchange *exchange);

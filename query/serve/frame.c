@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <stdio_ext.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "lib/record/kinds/node.h"
 #include "lib/store/read/acl.h"
@@ -20,8 +19,8 @@ static const int figures[] = {
     NODE_CPU_BUSY_PCT, NODE_LOAD1,  NODE_THREADS,      NODE_THREADS_RUNNING, NODE_MEM_USED_BYTES,
     NODE_JOBS,         NODE_GFLOPS, NODE_MEM_GB_PER_S, NODE_POWER_W,         NODE_GPU_BUSY_PCT};
 
-/* Hosts are written as text: a tree of 10,000 would cost more than reading them. */
-struct drawing {
+/* A frame is written as text, since a JSON tree of 10,000 hosts costs more than reading them. */
+struct frame_builder {
     struct store *store;
     int64_t now;
     const char *cluster;
@@ -35,20 +34,25 @@ struct drawing {
     wide_int busy;
 };
 
-static void put_value(FILE *out, const char *key, const struct field *field, struct value value)
+static void put_number(FILE *out, const char *key, int64_t number, int decimals)
 {
     char digits[NUMBER_TEXT_SIZE] = "null";
-    json_object *text = reply_text(value.text);
 
-    if (!field->is_text && value.number != ABSENT)
-        number_format(digits, value.number, field->decimals);
+    if (number != ABSENT)
+        number_format(digits, number, decimals);
     fputs(",\"", out);
     fputs(key, out);
     fputs("\":", out);
-    fputs(text != NULL ? json_object_to_json_string_ext(text, JSON_C_TO_STRING_NOSLASHESCAPE)
-                       : digits,
-          out);
-    json_object_put(text);
+    fputs(digits, out);
+}
+
+static void put_text(FILE *out, const char *key, const char *text)
+{
+    json_object *quoted = reply_text(text);
+
+    fprintf(out, ",\"%s\":%s", key,
+            json_object_to_json_string_ext(quoted, JSON_C_TO_STRING_NOSLASHESCAPE));
+    json_object_put(quoted);
 }
 
 static void put_fields(FILE *out, const struct record *sample, const int *fields, size_t count)
@@ -56,8 +60,11 @@ static void put_fields(FILE *out, const struct record *sample, const int *fields
     for (size_t i = 0; i < count; i++) {
         const struct field *field = &kind_node.fields[fields[i]];
 
-        put_value(out, field->name, field,
-                  sample != NULL ? sample->values[fields[i]] : (struct value){.number = ABSENT});
+        if (field->is_text)
+            put_text(out, field->name, sample != NULL ? sample->values[fields[i]].text : NULL);
+        else
+            put_number(out, field->name, sample != NULL ? record_get(sample, fields[i]) : ABSENT,
+                       field->decimals);
     }
 }
 
@@ -67,119 +74,116 @@ static void add_up(int64_t *sum, int64_t value)
         *sum = *sum == ABSENT ? value : *sum + number_min(value, INT64_MAX - *sum);
 }
 
-static void count_host(struct drawing *drawing, const struct record *sample)
+static void count_host(struct frame_builder *builder, const struct record *sample)
 {
     const int64_t busy = record_get(sample, NODE_CPU_BUSY_PCT);
     const int64_t cpus = record_get(sample, NODE_CPUS);
 
-    add_up(&drawing->threads, record_get(sample, NODE_THREADS));
-    add_up(&drawing->memory, record_get(sample, NODE_MEM_USED_BYTES));
+    add_up(&builder->threads, record_get(sample, NODE_THREADS));
+    add_up(&builder->memory, record_get(sample, NODE_MEM_USED_BYTES));
     if (busy != ABSENT && cpus != ABSENT) {
-        add_up(&drawing->cpus, cpus);
-        drawing->busy += (wide_int)busy * cpus;
+        add_up(&builder->cpus, cpus);
+        builder->busy += (wide_int)busy * cpus;
     }
 }
 
-static bool draw_host(void *context, int64_t host, const struct record *sample)
+static bool add_host(void *context, int64_t host, const struct record *sample)
 {
-    struct drawing *drawing = context;
-    const struct field *name = &kind_node.fields[NODE_MACHINE];
+    struct frame_builder *builder = context;
     const bool is_online =
-        drawing->now - sample->at <= record_patience(record_get(sample, NODE_EPOCH));
-    FILE *out = drawing->hosts;
+        builder->now - sample->at <= record_patience(record_get(sample, NODE_EPOCH));
+    FILE *out = builder->hosts;
 
     (void)host;
-    fprintf(out, "%s{\"ts\":%" PRId64 ",\"online\":%s", drawing->host_count++ > 0 ? "," : "",
+    fprintf(out, "%s{\"ts\":%" PRId64 ",\"online\":%s", builder->host_count++ > 0 ? "," : "",
             sample->at, is_online ? "true" : "false");
-    put_value(out, "cluster", name, (struct value){.text = drawing->cluster});
-    put_value(out, "host_id", name, (struct value){.text = sample->host});
+    put_text(out, "cluster", builder->cluster);
+    put_text(out, "host_id", sample->host);
     put_fields(out, sample, topology, COUNT_OF(topology));
     put_fields(out, is_online ? sample : NULL, figures, COUNT_OF(figures));
     fputc('}', out);
     if (is_online)
-        count_host(drawing, sample);
+        count_host(builder, sample);
     return true;
 }
 
-static void draw_hosts(struct drawing *drawing, int64_t cluster)
+static void add_hosts(struct frame_builder *builder, int64_t cluster)
 {
     grid_hosts all = {0}, shown = {0};
 
-    grid_read_hosts(drawing->store, cluster, &all);
-    grid_read_states(drawing->store, &all, drawing->now);
+    grid_read_hosts(builder->store, cluster, &all);
+    grid_read_states(builder->store, &all, builder->now);
     for (size_t i = 0; i < all.count; i++) {
         if (all.items[i].state < GRID_HOST_RETIRED)
             VECTOR_PUSH(&shown, all.items[i]);
     }
-    newest_visit(drawing->store, &kind_node, &shown, drawing->now, draw_host, drawing);
+    newest_visit(builder->store, &kind_node, &shown, builder->now, add_host, builder);
     free(shown.items);
     grid_free_hosts(&all);
 }
 
-static void draw_clusters(struct drawing *drawing)
+static void add_clusters(struct frame_builder *builder)
 {
     grid_clusters clusters = {0};
 
-    grid_read_clusters(drawing->store, &clusters);
+    grid_read_clusters(builder->store, &clusters);
     for (size_t i = 0; i < clusters.count; i++) {
         const int64_t id = clusters.items[i].id;
-        const struct tick_newest newest = ticks_find_newest(drawing->store, id, drawing->now);
+        const struct tick_newest newest = ticks_find_newest(builder->store, id, builder->now);
 
-        drawing->cluster = clusters.items[i].name;
-        drawing->is_stale &= newest.at == ABSENT || newest.is_stale;
-        grid_add_changes(drawing->store, id, 0, drawing->now + 1, &drawing->counts);
-        draw_hosts(drawing, id);
+        builder->cluster = clusters.items[i].name;
+        builder->is_stale &= newest.at == ABSENT || newest.is_stale;
+        grid_add_changes(builder->store, id, 0, builder->now + 1, &builder->counts);
+        add_hosts(builder, id);
     }
     grid_free_clusters(&clusters);
 }
 
-static json_object *draw_head(const struct drawing *drawing, bool is_sound, int64_t elapsed_ms)
+/* If the store could not be read, the frame has no figures and no hosts. */
+static void put_frame(FILE *out, const struct frame_builder *builder, const char *hosts,
+                      bool is_sound, int64_t elapsed_ms)
 {
-    json_object *head = reply_object();
     const int64_t busy =
-        drawing->cpus != ABSENT ? number_divide(drawing->busy, drawing->cpus) : ABSENT;
+        builder->cpus != ABSENT ? number_divide(builder->busy, builder->cpus) : ABSENT;
 
-    reply_put(head, "version", reply_number(FRAME_VERSION));
-    reply_put(head, "ts", reply_number(drawing->now));
-    reply_put(head, "elapsed_seconds", reply_decimal(elapsed_ms, 3));
-    reply_put(head, "stale", json_object_new_boolean(!is_sound || drawing->is_stale));
+    fprintf(out, "{\"version\":%d", FRAME_VERSION);
+    put_number(out, "ts", builder->now, 0);
+    put_number(out, "elapsed_seconds", elapsed_ms, 3);
+    fprintf(out, ",\"stale\":%s", !is_sound || builder->is_stale ? "true" : "false");
     for (int i = 0; i < GRID_COUNTER_COUNT; i++)
-        reply_put(head, grid_counter_names[i],
-                  reply_number(is_sound ? drawing->counts.of[i] : ABSENT));
-    reply_put(head, "threads", reply_number(is_sound ? drawing->threads : ABSENT));
-    reply_put(head, "cpu_busy_pct", reply_decimal(is_sound ? busy : ABSENT, 2));
-    reply_put(head, "mem_used_bytes", reply_number(is_sound ? drawing->memory : ABSENT));
-    return head;
+        put_number(out, grid_counter_names[i], is_sound ? builder->counts.of[i] : ABSENT, 0);
+    put_number(out, "threads", is_sound ? builder->threads : ABSENT, 0);
+    put_number(out, "cpu_busy_pct", is_sound ? busy : ABSENT, 2);
+    put_number(out, "mem_used_bytes", is_sound ? builder->memory : ABSENT, 0);
+    fprintf(out, ",\"hosts\":[%s]}\n", is_sound ? hosts : "");
 }
 
 bool frame_build(struct frame *frame, const char *db, int64_t elapsed_ms, struct error *error)
 {
     static const acl_grants nobody;
-    struct drawing drawing = {.store = store_open(db, STORE_READ, error),
-                              .is_stale = true,
-                              .threads = ABSENT,
-                              .memory = ABSENT,
-                              .cpus = ABSENT};
+    struct frame_builder builder = {.store = store_open(db, STORE_READ, error),
+                                    .is_stale = true,
+                                    .threads = ABSENT,
+                                    .memory = ABSENT,
+                                    .cpus = ABSENT};
     char *hosts;
     size_t length;
 
-    drawing.now = clock_wall_ms();
-    drawing.hosts = memory_check(open_memstream(&hosts, &length));
-    __fsetlocking(drawing.hosts, FSETLOCKING_BYCALLER);
-    if (drawing.store != NULL) {
-        acl_narrow(drawing.store, &nobody);
-        draw_clusters(&drawing);
+    builder.now = clock_wall_ms();
+    builder.hosts = memory_check(open_memstream(&hosts, &length));
+    __fsetlocking(builder.hosts, FSETLOCKING_BYCALLER);
+    if (builder.store != NULL) {
+        acl_narrow(builder.store, &nobody);
+        add_clusters(&builder);
     }
-    fclose(drawing.hosts);
+    fclose(builder.hosts);
 
-    const bool is_sound = drawing.store != NULL && store_check(drawing.store, error);
-    json_object *head = draw_head(&drawing, is_sound, elapsed_ms);
-    const char *text = memory_check((void *)json_object_to_json_string_length(head, 0, &length));
-    frame->text = memory_printf("%.*s,\"hosts\":[%s]}\n", (int)length - 1, text,
-                                is_sound ? (char *)memory_check(hosts) : "");
-    frame->length = strlen(frame->text);
-    json_object_put(head);
+    const bool is_sound = builder.store != NULL && store_check(builder.store, error);
+    FILE *out = memory_check(open_memstream(&frame->text, &frame->length));
+    put_frame(out, &builder, memory_check(hosts), is_sound, elapsed_ms);
+    fclose(out);
+    memory_check(frame->text);
     free(hosts);
-    store_close(drawing.store);
+    store_close(builder.store);
     return is_sound;
 }

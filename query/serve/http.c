@@ -4,14 +4,13 @@
 #include <string.h>
 
 #include "lib/base/text.h"
-#include "query/cli/remote.h"
 #include "query/serve/http_deadline.h"
 
 /* For a request's head and the response's. libmicrohttpd itself refuses what does not fit. */
-#define CONNECTION_BYTES ((size_t)4 * REMOTE_MOST_REQUEST_BYTES)
+#define CONNECTION_BYTES ((size_t)4 * API_MOST_REQUEST_BYTES)
 #define TLS_PRIORITIES "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"
 
-static const char *const guards[][2] = {
+static const char *const security_headers[][2] = {
     {"Content-Security-Policy",
      "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
      "font-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'self'; "
@@ -78,7 +77,7 @@ static bool check_head(struct exchange *exchange)
     const char *length = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Content-Length");
 
     if (MHD_get_connection_info(connection, MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE)->header_size >
-        REMOTE_MOST_REQUEST_BYTES)
+        API_MOST_REQUEST_BYTES)
         return exchange_refuse(exchange, MHD_HTTP_REQUEST_HEADER_FIELDS_TOO_LARGE,
                                "the request is longer than the limit of 16 KiB");
     if ((length != NULL && strcmp(length, "0") != 0) ||
@@ -93,8 +92,8 @@ static void route(struct exchange *exchange)
 {
     const char *path = exchange->path;
 
-    if (strncmp(path, REMOTE_PREFIX, strlen(REMOTE_PREFIX)) == 0)
-        api_answer(exchange, path + strlen(REMOTE_PREFIX));
+    if (strncmp(path, API_PREFIX, strlen(API_PREFIX)) == 0)
+        api_answer(exchange, path + strlen(API_PREFIX));
     else if (strcmp(path, "/metrics") == 0)
         api_answer_metrics(exchange);
     else if (strcmp(path, "/login") == 0)
@@ -105,8 +104,7 @@ static void route(struct exchange *exchange)
         files_answer(exchange);
 }
 
-/* Called when the head is in, and again after any body. An answer to the first ends the connection.
- */
+/* Called after the head, and again after any body. Answering the first call closes the socket. */
 static enum MHD_Result on_request(void *context, struct MHD_Connection *connection,
                                   const char *path, const char *method, const char *version,
                                   const char *body,
@@ -127,8 +125,8 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
     set_stage(exchange, STAGE_WORKING);
     if (!is_first)
         route(exchange);
-    for (size_t i = 0; i < COUNT_OF(guards); i++)
-        exchange_add_header(exchange, guards[i][0], guards[i][1]);
+    for (size_t i = 0; i < COUNT_OF(security_headers); i++)
+        exchange_add_header(exchange, security_headers[i][0], security_headers[i][1]);
     set_stage(exchange, STAGE_SENDING);
 
     const enum MHD_Result queued =

@@ -1,4 +1,4 @@
-/* Who sent a request: by the proxy's word, MUNGE, or a token in a header or cookie. */
+/* Authenticates a request by proxy header, MUNGE, bearer token or cookie; login and logout. */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -13,18 +13,18 @@
 #define COOKIE "gridlog"
 #define LONGEST_COOKIE_S (400 * DAY_MS / SECOND_MS)
 
-static bool turn_away(struct exchange *exchange, const char *why)
+static bool refuse_unauthorized(struct exchange *exchange, const char *why)
 {
     exchange_refuse(exchange, MHD_HTTP_UNAUTHORIZED, "%s", why);
     exchange_add_header(exchange, "WWW-Authenticate", "Bearer realm=\"gridlog\"");
     return false;
 }
 
-/* Tells a name that will not do from a config that cannot be read. */
-static bool fail_to_place(struct exchange *exchange, const struct error *error)
+/* An invalid name is the caller's fault (401); an unreadable access list is the server's (503). */
+static bool fail_lookup(struct exchange *exchange, const struct error *error)
 {
     if (*exchange->caller.name == '\0')
-        return turn_away(exchange, error->message);
+        return refuse_unauthorized(exchange, error->message);
     return exchange_fail(exchange, "the server cannot tell who may read what", error);
 }
 
@@ -32,9 +32,8 @@ static bool admit_user(struct exchange *exchange, const char *name, enum proof p
 {
     struct error error;
 
-    return caller_as_user(&exchange->caller, &exchange->site->invocation->config, name, proof,
-                          &error) ||
-           fail_to_place(exchange, &error);
+    return caller_as_user(&exchange->caller, exchange->site->config, name, proof, &error) ||
+           fail_lookup(exchange, &error);
 }
 
 static bool admit_claims(struct exchange *exchange, const struct claims *claims)
@@ -43,7 +42,7 @@ static bool admit_claims(struct exchange *exchange, const struct claims *claims)
 
     if (claims->is_service &&
         !token_admit_service(&exchange->site->keys, claims, &exchange->caller, &error))
-        return turn_away(exchange, error.message);
+        return refuse_unauthorized(exchange, error.message);
     if (!claims->is_service && !admit_user(exchange, claims->name, PROOF_TOKEN))
         return false;
     exchange->caller.expires = claims->expires + SECOND_MS > TIME_MAX_MS ? ABSENT : claims->expires;
@@ -56,9 +55,10 @@ static bool admit_bearer(struct exchange *exchange, const char *token)
     struct error error;
 
     if (!token_read(&exchange->site->keys, token, &claims, &error))
-        return turn_away(exchange, error.message);
+        return refuse_unauthorized(exchange, error.message);
     if (claims.use != TOKEN_FOR_BEARER)
-        return turn_away(exchange, "this is from a login link or a cookie, and only for a browser; "
+        return refuse_unauthorized(exchange,
+                                   "this is from a login link or a cookie, and only for a browser; "
                                    "'gridlog token' prints the token apart from the link");
     return admit_claims(exchange, &claims);
 }
@@ -80,15 +80,15 @@ static bool read_cookie(const struct exchange *exchange, struct claims *claims, 
 
 static bool admit_credential(struct exchange *exchange, const char *credential)
 {
-    const struct config *config = &exchange->site->invocation->config;
+    const struct config *config = exchange->site->config;
     struct error error;
     int64_t uid;
 
     if (!credential_check(config, credential, (const char *const *)exchange->site->urls,
                           (struct errand){exchange->method, exchange->target}, &uid, &error))
-        return turn_away(exchange, error.message);
+        return refuse_unauthorized(exchange, error.message);
     return caller_as_uid(&exchange->caller, config, uid, PROOF_MUNGE, &error) ||
-           fail_to_place(exchange, &error);
+           fail_lookup(exchange, &error);
 }
 
 static const char *after_scheme(const char *header, const char *scheme)
@@ -126,7 +126,7 @@ bool identity_establish(struct exchange *exchange)
     if (token != NULL)
         return admit_bearer(exchange, token);
     return read_cookie(exchange, &claims, &error) ? admit_claims(exchange, &claims)
-                                                  : turn_away(exchange, error.message);
+                                                  : refuse_unauthorized(exchange, error.message);
 }
 
 static void set_cookie(struct exchange *exchange, const char *token, int64_t seconds)
@@ -139,7 +139,7 @@ static void set_cookie(struct exchange *exchange, const char *token, int64_t sec
     free(cookie);
 }
 
-/* Else it responds. */
+/* False after responding with a failure. */
 static bool read_link(struct exchange *exchange, struct claims *claims)
 {
     char *token = memory_copy_text(text_or_empty(
@@ -150,12 +150,12 @@ static bool read_link(struct exchange *exchange, struct claims *claims)
     for (char *blank; (blank = strchr(token, ' ')) != NULL;)
         *blank = '+';
 
-    const bool is_true = token_read(&exchange->site->keys, token, claims, &error);
+    const bool is_valid = token_read(&exchange->site->keys, token, claims, &error);
     free(token);
-    return is_true ? admit_claims(exchange, claims) : turn_away(exchange, error.message);
+    return is_valid ? admit_claims(exchange, claims) : refuse_unauthorized(exchange, error.message);
 }
 
-/* Of the browser that sent the request, if it has one. Else it responds. */
+/* Ends the browser's session, if it has one. False after responding with a failure. */
 static bool end_session(struct exchange *exchange)
 {
     struct claims claims;
@@ -166,7 +166,7 @@ static bool end_session(struct exchange *exchange)
            exchange_fail(exchange, "the server cannot sign you out", &error);
 }
 
-/* Else it responds. */
+/* False after responding with a failure. */
 static bool begin_session(struct exchange *exchange, const struct claims *claims)
 {
     struct error error;
@@ -175,7 +175,8 @@ static bool begin_session(struct exchange *exchange, const struct claims *claims
         return end_session(exchange);
     if (errno != ENOENT)
         return exchange_fail(exchange, "the server cannot sign you in", &error);
-    return turn_away(exchange, "a login link works once, and this one was used or replaced; "
+    return refuse_unauthorized(exchange,
+                               "a login link works once, and this one was used or replaced; "
                                "'gridlog token' prints a new one");
 }
 
@@ -188,7 +189,8 @@ void identity_log_in(struct exchange *exchange)
     if (!exchange_need_method(exchange, "GET") || !read_link(exchange, &claims))
         return;
 
-    /* A link checker's HEAD does not use it up, and its own browser may open it again. */
+    /* A HEAD, as from a link checker, does not use up the link, and its browser may open it again.
+     */
     const bool begins =
         exchange_is_method(exchange, "GET") &&
         !(read_cookie(exchange, &current, &ignored) && strcmp(current.id, claims.id) == 0);

@@ -1,12 +1,11 @@
-/* /metrics: the grid's counters and the pipeline's health. It names clusters, and nothing else. */
+/* /metrics for Prometheus: the grid's counters and the pipeline's health, labelled by cluster. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/analysis/health/centre.h"
-#include "lib/base/text.h"
 #include "lib/store/read/ticks.h"
+#include "query/api/doctor.h"
 #include "query/serve/exchange.h"
 
 struct family {
@@ -35,16 +34,14 @@ static const struct {
     [GRID_OUTCOMES_WITHDRAWN] = {{0}, ",outcome=\"withdrawn\""},
 };
 
-/* Of the doctor's hosts. */
-static const struct {
-    struct family family;
-    const char *key;
-    bool is_sum; /* else the greatest */
-} symptoms[] = {
-    {{"lines_missing", "gauge", "Lines of the last day that have not arrived."}, "missing", true},
-    {{"lines_dropped", "gauge", "Lines of the last day that collectors dropped."}, "dropped", true},
-    {{"lag_seconds", "gauge", "The most that a host's newest line was late."}, "lag_seconds", false},
-    {{"skew_seconds", "gauge", "The most that a host's clock is off."}, "skew_seconds", false},
+/* Over each cluster's hosts: the sum of a count, and the greatest of a duration. */
+enum { MISSING, DROPPED, LAG, SKEW, SYMPTOM_COUNT };
+
+static const struct family symptoms[SYMPTOM_COUNT] = {
+    [MISSING] = {"lines_missing", "gauge", "Lines of the last day that have not arrived."},
+    [DROPPED] = {"lines_dropped", "gauge", "Lines of the last day that collectors dropped."},
+    [LAG] = {"lag_seconds", "gauge", "The most that a host's newest line was late."},
+    [SKEW] = {"skew_seconds", "gauge", "The most that a host's clock is off."},
 };
 /* clang-format on */
 
@@ -105,60 +102,56 @@ static void put_grid(FILE *out, struct store *store, const grid_clusters *cluste
     free(counts);
 }
 
-static int64_t gather(json_object *hosts, const char *cluster, const char *key, bool is_sum)
+static int64_t aggregate(const struct health *health, const char *cluster, int symptom)
 {
     int64_t result = ABSENT;
 
-    for (size_t i = 0; i < reply_length(hosts); i++) {
-        json_object *host = reply_at(hosts, i);
-        const int64_t value = reply_get_number(host, key);
+    for (size_t i = 0; i < health->hosts.count; i++) {
+        const struct health_host *host = &health->hosts.items[i];
+        const int64_t values[] = {host->missing, host->dropped, host->lag, host->skew};
 
-        if (value == ABSENT || strcmp(reply_get_text(host, "cluster"), cluster) != 0)
+        if (values[symptom] == ABSENT || strcmp(host->cluster, cluster) != 0)
             continue;
-        if (is_sum && result != ABSENT)
-            result += number_min(value, INT64_MAX - result);
-        else
-            result = number_max(result, llabs(value));
+        result = number_max(result, 0);
+        result = symptom < LAG ? result + number_min(values[symptom], INT64_MAX - result)
+                               : number_max(result, llabs(values[symptom]) / SECOND_MS);
     }
     return result;
 }
 
-static void put_health(FILE *out, json_object *report, const grid_clusters *clusters)
+static void put_health(FILE *out, const struct health *health, const grid_clusters *clusters)
 {
-    json_object *rejected = reply_get(report, "rejected");
     int64_t lines = 0;
 
-    for (size_t s = 0; s < COUNT_OF(symptoms); s++) {
-        put_family(out, &symptoms[s].family);
+    for (int symptom = 0; symptom < SYMPTOM_COUNT; symptom++) {
+        put_family(out, &symptoms[symptom]);
         for (size_t i = 0; i < clusters->count; i++)
-            put_value(out, symptoms[s].family.name, clusters->items[i].name, "",
-                      gather(reply_get(report, "hosts"), clusters->items[i].name, symptoms[s].key,
-                             symptoms[s].is_sum));
+            put_value(out, symptoms[symptom].name, clusters->items[i].name, "",
+                      aggregate(health, clusters->items[i].name, symptom));
     }
-    for (size_t i = 0; i < reply_length(rejected); i++)
-        lines += reply_get_number(reply_at(rejected, i), "lines") -
-                 reply_get_number(reply_at(rejected, i), "recovered");
+    for (size_t i = 0; i < health->rejected.count; i++)
+        lines += health->rejected.items[i].lines - health->rejected.items[i].recovered;
     put_single(out, "lines_rejected", "Lines of the last day that were set aside.", lines);
     put_single(out, "loader_behind_bytes", "The part of the archive that is not loaded yet.",
-               reply_get_number(reply_get(report, "loader"), "behind_bytes"));
+               health->has_loader ? health->backlog_bytes : ABSENT);
     put_single(out, "pipeline_status", "The doctor's verdict: 0 ok, 1 warning, 2 critical.",
-               problems_worst(report));
+               health->status);
 }
 
 char *metrics_write(struct store *store, const struct request *request)
 {
     grid_clusters clusters = {0};
+    struct health health;
     struct error ignored;
     char *text;
     size_t length;
     FILE *out = memory_check(open_memstream(&text, &length));
-    json_object *report = command_doctor.read(store, request, &ignored);
 
     grid_read_clusters(store, &clusters);
     put_grid(out, store, &clusters, request->now);
-    if (report != NULL)
-        put_health(out, report, &clusters);
-    json_object_put(report);
+    if (doctor_check(store, request, &health, &ignored))
+        put_health(out, &health, &clusters);
+    health_free(&health);
     grid_free_clusters(&clusters);
     fclose(out);
     return memory_check(text);

@@ -19,8 +19,7 @@
 #define MOST_CONNECTIONS 512
 #define SWEEP_MS 200
 
-/* An HTTP connection can hold a file, or one that is being cut off can linger; reads open the
- * store. */
+/* Descriptors for a socket, a served file, the store, and a connection that is being closed. */
 #define FILES_PER_CONNECTION 6
 
 struct server {
@@ -31,23 +30,6 @@ struct server {
     size_t files, connections;
     char *certificate, *key;
 };
-
-static bool apply_flags(struct invocation *invocation, struct error *error)
-{
-    static const char *const keys[][2] = {
-        {"listen", "listen"}, {"stream-port", "stream_port"}, {"web", "web"}};
-
-    for (size_t i = 0; i < COUNT_OF(keys); i++) {
-        const char *value = request_text(&invocation->request, keys[i][0]);
-
-        if (value != NULL && !config_set(&invocation->config, "serve", keys[i][1], value, error))
-            return error_wrap(error, "--%s", keys[i][0]);
-    }
-
-    const char *web = invocation->config.serve.web;
-    return *web == '\0' || access(web, X_OK) == 0 ||
-           error_set(error, "cannot use the dashboard's folder %s: %s", web, strerror(errno));
-}
 
 /* A program that has its Makefile beside it is in its build tree. */
 static char *find_web(const struct config *config)
@@ -119,8 +101,8 @@ static bool name_urls(struct server *server, const struct config *config, const 
 
 static bool open_doors(struct server *server, struct error *error)
 {
-    const struct config *config = &server->site.invocation->config;
-    const char *port = request_text(&server->site.invocation->request, "port");
+    const struct config *config = server->site.config;
+    const char *port = request_text(server->site.defaults, "port");
     struct http_door *doors = server->doors;
     struct listener listener;
     struct address address;
@@ -152,15 +134,14 @@ static bool open_doors(struct server *server, struct error *error)
 
 static bool open_stream(struct server *server, struct error *error)
 {
-    const struct invocation *invocation = server->site.invocation;
-    const char *port = invocation->config.serve.stream_port;
+    const char *port = server->site.config->serve.stream_port;
 
     if (strcasecmp(port, "off") == 0)
         return true;
     if (!sockets_listen(&server->stream_listener, "127.0.0.1", port, false, error))
         return error_wrap(error, "the live stream, which --stream-port moves or turns off");
     server->stream =
-        stream_start(server->stream_listener.fd, invocation->db,
+        stream_start(server->stream_listener.fd, server->site.defaults->db,
                      server->files - server->connections * FILES_PER_CONNECTION, error);
     return server->stream != NULL;
 }
@@ -181,7 +162,7 @@ static void shut_down(struct server *server)
     for (size_t i = 0; i < COUNT_OF(server->doors); i++)
         http_stop(&server->doors[i]);
     if (server->doors[1].daemon != NULL)
-        unlink(site->invocation->config.serve.proxy_socket);
+        unlink(site->config->serve.proxy_socket);
     if (server->stream != NULL)
         stream_stop(server->stream);
     request_limit_close(site->gate);
@@ -194,16 +175,20 @@ static void shut_down(struct server *server)
     free(server->key);
 }
 
-bool serve(struct invocation *invocation, struct error *error)
+bool serve(const struct request *request, struct error *error)
 {
-    const struct config *config = &invocation->config;
-    struct server server = {.site.invocation = invocation, .files = descriptors_raise_limit()};
+    const struct config *config = request->centre;
+    struct server server = {.site = {.defaults = request, .config = config},
+                            .files = descriptors_raise_limit()};
     struct site *site = &server.site;
 
-    if (!apply_flags(invocation, error) || !caller_check_config(config, error))
+    if (*config->serve.web != '\0' && access(config->serve.web, X_OK) != 0)
+        return error_set(error, "cannot use the dashboard's folder %s: %s", config->serve.web,
+                         strerror(errno));
+    if (!caller_check_config(config, error))
         return false;
 
-    struct store *store = store_open(invocation->db, STORE_READ, error);
+    struct store *store = store_open(request->db, STORE_READ, error);
     if (store != NULL)
         caller_log_unlisted_clusters(config, store);
     store_close(store);
@@ -217,7 +202,7 @@ bool serve(struct invocation *invocation, struct error *error)
     stop_listen();
 
     const bool is_open = open_stream(&server, error) && open_doors(&server, error) &&
-                         keys_write(&site->keys, SERVE_URL_FILE, site->urls[0], true, error);
+                         keys_write(&site->keys, KEYS_URL_FILE, site->urls[0], true, error);
     if (is_open)
         announce(&server);
     while (is_open && stop_sleep(SWEEP_MS))

@@ -1,13 +1,10 @@
-/* gridlog serve. See gridlog-serve(8). */
+/* The server: its listeners, the live stream, and the loop that runs them. See gridlog-serve(8). */
 #ifndef GRIDLOG_QUERY_SERVE_SERVE_H
 #define GRIDLOG_QUERY_SERVE_SERVE_H
 
-#include "query/cli/command.h"
+#include "query/api/request.h"
 
-/* In the folder of the keys, for login links that are made at the centre. */
-#define SERVE_URL_FILE "url"
-
-/* Returns when it is told to stop. */
-MUST_CHECK bool serve(struct invocation *invocation, struct error *error);
+/* Serves the request's `db` with its `centre` as the config, until a signal stops it. */
+MUST_CHECK bool serve(const struct request *request, struct error *error);
 
 #endif

@@ -1,3 +1,4 @@
+/* Checks the TLS certificates in a folder for expiry. */
 #include <errno.h>
 #include <glob.h>
 #include <gnutls/x509.h>
@@ -5,93 +6,88 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "lib/analysis/health/centre.h"
-#include "lib/base/memory.h"
-#include "lib/base/text.h"
+#include "lib/analysis/health/check.h"
 #include "lib/base/times.h"
 
 #define WARNING_MS (30 * DAY_MS)
 #define CRITICAL_MS (7 * DAY_MS)
 #define RENEWAL "Renew it with gridlog-certs, and restart a centre's rsyslog. Else no line passes."
 
-/* A site can have a file for each node, made on one day. Those of one fate are one problem. */
-struct fate {
+/* Certificates with the same fault make one problem, since a site can have one for each node. */
+struct fault_group {
     enum severity severity;
     const char *verb;
     size_t count;
-    int64_t at;    /* the earliest */
-    char *example; /* its path */
+    int64_t at;          /* the earliest */
+    const char *example; /* its path */
 };
 
-enum { EXPIRED, EXPIRES_NOW, EXPIRES_SOON, EARLY, FATE_COUNT };
+enum { EXPIRED, EXPIRES_NOW, EXPIRES_SOON, EARLY, FAULT_COUNT };
 
-static void note(struct fate *fate, const char *path, int64_t at)
+static void note(struct fault_group *group, const char *path, int64_t at)
 {
-    if (fate->count++ == 0 || at < fate->at) {
-        free(fate->example);
-        fate->example = memory_copy_text(path);
-        fate->at = at;
+    if (group->count++ == 0 || at < group->at) {
+        group->example = path;
+        group->at = at;
     }
 }
 
-static void check_one(json_object *reply, const char *path, gnutls_x509_crt_t certificate,
-                      int64_t now, struct fate *fates)
+static void check_one(struct health *health, const char *path, gnutls_x509_crt_t certificate,
+                      struct fault_group *groups)
 {
     const int64_t begins = gnutls_x509_crt_get_activation_time(certificate) * SECOND_MS;
     const int64_t ends = gnutls_x509_crt_get_expiration_time(certificate) * SECOND_MS;
-    json_object *entry = reply_append(reply_get(reply, "certificates"), reply_object());
+    const int64_t now = health->now;
 
-    reply_put(entry, "path", reply_text(path));
-    reply_put(entry, "expires", reply_time(ends));
-    reply_put(entry, "days_left", reply_number(number_floor(ends - now, DAY_MS) / DAY_MS));
+    VECTOR_PUSH(&health->certificates, (struct health_certificate){path, ends});
     if (ends < now)
-        note(&fates[EXPIRED], path, ends);
+        note(&groups[EXPIRED], path, ends);
     else if (begins > now)
-        note(&fates[EARLY], path, begins);
+        note(&groups[EARLY], path, begins);
     else if (ends - now < WARNING_MS)
-        note(&fates[ends - now < CRITICAL_MS ? EXPIRES_NOW : EXPIRES_SOON], path, ends);
+        note(&groups[ends - now < CRITICAL_MS ? EXPIRES_NOW : EXPIRES_SOON], path, ends);
 }
 
-static void check_file(json_object *reply, const char *path, int64_t now, struct fate *fates)
+static void check_file(struct health *health, const char *path, struct fault_group *groups)
 {
     gnutls_datum_t text = {0};
     gnutls_x509_crt_t *list = NULL;
     unsigned count = 0;
 
-    /* Keys lie among them, which hold no certificate and which few may read. */
+    /* Private keys are in the same folder, and being unable to read one is normal. */
     if (gnutls_load_file(path, &text) < 0) {
         if (strstr(strrchr(path, '/'), "key") == NULL)
-            problems_remedy(problems_add(reply, SEVERITY_OK, "certificate", NULL, NULL,
-                                         "%s cannot be read, and was not checked", path),
-                            "Run the check as a user who can read it.");
+            health_add(health, SEVERITY_OK, "certificate",
+                       health_text(health, "%s cannot be read, and was not checked", path),
+                       "Run the check as a user who can read it.");
         return;
     }
 
     const int result = gnutls_x509_crt_list_import2(&list, &count, &text, GNUTLS_X509_FMT_PEM, 0);
     if (result < 0 && memmem(text.data, text.size, "PRIVATE KEY-----", 16) == NULL &&
         memmem(text.data, text.size, "X509 CRL-----", 13) == NULL)
-        problems_remedy(problems_add(reply, SEVERITY_WARNING, "certificate", NULL, NULL,
-                                     "%s is no certificate: %s", path, gnutls_strerror(result)),
-                        "Replace or remove the file.");
+        health_add(health, SEVERITY_WARNING, "certificate",
+                   health_text(health, "%s is no certificate: %s", path, gnutls_strerror(result)),
+                   "Replace or remove the file.");
     for (unsigned i = 0; result >= 0 && i < count; i++) {
-        check_one(reply, path, list[i], now, fates);
+        check_one(health, path, list[i], groups);
         gnutls_x509_crt_deinit(list[i]);
     }
     gnutls_free(list);
     gnutls_free(text.data);
 }
 
-static void report(json_object *reply, const struct fate *fate)
+static void report(struct health *health, const struct fault_group *group)
 {
     char time[TIME_TEXT_SIZE];
-    char *others = fate->count > 1 ? memory_printf(", the first of %zu", fate->count) : NULL;
+    const char *others =
+        group->count > 1 ? health_text(health, ", the first of %zu", group->count) : "";
 
-    time_format_utc(time, fate->at);
-    problems_remedy(problems_add(reply, fate->severity, "certificate", NULL, NULL,
-                                 "the certificate %s %s %s%s", fate->example, fate->verb, time,
-                                 text_or_empty(others)),
-                    RENEWAL);
-    free(others);
+    time_format_utc(time, group->at);
+    health_add(health, group->severity, "certificate",
+               health_text(health, "the certificate %s %s %s%s", group->example, group->verb, time,
+                           others),
+               RENEWAL);
 }
 
 /* The copies of ca.pem in each machine's folder are left out. */
@@ -113,9 +109,9 @@ static void find_files(const char *folder, glob_t *found)
     free(escaped);
 }
 
-void certificates_check(json_object *reply, const char *folder, int64_t now)
+void certificates_check(struct health *health, const char *folder)
 {
-    struct fate fates[FATE_COUNT] = {
+    struct fault_group groups[FAULT_COUNT] = {
         [EXPIRED] = {.severity = SEVERITY_CRITICAL, .verb = "expired at"},
         [EXPIRES_NOW] = {.severity = SEVERITY_CRITICAL, .verb = "expires at"},
         [EXPIRES_SOON] = {.severity = SEVERITY_WARNING, .verb = "expires at"},
@@ -124,18 +120,16 @@ void certificates_check(json_object *reply, const char *folder, int64_t now)
     glob_t found = {0};
 
     if (access(folder, R_OK | X_OK) != 0 && errno != ENOENT)
-        problems_remedy(problems_add(reply, SEVERITY_OK, "certificate", NULL, NULL,
-                                     "the certificates in %s were not checked: %s", folder,
-                                     strerror(errno)),
-                        "Run the check as a user who can read them.");
-    reply_put(reply, "certificates", reply_array());
+        health_add(health, SEVERITY_OK, "certificate",
+                   health_text(health, "the certificates in %s were not checked: %s", folder,
+                               strerror(errno)),
+                   "Run the check as a user who can read them.");
     find_files(folder, &found);
     for (size_t i = 0; i < found.gl_pathc; i++)
-        check_file(reply, found.gl_pathv[i], now, fates);
+        check_file(health, health_text(health, "%s", found.gl_pathv[i]), groups);
     globfree(&found);
-    for (struct fate *fate = fates; fate < fates + FATE_COUNT; fate++) {
-        if (fate->count > 0)
-            report(reply, fate);
-        free(fate->example);
+    for (struct fault_group *group = groups; group < groups + FAULT_COUNT; group++) {
+        if (group->count > 0)
+            report(health, group);
     }
 }

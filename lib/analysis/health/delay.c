@@ -1,8 +1,10 @@
 /*
+ * Splits the delay of a host's lines into delivery lag and clock skew.
+ *
  * A line's delay is its lag less its host's skew, and one line cannot tell the two apart. But lines
  * that were held up arrive together, while those of a host whose clock is behind keep their pace.
  */
-#include "lib/analysis/health/visit.h"
+#include "lib/analysis/health/check.h"
 
 /* Sources can take seconds to read, after the time that the sample is given. */
 #define USUAL_LAG_MS (5 * SECOND_MS)
@@ -12,7 +14,7 @@ static int64_t delay_of(const struct delivery_beat *beat)
     return beat->arrived - beat->at;
 }
 
-static bool keep_their_pace(const struct delivery_beat *beats, size_t count)
+static bool arrive_evenly(const struct delivery_beat *beats, size_t count)
 {
     for (size_t i = 1; i < count; i++) {
         const int64_t written = beats[i - 1].at - beats[i].at;
@@ -24,15 +26,16 @@ static bool keep_their_pace(const struct delivery_beat *beats, size_t count)
     return count == DELIVERY_BEATS;
 }
 
-struct delay delay_measure(const struct visit *visit, const struct delivery_stream *stream)
+struct delay delay_measure(const struct check_context *context,
+                           const struct delivery_stream *stream)
 {
     const struct delivery_beat *beats = stream->beats;
     const size_t count = stream->beat_count;
 
     if (count == 0) {
-        const int64_t ahead = stream->heard - visit->present;
+        const int64_t ahead = stream->heard - context->present;
 
-        return (struct delay){ABSENT, ahead > visit->max_skew ? ahead : ABSENT};
+        return (struct delay){ABSENT, ahead > context->health->max_skew ? ahead : ABSENT};
     }
 
     const int64_t newest = delay_of(&beats[0]);
@@ -40,7 +43,7 @@ struct delay delay_measure(const struct visit *visit, const struct delivery_stre
         return (struct delay){0, -newest};
     if (newest <= USUAL_LAG_MS)
         return (struct delay){newest, 0};
-    if (!keep_their_pace(beats, count))
+    if (!arrive_evenly(beats, count))
         return (struct delay){newest, ABSENT};
 
     int64_t least = newest;

@@ -1,5 +1,5 @@
-/* The files that imports and retirements keep beside the archive, which a rebuild can miss. */
-#include "lib/analysis/health/centre.h"
+/* Checks that the files of imports and retirements beside the archive have been loaded. */
+#include "lib/analysis/health/check.h"
 #include "lib/store/read/delivery.h"
 #include "lib/store/read/kept_files.h"
 #include "lib/store/write/loader.h"
@@ -18,7 +18,7 @@ static bool is_empty(const char *path)
     return input_close(input, &ignored) && !has_line;
 }
 
-void kept_check(json_object *reply, struct store *store, const char *archive)
+void health_check_kept_files(struct health *health, struct store *store, const char *archive)
 {
     kept_files files = kept_files_list(archive);
 
@@ -26,9 +26,9 @@ void kept_check(json_object *reply, struct store *store, const char *archive)
         const char *path = files.items[i].path;
 
         if (!delivery_has_line(store, files.items[i].stream, 1) && !is_empty(path))
-            problems_remedy(problems_add(reply, SEVERITY_WARNING, "unloaded", NULL, NULL,
-                                         "the store lacks the lines of %s", path),
-                            "gridlog load %s", path);
+            health_add(health, SEVERITY_WARNING, "unloaded",
+                       health_text(health, "the store lacks the lines of %s", path),
+                       health_text(health, "gridlog load %s", path));
     }
     kept_files_free(&files);
 }

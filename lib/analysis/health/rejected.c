@@ -1,16 +1,22 @@
+/* Groups the lines that the loader rejected by reason, and gives each group a remedy. */
 #include <inttypes.h>
+#include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/analysis/health/visit.h"
+#include "lib/analysis/health/check.h"
 
 #define KEY_SIZE 256
 
+struct group_key {
+    char text[KEY_SIZE];
+    size_t index; /* of its group in the report */
+};
+
 struct grouping {
-    const struct visit *visit;
-    json_object *groups;
-    json_object *by_key;
+    const struct check_context *context;
+    void *keys; /* a search tree of struct group_key */
 };
 
 struct remedy {
@@ -27,8 +33,7 @@ static const struct remedy remedies[] = {
     {"not a gridlog line", "Something else reaches gridlog's ruleset or archive; --all shows "
                            "what. Send it elsewhere."},
     {"", "The example that --all prints shows the sender; check that it runs a release of gridlog, "
-         "and that nothing "
-         "on the way rewrites lines."},
+         "and that nothing on the way rewrites lines."},
 };
 
 /* The reason without what it quotes, which differs from line to line. */
@@ -60,58 +65,57 @@ static bool is_recovered(struct store *store, const char *line)
     return *rest == ' ' && seq > 0 && delivery_has_line(store, stream, seq);
 }
 
-static void count(json_object *group, const char *key)
+static int compare_keys(const void *left, const void *right)
 {
-    reply_put(group, key, reply_number(reply_get_number(group, key) + 1));
+    return strcmp(((const struct group_key *)left)->text, ((const struct group_key *)right)->text);
 }
 
-static void add_reject(void *context, const struct delivery_reject *reject)
+static void add_reject(void *state, const struct delivery_reject *reject)
 {
-    struct grouping *grouping = context;
-    char key[KEY_SIZE];
+    struct grouping *grouping = state;
+    struct health *health = grouping->context->health;
 
-    if (!visit_is_in_window(grouping->visit, reject->at))
+    if (!check_is_in_window(grouping->context, reject->at))
         return;
-    make_key(key, reject->reason);
 
-    json_object *group = reply_get(grouping->by_key, key);
-    if (group == NULL) {
-        group = reply_append(grouping->groups, reply_object());
-        json_object_object_add(grouping->by_key, key, json_object_get(group));
-        reply_put(group, "reason", reply_text(reject->reason));
-        reply_put(group, "lines", reply_number(0));
-        reply_put(group, "recovered", reply_number(0));
-        reply_put(group, "newest", reply_time(reject->at));
-        reply_put(group, "origin", reply_text(reject->origin));
-        reply_put(group, "example", reply_text(reject->line));
-    }
-    count(group, "lines");
-    if (is_recovered(grouping->visit->store, reject->line))
-        count(group, "recovered");
+    struct group_key *key = memory_zeroed(1, sizeof *key);
+    make_key(key->text, reject->reason);
+    key->index = health->rejected.count;
+
+    const size_t index =
+        (*(struct group_key **)memory_check(tsearch(key, &grouping->keys, compare_keys)))->index;
+    if (index < key->index)
+        free(key);
+    else
+        VECTOR_PUSH(&health->rejected,
+                    (struct health_rejects){health_text(health, "%s", reject->reason),
+                                            health_text(health, "%s", reject->origin),
+                                            health_text(health, "%s", reject->line),
+                                            .newest = reject->at});
+    health->rejected.items[index].lines++;
+    health->rejected.items[index].recovered += is_recovered(grouping->context->store, reject->line);
 }
 
-static void report(json_object *reply, json_object *group)
+static void report(struct health *health, const struct health_rejects *group)
 {
-    const int64_t lines = reply_get_number(group, "lines") - reply_get_number(group, "recovered");
-    const char *reason = reply_get_text(group, "reason");
+    const int64_t lines = group->lines - group->recovered;
     const struct remedy *remedy = remedies;
 
-    while (strstr(reason, remedy->reason) == NULL)
+    while (strstr(group->reason, remedy->reason) == NULL)
         remedy++;
     if (lines > 0)
-        problems_remedy(problems_add(reply, SEVERITY_WARNING, "rejected", NULL, NULL,
-                                     "%" PRId64 " line%s set aside: %s", lines,
-                                     lines == 1 ? " was" : "s were", reason),
-                        "%s", remedy->text);
+        health_add(health, SEVERITY_WARNING, "rejected",
+                   health_text(health, "%" PRId64 " line%s set aside: %s", lines,
+                               lines == 1 ? " was" : "s were", group->reason),
+                   remedy->text);
 }
 
-void rejected_check(const struct visit *visit)
+void rejected_check(const struct check_context *context)
 {
-    struct grouping grouping = {visit, reply_put(visit->reply, "rejected", reply_array()),
-                                reply_object()};
+    struct grouping grouping = {.context = context};
 
-    delivery_visit_rejects(visit->store, visit->start, add_reject, &grouping);
-    for (size_t i = 0; i < reply_length(grouping.groups); i++)
-        report(visit->reply, reply_at(grouping.groups, i));
-    json_object_put(grouping.by_key);
+    delivery_visit_rejects(context->store, context->start, add_reject, &grouping);
+    tdestroy(grouping.keys, free);
+    for (size_t i = 0; i < context->health->rejected.count; i++)
+        report(context->health, &context->health->rejected.items[i]);
 }

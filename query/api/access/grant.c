@@ -13,20 +13,31 @@
 
 #define USUAL_LIFETIME_MS (12 * HOUR_MS)
 
+static const struct flag parameters[] = {
+    {.name = "expires", .value = "DURATION", .help = "how long it lasts; a user's 12h by default"},
+    {.name = "user", .value = "NAME", .help = "at the centre: make it for this user"},
+    {.name = "service", .value = "NAME", .help = "make one that can be revoked, for a service"},
+    {.name = "role", .value = "ROLE", .help = "the service's: summary, administrator or operator"},
+    {.name = "list", .help = "list the services"},
+    {.name = "revoke", .value = "NAME", .help = "end this service's token"},
+    {0},
+};
+
+const struct api_read api_token = {"token", .parameters = parameters};
+
 static bool begin_claims(struct claims *claims, const struct request *request, const char *name,
                          int64_t lifetime, int64_t longest, struct error *error)
 {
     char limit[TIME_TEXT_SIZE];
 
     if (!acl_takes_name(name))
-        return error_set_as(error, ERROR_BAD_REQUEST,
-                            "'%s' is not a name of 1 to %d letters, digits and ._-@+$", name,
-                            ACL_NAME_MAX);
+        return request_refuse(error, "'%s' is not a name of 1 to %d letters, digits and ._-@+$",
+                              name, ACL_NAME_MAX);
     if (!request_duration(request, "expires", &lifetime, error))
         return false;
     duration_format(limit, longest);
     if (lifetime < SECOND_MS || lifetime > longest)
-        return error_set_as(error, ERROR_BAD_REQUEST, "--expires: choose from 1s to %s", limit);
+        return request_refuse(error, "--expires: choose from 1s to %s", limit);
     claims->expires = number_min(clock_wall_ms() + lifetime, TIME_MAX_MS) / SECOND_MS * SECOND_MS;
     snprintf(claims->name, sizeof claims->name, "%s", name);
     keys_draw_hex(claims->id, TOKEN_ID_BYTES);
@@ -70,8 +81,7 @@ static json_object *grant_user(struct granting *granting, const struct request *
         error_set_as(error, ERROR_FORBIDDEN,
                      "--user works only at the centre, for whoever holds the server's key");
     else if (request_text(request, "role") != NULL)
-        error_set_as(error, ERROR_BAD_REQUEST,
-                     "--role needs --service; a user's role comes from the config");
+        request_refuse(error, "--role needs --service; a user's role comes from the config");
     else if (begin_claims(&claims, request, other != NULL ? other : granting->caller->name,
                           number_min(USUAL_LIFETIME_MS, longest), longest, error) &&
              sessions_add_link(granting->keys, &claims, error))
@@ -102,8 +112,7 @@ static json_object *plan_service(struct granting *granting, const struct request
         cluster = caller_only_administered(granting->caller);
     if (cluster != NULL ? !acl_takes_name(cluster)
                         : roles[choice] == role_names[ROLE_ADMINISTRATOR]) {
-        error_set_as(error, ERROR_BAD_REQUEST,
-                     "--cluster: name the cluster that the service is for");
+        request_refuse(error, "--cluster: name the cluster that the service is for");
         return NULL;
     }
 
@@ -141,9 +150,8 @@ static json_object *grant_service(struct granting *granting, const struct reques
         sessions_add_link(granting->keys, &claims, error) &&
         keys_write(granting->keys, file, json_object_to_json_string(service), false, error);
     if (!is_kept && errno == EEXIST)
-        error_set_as(error, ERROR_BAD_REQUEST,
-                     "the service %s has a token; --revoke it, or choose another name",
-                     claims.name);
+        request_refuse(error, "the service %s has a token; --revoke it, or choose another name",
+                       claims.name);
     free(file);
     json_object_put(service);
     return is_kept ? hand_over(granting, &claims) : NULL;
@@ -212,8 +220,7 @@ json_object *grant_answer(struct granting *granting, const struct request *reque
         error_set_as(error, ERROR_FORBIDDEN,
                      "tokens are managed by MUNGE or at the centre only; unset GRIDLOG_TOKEN");
     else if (about_services + (request_text(request, "user") != NULL) > 1)
-        error_set_as(error, ERROR_BAD_REQUEST,
-                     "choose one of --user, --service, --list and --revoke");
+        request_refuse(error, "choose one of --user, --service, --list and --revoke");
     else if (about_services == 0)
         return grant_user(granting, request, error);
     else if (!caller_administers(granting->caller, NULL))

@@ -1,9 +1,12 @@
-/* What `gridlog token` does, at the centre or through the API. See gridlog-token(1). */
+/* Issues, lists and revokes tokens, for `gridlog token` and its route. See gridlog-token(1). */
 #ifndef GRIDLOG_QUERY_API_ACCESS_GRANT_H
 #define GRIDLOG_QUERY_API_ACCESS_GRANT_H
 
 #include "query/api/access/token.h"
-#include "query/api/request.h"
+#include "query/api/reads.h"
+
+/* Not in the table of reads: it is a POST, and grant_answer answers it. */
+extern const struct api_read api_token;
 
 struct granting {
     const struct config *config;

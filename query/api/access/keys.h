@@ -8,6 +8,9 @@
 
 #define KEYS_SECRET_BYTES 32
 
+/* Holds the server's URL, for login links that are made at the centre. */
+#define KEYS_URL_FILE "url"
+
 struct keys {
     const char *path;
     int folder;

@@ -1,12 +1,12 @@
-#include <stdio.h>
 #include <string.h>
 
 #include "lib/base/clock.h"
 #include "lib/base/log.h"
 #include "lib/store/admin/citus.h"
+#include "lib/store/admin/copy.h"
 #include "lib/store/admin/grants.h"
 #include "lib/store/admin/retention.h"
-#include "query/cli/commands/db_copy.h"
+#include "query/cli/input.h"
 #include "query/cli/progress.h"
 #include "query/cli/table.h"
 
@@ -17,18 +17,22 @@ static const struct flag flags[] = {
     {0},
 };
 
-static void put_horizons(json_object *reply, struct cutoffs horizons)
+struct action_context {
+    const struct invocation *invocation;
+    struct store *store; /* open for changes, if the action needs it */
+    json_object *reply;
+};
+
+static void put_cutoffs(json_object *reply, struct cutoffs cutoffs)
 {
     static const char *const keys[TIER_COUNT] = {"samples_kept_from", "rollups_kept_from",
                                                  "jobs_kept_from"};
 
     for (int tier = 0; tier < TIER_COUNT; tier++)
-        reply_put(reply, keys[tier],
-                  reply_time(horizons.of[tier] > 0 ? horizons.of[tier] : ABSENT));
+        reply_put(reply, keys[tier], reply_time(cutoffs.of[tier] > 0 ? cutoffs.of[tier] : ABSENT));
 }
 
-static bool move_horizons_back(struct store *store, const struct config *config,
-                               struct error *error)
+static bool move_cutoffs_back(struct store *store, const struct config *config, struct error *error)
 {
     const int64_t now = clock_wall_ms();
     struct cutoffs wanted;
@@ -48,17 +52,12 @@ static bool move_horizons_back(struct store *store, const struct config *config,
     return true;
 }
 
-static json_object *repair(const struct invocation *invocation, struct error *error)
+static bool repair(const struct action_context *action, struct error *error)
 {
-    struct store *store = store_open(invocation->db, STORE_CHANGE, error);
-    json_object *reply = NULL;
-
-    if (store != NULL && move_horizons_back(store, &invocation->config, error)) {
-        reply = reply_new();
-        put_horizons(reply, retention_read(store));
-    }
-    store_close(store);
-    return reply;
+    if (!move_cutoffs_back(action->store, &action->invocation->config, error))
+        return false;
+    put_cutoffs(action->reply, retention_read(action->store));
+    return true;
 }
 
 /* A store of version 1 may have been pruned under a wrong clock. */
@@ -67,116 +66,146 @@ static bool repair_if_needed(const struct invocation *invocation, struct error *
     struct store *store = store_open(invocation->db, STORE_CHANGE, error);
     const int64_t latest = cutoffs_as_of(&invocation->config, clock_wall_ms()).of[TIER_SAMPLES];
     const bool is_sound = store != NULL && (retention_read(store).of[TIER_SAMPLES] <= latest ||
-                                            move_horizons_back(store, &invocation->config, error));
+                                            move_cutoffs_back(store, &invocation->config, error));
 
     store_close(store);
     return is_sound;
 }
 
-static json_object *migrate(const struct invocation *invocation, struct error *error)
+static bool migrate(const struct action_context *action, struct error *error)
 {
     struct store_versions versions;
 
-    if (!store_migrate(invocation->db, &versions, error) ||
-        (versions.from == 1 && !repair_if_needed(invocation, error)))
-        return NULL;
-
-    json_object *reply = reply_new();
-    reply_put(reply, "version_before", reply_number(versions.from));
-    reply_put(reply, "version", reply_number(versions.to));
-    reply_put(reply, "tables_and_columns_added", reply_number(versions.added));
-    return reply;
+    if (!store_migrate(action->invocation->db, &versions, error) ||
+        (versions.from == 1 && !repair_if_needed(action->invocation, error)))
+        return false;
+    reply_put(action->reply, "version_before", reply_number(versions.from));
+    reply_put(action->reply, "version", reply_number(versions.to));
+    reply_put(action->reply, "tables_and_columns_added", reply_number(versions.added));
+    return true;
 }
 
-static json_object *prune(const struct invocation *invocation, struct error *error)
+static bool prune(const struct action_context *action, struct error *error)
 {
-    const struct request *request = &invocation->request;
+    const struct request *request = &action->invocation->request;
+    const struct config *config = &action->invocation->config;
 
-    if (request->now > clock_wall_ms() + MINUTE_MS && request_text(request, "force") == NULL) {
-        error_set(error, "--now is in the future, so this would delete what the retention still "
-                         "keeps; add --force if that is meant");
-        return NULL;
-    }
-
-    struct store *store = store_open(invocation->db, STORE_CHANGE, error);
-    if (store == NULL)
-        return NULL;
+    if (request->now > clock_wall_ms() + MINUTE_MS && request_text(request, "force") == NULL)
+        return request_refuse(error, "--now is in the future, so this would delete what the "
+                                     "retention still keeps; add --force if that is meant");
 
     struct progress progress = progress_begin("rows");
-    struct pruning pruning = {.horizons = cutoffs_as_of(&invocation->config, request->now)};
+    struct pruning pruning = {.horizons = cutoffs_as_of(config, request->now)};
     if (request_text(request, "now") == NULL)
-        cutoffs_by_lines(store, &invocation->config, request->now, &pruning.horizons);
-    while (!pruning.is_done && retention_prune(store, &pruning, error))
+        cutoffs_by_lines(action->store, config, request->now, &pruning.horizons);
+    while (!pruning.is_done && retention_prune(action->store, &pruning, error))
         progress_update(&progress, "pruning", pruning.rows, 0, 0);
     progress_clear(&progress);
-    store_close(store);
-    if (!pruning.is_done)
-        return NULL;
-
-    json_object *reply = reply_new();
-    put_horizons(reply, pruning.horizons);
-    reply_put(reply, "rows_deleted", reply_number(pruning.rows));
-    reply_put(reply, "partitions_dropped", reply_number(pruning.partitions));
-    return reply;
+    put_cutoffs(action->reply, pruning.horizons);
+    reply_put(action->reply, "rows_deleted", reply_number(pruning.rows));
+    reply_put(action->reply, "partitions_dropped", reply_number(pruning.partitions));
+    return pruning.is_done;
 }
 
-static json_object *grant(const struct invocation *invocation, struct error *error)
+static void tell_progress(void *context, const char *table, int64_t rows)
 {
-    struct store *store = store_open(invocation->db, STORE_CHANGE, error);
-    json_object *reply = NULL;
+    progress_update(context, table, rows, 0, 0);
+}
+
+static bool copy(const struct action_context *action, struct error *error)
+{
+    const struct invocation *invocation = action->invocation;
+    const char *target = request_text(&invocation->request, "to");
+
+    if (target == NULL)
+        return request_refuse(error, "copy needs --to, with the path or URL of the new store");
+    if (input_is_same_file(invocation->db, target))
+        return request_refuse(error, "the target is the source too; name the source with --db");
+
+    struct progress progress = progress_begin("rows");
+    const struct copy_request request = {
+        .from = invocation->db,
+        .to = target,
+        .is_to_configured = input_is_same_file(target, invocation->config.db),
+        .replaces = request_text(&invocation->request, "replace") != NULL,
+        .observe = tell_progress,
+        .context = &progress,
+    };
+    const int64_t rows = copy_store(&request, error);
+    progress_clear(&progress);
+    reply_put(action->reply, "rows_copied", reply_number(rows));
+    return rows >= 0;
+}
+
+static bool grant(const struct action_context *action, struct error *error)
+{
+    const char *role = action->invocation->operands[1];
     bool was_made = false;
 
-    if (store != NULL && grants_grant(store, invocation->operands[1], &was_made, error)) {
-        reply = reply_new();
-        reply_put(reply, "role", reply_text(invocation->operands[1]));
-        reply_put(reply, "role_created", json_object_new_boolean(was_made));
-    }
-    store_close(store);
-    return reply;
+    if (!grants_grant(action->store, role, &was_made, error))
+        return false;
+    reply_put(action->reply, "role", reply_text(role));
+    reply_put(action->reply, "role_created", json_object_new_boolean(was_made));
+    return true;
 }
 
-static json_object *distribute(const struct invocation *invocation, struct error *error)
+static bool distribute(const struct action_context *action, struct error *error)
 {
-    struct store *store = store_open(invocation->db, STORE_CHANGE, error);
-    json_object *reply = NULL;
     struct spread spread;
 
-    if (store != NULL && citus_distribute(store, &spread, error)) {
-        reply = reply_new();
-        reply_put(reply, "tables_distributed", reply_number(spread.tables));
-        reply_put(reply, "shards", reply_number(spread.shards));
-        reply_put(reply, "workers", reply_number(spread.workers));
+    if (!citus_distribute(action->store, &spread, error))
+        return false;
+    reply_put(action->reply, "tables_distributed", reply_number(spread.tables));
+    reply_put(action->reply, "shards", reply_number(spread.shards));
+    reply_put(action->reply, "workers", reply_number(spread.workers));
+    return true;
+}
+
+static const struct action {
+    const char *name;
+    bool (*run)(const struct action_context *action, struct error *error);
+    bool needs_store, takes_role;
+} actions[] = {
+    {"migrate", migrate, false, false}, {"prune", prune, true, false},
+    {"repair", repair, true, false},    {"copy", copy, false, false},
+    {"grant", grant, true, true},       {"distribute", distribute, true, false},
+};
+
+static bool run_action(struct action_context *context, struct error *error)
+{
+    const struct invocation *invocation = context->invocation;
+
+    for (const struct action *action = actions; action < actions + COUNT_OF(actions); action++) {
+        if (strcmp(invocation->operands[0], action->name) != 0)
+            continue;
+        if (action->takes_role != (invocation->operand_count == 2))
+            return request_refuse(error, "%s %s", action->name,
+                                  action->takes_role ? "needs the name of a role"
+                                                     : "takes no argument");
+        if (action->needs_store)
+            context->store = store_open(invocation->db, STORE_CHANGE, error);
+        return (!action->needs_store || context->store != NULL) && action->run(context, error);
     }
-    store_close(store);
-    return reply;
+    return request_refuse(error, "'%s' is not an action; see 'gridlog db --help'",
+                          invocation->operands[0]);
 }
 
 static json_object *run(struct invocation *invocation, struct error *error)
 {
-    static const struct {
-        const char *name;
-        json_object *(*run)(const struct invocation *invocation, struct error *error);
-        bool takes_role;
-    } actions[] = {{"migrate", migrate, false}, {"prune", prune, false},
-                   {"repair", repair, false},   {"copy", db_copy_run, false},
-                   {"grant", grant, true},      {"distribute", distribute, false}};
+    struct action_context context = {.invocation = invocation, .reply = reply_new()};
+    const bool succeeded = run_action(&context, error);
 
-    for (size_t i = 0; i < COUNT_OF(actions); i++) {
-        if (strcmp(invocation->operands[0], actions[i].name) != 0)
-            continue;
-        if (actions[i].takes_role == (invocation->operand_count == 2))
-            return actions[i].run(invocation, error);
-        error_set(error, "%s %s", actions[i].name,
-                  actions[i].takes_role ? "needs the name of a role" : "takes no argument");
-        return NULL;
-    }
-    error_set(error, "'%s' is not an action; see 'gridlog db --help'", invocation->operands[0]);
+    store_close(context.store);
+    if (succeeded)
+        return context.reply;
+    if (error->code == ERROR_FAILED)
+        error->code = ERROR_STORE_FAILED;
+    json_object_put(context.reply);
     return NULL;
 }
 
 static void show(json_object *reply, enum format format)
 {
-    struct table *sheet = table_open(format);
     struct sheet_column columns[16];
     size_t count = 0;
 
@@ -185,9 +214,7 @@ static void show(json_object *reply, enum format format)
         if (strcmp(key, "success") != 0 && strcmp(key, "message") != 0 && count < COUNT_OF(columns))
             columns[count++] = (struct sheet_column){key, key, LOOK_TEXT};
     }
-    table_add_columns(sheet, columns, count);
-    table_put_members(sheet, reply, columns, count);
-    table_close(sheet);
+    table_print_object(format, reply, columns, count);
 }
 
 const struct command command_db = {
@@ -196,6 +223,7 @@ const struct command command_db = {
     .flags = flags,
     .operand = "ACTION",
     .optional_operand = "ROLE",
+    .settings = "store",
     .run = run,
     .show = show,
 };

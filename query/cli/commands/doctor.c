@@ -4,18 +4,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/analysis/health/centre.h"
 #include "lib/base/text.h"
-#include "query/cli/import_archive.h"
+#include "query/api/doctor.h"
 #include "query/cli/table.h"
 
 /* Of one check, unless --all is given. */
 #define SHOWN_PROBLEMS 10
 
 static const struct flag flags[] = {
-    {.name = "start", .value = "TIME", .help = "ignore what was lost before this; now-1d"},
-    {.name = "hosts", .value = "LIST", .help = "only these hosts, as in 'n[001-064]'"},
-    {.name = "max-skew", .value = "DURATION", .help = "how far a clock may be off; 10s"},
     {.name = "all", .help = "print every problem, host and missing range"},
     {0},
 };
@@ -41,25 +37,9 @@ static const struct sheet_column hole_columns[] = {
     {"before", "BEFORE", LOOK_TIME},
 };
 
-static json_object *read_with_centre(struct store *store, const struct request *request,
-                                     struct error *error)
-{
-    json_object *reply = read_doctor(store, request, error);
-
-    if (reply != NULL && request->centre != NULL) {
-        config_check(reply, request->centre);
-        backlog_check(reply, store, request->centre->archive, request->now);
-        space_check(reply, request->db, request->centre->archive);
-        certificates_check(reply, request->centre->tls_dir, request->now);
-        if (import_archive_is_beside_archive(request->centre, request->db))
-            kept_check(reply, store, request->centre->archive);
-    }
-    return reply;
-}
-
 static json_object *run(struct invocation *invocation, struct error *error)
 {
-    json_object *reply = command_read(invocation, read_with_centre, error);
+    json_object *reply = command_read(invocation, &api_doctor, error);
 
     if (reply == NULL) {
         if (invocation->format == FORMAT_TABLE)
@@ -74,10 +54,8 @@ static json_object *run(struct invocation *invocation, struct error *error)
 /* Nagios takes whatever follows a bar for performance data. */
 static void print_text(const char *text)
 {
-    const size_t size = TEXT_ESCAPED_SIZE(strlen(text));
-    char *escaped = memory_zeroed(size, 1);
+    char *escaped = format_escape(text);
 
-    text_escape(escaped, size, text, TEXT_FOR_TERMINAL);
     for (const char *next = escaped; *next != '\0'; next++) {
         if (*next == '|')
             fputs("\\x7c", stdout);
@@ -126,7 +104,7 @@ static void print_headline(json_object *reply)
     print_upper(reply_get_text(reply, "status"));
     printf(": %" PRId64 " problem%s; %" PRId64 " host%s heard, %" PRId64 " silent; %" PRId64
            " of %" PRId64 " lines missing",
-           count, problems_plural(count), heard, problems_plural(heard), silent, missing,
+           count, count == 1 ? "" : "s", heard, heard == 1 ? "" : "s", silent, missing,
            add_up(hosts, "expected"));
     printf(" | heard=%" PRId64 " silent=%" PRId64 " missing=%" PRId64 " rejected=%" PRId64 "\n",
            heard, silent, missing, add_up(reply_get(reply, "rejected"), "lines"));
@@ -175,7 +153,7 @@ static void print_problems(json_object *problems, bool prints_all)
     json_object_put(shown);
 }
 
-static void print_sheet(json_object *rows, const struct sheet_column *columns, size_t count)
+static void print_table(json_object *rows, const struct sheet_column *columns, size_t count)
 {
     if (reply_length(rows) > 0) {
         putchar('\n');
@@ -208,24 +186,28 @@ static void show(json_object *reply, enum format format)
     print_headline(reply);
     print_problems(reply_get(reply, "problems"), prints_all);
     if (prints_all) {
-        print_sheet(hosts, host_columns, COUNT_OF(host_columns));
-        print_sheet(reply_get(reply, "missing"), hole_columns, COUNT_OF(hole_columns));
+        print_table(hosts, host_columns, COUNT_OF(host_columns));
+        print_table(reply_get(reply, "missing"), hole_columns, COUNT_OF(hole_columns));
         print_examples(reply_get(reply, "rejected"));
     }
 }
 
 static int exit_status(json_object *reply)
 {
-    return (int)problems_worst(reply);
+    const char *name = text_or_empty(reply_get_text(reply, "status"));
+    int status = SEVERITY_OK;
+
+    while (status < SEVERITY_UNKNOWN && strcmp(name, doctor_status_names[status]) != 0)
+        status++;
+    return status;
 }
 
 const struct command command_doctor = {
     .name = "doctor",
     .summary = "Whether the pipeline is whole, and what to do if not",
     .flags = flags,
-    .read = read_with_centre,
-    .own_flags = "all",
-    .is_for_administrators = true,
+    .read = &api_doctor,
+    .reports_config_faults = true,
     .run = run,
     .show = show,
     .exit_status = exit_status,

@@ -10,7 +10,6 @@
 #include "query/cli/table.h"
 
 static const struct flag flags[] = {
-    {.name = "hosts", .value = "LIST", .help = "only these hosts, as in 'n[001-064]'"},
     {.name = "retire", .value = "LIST", .help = "these hosts, and any poller on them, are gone"},
     {.name = "restore", .value = "LIST", .help = "undo --retire"},
     {.name = "retire-cluster", .value = "NAME", .help = "retire all its hosts and pollers"},
@@ -101,7 +100,8 @@ static void look_up(void *context, const char *name)
 
     if (!search->has_missed && !json_object_object_get_ex(search->known, name, NULL))
         search->has_missed =
-            !error_set(search->error, "there is no host '%s'; 'gridlog hosts' lists them", name);
+            !error_set_as(search->error, ERROR_NOT_FOUND,
+                          "there is no host '%s'; 'gridlog hosts' lists them", name);
 }
 
 static bool check_all_known(json_object *reply, const char *list, struct error *error)
@@ -111,8 +111,9 @@ static bool check_all_known(json_object *reply, const char *list, struct error *
     if (list != NULL && (!hostlist_expand(list, look_up, &search, error) || search.has_missed))
         return false;
     return json_object_object_length(search.known) > 0 ||
-           error_set(error, "that names no host of the cluster '%s'; 'gridlog hosts' lists them",
-                     reply_get_text(reply, "cluster"));
+           error_set_as(error, ERROR_NOT_FOUND,
+                        "that names no host of the cluster '%s'; 'gridlog hosts' lists them",
+                        reply_get_text(reply, "cluster"));
 }
 
 static bool write_retirements(const struct invocation *invocation, json_object *reply, bool retires,
@@ -148,27 +149,28 @@ static json_object *run(struct invocation *invocation, struct error *error)
         if (request_text(request, actions[i].flag) == NULL)
             continue;
         if (action != NULL) {
-            error_set(error, "choose one of --%s and --%s", action->flag, actions[i].flag);
+            request_refuse(error, "choose one of --%s and --%s", action->flag, actions[i].flag);
             return NULL;
         }
         action = &actions[i];
     }
     if (action == NULL)
-        return command_read(invocation, read_hosts, error);
+        return command_read(invocation, &api_hosts, error);
     if (invocation->server != NULL) {
-        error_set(error, "a server only reads; retire and restore hosts at the centre, with --db");
+        request_refuse(error,
+                       "a server only reads; retire and restore hosts at the centre, with --db");
         return NULL;
     }
 
     const struct parameter chosen = {action->parameter, request_text(request, action->flag)};
     VECTOR_PUSH(&request->parameters, chosen);
 
-    json_object *before = command_read(invocation, read_retirable, error);
+    json_object *before = command_read_store(invocation, read_retirable, error);
     const bool written = before != NULL &&
                          check_all_known(before, request_text(request, "hosts"), error) &&
                          write_retirements(invocation, before, action->retires, error);
     json_object_put(before);
-    return written ? command_read(invocation, read_hosts, error) : NULL;
+    return written ? command_read(invocation, &api_hosts, error) : NULL;
 }
 
 static void show(json_object *reply, enum format format)
@@ -185,8 +187,8 @@ const struct command command_hosts = {
     .name = "hosts",
     .summary = "Hosts and their state",
     .flags = flags,
-    .read = read_hosts,
-    .own_flags = "retire restore retire-cluster restore-cluster",
+    .read = &api_hosts,
+    .settings = "store.archive",
     .run = run,
     .show = show,
 };

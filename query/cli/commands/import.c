@@ -28,8 +28,8 @@
 static const struct flag flags[] = {
     {.name = "timezone", .value = "ZONE", .help = "the zone that sacct ran in; else the local one"},
     {.name = "date-order", .value = "dmy|mdy", .help = "how to read a date like 01/02/2026"},
-    {.name = "list", .help = "list the imports instead"},
-    {.name = "undo", .value = "KEPT", .help = "undo the import that kept this file"},
+    {"list", NULL, "list the imports instead", FLAG_REPLACES_OPERAND},
+    {"undo", "KEPT", "undo the import that kept this file", FLAG_REPLACES_OPERAND},
     {.name = "force", .help = "skip the check of the zone, or of other imports' files"},
     {0},
 };
@@ -88,10 +88,10 @@ static bool enter_zone(const char *zone, struct error *error)
         fclose(file);
     }
     if (strcmp(mark, "TZif") != 0 && strcasecmp(zone, "UTC") != 0)
-        return error_set(error,
-                         "--timezone: this system has no zone '%s'; name one like "
-                         "Europe/Oslo or UTC",
-                         zone);
+        return request_refuse(error,
+                              "--timezone: this system has no zone '%s'; name one like "
+                              "Europe/Oslo or UTC",
+                              zone);
     return setenv("TZ", zone, 1) == 0 || error_set(error, "--timezone: out of memory");
 }
 
@@ -111,9 +111,9 @@ static bool choose_cluster(struct invocation *invocation, struct error *error)
 
     if (named != NULL)
         return config_set(&invocation->config, "grid", "cluster", named, error) ||
-               error_wrap(error, "--cluster");
+               request_blame("cluster", error);
 
-    json_object *reply = command_read(invocation, read_cluster, &ignored);
+    json_object *reply = command_read_store(invocation, read_cluster, &ignored);
     if (reply != NULL)
         invocation->config.cluster = config_keep_text(reply_get_text(reply, "cluster"));
     json_object_put(reply);
@@ -307,7 +307,7 @@ static json_object *run(struct invocation *invocation, struct error *error)
     if (request_text(request, "list") != NULL) {
         if (undone == NULL)
             return kept_imports_list(invocation, error);
-        error_set(error, "choose one of --list and --undo");
+        request_refuse(error, "choose one of --list and --undo");
         return NULL;
     }
 
@@ -357,15 +357,6 @@ static void show_list(json_object *imports, enum format format)
         table_print_objects(format, imports, columns, COUNT_OF(columns));
 }
 
-static void show_row(json_object *reply, const struct sheet_column *columns, size_t count)
-{
-    struct table *sheet = table_open(FORMAT_CSV);
-
-    table_add_columns(sheet, columns, count);
-    table_put_members(sheet, reply, columns, count);
-    table_close(sheet);
-}
-
 static void show(json_object *reply, enum format format)
 {
     static const struct sheet_column of_import[] = {
@@ -379,11 +370,11 @@ static void show(json_object *reply, enum format format)
         printf("Job records taken out: %s. The lines are now in %s, which may be removed.\n",
                reply_get_text(reply, "records"), undone);
     else if (undone != NULL)
-        show_row(reply, of_undo, COUNT_OF(of_undo));
+        table_print_object(FORMAT_CSV, reply, of_undo, COUNT_OF(of_undo));
     else if (format == FORMAT_TABLE)
         show_for_people(reply);
     else
-        show_row(reply, of_import, COUNT_OF(of_import));
+        table_print_object(FORMAT_CSV, reply, of_import, COUNT_OF(of_import));
 }
 
 const struct command command_import = {
@@ -391,7 +382,7 @@ const struct command command_import = {
     .summary = "Load history from the output of sacct --parsable2, or - for standard input",
     .flags = flags,
     .operand = "FILE",
-    .instead_of_operand = "list undo",
+    .settings = "store.archive",
     .run = run,
     .show = show,
 };

@@ -37,6 +37,8 @@ static bool commit(struct loading *loading, bool is_last, struct error *error)
         loading->store == NULL ||
         !(is_last ? loader_commit(loading->loader, loading->store, NULL, error)
                   : loader_commit_behind(loading->loader, loading->store, error));
+    if (loading->store_failed)
+        error->code = ERROR_STORE_FAILED;
     return !loading->store_failed;
 }
 
@@ -189,17 +191,12 @@ static void show(json_object *reply, enum format format)
     static const struct sheet_column columns[] = {
         {.key = "loaded"}, {.key = "repeated"}, {.key = "rejected"}};
 
-    if (format == FORMAT_TABLE) {
+    if (format == FORMAT_TABLE)
         printf("Lines: %s loaded, %s already there, %s set aside.\n",
                reply_get_text(reply, "loaded"), reply_get_text(reply, "repeated"),
                reply_get_text(reply, "rejected"));
-        return;
-    }
-
-    struct table *sheet = table_open(format);
-    table_add_columns(sheet, columns, COUNT_OF(columns));
-    table_put_members(sheet, reply, columns, COUNT_OF(columns));
-    table_close(sheet);
+    else
+        table_print_object(format, reply, columns, COUNT_OF(columns));
 }
 
 const struct command command_load = {
@@ -208,6 +205,7 @@ const struct command command_load = {
     .flags = flags,
     .operand = "FILE",
     .takes_many = true,
+    .settings = "senders store.archive",
     .run = run,
     .show = show,
 };

@@ -4,13 +4,6 @@
 #include "query/api/axis.h"
 #include "query/cli/commands/tasks.h"
 
-static const struct flag flags[] = {
-    AXIS_FLAGS,
-    {.name = "hosts", .value = "LIST", .help = "only these hosts, as in 'n[001-064]'"},
-    {.name = "metric", .value = "NAME", .help = "add a node metric, such as cpu_busy_pct"},
-    {0},
-};
-
 static struct sheet_column metric_column(json_object *name)
 {
     const char *text = json_object_get_string(name);
@@ -95,7 +88,6 @@ static void show(json_object *reply, enum format format)
 const struct command command_nodes = {
     .name = "nodes",
     .summary = "Each node's tasks and metrics over time",
-    .flags = flags,
-    .read = read_nodes,
+    .read = &api_nodes,
     .show = show,
 };

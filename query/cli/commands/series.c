@@ -4,8 +4,6 @@
 #include "query/api/axis.h"
 #include "query/cli/table.h"
 
-static const struct flag flags[] = {AXIS_FLAGS, {0}};
-
 static const char *const headings[GRID_COUNTER_COUNT] = {
     [GRID_TOTAL_HOSTS] = "HOSTS",
     [GRID_ONLINE_HOSTS] = "ONLINE",
@@ -67,7 +65,6 @@ static void show(json_object *reply, enum format format)
 const struct command command_series = {
     .name = "series",
     .summary = "The grid's counters over time",
-    .flags = flags,
-    .read = read_series,
+    .read = &api_series,
     .show = show,
 };

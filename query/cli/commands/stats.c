@@ -5,7 +5,6 @@
 
 #include "lib/base/hostlist.h"
 #include "lib/base/log.h"
-#include "lib/base/text.h"
 #include "lib/base/times.h"
 #include "lib/store/read/grid.h"
 #include "query/cli/commands/tasks.h"
@@ -19,7 +18,6 @@
 
 static const struct flag flags[] = {
     {.name = "watch", .help = "refresh until interrupted"},
-    {.name = "wait", .value = "BATCH", .help = "return when this batch has no work left"},
     {.name = "timeout", .value = "DURATION", .help = "stop watching or waiting after this long"},
     {0},
 };
@@ -113,9 +111,7 @@ static void print_host_list(const char *label, json_object *hosts)
         names[i] = json_object_get_string(reply_at(hosts, i));
 
     char *list = hostlist_compress(names, count);
-    const size_t size = TEXT_ESCAPED_SIZE(strlen(list));
-    char *shown = memory_zeroed(size, 1);
-    text_escape(shown, size, list, TEXT_FOR_TERMINAL);
+    char *shown = format_escape(list);
     printf("%-11s %zu: %s\n", label, count, shown);
     free(shown);
     free(list);
@@ -211,7 +207,7 @@ static json_object *run(struct invocation *invocation, struct error *error)
         return NULL;
     for (;;) {
         const int64_t asked = clock_steady_ms();
-        json_object *reply = command_read(invocation, read_summary, error);
+        json_object *reply = command_read(invocation, &api_stats, error);
 
         if (reply == NULL)
             return NULL;
@@ -238,8 +234,7 @@ const struct command command_stats = {
     .name = "stats",
     .summary = "The grid now: hosts, queue and outcomes",
     .flags = flags,
-    .read = read_summary,
-    .own_flags = "watch timeout",
+    .read = &api_stats,
     .run = run,
     .show = show,
 };

@@ -7,17 +7,6 @@
 #include "query/api/access/grant.h"
 #include "query/cli/remote.h"
 #include "query/cli/table.h"
-#include "query/serve/serve.h"
-
-static const struct flag flags[] = {
-    {.name = "expires", .value = "DURATION", .help = "how long it lasts; a user's 12h by default"},
-    {.name = "user", .value = "NAME", .help = "at the centre: make it for this user"},
-    {.name = "service", .value = "NAME", .help = "make one that can be revoked, for a service"},
-    {.name = "role", .value = "ROLE", .help = "the service's: summary, administrator or operator"},
-    {.name = "list", .help = "list the services"},
-    {.name = "revoke", .value = "NAME", .help = "end this service's token"},
-    {0},
-};
 
 static const struct sheet_column service_columns[] = {
     {"name", "SERVICE", LOOK_TEXT},    {"role", "ROLE", LOOK_TEXT},
@@ -32,7 +21,7 @@ static json_object *grant_here(const struct invocation *invocation, const struct
                                struct error *error)
 {
     const struct config *config = &invocation->config;
-    char *url = keys_read(keys, SERVE_URL_FILE);
+    char *url = keys_read(keys, KEYS_URL_FILE);
     json_object *reply = NULL;
     struct caller caller;
 
@@ -55,7 +44,7 @@ static json_object *run(struct invocation *invocation, struct error *error)
     struct keys keys;
 
     if (invocation->server != NULL)
-        return remote_ask(invocation, "POST", error);
+        return remote_ask(invocation, &api_token, "POST", error);
     if (access(folder, R_OK | X_OK) != 0) {
         error_set(error, "you cannot read the server's key in %s; name the server with --server",
                   folder);
@@ -71,11 +60,8 @@ static json_object *run(struct invocation *invocation, struct error *error)
 
 static void print_member(const char *before, json_object *reply, const char *key, const char *after)
 {
-    const char *text = text_or_empty(reply_get_text(reply, key));
-    const size_t size = TEXT_ESCAPED_SIZE(strlen(text));
-    char *shown = memory_zeroed(size, 1);
+    char *shown = format_escape(text_or_empty(reply_get_text(reply, key)));
 
-    text_escape(shown, size, text, TEXT_FOR_TERMINAL);
     printf("%s%s%s", before, shown, after);
     free(shown);
 }
@@ -89,11 +75,7 @@ static void show(json_object *reply, enum format format)
     } else if (services != NULL) {
         table_print_objects(format, services, service_columns, COUNT_OF(service_columns));
     } else if (format == FORMAT_CSV) {
-        struct table *sheet = table_open(format);
-
-        table_add_columns(sheet, token_columns, COUNT_OF(token_columns));
-        table_put_members(sheet, reply, token_columns, COUNT_OF(token_columns));
-        table_close(sheet);
+        table_print_object(format, reply, token_columns, COUNT_OF(token_columns));
     } else if (reply_get(reply, "revoked") != NULL) {
         print_member("The token of ", reply, "revoked", " is revoked.\n");
     } else {
@@ -108,8 +90,8 @@ static void show(json_object *reply, enum format format)
 const struct command command_token = {
     .name = "token",
     .summary = "A login link for the dashboard, or a token for a service",
-    .flags = flags,
-    .asks_server = true,
+    .read = &api_token,
+    .settings = "serve access",
     .run = run,
     .show = show,
 };

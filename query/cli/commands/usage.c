@@ -3,11 +3,6 @@
 
 #include "query/cli/table.h"
 
-static const struct flag flags[] = {
-    {.name = "by", .value = "GROUP", .help = "account, the default, or user"},
-    {0},
-};
-
 static const struct sheet_column columns[] = {
     {"batches", "BATCHES", LOOK_NUMBER},
     {"workunits", "WORKUNITS", LOOK_NUMBER},
@@ -73,7 +68,6 @@ static void show(json_object *reply, enum format format)
 const struct command command_usage = {
     .name = "usage",
     .summary = "Who uses the grid",
-    .flags = flags,
-    .read = read_usage,
+    .read = &api_usage,
     .show = show,
 };

@@ -43,14 +43,14 @@ static bool check_company(const struct watching *watching, struct error *error)
 
     for (size_t i = 0; i < COUNT_OF(of_ssh); i++) {
         if (has(watching, of_ssh[i]) && !has(watching, "ssh"))
-            return error_set(error, "--%s needs --ssh", of_ssh[i]);
+            return request_refuse(error, "--%s needs --ssh", of_ssh[i]);
     }
     if (has(watching, "job") + has(watching, "ssh") + has(watching, "port") > 1)
-        return error_set(error, "choose one of --job, --ssh and --port");
+        return request_refuse(error, "choose one of --job, --ssh and --port");
     if (has(watching, "server") && !has(watching, "job"))
-        return error_set(error, "--server needs --job; the stream is reached with --ssh");
+        return request_refuse(error, "--server needs --job; the stream is reached with --ssh");
     return watching->invocation->format != FORMAT_CSV ||
-           error_set(error, "there is no CSV of the stream; --json prints a line per frame");
+           request_refuse(error, "there is no CSV of the stream; --json prints a line per frame");
 }
 
 static bool read_port(const struct request *request, const char *flag, int *port,
@@ -60,7 +60,7 @@ static bool read_port(const struct request *request, const char *flag, int *port
     int64_t number = *port;
 
     if (text != NULL && (!number_parse(text, 0, &number) || number < 1 || number > UINT16_MAX))
-        return error_set(error, "--%s: '%s' is not a port from 1 to 65535", flag, text);
+        return request_refuse(error, "--%s: '%s' is not a port from 1 to 65535", flag, text);
     *port = (int)number;
     return true;
 }
@@ -193,11 +193,8 @@ static bool watch_job(struct watching *watching, struct error *error)
 
     VECTOR_PUSH(&invocation->request.parameters, id);
     do {
-        struct invocation asking = *invocation;
+        json_object *reply = command_read(invocation, &api_job, error);
 
-        asking.command = &command_job;
-
-        json_object *reply = command_read(&asking, read_job, error);
         if (reply == NULL)
             return stop_is_asked();
         has_ended = print_job(watching, reply);
@@ -225,17 +222,11 @@ static json_object *run(struct invocation *invocation, struct error *error)
     return is_well ? reply_new() : NULL;
 }
 
-static void show(json_object *reply, enum format format)
-{
-    (void)reply;
-    (void)format;
-}
-
 const struct command command_watch = {
     .name = "watch",
     .summary = "Follow the live stream, or one job",
     .flags = flags,
-    .asks_server = true,
+    .settings = "serve.stream_port",
+    .is_client = true,
     .run = run,
-    .show = show,
 };

@@ -4,6 +4,13 @@
 #include "query/api/reads.h"
 #include "query/api/scope.h"
 
+static const struct flag parameters[] = {
+    {.name = "wait", .value = "BATCH", .help = "return when this batch has no work left"},
+    {0},
+};
+
+const struct api_read api_stats = {"stats", read_stats, .parameters = parameters};
+
 struct summaries {
     json_object *array;
     int64_t now;
@@ -75,7 +82,7 @@ static void add_hosts(struct store *store, int64_t cluster, int64_t now, json_ob
     grid_free_hosts(&hosts);
 }
 
-json_object *read_summary(struct store *store, const struct request *request, struct error *error)
+json_object *read_stats(struct store *store, const struct request *request, struct error *error)
 {
     const char *batch = request_text(request, "wait");
     int64_t cluster;

@@ -1,4 +1,4 @@
-/* gridlog: the query tool. See gridlog(1). */
+/* The main of `gridlog`: finds the command, reads the config, runs it and prints the reply. */
 #include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -6,13 +6,10 @@
 
 #include "lib/base/log.h"
 #include "query/cli/arguments.h"
+#include "query/cli/input.h"
 
-static const struct command *const commands[] = {
-    &command_stats,    &command_series, &command_nodes,  &command_usage,
-    &command_jobs,     &command_job,    &command_waste,  &command_hosts,
-    &command_doctor,   &command_load,   &command_import, &command_db,
-    &command_simulate, &command_serve,  &command_watch,  &command_token,
-};
+#define COMMAND_ADDRESS(name) &command_##name,
+static const struct command *const commands[] = {COMMANDS(COMMAND_ADDRESS)};
 
 static void print_overview(FILE *out)
 {
@@ -58,16 +55,15 @@ static const char *from_environment(const char *name)
 static bool choose_source(struct invocation *invocation, struct error *error)
 {
     const struct command *command = invocation->command;
-    const bool can_ask = command->read != NULL || command->asks_server;
+    const bool can_ask = command->read != NULL || command->is_client;
     const char *db = request_text(&invocation->request, "db");
     const char *server = request_text(&invocation->request, "server");
 
     if (server != NULL && db != NULL)
-        return error_set_as(error, ERROR_BAD_REQUEST, "choose one of --db and --server");
+        return request_refuse(error, "choose one of --db and --server");
     if (server != NULL && !can_ask)
-        return error_set_as(error, ERROR_BAD_REQUEST,
-                            "%s does not work through --server; run it at the centre",
-                            command->name);
+        return request_refuse(error, "%s does not work through --server; run it at the centre",
+                              command->name);
     if (db == NULL && server == NULL) {
         db = from_environment("GRIDLOG_DB");
         server = db == NULL ? from_environment("GRIDLOG_SERVER") : NULL;
@@ -79,43 +75,20 @@ static bool choose_source(struct invocation *invocation, struct error *error)
     return true;
 }
 
-/* What every command but the doctor uses of the config, and what some use besides. */
-#define COMMON_SETTINGS "grid store.db store.server"
-#define CLIENT_SETTINGS "serve.user serve.authority serve.munge_socket"
-
-static const struct {
-    const struct command *command;
-    const char *settings;
-    bool is_for_client; /* also where a server answers */
-} own_settings[] = {
-    {&command_jobs, "findings", false},
-    {&command_job, "findings", false},
-    {&command_waste, "findings", false},
-    {&command_hosts, "store.archive", false},
-    {&command_import, "store.archive", false},
-    {&command_load, "senders store.archive", false},
-    {&command_db, "store", false},
-    {&command_serve, "serve access findings tls store.archive", false},
-    {&command_token, "serve access", false},
-    {&command_watch, "serve.stream_port", true},
-};
-
-/* The doctor runs despite any faulty line, to report it. */
 static bool require_settings(const struct invocation *invocation, struct error *error)
 {
+    const struct command *command = invocation->command;
     const struct config *config = &invocation->config;
-    const bool is_client = invocation->server != NULL;
+    const bool has_server = invocation->server != NULL;
 
-    if (invocation->command == &command_doctor)
+    if (command->reports_config_faults)
         return true;
-    for (size_t i = 0; i < COUNT_OF(own_settings); i++) {
-        if (own_settings[i].command == invocation->command &&
-            (!is_client || own_settings[i].is_for_client) &&
-            !config_require(config, own_settings[i].settings, error))
-            return false;
-    }
-    return config_require(config, COMMON_SETTINGS, error) &&
-           (!is_client || config_require(config, CLIENT_SETTINGS, error));
+    if (command->settings != NULL && (!has_server || command->is_client) &&
+        !config_require(config, command->settings, error))
+        return false;
+    return config_require(config, "grid store.db store.server", error) &&
+           (!has_server ||
+            config_require(config, "serve.user serve.authority serve.munge_socket", error));
 }
 
 static bool prepare(struct invocation *invocation, struct error *error)
@@ -126,17 +99,16 @@ static bool prepare(struct invocation *invocation, struct error *error)
         !choose_source(invocation, error) || !require_settings(invocation, error))
         return false;
     config_warn(&invocation->config);
-    invocation->commands = commands;
-    invocation->command_count = COUNT_OF(commands);
     request->centre = &invocation->config;
     request->db = invocation->db;
+    request->is_configured_db = input_is_same_file(invocation->db, invocation->config.db);
     request->configured_cluster = invocation->config.cluster;
     request->thresholds = &invocation->config.findings;
     request->now = clock_wall_ms();
     return request_time(request, "now", &request->now, error);
 }
 
-static int refuse(const struct invocation *invocation, const struct error *error, int status)
+static int print_failure(const struct invocation *invocation, const struct error *error, int status)
 {
     if (invocation->format == FORMAT_JSON) {
         json_object *reply = reply_fail(NULL, error);
@@ -155,7 +127,7 @@ static int find_status(const struct command *command, json_object *reply)
     return json_object_get_boolean(reply_get(reply, "success")) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-static int conclude(const struct invocation *invocation, json_object *reply)
+static int print_reply(const struct invocation *invocation, json_object *reply)
 {
     const bool succeeded = json_object_get_boolean(reply_get(reply, "success"));
     const int status = find_status(invocation->command, reply);
@@ -175,21 +147,21 @@ static int invoke(struct invocation *invocation, int argc, char **argv)
     if (!arguments_parse(invocation, argc, argv, &error)) {
         const struct error cause = error;
 
-        error_set_as(&error, ERROR_BAD_REQUEST, "%s: %s; see 'gridlog %s --help'", command->name,
-                     cause.message, command->name);
-        return refuse(invocation, &error, EXIT_USAGE);
+        request_refuse(&error, "%s: %s; see 'gridlog %s --help'", command->name, cause.message,
+                       command->name);
+        return print_failure(invocation, &error, EXIT_USAGE);
     }
     if (request_text(&invocation->request, "help") != NULL) {
         arguments_print_help(command);
         return EXIT_SUCCESS;
     }
     if (!prepare(invocation, &error))
-        return refuse(invocation, &error, find_status(command, NULL));
+        return print_failure(invocation, &error, find_status(command, NULL));
 
     json_object *reply = command->run != NULL ? command->run(invocation, &error)
                                               : command_read(invocation, command->read, &error);
-    return reply != NULL ? conclude(invocation, reply)
-                         : refuse(invocation, &error, find_status(command, NULL));
+    return reply != NULL ? print_reply(invocation, reply)
+                         : print_failure(invocation, &error, find_status(command, NULL));
 }
 
 int main(int argc, char **argv)

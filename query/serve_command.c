@@ -1,3 +1,5 @@
+/* gridlog serve: its flags, and starting the server. */
+#include "query/cli/command.h"
 #include "query/serve/serve.h"
 
 static const struct flag flags[] = {
@@ -11,7 +13,18 @@ static const struct flag flags[] = {
 static json_object *run(struct invocation *invocation, struct error *error)
 {
 #ifdef WITH_SERVE
-    return serve(invocation, error) ? reply_new() : NULL;
+    static const char *const keys[][2] = {
+        {"listen", "listen"}, {"stream-port", "stream_port"}, {"web", "web"}};
+
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        const char *value = request_text(&invocation->request, keys[i][0]);
+
+        if (value != NULL && !config_set(&invocation->config, "serve", keys[i][1], value, error)) {
+            request_blame(keys[i][0], error);
+            return NULL;
+        }
+    }
+    return serve(&invocation->request, error) ? reply_new() : NULL;
 #else
     (void)invocation;
     error_set(error, "this gridlog was built without libmicrohttpd, which serve needs");
@@ -19,16 +32,10 @@ static json_object *run(struct invocation *invocation, struct error *error)
 #endif
 }
 
-static void show(json_object *reply, enum format format)
-{
-    (void)reply;
-    (void)format;
-}
-
 const struct command command_serve = {
     .name = "serve",
     .summary = "Serve the API, the dashboard and the live stream",
     .flags = flags,
+    .settings = "serve access findings tls store.archive",
     .run = run,
-    .show = show,
 };
