@@ -108,33 +108,21 @@ static bool prepare(struct invocation *invocation, struct error *error)
     return request_time(request, "now", &request->now, error);
 }
 
-static int print_failure(const struct invocation *invocation, const struct error *error, int status)
+/* Prints the reply, or with NULL the error. Returns the exit status. */
+static int finish(const struct invocation *invocation, json_object *reply,
+                  const struct error *error)
 {
-    if (invocation->format == FORMAT_JSON) {
-        json_object *reply = reply_fail(NULL, error);
-
-        command_print(invocation, reply);
-        json_object_put(reply);
-    }
-    log_say("%s", error->message);
-    return status;
-}
-
-static int find_status(const struct command *command, json_object *reply)
-{
-    if (command->exit_status != NULL)
-        return command->exit_status(reply);
-    return json_object_get_boolean(reply_get(reply, "success")) ? EXIT_SUCCESS : EXIT_FAILURE;
-}
-
-static int print_reply(const struct invocation *invocation, json_object *reply)
-{
+    const struct command *command = invocation->command;
     const bool succeeded = json_object_get_boolean(reply_get(reply, "success"));
-    const int status = find_status(invocation->command, reply);
+    const char *message = reply != NULL ? reply_get_text(reply, "message") : error->message;
+    const int status = command->exit_status != NULL ? command->exit_status(reply) : !succeeded;
 
-    command_print(invocation, reply);
+    if (reply == NULL && invocation->format == FORMAT_JSON)
+        reply = reply_fail(NULL, error);
+    if (reply != NULL)
+        command_print(invocation, reply);
     if (!succeeded)
-        log_say("%s", reply_get_text(reply, "message"));
+        log_say("%s", message);
     json_object_put(reply);
     return status;
 }
@@ -142,6 +130,7 @@ static int print_reply(const struct invocation *invocation, json_object *reply)
 static int invoke(struct invocation *invocation, int argc, char **argv)
 {
     const struct command *command = invocation->command;
+    json_object *reply = NULL;
     struct error error;
 
     if (!arguments_parse(invocation, argc, argv, &error)) {
@@ -149,19 +138,17 @@ static int invoke(struct invocation *invocation, int argc, char **argv)
 
         request_refuse(&error, "%s: %s; see 'gridlog %s --help'", command->name, cause.message,
                        command->name);
-        return print_failure(invocation, &error, EXIT_USAGE);
+        finish(invocation, NULL, &error);
+        return EXIT_USAGE;
     }
     if (request_text(&invocation->request, "help") != NULL) {
         arguments_print_help(command);
         return EXIT_SUCCESS;
     }
-    if (!prepare(invocation, &error))
-        return print_failure(invocation, &error, find_status(command, NULL));
-
-    json_object *reply = command->run != NULL ? command->run(invocation, &error)
-                                              : command_read(invocation, command->read, &error);
-    return reply != NULL ? print_reply(invocation, reply)
-                         : print_failure(invocation, &error, find_status(command, NULL));
+    if (prepare(invocation, &error))
+        reply = command->run != NULL ? command->run(invocation, &error)
+                                     : command_read(invocation, command->read, &error);
+    return finish(invocation, reply, &error);
 }
 
 int main(int argc, char **argv)

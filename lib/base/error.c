@@ -29,17 +29,6 @@ static void format_message(struct error *error, const char *format, va_list argu
     va_end(again);
 }
 
-bool error_set(struct error *error, const char *format, ...)
-{
-    va_list arguments;
-
-    va_start(arguments, format);
-    format_message(error, format, arguments);
-    va_end(arguments);
-    error->code = ERROR_FAILED;
-    return false;
-}
-
 bool error_set_as(struct error *error, enum error_code code, const char *format, ...)
 {
     va_list arguments;

@@ -30,7 +30,7 @@ struct error {
 };
 
 /* All three return false, for `return error_set(...)`. The code of this one is ERROR_FAILED. */
-bool error_set(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
+#define error_set(error, ...) error_set_as(error, ERROR_FAILED, __VA_ARGS__)
 bool error_set_as(struct error *error, enum error_code code, const char *format, ...)
     PRINTF_LIKE(3, 4);
 

@@ -29,11 +29,6 @@ static int64_t find_width(const struct axis *axis, int64_t most, int64_t least_m
     return width / SECOND_MS;
 }
 
-static int64_t suggest_width(const struct axis *axis, int64_t most)
-{
-    return find_width(axis, most, 0);
-}
-
 int64_t axis_choose_width(const struct axis *axis, size_t nodes, int64_t most, int64_t least_ms)
 {
     return SECOND_MS * find_width(axis,
@@ -41,10 +36,10 @@ int64_t axis_choose_width(const struct axis *axis, size_t nodes, int64_t most, i
                                   least_ms);
 }
 
-static bool read_width(const struct request *request, struct axis *axis, struct error *error)
+bool axis_read_width(const struct request *request, struct axis *axis, struct error *error)
 {
     const char *text = request_text(request, "bucket");
-    const int64_t least = suggest_width(axis, MAX_BUCKETS);
+    const int64_t least = find_width(axis, MAX_BUCKETS, 0);
 
     if (text != NULL && text[0] != '-' && !request_duration(request, "bucket", &axis->width, error))
         return false;
@@ -62,6 +57,9 @@ static bool read_width(const struct request *request, struct axis *axis, struct 
                             "that range needs %" PRId64 " buckets, and the limit is %d; "
                             "--bucket %" PRId64 " would do, or a shorter range",
                             count_buckets(axis, axis->width), MAX_BUCKETS, least);
+    axis->start = number_floor(axis->asked_start, axis->width);
+    axis->end = number_ceil(axis->asked_end, axis->width);
+    axis->count = (size_t)count_buckets(axis, axis->width);
     return true;
 }
 
@@ -79,16 +77,6 @@ bool axis_read_range(const struct request *request, struct axis *axis, struct er
         return error_set(error, "the end (%s) is not after the start (%s); give a later --end", end,
                          start);
     }
-    return true;
-}
-
-bool axis_read_width(const struct request *request, struct axis *axis, struct error *error)
-{
-    if (!read_width(request, axis, error))
-        return false;
-    axis->start = number_floor(axis->asked_start, axis->width);
-    axis->end = number_ceil(axis->asked_end, axis->width);
-    axis->count = (size_t)count_buckets(axis, axis->width);
     return true;
 }
 
@@ -110,21 +98,14 @@ bool axis_check_cells(const struct axis *axis, size_t nodes, struct error *error
                         "%zu nodes by %zu buckets are %zu cells, and the limit is %d; "
                         "--bucket %" PRId64 " would do, or fewer --hosts",
                         nodes, axis->count, nodes * axis->count, MAX_CELLS,
-                        suggest_width(axis, (int64_t)(MAX_CELLS / nodes)));
+                        find_width(axis, (int64_t)(MAX_CELLS / nodes), 0));
 }
 
-void axis_describe(const struct axis *axis, json_object *reply)
+json_object *axis_describe(const struct axis *axis, json_object *reply)
 {
     reply_put(reply, "start_time", reply_time(axis->start));
     reply_put(reply, "bucket_seconds", reply_number(axis->width / SECOND_MS));
     reply_put(reply, "bucket_count", reply_number((int64_t)axis->count));
-}
-
-json_object *axis_begin_reply(const struct axis *axis)
-{
-    json_object *reply = reply_new();
-
-    axis_describe(axis, reply);
     return reply;
 }
 

@@ -28,10 +28,8 @@ int64_t axis_choose_width(const struct axis *axis, size_t nodes, int64_t most, i
 
 MUST_CHECK bool axis_check_cells(const struct axis *axis, size_t nodes, struct error *error);
 
-void axis_describe(const struct axis *axis, json_object *reply);
-
-/* A reply that has the axis. */
-json_object *axis_begin_reply(const struct axis *axis);
+/* Adds the axis to a reply, and returns that. */
+json_object *axis_describe(const struct axis *axis, json_object *reply);
 
 /* The start of a bucket of such a reply. Release it. */
 json_object *axis_bucket_time(json_object *reply, size_t bucket);

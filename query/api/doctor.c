@@ -1,10 +1,9 @@
-#include "query/api/doctor.h"
-
+/* The read `doctor`: runs the health checks, and turns their report into JSON. */
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "lib/analysis/health/health.h"
 #include "query/api/reads.h"
-#include "query/api/scope.h"
 
 #define WINDOW_MS DAY_MS
 #define MAX_SKEW_MS (10 * SECOND_MS)
@@ -19,27 +18,25 @@ static const struct flag parameters[] = {
 const struct api_read api_doctor = {"doctor", read_doctor, parameters,
                                     .is_for_administrators = true};
 
-const char *const doctor_status_names[] = {"ok", "warning", "critical"};
-
 static bool selects_host(const void *filter, const char *host)
 {
-    return scope_admits(filter, host);
+    return host_filter_has(filter, host);
 }
 
-bool doctor_check(struct store *store, const struct request *request, struct health *health,
+bool doctor_check(struct store *store, const struct request *request, struct health_report *health,
                   struct error *error)
 {
     struct host_filter filter;
     grid_clusters clusters = {0};
 
-    *health = (struct health){.start = number_max(request->now - WINDOW_MS, 0),
-                              .now = request->now,
-                              .max_skew = MAX_SKEW_MS};
+    *health = (struct health_report){.start = number_max(request->now - WINDOW_MS, 0),
+                                     .now = request->now,
+                                     .max_skew = MAX_SKEW_MS};
 
-    const bool is_valid = scope_read_filter(request, &filter, error) &&
+    const bool is_valid = request_hosts(request, &filter, error) &&
                           request_time(request, "start", &health->start, error) &&
                           request_duration(request, "max-skew", &health->max_skew, error) &&
-                          scope_all(store, request, &clusters, error);
+                          request_clusters(store, request, &clusters, error);
     if (is_valid) {
         health_check_store(health, store, &clusters, filter.is_set ? selects_host : NULL, &filter);
         if (request->centre != NULL)
@@ -48,7 +45,7 @@ bool doctor_check(struct store *store, const struct request *request, struct hea
             health_check_kept_files(health, store, request->centre->archive);
     }
     grid_free_clusters(&clusters);
-    scope_free_filter(&filter);
+    host_filter_free(&filter);
     return is_valid;
 }
 
@@ -62,7 +59,7 @@ static void put_problem(json_object *entry, const struct health_problem *problem
     reply_put(entry, "severity",
               reply_text(problem->severity == SEVERITY_OK
                              ? "note"
-                             : doctor_status_names[problem->severity]));
+                             : health_status_names[problem->severity]));
     reply_put(entry, "check", reply_text(problem->check));
     reply_put(entry, "cluster", reply_text(problem->cluster));
     reply_put(entry, "hosts", reply_text(problem->hosts));
@@ -70,14 +67,13 @@ static void put_problem(json_object *entry, const struct health_problem *problem
     reply_put(entry, "remedy", reply_text(problem->remedy));
 }
 
-static void put_host(json_object *entry, const struct health_host *host, int64_t now)
+static void put_host(json_object *entry, const struct health_host *host)
 {
     reply_put(entry, "cluster", reply_text(host->cluster));
     reply_put(entry, "host_id", reply_text(host->name));
     reply_put(entry, "state", reply_text(host->state));
     reply_put(entry, "last_heard", reply_time(host->last_heard));
-    reply_put(entry, "silent_seconds",
-              as_seconds(host->last_heard != ABSENT ? now - host->last_heard : ABSENT));
+    reply_put(entry, "silent_seconds", as_seconds(host->silent_for));
     reply_put(entry, "lag_seconds", as_seconds(host->lag));
     reply_put(entry, "skew_seconds", as_seconds(host->skew));
     reply_put(entry, "expected", reply_number(host->expected));
@@ -86,8 +82,9 @@ static void put_host(json_object *entry, const struct health_host *host, int64_t
     reply_put(entry, "dropped", reply_number(host->dropped));
 }
 
-static void put_gap(json_object *entry, const struct health_gap *gap, bool is_hole)
+static void put_gap(json_object *entry, const struct health_gap *gap)
 {
+    const bool is_hole = gap->last_seq != ABSENT;
     char stream[17];
 
     snprintf(stream, sizeof stream, "%016" PRIx64, gap->stream);
@@ -126,65 +123,52 @@ static void put_disk(json_object *entry, const struct health_disk *disk)
     reply_put(entry, "disk_bytes", reply_number(disk->disk_bytes));
 }
 
-static void put_certificate(json_object *entry, const struct health_certificate *certificate,
-                            int64_t now)
+static void put_certificate(json_object *entry, const struct health_certificate *certificate)
 {
     reply_put(entry, "path", reply_text(certificate->path));
     reply_put(entry, "expires", reply_time(certificate->expires));
-    reply_put(entry, "days_left",
-              reply_number(number_floor(certificate->expires - now, DAY_MS) / DAY_MS));
+    reply_put(entry, "days_left", reply_number(certificate->days_left));
 }
 
-static void put_centre(json_object *reply, const struct health *health)
-{
-    json_object *loader = reply_put(reply, "loader", health->has_loader ? reply_object() : NULL);
-    json_object *space = reply_put(reply, "space", reply_array());
-    json_object *certificates = reply_put(reply, "certificates", reply_array());
+/* Adds an array with an object for each item of a vector, which `put` fills. */
+#define PUT_LIST(reply, key, vector, put) \
+    do { \
+        json_object *list = reply_put(reply, key, reply_array()); \
+        for (size_t i = 0; i < (vector).count; i++) \
+            put(reply_append(list, reply_object()), &(vector).items[i]); \
+    } while (0)
 
-    if (loader != NULL) {
-        reply_put(loader, "behind_bytes", reply_number(health->backlog_bytes));
-        reply_put(loader, "behind_seconds", as_seconds(health->backlog_ms));
-    }
-    for (size_t i = 0; i < health->disks.count; i++)
-        put_disk(reply_append(space, reply_object()), &health->disks.items[i]);
-    for (size_t i = 0; i < health->certificates.count; i++)
-        put_certificate(reply_append(certificates, reply_object()), &health->certificates.items[i],
-                        health->now);
-}
-
-static json_object *describe(const struct health *health)
+static json_object *describe(const struct health_report *health, bool has_centre)
 {
     json_object *reply = reply_new();
 
     reply_put(reply, "now", reply_time(health->now));
     reply_put(reply, "start_time", reply_time(health->start));
-    reply_put(reply, "status", reply_text(doctor_status_names[health->status]));
+    reply_put(reply, "status", reply_text(health_status_names[health->status]));
+    PUT_LIST(reply, "problems", health->problems, put_problem);
+    PUT_LIST(reply, "hosts", health->hosts, put_host);
+    PUT_LIST(reply, "missing", health->holes, put_gap);
+    PUT_LIST(reply, "breaks", health->breaks, put_gap);
+    PUT_LIST(reply, "rejected", health->rejected, put_rejects);
+    if (!has_centre)
+        return reply;
 
-    json_object *list = reply_put(reply, "problems", reply_array());
-    for (size_t i = 0; i < health->problems.count; i++)
-        put_problem(reply_append(list, reply_object()), &health->problems.items[i]);
-    list = reply_put(reply, "hosts", reply_array());
-    for (size_t i = 0; i < health->hosts.count; i++)
-        put_host(reply_append(list, reply_object()), &health->hosts.items[i], health->now);
-    list = reply_put(reply, "missing", reply_array());
-    for (size_t i = 0; i < health->holes.count; i++)
-        put_gap(reply_append(list, reply_object()), &health->holes.items[i], true);
-    list = reply_put(reply, "breaks", reply_array());
-    for (size_t i = 0; i < health->breaks.count; i++)
-        put_gap(reply_append(list, reply_object()), &health->breaks.items[i], false);
-    list = reply_put(reply, "rejected", reply_array());
-    for (size_t i = 0; i < health->rejected.count; i++)
-        put_rejects(reply_append(list, reply_object()), &health->rejected.items[i]);
+    json_object *loader = reply_put(reply, "loader", health->has_loader ? reply_object() : NULL);
+    if (loader != NULL) {
+        reply_put(loader, "behind_bytes", reply_number(health->backlog_bytes));
+        reply_put(loader, "behind_seconds", as_seconds(health->backlog_ms));
+    }
+    PUT_LIST(reply, "space", health->disks, put_disk);
+    PUT_LIST(reply, "certificates", health->certificates, put_certificate);
     return reply;
 }
 
 json_object *read_doctor(struct store *store, const struct request *request, struct error *error)
 {
-    struct health health;
-    json_object *reply = doctor_check(store, request, &health, error) ? describe(&health) : NULL;
+    struct health_report health;
+    const bool is_valid = doctor_check(store, request, &health, error);
+    json_object *reply = is_valid ? describe(&health, request->centre != NULL) : NULL;
 
-    if (reply != NULL && request->centre != NULL)
-        put_centre(reply, &health);
     health_free(&health);
     return reply;
 }

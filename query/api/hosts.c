@@ -1,10 +1,10 @@
+/* The read `hosts`: each host's state, hardware and current load. */
 #include <stdlib.h>
 
 #include "lib/record/kinds/node.h"
 #include "lib/record/kinds/scheduler.h"
 #include "lib/store/read/newest.h"
 #include "query/api/reads.h"
-#include "query/api/scope.h"
 
 static const struct flag parameters[] = {HOSTS_FLAG, {0}};
 
@@ -14,28 +14,26 @@ struct column {
     const char *key;
     const struct kind *kind;
     int field;
+    bool needs_online; /* it says what the host is doing, which an old sample does not */
 };
 
 /* Of two rows with one key, the later one's value is used where it has one. */
 static const struct column columns[] = {
-    {"machine", &kind_tasks, TASKS_MACHINE},
-    {"scheduler_state", &kind_listing, LISTING_STATE},
-    {"reason", &kind_listing, LISTING_REASON},
-    {"partitions", &kind_listing, LISTING_PARTITIONS},
-    {"cpus", &kind_listing, LISTING_CPUS},
-    {"gpus", &kind_listing, LISTING_GPUS},
-    {"mem_total_bytes", &kind_listing, LISTING_MEM_BYTES},
-    {"machine", &kind_node, NODE_MACHINE},
-    {"cpus", &kind_node, NODE_CPUS},
-    {"mem_total_bytes", &kind_node, NODE_MEM_TOTAL_BYTES},
-    {"cpu_model", &kind_node, NODE_CPU_MODEL},
-    {"jobs", &kind_node, NODE_JOBS},
-    {"cpu_busy_pct", &kind_node, NODE_CPU_BUSY_PCT},
-    {"mem_used_bytes", &kind_node, NODE_MEM_USED_BYTES},
+    {"machine", &kind_tasks, TASKS_MACHINE, false},
+    {"scheduler_state", &kind_listing, LISTING_STATE, false},
+    {"reason", &kind_listing, LISTING_REASON, false},
+    {"partitions", &kind_listing, LISTING_PARTITIONS, false},
+    {"cpus", &kind_listing, LISTING_CPUS, false},
+    {"gpus", &kind_listing, LISTING_GPUS, false},
+    {"mem_total_bytes", &kind_listing, LISTING_MEM_BYTES, false},
+    {"machine", &kind_node, NODE_MACHINE, false},
+    {"cpus", &kind_node, NODE_CPUS, false},
+    {"mem_total_bytes", &kind_node, NODE_MEM_TOTAL_BYTES, false},
+    {"cpu_model", &kind_node, NODE_CPU_MODEL, false},
+    {"jobs", &kind_node, NODE_JOBS, true},
+    {"cpu_busy_pct", &kind_node, NODE_CPU_BUSY_PCT, true},
+    {"mem_used_bytes", &kind_node, NODE_MEM_USED_BYTES, true},
 };
-
-/* These say what a host is doing, which an old sample does not. */
-static const char *const live_keys[] = {"jobs", "cpu_busy_pct", "mem_used_bytes"};
 
 struct filling {
     const grid_hosts *hosts;
@@ -53,11 +51,13 @@ static bool fill(void *context, int64_t host, const struct record *sample)
     if (sample->kind != &kind_listing)
         filling->heard[filling->next] = number_max(filling->heard[filling->next], sample->at);
     for (const struct column *column = columns; column < columns + COUNT_OF(columns); column++) {
-        json_object *value =
-            column->kind == sample->kind
-                ? reply_value(&sample->kind->fields[column->field], sample->values[column->field])
-                : NULL;
+        if (column->kind != sample->kind ||
+            (column->needs_online &&
+             filling->hosts->items[filling->next].state >= GRID_HOST_OFFLINE))
+            continue;
 
+        json_object *value =
+            reply_value(&sample->kind->fields[column->field], sample->values[column->field]);
         if (value != NULL)
             reply_put(reply_at(filling->entries, filling->next), column->key, value);
     }
@@ -88,9 +88,6 @@ static void describe(struct store *store, const grid_hosts *hosts, int64_t now,
         reply_put(entry, "last_heard", reply_time(heard[i]));
         reply_put(entry, "silent_seconds",
                   reply_number(heard[i] != ABSENT ? (now - heard[i]) / SECOND_MS : ABSENT));
-        for (size_t key = 0;
-             hosts->items[i].state >= GRID_HOST_OFFLINE && key < COUNT_OF(live_keys); key++)
-            reply_put(entry, live_keys[key], NULL);
     }
     free(heard);
 }
@@ -101,8 +98,8 @@ json_object *read_hosts(struct store *store, const struct request *request, stru
     grid_hosts hosts = {0};
     grid_hosts shown = {0};
     int64_t cluster;
-    json_object *reply = scope_read_filter(request, &filter, error)
-                             ? scope_one(store, request, &cluster, error)
+    json_object *reply = request_hosts(request, &filter, error)
+                             ? request_cluster(store, request, &cluster, error)
                              : NULL;
 
     if (reply != NULL) {
@@ -110,13 +107,13 @@ json_object *read_hosts(struct store *store, const struct request *request, stru
         grid_read_states(store, &hosts, request->now);
         for (size_t i = 0; i < hosts.count; i++) {
             if (hosts.items[i].state != GRID_HOST_UNKNOWN &&
-                scope_admits(&filter, hosts.items[i].name))
+                host_filter_has(&filter, hosts.items[i].name))
                 VECTOR_PUSH(&shown, hosts.items[i]);
         }
         describe(store, &shown, request->now, reply_put(reply, "hosts", reply_array()));
     }
     free(shown.items);
     grid_free_hosts(&hosts);
-    scope_free_filter(&filter);
+    host_filter_free(&filter);
     return reply;
 }

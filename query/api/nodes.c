@@ -1,3 +1,4 @@
+/* The read `nodes`: each node's task counts and metrics, bucket by bucket. */
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -9,7 +10,6 @@
 #include "lib/store/read/newest.h"
 #include "query/api/axis.h"
 #include "query/api/reads.h"
-#include "query/api/scope.h"
 
 static const struct flag parameters[] = {
     AXIS_FLAGS,
@@ -39,7 +39,7 @@ struct block {
     struct rolling *cells;
 };
 
-struct reading {
+struct node_query {
     struct store *store;
     struct axis axis;
     grid_hosts hosts;
@@ -97,36 +97,36 @@ static const char *name_cluster(const grid_clusters *clusters, int64_t id)
     return clusters->items[i].name;
 }
 
-static void find_nodes(struct reading *reading, const grid_clusters *clusters,
+static void find_nodes(struct node_query *query, const grid_clusters *clusters,
                        const struct host_filter *filter)
 {
-    struct sample_choice choice = {.from = reading->axis.start, .to = reading->axis.end};
+    struct sample_choice choice = {.from = query->axis.start, .to = query->axis.end};
     grid_hosts chosen = {0};
 
     for (size_t i = 0; i < clusters->count; i++)
-        grid_read_hosts(reading->store, clusters->items[i].id, &reading->hosts);
-    for (size_t i = 0; i < reading->hosts.count; i++) {
-        if (scope_admits(filter, reading->hosts.items[i].name))
-            VECTOR_PUSH(&chosen, reading->hosts.items[i]);
+        grid_read_hosts(query->store, clusters->items[i].id, &query->hosts);
+    for (size_t i = 0; i < query->hosts.count; i++) {
+        if (host_filter_has(filter, query->hosts.items[i].name))
+            VECTOR_PUSH(&chosen, query->hosts.items[i]);
     }
 
     bool *has = memory_zeroed(chosen.count + 1, sizeof *has);
     choice.kind = &kind_tasks;
-    newest_find_hosts(reading->store, &choice, reading->axis.width, &chosen, has);
+    newest_find_hosts(query->store, &choice, query->axis.width, &chosen, has);
     choice.kind = &kind_node;
-    newest_find_hosts(reading->store, &choice, reading->axis.width, &chosen, has);
+    newest_find_hosts(query->store, &choice, query->axis.width, &chosen, has);
     for (size_t i = 0; i < chosen.count; i++) {
         const struct grid_host *host = &chosen.items[i];
 
         if (has[i])
-            VECTOR_PUSH(&reading->nodes,
+            VECTOR_PUSH(&query->nodes,
                         (struct node){.id = host->id,
                                       .name = host->name,
                                       .cluster = name_cluster(clusters, host->cluster)});
     }
-    VECTOR_SORT(&reading->nodes, compare_ids);
-    for (size_t i = 0; i < reading->nodes.count; i++)
-        reading->nodes.items[i].row = i;
+    VECTOR_SORT(&query->nodes, compare_ids);
+    for (size_t i = 0; i < query->nodes.count; i++)
+        query->nodes.items[i].row = i;
     free(chosen.items);
     free(has);
 }
@@ -144,17 +144,17 @@ static void note_machine(struct node *node, const char *machine, int64_t order)
 
 static void add_group(void *context, int64_t host, const struct rollup_row *group)
 {
-    const struct reading *reading = context;
-    const struct block *block = reading->block;
+    const struct node_query *query = context;
+    const struct block *block = query->block;
     const int machine = block->fields[0];
-    struct node *node = bsearch(&(struct node){.id = host}, reading->nodes.items,
-                                reading->nodes.count, sizeof *node, compare_ids);
+    struct node *node = bsearch(&(struct node){.id = host}, query->nodes.items, query->nodes.count,
+                                sizeof *node, compare_ids);
 
     if (node == NULL)
         return;
 
-    const size_t cell = node->row * reading->axis.count +
-                        (size_t)((group->first_at - reading->axis.start) / reading->axis.width);
+    const size_t cell = node->row * query->axis.count +
+                        (size_t)((group->first_at - query->axis.start) / query->axis.width);
     if (group->of[machine].is_set)
         note_machine(node, group->texts[machine], group->of[machine].weight);
     block->samples[cell] += group->samples;
@@ -163,37 +163,37 @@ static void add_group(void *context, int64_t host, const struct rollup_row *grou
                       block->kind->fields[block->fields[i]].rollup, &group->of[block->fields[i]]);
 }
 
-static void read_block(struct reading *reading, struct block *block)
+static void read_block(struct node_query *query, struct block *block)
 {
-    const struct axis *axis = &reading->axis;
-    const size_t cells = reading->nodes.count * axis->count;
+    const struct axis *axis = &query->axis;
+    const size_t cells = query->nodes.count * axis->count;
     struct sample_choice choice = {
         block->kind, block->fields, block->field_count + block->hidden_count,
         ABSENT,      axis->start,   axis->end};
 
     block->samples = memory_zeroed(cells + 1, sizeof *block->samples);
     block->cells = memory_zeroed(cells * (block->field_count - 1) + 1, sizeof *block->cells);
-    reading->block = block;
+    query->block = block;
 
-    /* A row found through the hosts' index costs about as much as four that are passed over. */
-    if (reading->nodes.count * 4 > reading->hosts.count) {
-        samples_visit_groups(reading->store, &choice, axis->width, add_group, reading);
+    /* A row found through the host index costs about as much as four rows of a scan. */
+    if (query->nodes.count * 4 > query->hosts.count) {
+        samples_visit_groups(query->store, &choice, axis->width, add_group, query);
         return;
     }
-    for (size_t i = 0; i < reading->nodes.count; i++) {
-        choice.host = reading->nodes.items[i].id;
-        samples_visit_groups(reading->store, &choice, axis->width, add_group, reading);
+    for (size_t i = 0; i < query->nodes.count; i++) {
+        choice.host = query->nodes.items[i].id;
+        samples_visit_groups(query->store, &choice, axis->width, add_group, query);
     }
 }
 
 static bool check_kept(struct store *store, const struct axis *axis, struct error *error)
 {
     const enum tier tier = samples_uses_hours(axis->width) ? TIER_ROLLUPS : TIER_SAMPLES;
-    const int64_t horizon = retention_read(store).of[tier];
+    const int64_t cutoff = retention_read(store).of[tier];
     char time[TIME_TEXT_SIZE];
 
-    time_format_utc(time, horizon);
-    return axis->start >= horizon ||
+    time_format_utc(time, cutoff);
+    return axis->start >= cutoff ||
            error_set_as(error, ERROR_PRUNED,
                         "%s before %s are no longer kept; give a later --start%s", tier_names[tier],
                         time, tier == TIER_SAMPLES ? ", or a --bucket of whole hours" : "");
@@ -210,16 +210,15 @@ static int compare_names(const void *left, const void *right)
 }
 
 /* Column 0 is the count of samples. */
-static void add_column(const struct reading *reading, const struct block *block, size_t index,
+static void add_column(const struct node_query *query, const struct block *block, size_t index,
                        json_object *column)
 {
     const struct field *field = &block->kind->fields[block->fields[index]];
     json_object *zero = reply_number(0);
 
-    for (size_t i = 0; i < reading->nodes.count * reading->axis.count; i++) {
-        const size_t cell =
-            reading->nodes.items[i / reading->axis.count].row * reading->axis.count +
-            i % reading->axis.count;
+    for (size_t i = 0; i < query->nodes.count * query->axis.count; i++) {
+        const size_t cell = query->nodes.items[i / query->axis.count].row * query->axis.count +
+                            i % query->axis.count;
         int64_t value = block->samples[cell];
 
         if (index > 0 && (value > 0 || block->kind != &kind_tasks))
@@ -231,18 +230,18 @@ static void add_column(const struct reading *reading, const struct block *block,
     json_object_put(zero);
 }
 
-static json_object *answer(struct reading *reading, struct block *tasks, struct block *metrics)
+static json_object *answer(struct node_query *query, struct block *tasks, struct block *metrics)
 {
-    json_object *reply = axis_begin_reply(&reading->axis);
+    json_object *reply = axis_describe(&query->axis, reply_new());
     json_object *nodes = reply_put(reply, "nodes", reply_array());
     json_object *names = reply_put(reply, "metrics", reply_array());
 
-    read_block(reading, tasks);
+    read_block(query, tasks);
     if (metrics->field_count > 1)
-        read_block(reading, metrics);
-    VECTOR_SORT(&reading->nodes, compare_names);
-    for (size_t i = 0; i < reading->nodes.count; i++) {
-        const struct node *node = &reading->nodes.items[i];
+        read_block(query, metrics);
+    VECTOR_SORT(&query->nodes, compare_names);
+    for (size_t i = 0; i < query->nodes.count; i++) {
+        const struct node *node = &query->nodes.items[i];
         json_object *entry = reply_append(nodes, reply_object());
 
         reply_put(entry, "host_id", reply_text(node->name));
@@ -251,22 +250,22 @@ static json_object *answer(struct reading *reading, struct block *tasks, struct 
         free(node->machine);
     }
     for (size_t i = 0; i < tasks->field_count; i++)
-        add_column(reading, tasks, i,
+        add_column(query, tasks, i,
                    reply_put(reply, i == 0 ? "samples" : kind_tasks.fields[tasks->fields[i]].name,
                              reply_array()));
     for (size_t i = 1; i < metrics->field_count; i++) {
         const char *name = kind_node.fields[metrics->fields[i]].name;
 
         reply_append(names, reply_text(name));
-        add_column(reading, metrics, i, reply_put(reply, name, reply_array()));
+        add_column(query, metrics, i, reply_put(reply, name, reply_array()));
     }
     return reply;
 }
 
-static bool check_values(const struct reading *reading, const struct block *metrics, size_t most,
+static bool check_values(const struct node_query *query, const struct block *metrics, size_t most,
                          struct error *error)
 {
-    const size_t cells = reading->nodes.count * reading->axis.count;
+    const size_t cells = query->nodes.count * query->axis.count;
     const size_t count = metrics->field_count - 1;
 
     return most == 0 || cells * count <= most ||
@@ -280,7 +279,7 @@ json_object *read_nodes(struct store *store, const struct request *request, stru
 {
     struct block tasks = {&kind_tasks, {TASKS_MACHINE}, .field_count = 1};
     struct block metrics = {&kind_node, {NODE_MACHINE}, .field_count = 1};
-    struct reading reading = {.store = store};
+    struct node_query query = {.store = store};
     struct host_filter filter = {0};
     grid_clusters clusters = {0};
     json_object *reply = NULL;
@@ -288,21 +287,21 @@ json_object *read_nodes(struct store *store, const struct request *request, stru
     for (int field = TASKS_COMPLETED; field <= TASKS_OUTPUT_BYTES_UPLOADED; field++)
         tasks.fields[tasks.field_count++] = field;
     tasks.fields[tasks.field_count + tasks.hidden_count++] = TASKS_PUBLISHED;
-    if (axis_read(request, &reading.axis, error) && check_kept(store, &reading.axis, error) &&
-        read_metrics(request, &metrics, error) && scope_read_filter(request, &filter, error) &&
-        scope_all(store, request, &clusters, error)) {
-        find_nodes(&reading, &clusters, &filter);
-        if (axis_check_cells(&reading.axis, reading.nodes.count, error) &&
-            check_values(&reading, &metrics, request->most_metric_values, error))
-            reply = answer(&reading, &tasks, &metrics);
+    if (axis_read(request, &query.axis, error) && check_kept(store, &query.axis, error) &&
+        read_metrics(request, &metrics, error) && request_hosts(request, &filter, error) &&
+        request_clusters(store, request, &clusters, error)) {
+        find_nodes(&query, &clusters, &filter);
+        if (axis_check_cells(&query.axis, query.nodes.count, error) &&
+            check_values(&query, &metrics, request->most_metric_values, error))
+            reply = answer(&query, &tasks, &metrics);
     }
     free(tasks.samples);
     free(tasks.cells);
     free(metrics.samples);
     free(metrics.cells);
-    free(reading.nodes.items);
-    grid_free_hosts(&reading.hosts);
+    free(query.nodes.items);
+    grid_free_hosts(&query.hosts);
     grid_free_clusters(&clusters);
-    scope_free_filter(&filter);
+    host_filter_free(&filter);
     return reply;
 }

@@ -2,8 +2,6 @@
 #ifndef GRIDLOG_QUERY_API_READS_H
 #define GRIDLOG_QUERY_API_READS_H
 
-#include "lib/store/db/store.h"
-#include "query/api/reply.h"
 #include "query/api/request.h"
 
 #define API_PREFIX "/api/v1/"
@@ -47,6 +45,12 @@ struct api_read {
     read_function read_##name; \
     extern const struct api_read api_##name;
 READS(READ_DECLARATION)
+
+struct health_report;
+
+/* The report that read_doctor gives as JSON. Release it with health_free, also after a failure. */
+MUST_CHECK bool doctor_check(struct store *store, const struct request *request,
+                             struct health_report *health, struct error *error);
 
 /* The read's parameter of that name, or NULL. */
 const struct flag *reads_find_parameter(const struct api_read *read, const char *name);

@@ -1,5 +1,5 @@
 /*
- * An answer is JSON, which tables and CSV are drawn from, so the three cannot disagree.
+ * Builds and reads JSON replies. Tables and CSV are drawn from these, so the three cannot disagree.
  * NULL is JSON's null. Whatever is put into a reply belongs to it; json_object_put releases it.
  */
 #ifndef GRIDLOG_QUERY_API_REPLY_H

@@ -1,10 +1,11 @@
 #include "query/api/request.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-#include "lib/base/number.h"
+#include "lib/base/hostlist.h"
 #include "lib/base/times.h"
 
 const char *request_next(const struct request *request, const char *name, size_t *position)
@@ -77,4 +78,103 @@ bool request_choice(const struct request *request, const char *name, const char 
         snprintf(list + used, sizeof list - used, "%s%s", i > 0 ? ", " : "", choices[i]);
     }
     return request_refuse(error, "--%s: '%s' is not one of %s", name, text, list);
+}
+
+static bool keep_only(grid_clusters *clusters, const char *name)
+{
+    for (size_t i = 0; i < clusters->count; i++) {
+        const struct grid_cluster found = clusters->items[i];
+
+        if (strcmp(found.name, name) == 0) {
+            clusters->items[i] = clusters->items[0];
+            clusters->items[0] = found;
+            while (clusters->count > 1)
+                free(clusters->items[--clusters->count].name);
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool append_choices(const grid_clusters *clusters, struct error *error)
+{
+    for (size_t i = 0; i < clusters->count; i++) {
+        const size_t used = strlen(error->message);
+
+        snprintf(error->message + used, sizeof error->message - used, "%s %s",
+                 i == 0 ? "; choose with --cluster from" : ",", clusters->items[i].name);
+    }
+    return false;
+}
+
+bool request_clusters(struct store *store, const struct request *request, grid_clusters *clusters,
+                      struct error *error)
+{
+    const char *name = request_text(request, "cluster");
+
+    grid_read_clusters(store, clusters);
+    if (name == NULL || clusters->count == 0 || keep_only(clusters, name))
+        return true;
+    error_set_as(error, ERROR_NOT_FOUND, "the store has no cluster '%s'", name);
+    return append_choices(clusters, error);
+}
+
+json_object *request_cluster(struct store *store, const struct request *request, int64_t *cluster,
+                             struct error *error)
+{
+    const char *name = request_text(request, "cluster");
+    grid_clusters clusters = {0};
+    json_object *reply = NULL;
+    bool found = request_clusters(store, request, &clusters, error);
+
+    if (found && clusters.count > 1 && !keep_only(&clusters, request->configured_cluster)) {
+        error_set_as(error, ERROR_AMBIGUOUS_CLUSTER, "the store has several clusters");
+        found = append_choices(&clusters, error);
+    }
+    if (found) {
+        name = clusters.count > 0 ? clusters.items[0].name : name;
+        *cluster = clusters.count > 0 ? clusters.items[0].id : ABSENT;
+        reply = reply_new();
+        reply_put(reply, "cluster", reply_text(name != NULL ? name : request->configured_cluster));
+        reply_put(reply, "now", reply_time(request->now));
+    }
+    grid_free_clusters(&clusters);
+    return reply;
+}
+
+static int compare_names(const void *left, const void *right)
+{
+    return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
+static void add_name(void *context, const char *name)
+{
+    struct host_filter *filter = context;
+
+    VECTOR_PUSH(&filter->names, memory_copy_text(name));
+}
+
+bool request_hosts(const struct request *request, struct host_filter *filter, struct error *error)
+{
+    const char *list = request_text(request, "hosts");
+
+    *filter = (struct host_filter){.is_set = list != NULL};
+    if (list != NULL && !hostlist_expand(list, add_name, filter, error))
+        return request_blame("hosts", error);
+    VECTOR_SORT(&filter->names, compare_names);
+    return true;
+}
+
+bool host_filter_has(const struct host_filter *filter, const char *host)
+{
+    return !filter->is_set ||
+           (filter->names.count > 0 && bsearch(&host, filter->names.items, filter->names.count,
+                                               sizeof host, compare_names) != NULL);
+}
+
+void host_filter_free(struct host_filter *filter)
+{
+    for (size_t i = 0; i < filter->names.count; i++)
+        free(filter->names.items[i]);
+    free(filter->names.items);
 }

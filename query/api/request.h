@@ -2,10 +2,9 @@
 #ifndef GRIDLOG_QUERY_API_REQUEST_H
 #define GRIDLOG_QUERY_API_REQUEST_H
 
-#include <stdint.h>
-
-#include "lib/base/memory.h"
 #include "lib/config/config.h"
+#include "lib/store/read/grid.h"
+#include "query/api/reply.h"
 
 struct parameter {
     const char *name;
@@ -48,5 +47,27 @@ MUST_CHECK bool request_count(const struct request *request, const char *name, i
 /* The index among `choices`, which end in NULL, in any letter case. */
 MUST_CHECK bool request_choice(const struct request *request, const char *name,
                                const char *const *choices, int *choice, struct error *error);
+
+/* The named cluster, else all. Free them, also after a failure. */
+MUST_CHECK bool request_clusters(struct store *store, const struct request *request,
+                                 grid_clusters *clusters, struct error *error);
+
+/*
+ * Begins the reply for the named cluster, else the only one, else the configured one. In a store
+ * that has none the id is ABSENT, which reads as a cluster with nothing in it.
+ */
+json_object *request_cluster(struct store *store, const struct request *request, int64_t *cluster,
+                             struct error *error);
+
+/* The names in --hosts, sorted. */
+struct host_filter {
+    bool is_set;
+    VECTOR(char *) names;
+};
+
+MUST_CHECK bool request_hosts(const struct request *request, struct host_filter *filter,
+                              struct error *error);
+bool host_filter_has(const struct host_filter *filter, const char *host);
+void host_filter_free(struct host_filter *filter);
 
 #endif

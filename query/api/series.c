@@ -1,9 +1,9 @@
+/* The read `series`: the grid's counters, bucket by bucket. */
 #include <stdlib.h>
 
 #include "lib/store/read/ticks.h"
 #include "query/api/axis.h"
 #include "query/api/reads.h"
-#include "query/api/scope.h"
 
 static const struct flag parameters[] = {AXIS_FLAGS, {0}};
 
@@ -53,7 +53,7 @@ json_object *read_series(struct store *store, const struct request *request, str
     json_object *reply = NULL;
     struct axis axis;
 
-    if (axis_read(request, &axis, error) && scope_all(store, request, &clusters, error)) {
+    if (axis_read(request, &axis, error) && request_clusters(store, request, &clusters, error)) {
         struct tick_bucket *buckets = memory_zeroed(axis.count, sizeof *buckets);
 
         for (size_t i = 0; i < clusters.count; i++)
@@ -61,7 +61,7 @@ json_object *read_series(struct store *store, const struct request *request, str
                                  axis.count);
 
         struct grid_counts *changes = read_changes(store, &clusters, buckets, axis.count);
-        reply = axis_begin_reply(&axis);
+        reply = axis_describe(&axis, reply_new());
         add_columns(buckets, changes, axis.count, reply);
         free(changes);
         free(buckets);

@@ -1,8 +1,8 @@
+/* The read `stats`: a cluster's counters and hosts now. */
 #include "lib/store/read/newest.h"
 #include "lib/store/read/ticks.h"
 #include "query/api/job_id.h"
 #include "query/api/reads.h"
-#include "query/api/scope.h"
 
 static const struct flag parameters[] = {
     {.name = "wait", .value = "BATCH", .help = "return when this batch has no work left"},
@@ -86,7 +86,7 @@ json_object *read_stats(struct store *store, const struct request *request, stru
 {
     const char *batch = request_text(request, "wait");
     int64_t cluster;
-    json_object *reply = scope_one(store, request, &cluster, error);
+    json_object *reply = request_cluster(store, request, &cluster, error);
 
     if (reply == NULL)
         return NULL;

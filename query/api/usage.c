@@ -1,7 +1,7 @@
+/* The read `usage`: jobs and core time by account or user. */
 #include "lib/store/read/usage.h"
 
 #include "query/api/reads.h"
-#include "query/api/scope.h"
 
 static const struct flag parameters[] = {
     {.name = "by", .value = "GROUP", .help = "account, the default, or user"},
@@ -21,7 +21,7 @@ json_object *read_usage(struct store *store, const struct request *request, stru
     if (!request_choice(request, "by", groupings, &grouping, error))
         return NULL;
 
-    json_object *reply = scope_one(store, request, &cluster, error);
+    json_object *reply = request_cluster(store, request, &cluster, error);
     if (reply == NULL)
         return NULL;
     usage_read(store, cluster, grouping, request->now, &groups);

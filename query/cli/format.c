@@ -13,52 +13,52 @@
 static struct formatted write_time(json_object *value, const char *format)
 {
     const time_t seconds = reply_as_time(value) / SECOND_MS;
-    struct formatted human = {"-"};
+    struct formatted formatted = {"-"};
     struct tm local;
 
     tzset();
     if (value != NULL && localtime_r(&seconds, &local) != NULL) {
 #pragma GCC diagnostic ignored "-Wformat-nonliteral"
-        strftime(human.text, sizeof human.text, format, &local);
+        strftime(formatted.text, sizeof formatted.text, format, &local);
     }
-    return human;
+    return formatted;
 }
 
 struct formatted format_value(json_object *value, enum look look)
 {
     const double number = json_object_get_double(value);
     const int64_t whole = json_object_get_int64(value);
-    struct formatted human = {"-"};
+    struct formatted formatted = {"-"};
 
     if (value == NULL || *json_object_get_string(value) == '\0')
-        return human;
+        return formatted;
     switch (look) {
     case LOOK_PERCENT:
-        snprintf(human.text, sizeof human.text, "%.1f%%", number);
+        snprintf(formatted.text, sizeof formatted.text, "%.1f%%", number);
         break;
     case LOOK_BYTES:
-        number_describe_bytes(human.text, number);
+        number_describe_bytes(formatted.text, number);
         break;
     case LOOK_US:
-        duration_describe(human.text, number_divide(whole, 1000));
+        duration_describe(formatted.text, number_divide(whole, 1000));
         break;
     case LOOK_MS:
-        duration_describe(human.text, whole);
+        duration_describe(formatted.text, whole);
         break;
     case LOOK_SECONDS:
-        duration_describe(human.text,
+        duration_describe(formatted.text,
                           number < 1e15 ? (int64_t)(number * 1000 + 0.5) : INT64_MAX / 2);
         break;
     case LOOK_HOURS:
-        snprintf(human.text, sizeof human.text, "%.2f", number / 3600);
+        snprintf(formatted.text, sizeof formatted.text, "%.2f", number / 3600);
         break;
     case LOOK_TIME:
         return write_time(value, "%F %T");
     default:
-        text_escape(human.text, sizeof human.text, json_object_get_string(value),
+        text_escape(formatted.text, sizeof formatted.text, json_object_get_string(value),
                     TEXT_FOR_TERMINAL);
     }
-    return human;
+    return formatted;
 }
 
 struct formatted format_member(json_object *object, const char *key, enum look look)
@@ -123,8 +123,8 @@ struct formatted format_sparkline(json_object *column, json_object *samples, siz
     const char *const *marks = strcmp(nl_langinfo(CODESET), "UTF-8") == 0 ? blocks : plain;
     const double top = json_object_get_double(format_greatest(column, samples, first, count));
     const size_t step = (count + SPARKLINE_WIDTH - 1) / SPARKLINE_WIDTH;
-    struct formatted human = {""};
-    char *next = human.text;
+    struct formatted formatted = {""};
+    char *next = formatted.text;
 
     for (size_t i = 0; i < count; i += step) {
         json_object *value =
@@ -135,5 +135,5 @@ struct formatted format_sparkline(json_object *column, json_object *samples, siz
         next =
             stpcpy(next, value == NULL ? " " : marks[height > 0 ? 1 + (int)(6 * height / top) : 0]);
     }
-    return human;
+    return formatted;
 }

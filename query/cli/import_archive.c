@@ -73,9 +73,9 @@ int64_t import_archive_time_of(uint64_t stream)
     return (int64_t)(stream >> RANDOM_BITS);
 }
 
-static bool fail_to_keep(const struct import_archive *depot, struct error *error)
+static bool fail_to_keep(const struct import_archive *archive, struct error *error)
 {
-    return error_set(error, "cannot keep the lines in %s: %s", depot->folder, strerror(errno));
+    return error_set(error, "cannot keep the lines in %s: %s", archive->folder, strerror(errno));
 }
 
 struct import_archive *import_archive_open(const struct invocation *invocation, const char *purpose,
@@ -95,44 +95,44 @@ struct import_archive *import_archive_open(const struct invocation *invocation, 
     stream = (uint64_t)now_ms << RANDOM_BITS | stream >> (64 - RANDOM_BITS);
     strftime(when, sizeof when, "%Y%m%dT%H%M%SZ", gmtime_r(&now, &civil));
 
-    struct import_archive *depot = memory_zeroed(1, sizeof *depot);
-    depot->db = invocation->db;
-    depot->stream = stream;
-    depot->folder = import_archive_folder(invocation);
-    depot->path =
-        memory_printf("%s/%s-%s-%016" PRIx64 ".log.gz", depot->folder, purpose, when, stream);
-    depot->draft = memory_printf("%s/.%s-%016" PRIx64 ".part", depot->folder, purpose, stream);
-    depot->fd = open(depot->draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, FILE_MODE);
-    if (depot->fd < 0) {
-        fail_to_keep(depot, error);
-        import_archive_close(depot);
+    struct import_archive *archive = memory_zeroed(1, sizeof *archive);
+    archive->db = invocation->db;
+    archive->stream = stream;
+    archive->folder = import_archive_folder(invocation);
+    archive->path =
+        memory_printf("%s/%s-%s-%016" PRIx64 ".log.gz", archive->folder, purpose, when, stream);
+    archive->draft = memory_printf("%s/.%s-%016" PRIx64 ".part", archive->folder, purpose, stream);
+    archive->fd = open(archive->draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, FILE_MODE);
+    if (archive->fd < 0) {
+        fail_to_keep(archive, error);
+        import_archive_close(archive);
         return NULL;
     }
-    depot->file = memory_check(gzdopen(depot->fd, "wb3"));
-    return depot;
+    archive->file = memory_check(gzdopen(archive->fd, "wb3"));
+    return archive;
 }
 
-void import_archive_put(struct import_archive *depot, struct record *record)
+void import_archive_put(struct import_archive *archive, struct record *record)
 {
     char line[LINE_SIZE];
 
-    record->stream = depot->stream;
-    record->seq = ++depot->seq;
-    if (depot->fault.message[0] != '\0' || !record_check(record, &depot->fault))
+    record->stream = archive->stream;
+    record->seq = ++archive->seq;
+    if (archive->fault.message[0] != '\0' || !record_check(record, &archive->fault))
         return;
 
     const size_t length = line_format(line, record);
     line[length] = '\n';
     if (length == 0)
-        error_set(&depot->fault, "a text is too long for a line of the kind %s",
+        error_set(&archive->fault, "a text is too long for a line of the kind %s",
                   record->kind->name);
-    else if (gzwrite(depot->file, line, (unsigned)length + 1) == 0)
-        fail_to_keep(depot, &depot->fault);
+    else if (gzwrite(archive->file, line, (unsigned)length + 1) == 0)
+        fail_to_keep(archive, &archive->fault);
 }
 
-bool import_archive_check(const struct import_archive *depot, struct error *error)
+bool import_archive_check(const struct import_archive *archive, struct error *error)
 {
-    return depot->fault.message[0] == '\0' || error_set(error, "%s", depot->fault.message);
+    return archive->fault.message[0] == '\0' || error_set(error, "%s", archive->fault.message);
 }
 
 static bool sync_folder(const char *folder)
@@ -149,11 +149,11 @@ bool import_archive_rename(const char *folder, const char *from, const char *to,
            error_set(error, "cannot rename %s: %s", from, strerror(errno));
 }
 
-static bool finish_file(struct import_archive *depot, struct error *error)
+static bool finish_file(struct import_archive *archive, struct error *error)
 {
-    return (gzflush(depot->file, Z_FINISH) == Z_OK && fsync(depot->fd) == 0 &&
-            rename(depot->draft, depot->path) == 0 && sync_folder(depot->folder)) ||
-           fail_to_keep(depot, error);
+    return (gzflush(archive->file, Z_FINISH) == Z_OK && fsync(archive->fd) == 0 &&
+            rename(archive->draft, archive->path) == 0 && sync_folder(archive->folder)) ||
+           fail_to_keep(archive, error);
 }
 
 static bool load_lines(struct input *input, struct loader *loader, struct store *store,
@@ -188,33 +188,33 @@ static bool load_file(const char *path, struct store *store, struct error *error
     return loaded || error_wrap(error, "%s is kept, for 'gridlog load' to finish", path);
 }
 
-bool import_archive_load(struct import_archive *depot, struct error *error)
+bool import_archive_load(struct import_archive *archive, struct error *error)
 {
-    if (!import_archive_check(depot, error))
+    if (!import_archive_check(archive, error))
         return false;
 
-    struct store *store = store_open(depot->db, STORE_WRITE, error);
+    struct store *store = store_open(archive->db, STORE_WRITE, error);
     const bool loaded =
-        store != NULL && finish_file(depot, error) && load_file(depot->path, store, error);
+        store != NULL && finish_file(archive, error) && load_file(archive->path, store, error);
     store_close(store);
     return loaded;
 }
 
-const char *import_archive_path(const struct import_archive *depot)
+const char *import_archive_path(const struct import_archive *archive)
 {
-    return depot->path;
+    return archive->path;
 }
 
-void import_archive_close(struct import_archive *depot)
+void import_archive_close(struct import_archive *archive)
 {
-    if (depot == NULL)
+    if (archive == NULL)
         return;
-    if (depot->file != NULL) {
-        gzclose(depot->file);
-        unlink(depot->draft);
+    if (archive->file != NULL) {
+        gzclose(archive->file);
+        unlink(archive->draft);
     }
-    free(depot->folder);
-    free(depot->path);
-    free(depot->draft);
-    free(depot);
+    free(archive->folder);
+    free(archive->path);
+    free(archive->draft);
+    free(archive);
 }

@@ -30,17 +30,17 @@ struct import_archive *import_archive_open(const struct invocation *invocation, 
                                            struct error *error);
 
 /* Sets the record's stream and seq, and writes its line. import_archive_check tells a failure. */
-void import_archive_put(struct import_archive *depot, struct record *record);
+void import_archive_put(struct import_archive *archive, struct record *record);
 
-MUST_CHECK bool import_archive_check(const struct import_archive *depot, struct error *error);
+MUST_CHECK bool import_archive_check(const struct import_archive *archive, struct error *error);
 
 /* Syncs the file, gives it its name and loads it, into a new store if there is none. */
-MUST_CHECK bool import_archive_load(struct import_archive *depot, struct error *error);
+MUST_CHECK bool import_archive_load(struct import_archive *archive, struct error *error);
 
-/* Where import_archive_load keeps the lines. It lasts until the depot is closed. */
-const char *import_archive_path(const struct import_archive *depot);
+/* Where import_archive_load keeps the lines. It lasts until the archive is closed. */
+const char *import_archive_path(const struct import_archive *archive);
 
 /* Without import_archive_load, nothing is kept. Takes NULL too. */
-void import_archive_close(struct import_archive *depot);
+void import_archive_close(struct import_archive *archive);
 
 #endif

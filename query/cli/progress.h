@@ -1,5 +1,5 @@
 /*
- * How far a long task has come, on standard error: a line that is redrawn on a terminal, and
+ * Shows a long task's progress on standard error: a line that is redrawn on a terminal, and
  * elsewhere a new one every few seconds. A short task prints nothing.
  */
 #ifndef GRIDLOG_QUERY_CLI_PROGRESS_H

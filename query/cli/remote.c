@@ -100,7 +100,7 @@ static char *write_target(const struct call *call, const struct api_read *read)
     return memory_check(target);
 }
 
-static char *write_identity(const struct call *call, struct errand errand, struct error *error)
+static char *write_identity(const struct call *call, struct request_line line, struct error *error)
 {
     const char *token = text_or_empty(getenv("GRIDLOG_TOKEN"));
 
@@ -109,7 +109,7 @@ static char *write_identity(const struct call *call, struct errand errand, struc
         return memory_printf("Authorization: Bearer %.*s", (int)strcspn(token, " \t\r\n"), token);
     }
 
-    char *credential = credential_make(&call->invocation->config, call->url, errand, error);
+    char *credential = credential_make(&call->invocation->config, call->url, line, error);
     char *header = credential != NULL ? memory_printf("Authorization: MUNGE %s", credential) : NULL;
     free(credential);
     return header;
@@ -123,12 +123,12 @@ static size_t receive(char *bytes, size_t size, size_t count, void *context)
     return call->received <= MOST_REPLY_BYTES ? fwrite(bytes, size, count, call->body) : 0;
 }
 
-static bool perform(struct call *call, struct errand errand, const char *identity,
+static bool perform(struct call *call, struct request_line line, const char *identity,
                     struct error *error)
 {
     const char *authority = call->invocation->config.serve.authority;
     struct curl_slist *headers = memory_check(curl_slist_append(NULL, identity));
-    char *url = memory_printf("%s%s", call->url, errand.target);
+    char *url = memory_printf("%s%s", call->url, line.target);
     char detail[CURL_ERROR_SIZE] = "";
     CURL *curl = call->curl;
 
@@ -141,7 +141,7 @@ static bool perform(struct call *call, struct errand errand, const char *identit
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, call);
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, detail);
-    if (strcmp(errand.method, "POST") == 0)
+    if (strcmp(line.method, "POST") == 0)
         curl_easy_setopt(curl, CURLOPT_POSTFIELDS, "");
     if (call->is_loopback)
         curl_easy_setopt(curl, CURLOPT_PROXY, "");
@@ -178,25 +178,25 @@ static json_object *parse_reply(const struct call *call, const char *body, struc
     return NULL;
 }
 
-static json_object *exchange(struct call *call, struct errand errand, struct error *error)
+static json_object *exchange(struct call *call, struct request_line line, struct error *error)
 {
     json_object *reply = NULL;
     char *body = NULL;
     size_t length;
 
-    if (strlen(errand.target) > API_MOST_REQUEST_BYTES - HEADER_BYTES) {
+    if (strlen(line.target) > API_MOST_REQUEST_BYTES - HEADER_BYTES) {
         error_set_as(error, ERROR_TOO_LARGE,
                      "the request is longer than the server's limit of 16 KiB; write host "
                      "lists with ranges");
         return NULL;
     }
 
-    char *identity = write_identity(call, errand, error);
+    char *identity = write_identity(call, line, error);
     if (identity == NULL)
         return NULL;
     call->body = memory_check(open_memstream(&body, &length));
 
-    const bool is_answered = perform(call, errand, identity, error);
+    const bool is_answered = perform(call, line, identity, error);
     fclose(call->body);
     if (is_answered)
         reply = parse_reply(call, memory_check(body), error);
@@ -217,7 +217,7 @@ json_object *remote_ask(const struct invocation *invocation, const struct api_re
         call.curl = memory_check(curl_easy_init());
 
         char *target = write_target(&call, read);
-        reply = exchange(&call, (struct errand){method, target}, error);
+        reply = exchange(&call, (struct request_line){method, target}, error);
         free(target);
         curl_easy_cleanup(call.curl);
     }

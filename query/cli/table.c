@@ -16,45 +16,45 @@ struct table {
 
 struct table *table_open(enum format format)
 {
-    struct table *sheet = memory_zeroed(1, sizeof *sheet);
+    struct table *table = memory_zeroed(1, sizeof *table);
 
     if (format == FORMAT_TABLE) {
-        sheet->scols = memory_check(scols_new_table());
-        scols_table_set_column_separator(sheet->scols, "  ");
+        table->scols = memory_check(scols_new_table());
+        scols_table_set_column_separator(table->scols, "  ");
         /* A table that is too wide wraps; squeezing it would cut numbers. */
-        scols_table_set_termforce(sheet->scols, SCOLS_TERMFORCE_NEVER);
+        scols_table_set_termforce(table->scols, SCOLS_TERMFORCE_NEVER);
     }
-    return sheet;
+    return table;
 }
 
-void table_add_columns(struct table *sheet, const struct sheet_column *columns, size_t count)
+void table_add_columns(struct table *table, const struct sheet_column *columns, size_t count)
 {
     for (const struct sheet_column *column = columns; column < columns + count; column++) {
         const bool is_left = column->look == LOOK_TEXT || column->look == LOOK_TIME;
 
-        VECTOR_PUSH(&sheet->columns, *column);
-        if (sheet->scols != NULL && column->heading != NULL)
+        VECTOR_PUSH(&table->columns, *column);
+        if (table->scols != NULL && column->heading != NULL)
             scols_column_set_safechars(
-                memory_check(scols_table_new_column(sheet->scols, column->heading, 0,
+                memory_check(scols_table_new_column(table->scols, column->heading, 0,
                                                     is_left ? 0 : SCOLS_FL_RIGHT)),
                 "\\");
     }
 }
 
-static void print_csv_header(struct table *sheet)
+static void print_csv_header(struct table *table)
 {
     const char *separator = "";
 
-    if (sheet->has_header)
+    if (table->has_header)
         return;
-    for (size_t i = 0; i < sheet->columns.count; i++) {
-        if (sheet->columns.items[i].key != NULL) {
-            printf("%s%s", separator, sheet->columns.items[i].key);
+    for (size_t i = 0; i < table->columns.count; i++) {
+        if (table->columns.items[i].key != NULL) {
+            printf("%s%s", separator, table->columns.items[i].key);
             separator = ",";
         }
     }
     putchar('\n');
-    sheet->has_header = true;
+    table->has_header = true;
 }
 
 static void print_csv_text(const char *text)
@@ -71,10 +71,10 @@ static void print_csv_text(const char *text)
     fputs(is_quoted ? "\"" : "", stdout);
 }
 
-static void put_csv(struct table *sheet, json_object *value)
+static void put_csv(struct table *table, json_object *value)
 {
-    print_csv_header(sheet);
-    if (sheet->shown++ > 0)
+    print_csv_header(table);
+    if (table->shown++ > 0)
         putchar(',');
     if (!json_object_is_type(value, json_type_string))
         fputs(value != NULL ? json_object_get_string(value) : "", stdout);
@@ -83,69 +83,69 @@ static void put_csv(struct table *sheet, json_object *value)
                                          : json_object_get_string(value));
 }
 
-static void put_cell(struct table *sheet, json_object *value, enum look look)
+static void put_cell(struct table *table, json_object *value, enum look look)
 {
-    if (sheet->shown == 0)
-        sheet->line = memory_check(scols_table_new_line(sheet->scols, NULL));
-    scols_line_set_data(sheet->line, sheet->shown++, format_value(value, look).text);
+    if (table->shown == 0)
+        table->line = memory_check(scols_table_new_line(table->scols, NULL));
+    scols_line_set_data(table->line, table->shown++, format_value(value, look).text);
 }
 
-void table_put(struct table *sheet, json_object *value)
+void table_put(struct table *table, json_object *value)
 {
-    const struct sheet_column *column = &sheet->columns.items[sheet->next++];
+    const struct sheet_column *column = &table->columns.items[table->next++];
 
-    if (sheet->scols == NULL && column->key != NULL)
-        put_csv(sheet, value);
-    if (sheet->scols != NULL && column->heading != NULL)
-        put_cell(sheet, value, column->look);
-    if (sheet->next == sheet->columns.count) {
-        sheet->next = sheet->shown = 0;
-        if (sheet->scols == NULL)
+    if (table->scols == NULL && column->key != NULL)
+        put_csv(table, value);
+    if (table->scols != NULL && column->heading != NULL)
+        put_cell(table, value, column->look);
+    if (table->next == table->columns.count) {
+        table->next = table->shown = 0;
+        if (table->scols == NULL)
             putchar('\n');
     }
 }
 
-void table_put_own(struct table *sheet, json_object *value)
+void table_put_own(struct table *table, json_object *value)
 {
-    table_put(sheet, value);
+    table_put(table, value);
     json_object_put(value);
 }
 
-void table_put_members(struct table *sheet, json_object *object, const struct sheet_column *columns,
+void table_put_members(struct table *table, json_object *object, const struct sheet_column *columns,
                        size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        table_put(sheet, reply_get(object, columns[i].key));
+        table_put(table, reply_get(object, columns[i].key));
 }
 
-void table_close(struct table *sheet)
+void table_close(struct table *table)
 {
-    if (sheet->scols != NULL)
-        scols_print_table(sheet->scols);
+    if (table->scols != NULL)
+        scols_print_table(table->scols);
     else
-        print_csv_header(sheet);
-    scols_unref_table(sheet->scols);
-    free(sheet->columns.items);
-    free(sheet);
+        print_csv_header(table);
+    scols_unref_table(table->scols);
+    free(table->columns.items);
+    free(table);
 }
 
 void table_print_object(enum format format, json_object *object, const struct sheet_column *columns,
                         size_t count)
 {
-    struct table *sheet = table_open(format);
+    struct table *table = table_open(format);
 
-    table_add_columns(sheet, columns, count);
-    table_put_members(sheet, object, columns, count);
-    table_close(sheet);
+    table_add_columns(table, columns, count);
+    table_put_members(table, object, columns, count);
+    table_close(table);
 }
 
 void table_print_objects(enum format format, json_object *array, const struct sheet_column *columns,
                          size_t count)
 {
-    struct table *sheet = table_open(format);
+    struct table *table = table_open(format);
 
-    table_add_columns(sheet, columns, count);
+    table_add_columns(table, columns, count);
     for (size_t i = 0; i < reply_length(array); i++)
-        table_put_members(sheet, reply_at(array, i), columns, count);
-    table_close(sheet);
+        table_put_members(table, reply_at(array, i), columns, count);
+    table_close(table);
 }

@@ -13,23 +13,32 @@ struct sheet_column {
     enum look look;
 };
 
+/* The fields of a tasks sample, which `stats` and `nodes` both show. */
+/* clang-format off */
+#define TASK_COLUMNS \
+    {"tasks_completed", "COMPLETED", LOOK_NUMBER}, {"tasks_failed", "FAILED", LOOK_NUMBER}, \
+    {"tasks_since_last", "NEW", LOOK_NUMBER}, {"avg_task_duration_ms", "AVG", LOOK_MS}, \
+    {"max_task_duration_ms", "MAX", LOOK_MS}, {"input_bytes_fetched", "READ", LOOK_BYTES}, \
+    {"output_bytes_uploaded", "WRITTEN", LOOK_BYTES}
+/* clang-format on */
+
 struct table *table_open(enum format format);
 
 /* Every column comes before the first cell. */
-void table_add_columns(struct table *sheet, const struct sheet_column *columns, size_t count);
+void table_add_columns(struct table *table, const struct sheet_column *columns, size_t count);
 
 /* Fills the next cell, row by row, whether or not its column is shown. */
-void table_put(struct table *sheet, json_object *value);
+void table_put(struct table *table, json_object *value);
 
 /* The same, and releases the value. */
-void table_put_own(struct table *sheet, json_object *value);
+void table_put_own(struct table *table, json_object *value);
 
 /* A cell for each of these columns, from the object's members of their keys. */
-void table_put_members(struct table *sheet, json_object *object, const struct sheet_column *columns,
+void table_put_members(struct table *table, json_object *object, const struct sheet_column *columns,
                        size_t count);
 
-/* Prints what is not yet printed, and releases the sheet. */
-void table_close(struct table *sheet);
+/* Prints what is not yet printed, and releases the table. */
+void table_close(struct table *table);
 
 /* Both print a whole table: of one row, or with a row for each object of the array. */
 void table_print_object(enum format format, json_object *object, const struct sheet_column *columns,

@@ -4,10 +4,7 @@
 
 #include "lib/base/text.h"
 #include "query/api/access/grant.h"
-#include "query/api/scope.h"
 #include "query/serve/exchange.h"
-
-#define STORE_FAULT "the store cannot be read"
 
 /* Each takes some 90 bytes until the reply is written, and any user can ask. */
 #define MOST_METRIC_VALUES 1000000
@@ -25,7 +22,7 @@ static json_object *read_me(struct store *store, const struct request *request, 
 {
     json_object *reply = reply_new();
     int64_t id;
-    json_object *chosen = scope_one(store, request, &id, error);
+    json_object *chosen = request_cluster(store, request, &id, error);
 
     caller_describe(request->caller, store, reply);
     reply_put(reply, "cluster", reply_text(reply_get_text(chosen, "cluster")));
@@ -69,7 +66,7 @@ static bool parse_request(struct call *call)
 {
     struct exchange *exchange = call->exchange;
     struct request *request = &call->request;
-    const char *only = caller_only_cluster(&exchange->caller);
+    const char *only = caller_only_cluster(&exchange->caller, GRANT_OWNER);
 
     *request = *exchange->site->defaults;
     memset(&request->parameters, 0, sizeof request->parameters);
@@ -102,7 +99,7 @@ static bool check_role(struct call *call)
     if (!call->read->is_for_administrators || caller->role == ROLE_OPERATOR)
         return true;
     if (cluster == NULL)
-        cluster = caller_only_administered(caller);
+        cluster = caller_only_cluster(caller, GRANT_EVERYTHING);
     if (cluster == NULL)
         cluster = call->request.configured_cluster;
     VECTOR_PUSH(&call->request.parameters, (struct parameter){"cluster", cluster});
@@ -119,8 +116,8 @@ static bool admit(struct call *call, const char *method)
 
     if (!exchange_need_method(exchange, method) || !parse_request(call) || !check_role(call))
         return false;
-    exchange->pass = request_limit_enter(exchange->site->gate, &exchange->caller);
-    if (exchange->pass != NULL)
+    exchange->has_turn = request_limit_enter(exchange->site->limit, &exchange->caller);
+    if (exchange->has_turn)
         return true;
     exchange_refuse(
         exchange, MHD_HTTP_TOO_MANY_REQUESTS,
@@ -136,8 +133,9 @@ static json_object *answer(struct call *call, const char *operand)
     const struct caller *caller = &call->exchange->caller;
 
     if (call->read == &api_token)
-        return grant_answer(&(struct granting){site->config, &site->keys, caller, site->urls[0]},
-                            &call->request, &call->error);
+        return grant_answer(
+            &(struct token_issuer){site->config, &site->keys, caller, site->urls[0]},
+            &call->request, &call->error);
     if (operand != NULL)
         VECTOR_PUSH(&call->request.parameters, (struct parameter){"operand", operand});
     return reads_answer(call->read->answer,
@@ -150,7 +148,7 @@ static void respond(struct call *call, json_object *reply)
     if (reply != NULL)
         exchange_give_json(call->exchange, MHD_HTTP_OK, reply);
     else if (call->error.code == ERROR_STORE_FAILED)
-        exchange_fail(call->exchange, STORE_FAULT, &call->error);
+        exchange_fail(call->exchange, "the store cannot be read", &call->error);
     else if (call->error.code == ERROR_FORBIDDEN)
         exchange_give_error(call->exchange, MHD_HTTP_FORBIDDEN, &call->error);
     else

@@ -52,16 +52,11 @@ const char *exchange_header(const struct exchange *exchange, const char *name)
     return search.count == 1 ? search.value : NULL;
 }
 
-bool exchange_is_method(const struct exchange *exchange, const char *method)
-{
-    return strcmp(exchange->method, method) == 0;
-}
-
 bool exchange_need_method(struct exchange *exchange, const char *method)
 {
     const bool is_get = strcmp(method, "GET") == 0;
 
-    if (exchange_is_method(exchange, method) || (is_get && exchange_is_method(exchange, "HEAD")))
+    if (strcmp(exchange->method, method) == 0 || (is_get && strcmp(exchange->method, "HEAD") == 0))
         return true;
     exchange_refuse(exchange, MHD_HTTP_METHOD_NOT_ALLOWED, "this address takes only %s", method);
     exchange_add_header(exchange, "Allow", is_get ? "GET, HEAD" : method);

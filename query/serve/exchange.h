@@ -13,8 +13,8 @@ struct site {
     const struct config *config;
     const struct request *defaults; /* what each request starts from, but for its parameters */
     struct keys keys;
-    struct request_limit *gate;
-    struct http_deadline *patience;
+    struct request_limit *limit;
+    struct http_deadline *deadlines;
     char *urls[4]; /* ending in NULL; the first is the one shown to users */
     char *web;
 };
@@ -27,7 +27,7 @@ struct exchange {
     char *target;     /* as it was sent */
     const char *path; /* decoded */
     struct caller caller;
-    struct pass *pass; /* held until the response is sent, to bound its memory too */
+    bool has_turn; /* in the request limit; held until the response is sent */
     bool has_begun;
 
     unsigned status;
@@ -36,8 +36,6 @@ struct exchange {
 
 /* NULL if it is missing, and also if it is there twice. */
 const char *exchange_header(const struct exchange *exchange, const char *name);
-
-bool exchange_is_method(const struct exchange *exchange, const char *method);
 
 /* Responds with 405 unless the request has this method. GET includes HEAD. */
 MUST_CHECK bool exchange_need_method(struct exchange *exchange, const char *method);

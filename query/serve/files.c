@@ -1,4 +1,4 @@
-/* The dashboard's files, which hold no data and so need no identity. */
+/* Serves the dashboard's files, which hold no data and so need no identity. */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>

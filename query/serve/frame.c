@@ -1,5 +1,4 @@
-#include "query/serve/frame.h"
-
+/* Builds a frame of the live stream from the store. It names no user, account or job. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdio_ext.h>
@@ -10,6 +9,7 @@
 #include "lib/store/read/newest.h"
 #include "lib/store/read/ticks.h"
 #include "query/api/reply.h"
+#include "query/serve/stream.h"
 
 #define FRAME_VERSION 1
 
@@ -158,7 +158,8 @@ static void put_frame(FILE *out, const struct frame_builder *builder, const char
     fprintf(out, ",\"hosts\":[%s]}\n", is_sound ? hosts : "");
 }
 
-bool frame_build(struct frame *frame, const char *db, int64_t elapsed_ms, struct error *error)
+bool frame_build(char **text, size_t *length, const char *db, int64_t elapsed_ms,
+                 struct error *error)
 {
     static const acl_grants nobody;
     struct frame_builder builder = {.store = store_open(db, STORE_READ, error),
@@ -167,10 +168,10 @@ bool frame_build(struct frame *frame, const char *db, int64_t elapsed_ms, struct
                                     .memory = ABSENT,
                                     .cpus = ABSENT};
     char *hosts;
-    size_t length;
+    size_t hosts_length;
 
     builder.now = clock_wall_ms();
-    builder.hosts = memory_check(open_memstream(&hosts, &length));
+    builder.hosts = memory_check(open_memstream(&hosts, &hosts_length));
     __fsetlocking(builder.hosts, FSETLOCKING_BYCALLER);
     if (builder.store != NULL) {
         acl_narrow(builder.store, &nobody);
@@ -179,10 +180,10 @@ bool frame_build(struct frame *frame, const char *db, int64_t elapsed_ms, struct
     fclose(builder.hosts);
 
     const bool is_sound = builder.store != NULL && store_check(builder.store, error);
-    FILE *out = memory_check(open_memstream(&frame->text, &frame->length));
+    FILE *out = memory_check(open_memstream(text, length));
     put_frame(out, &builder, memory_check(hosts), is_sound, elapsed_ms);
     fclose(out);
-    memory_check(frame->text);
+    memory_check(*text);
     free(hosts);
     store_close(builder.store);
     return is_sound;

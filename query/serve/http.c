@@ -23,33 +23,33 @@ static const char *const security_headers[][2] = {
 static void set_stage(const struct exchange *exchange, enum stage stage)
 {
     http_deadline_set_stage(
-        exchange->site->patience,
+        exchange->site->deadlines,
         MHD_get_connection_info(exchange->connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)
             ->socket_context,
         stage);
 }
 
-static void on_connection(void *context, struct MHD_Connection *connection, void **watched,
+static void on_connection(void *context, struct MHD_Connection *connection, void **tracked,
                           enum MHD_ConnectionNotificationCode event)
 {
-    const struct http_door *door = context;
+    const struct http_listener *listener = context;
 
     if (event == MHD_CONNECTION_NOTIFY_STARTED)
-        *watched = http_deadline_join(
-            door->site->patience,
+        *tracked = http_deadline_join(
+            listener->site->deadlines,
             MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
     else
-        http_deadline_leave(door->site->patience, *watched);
+        http_deadline_leave(listener->site->deadlines, *tracked);
 }
 
 static void *on_target(void *context, const char *target, struct MHD_Connection *connection)
 {
-    const struct http_door *door = context;
+    const struct http_listener *listener = context;
     struct exchange *exchange = memory_zeroed(1, sizeof *exchange);
 
-    exchange->site = door->site;
+    exchange->site = listener->site;
     exchange->connection = connection;
-    exchange->is_from_proxy = door->is_for_proxy;
+    exchange->is_from_proxy = listener->is_for_proxy;
     exchange->target = memory_copy_text(text_or_empty(target));
     return exchange;
 }
@@ -62,8 +62,8 @@ static void on_end(void *context, struct MHD_Connection *connection, void **stat
     (void)context, (void)connection, (void)how;
     if (exchange == NULL)
         return;
-    if (exchange->pass != NULL)
-        request_limit_leave(exchange->site->gate, exchange->pass);
+    if (exchange->has_turn)
+        request_limit_leave(exchange->site->limit, &exchange->caller);
     set_stage(exchange, STAGE_RECEIVING);
     caller_free(&exchange->caller);
     free(exchange->target);
@@ -135,39 +135,39 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
     return queued;
 }
 
-bool http_start(struct http_door *door, struct error *error)
+bool http_start(struct http_listener *listener, struct error *error)
 {
-    const bool has_tls = door->certificate != NULL;
+    const bool has_tls = listener->certificate != NULL;
     struct MHD_OptionItem tls[] = {
-        {MHD_OPTION_HTTPS_MEM_CERT, 0, (void *)door->certificate},
-        {MHD_OPTION_HTTPS_MEM_KEY, 0, (void *)door->key},
+        {MHD_OPTION_HTTPS_MEM_CERT, 0, (void *)listener->certificate},
+        {MHD_OPTION_HTTPS_MEM_KEY, 0, (void *)listener->key},
         {MHD_OPTION_HTTPS_PRIORITIES, 0, TLS_PRIORITIES},
         {MHD_OPTION_END, 0, NULL},
     };
 
     /* clang-format off */
-    door->daemon = MHD_start_daemon(
+    listener->daemon = MHD_start_daemon(
         MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC |
             (has_tls ? MHD_USE_TLS : 0),
-        0, NULL, NULL, on_request, door,
-        MHD_OPTION_LISTEN_SOCKET, door->socket,
-        MHD_OPTION_CONNECTION_LIMIT, door->most_connections,
+        0, NULL, NULL, on_request, listener,
+        MHD_OPTION_LISTEN_SOCKET, listener->socket,
+        MHD_OPTION_CONNECTION_LIMIT, listener->most_connections,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_BYTES,
-        MHD_OPTION_NOTIFY_CONNECTION, on_connection, door,
-        MHD_OPTION_URI_LOG_CALLBACK, on_target, door,
-        MHD_OPTION_NOTIFY_COMPLETED, on_end, door,
+        MHD_OPTION_NOTIFY_CONNECTION, on_connection, listener,
+        MHD_OPTION_URI_LOG_CALLBACK, on_target, listener,
+        MHD_OPTION_NOTIFY_COMPLETED, on_end, listener,
         MHD_OPTION_ARRAY, has_tls ? tls : &tls[COUNT_OF(tls) - 1],
         MHD_OPTION_END);
     /* clang-format on */
-    return door->daemon != NULL ||
+    return listener->daemon != NULL ||
            error_set(error, "cannot start the HTTP server%s",
                      has_tls ? "; are [serve] certificate and private_key a pair, in PEM, "
                                "without a password?"
                              : "");
 }
 
-void http_stop(struct http_door *door)
+void http_stop(struct http_listener *listener)
 {
-    if (door->daemon != NULL)
-        MHD_stop_daemon(door->daemon);
+    if (listener->daemon != NULL)
+        MHD_stop_daemon(listener->daemon);
 }

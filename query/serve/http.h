@@ -4,7 +4,7 @@
 
 #include "query/serve/exchange.h"
 
-struct http_door {
+struct http_listener {
     const struct site *site;
     int socket; /* http_start takes it over */
     bool is_for_proxy;
@@ -13,10 +13,10 @@ struct http_door {
     struct MHD_Daemon *daemon;
 };
 
-/* The door must stay where it is until it is stopped. */
-MUST_CHECK bool http_start(struct http_door *door, struct error *error);
+/* The listener must stay where it is until it is stopped. */
+MUST_CHECK bool http_start(struct http_listener *listener, struct error *error);
 
 /* Waits for the requests that are being worked on. */
-void http_stop(struct http_door *door);
+void http_stop(struct http_listener *listener);
 
 #endif

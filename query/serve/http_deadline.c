@@ -9,7 +9,7 @@
 
 #define SENDING_MS (2 * MINUTE_MS)
 
-struct watched {
+struct http_connection {
     int socket;
     enum stage stage;
     int64_t deadline;
@@ -20,40 +20,40 @@ struct http_deadline {
     pthread_mutex_t lock;
     size_t room;
     int64_t request_ms;
-    VECTOR(struct watched *) all;
+    VECTOR(struct http_connection *) all;
 };
 
 struct http_deadline *http_deadline_open(size_t room, int64_t request_ms)
 {
-    struct http_deadline *patience = memory_zeroed(1, sizeof *patience);
+    struct http_deadline *deadlines = memory_zeroed(1, sizeof *deadlines);
 
-    pthread_mutex_init(&patience->lock, NULL);
-    patience->room = room;
-    patience->request_ms = request_ms;
-    return patience;
+    pthread_mutex_init(&deadlines->lock, NULL);
+    deadlines->room = room;
+    deadlines->request_ms = request_ms;
+    return deadlines;
 }
 
-void http_deadline_close(struct http_deadline *patience)
+void http_deadline_close(struct http_deadline *deadlines)
 {
-    pthread_mutex_destroy(&patience->lock);
-    free((void *)patience->all.items);
-    free(patience);
+    pthread_mutex_destroy(&deadlines->lock);
+    free((void *)deadlines->all.items);
+    free(deadlines);
 }
 
-static void cut(struct watched *watched)
+static void cut(struct http_connection *tracked)
 {
-    shutdown(watched->socket, SHUT_RDWR);
-    watched->is_cut = true;
+    shutdown(tracked->socket, SHUT_RDWR);
+    tracked->is_cut = true;
 }
 
-/* Those that wait for a request go before those that are slow to take a reply. */
-static void make_room(struct http_deadline *patience)
+/* A connection that waits for a request is closed before one that is slow to take a reply. */
+static void make_room(struct http_deadline *deadlines)
 {
-    struct watched *chosen = NULL;
+    struct http_connection *chosen = NULL;
     size_t open = 0;
 
-    for (size_t i = 0; i < patience->all.count; i++) {
-        struct watched *each = patience->all.items[i];
+    for (size_t i = 0; i < deadlines->all.count; i++) {
+        struct http_connection *each = deadlines->all.items[i];
 
         open += !each->is_cut;
         if (!each->is_cut && each->stage != STAGE_WORKING &&
@@ -61,54 +61,54 @@ static void make_room(struct http_deadline *patience)
              (each->stage == chosen->stage && each->deadline < chosen->deadline)))
             chosen = each;
     }
-    if (open >= patience->room && chosen != NULL)
+    if (open >= deadlines->room && chosen != NULL)
         cut(chosen);
 }
 
-struct watched *http_deadline_join(struct http_deadline *patience, int socket)
+struct http_connection *http_deadline_join(struct http_deadline *deadlines, int socket)
 {
-    struct watched *watched = memory_zeroed(1, sizeof *watched);
+    struct http_connection *tracked = memory_zeroed(1, sizeof *tracked);
 
-    watched->socket = socket;
-    watched->deadline = clock_steady_ms() + patience->request_ms;
-    pthread_mutex_lock(&patience->lock);
-    make_room(patience);
-    VECTOR_PUSH(&patience->all, watched);
-    pthread_mutex_unlock(&patience->lock);
-    return watched;
+    tracked->socket = socket;
+    tracked->deadline = clock_steady_ms() + deadlines->request_ms;
+    pthread_mutex_lock(&deadlines->lock);
+    make_room(deadlines);
+    VECTOR_PUSH(&deadlines->all, tracked);
+    pthread_mutex_unlock(&deadlines->lock);
+    return tracked;
 }
 
-void http_deadline_set_stage(struct http_deadline *patience, struct watched *watched,
+void http_deadline_set_stage(struct http_deadline *deadlines, struct http_connection *tracked,
                              enum stage stage)
 {
-    pthread_mutex_lock(&patience->lock);
-    watched->stage = stage;
-    watched->deadline =
-        clock_steady_ms() + (stage == STAGE_RECEIVING ? patience->request_ms : SENDING_MS);
-    pthread_mutex_unlock(&patience->lock);
+    pthread_mutex_lock(&deadlines->lock);
+    tracked->stage = stage;
+    tracked->deadline =
+        clock_steady_ms() + (stage == STAGE_RECEIVING ? deadlines->request_ms : SENDING_MS);
+    pthread_mutex_unlock(&deadlines->lock);
 }
 
-void http_deadline_leave(struct http_deadline *patience, struct watched *watched)
+void http_deadline_leave(struct http_deadline *deadlines, struct http_connection *tracked)
 {
-    pthread_mutex_lock(&patience->lock);
-    for (size_t i = 0; i < patience->all.count; i++) {
-        if (patience->all.items[i] == watched)
-            patience->all.items[i] = patience->all.items[--patience->all.count];
+    pthread_mutex_lock(&deadlines->lock);
+    for (size_t i = 0; i < deadlines->all.count; i++) {
+        if (deadlines->all.items[i] == tracked)
+            deadlines->all.items[i] = deadlines->all.items[--deadlines->all.count];
     }
-    pthread_mutex_unlock(&patience->lock);
-    free(watched);
+    pthread_mutex_unlock(&deadlines->lock);
+    free(tracked);
 }
 
-void http_deadline_sweep(struct http_deadline *patience)
+void http_deadline_sweep(struct http_deadline *deadlines)
 {
     const int64_t now = clock_steady_ms();
 
-    pthread_mutex_lock(&patience->lock);
-    for (size_t i = 0; i < patience->all.count; i++) {
-        struct watched *each = patience->all.items[i];
+    pthread_mutex_lock(&deadlines->lock);
+    for (size_t i = 0; i < deadlines->all.count; i++) {
+        struct http_connection *each = deadlines->all.items[i];
 
         if (!each->is_cut && each->stage != STAGE_WORKING && each->deadline <= now)
             cut(each);
     }
-    pthread_mutex_unlock(&patience->lock);
+    pthread_mutex_unlock(&deadlines->lock);
 }

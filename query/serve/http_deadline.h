@@ -1,7 +1,6 @@
 /*
- * Deadlines for HTTP connections. libmicrohttpd knows only idleness, which a byte now and then
- * defeats. Here a request must be whole in time, and when room is short, the connection that has
- * waited longest for one gives way. Any thread may call.
+ * Deadlines for HTTP connections, since libmicrohttpd has only an idle timeout, which a trickle of
+ * bytes defeats. With too many connections, the one waiting longest is closed. Thread-safe.
  */
 #ifndef GRIDLOG_QUERY_SERVE_HTTP_DEADLINE_H
 #define GRIDLOG_QUERY_SERVE_HTTP_DEADLINE_H
@@ -12,18 +11,18 @@
 enum stage { STAGE_RECEIVING, STAGE_WORKING, STAGE_SENDING };
 
 struct http_deadline;
-struct watched;
+struct http_connection;
 
 struct http_deadline *http_deadline_open(size_t room, int64_t request_ms);
-void http_deadline_close(struct http_deadline *patience);
+void http_deadline_close(struct http_deadline *deadlines);
 
-/* A connection begins as receiving. Leave before its socket is closed. */
-struct watched *http_deadline_join(struct http_deadline *patience, int socket);
-void http_deadline_set_stage(struct http_deadline *patience, struct watched *watched,
+/* A connection begins in STAGE_RECEIVING. Call http_deadline_leave before closing its socket. */
+struct http_connection *http_deadline_join(struct http_deadline *deadlines, int socket);
+void http_deadline_set_stage(struct http_deadline *deadlines, struct http_connection *tracked,
                              enum stage stage);
-void http_deadline_leave(struct http_deadline *patience, struct watched *watched);
+void http_deadline_leave(struct http_deadline *deadlines, struct http_connection *tracked);
 
-/* Hangs up on those that are overdue. */
-void http_deadline_sweep(struct http_deadline *patience);
+/* Closes the connections that are overdue. */
+void http_deadline_sweep(struct http_deadline *deadlines);
 
 #endif

@@ -85,7 +85,7 @@ static bool admit_credential(struct exchange *exchange, const char *credential)
     int64_t uid;
 
     if (!credential_check(config, credential, (const char *const *)exchange->site->urls,
-                          (struct errand){exchange->method, exchange->target}, &uid, &error))
+                          (struct request_line){exchange->method, exchange->target}, &uid, &error))
         return refuse_unauthorized(exchange, error.message);
     return caller_as_uid(&exchange->caller, config, uid, PROOF_MUNGE, &error) ||
            fail_lookup(exchange, &error);
@@ -192,7 +192,7 @@ void identity_log_in(struct exchange *exchange)
     /* A HEAD, as from a link checker, does not use up the link, and its browser may open it again.
      */
     const bool begins =
-        exchange_is_method(exchange, "GET") &&
+        strcmp(exchange->method, "GET") == 0 &&
         !(read_cookie(exchange, &current, &ignored) && strcmp(current.id, claims.id) == 0);
     if (begins && !begin_session(exchange, &claims))
         return;

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/analysis/health/health.h"
 #include "lib/store/read/ticks.h"
-#include "query/api/doctor.h"
 #include "query/serve/exchange.h"
 
 struct family {
@@ -102,7 +102,7 @@ static void put_grid(FILE *out, struct store *store, const grid_clusters *cluste
     free(counts);
 }
 
-static int64_t aggregate(const struct health *health, const char *cluster, int symptom)
+static int64_t aggregate(const struct health_report *health, const char *cluster, int symptom)
 {
     int64_t result = ABSENT;
 
@@ -119,7 +119,7 @@ static int64_t aggregate(const struct health *health, const char *cluster, int s
     return result;
 }
 
-static void put_health(FILE *out, const struct health *health, const grid_clusters *clusters)
+static void put_health(FILE *out, const struct health_report *health, const grid_clusters *clusters)
 {
     int64_t lines = 0;
 
@@ -141,7 +141,7 @@ static void put_health(FILE *out, const struct health *health, const grid_cluste
 char *metrics_write(struct store *store, const struct request *request)
 {
     grid_clusters clusters = {0};
-    struct health health;
+    struct health_report health;
     struct error ignored;
     char *text;
     size_t length;

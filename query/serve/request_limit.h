@@ -1,4 +1,4 @@
-/* Shares the store among callers, so that none can use it up. Any thread may call. */
+/* Limits how many API requests run at once, for each caller and in all. Thread-safe. */
 #ifndef GRIDLOG_QUERY_SERVE_REQUEST_LIMIT_H
 #define GRIDLOG_QUERY_SERVE_REQUEST_LIMIT_H
 
@@ -9,17 +9,19 @@
 #define REQUEST_LIMIT_ALL_AT_ONCE 48
 
 struct request_limit;
-struct pass;
 
 struct request_limit *request_limit_open(void);
 
-/* Turns away those that wait, and all that come. */
-void request_limit_shut(struct request_limit *gate);
+/* Refuses the waiting requests, and all later ones. */
+void request_limit_shut(struct request_limit *limit);
 
-void request_limit_close(struct request_limit *gate);
+void request_limit_close(struct request_limit *limit);
 
-/* Waits for the caller's turn. NULL if it has too many requests, or the wait is too long. */
-struct pass *request_limit_enter(struct request_limit *gate, const struct caller *caller);
-void request_limit_leave(struct request_limit *gate, struct pass *pass);
+/*
+ * Waits for the caller's turn. False if it has too many requests, or the wait is too long. The
+ * caller's address identifies the request until it leaves.
+ */
+MUST_CHECK bool request_limit_enter(struct request_limit *limit, const struct caller *caller);
+void request_limit_leave(struct request_limit *limit, const struct caller *caller);
 
 #endif

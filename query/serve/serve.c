@@ -19,12 +19,12 @@
 #define MOST_CONNECTIONS 512
 #define SWEEP_MS 200
 
-/* Descriptors for a socket, a served file, the store, and a connection that is being closed. */
+/* Descriptors for its socket, a served file or the store, and a socket that is being closed. */
 #define FILES_PER_CONNECTION 6
 
 struct server {
     struct site site;
-    struct http_door doors[2];
+    struct http_listener http[2];
     struct stream *stream;
     struct listener stream_listener;
     size_t files, connections;
@@ -99,11 +99,11 @@ static bool name_urls(struct server *server, const struct config *config, const 
     return true;
 }
 
-static bool open_doors(struct server *server, struct error *error)
+static bool open_http(struct server *server, struct error *error)
 {
     const struct config *config = server->site.config;
     const char *port = request_text(server->site.defaults, "port");
-    struct http_door *doors = server->doors;
+    struct http_listener *http = server->http;
     struct listener listener;
     struct address address;
 
@@ -114,22 +114,22 @@ static bool open_doors(struct server *server, struct error *error)
                         server->certificate != NULL, error) ||
         !name_urls(server, config, address.host, &listener, error))
         return false;
-    doors[0] = (struct http_door){.site = &server->site,
-                                  .socket = listener.fd,
-                                  .certificate = server->certificate,
-                                  .key = server->key,
-                                  .most_connections = 2 * (unsigned)server->connections};
+    http[0] = (struct http_listener){.site = &server->site,
+                                     .socket = listener.fd,
+                                     .certificate = server->certificate,
+                                     .key = server->key,
+                                     .most_connections = 2 * (unsigned)server->connections};
     if (*config->serve.proxy_socket != '\0') {
-        doors[1] =
-            (struct http_door){.site = &server->site,
-                               .socket = sockets_listen_privately(config->serve.proxy_socket,
-                                                                  config->serve.proxy_group, error),
-                               .is_for_proxy = true,
-                               .most_connections = doors[0].most_connections};
-        if (doors[1].socket < 0 || !http_start(&doors[1], error))
+        http[1] = (struct http_listener){
+            .site = &server->site,
+            .socket = sockets_listen_privately(config->serve.proxy_socket,
+                                               config->serve.proxy_group, error),
+            .is_for_proxy = true,
+            .most_connections = http[0].most_connections};
+        if (http[1].socket < 0 || !http_start(&http[1], error))
             return false;
     }
-    return http_start(&doors[0], error);
+    return http_start(&http[0], error);
 }
 
 static bool open_stream(struct server *server, struct error *error)
@@ -158,15 +158,15 @@ static void shut_down(struct server *server)
 {
     struct site *site = &server->site;
 
-    request_limit_shut(site->gate);
-    for (size_t i = 0; i < COUNT_OF(server->doors); i++)
-        http_stop(&server->doors[i]);
-    if (server->doors[1].daemon != NULL)
+    request_limit_shut(site->limit);
+    for (size_t i = 0; i < COUNT_OF(server->http); i++)
+        http_stop(&server->http[i]);
+    if (server->http[1].daemon != NULL)
         unlink(site->config->serve.proxy_socket);
     if (server->stream != NULL)
         stream_stop(server->stream);
-    request_limit_close(site->gate);
-    http_deadline_close(site->patience);
+    request_limit_close(site->limit);
+    http_deadline_close(site->deadlines);
     keys_close(&site->keys);
     for (char **url = site->urls; *url != NULL; url++)
         free(*url);
@@ -197,16 +197,16 @@ bool serve(const struct request *request, struct error *error)
     server.connections =
         (size_t)number_min(MOST_CONNECTIONS, (int64_t)server.files / 2 / FILES_PER_CONNECTION);
     site->web = find_web(config);
-    site->gate = request_limit_open();
-    site->patience = http_deadline_open(server.connections, config->serve.request_timeout_ms);
+    site->limit = request_limit_open();
+    site->deadlines = http_deadline_open(server.connections, config->serve.request_timeout_ms);
     stop_listen();
 
-    const bool is_open = open_stream(&server, error) && open_doors(&server, error) &&
+    const bool is_open = open_stream(&server, error) && open_http(&server, error) &&
                          keys_write(&site->keys, KEYS_URL_FILE, site->urls[0], true, error);
     if (is_open)
         announce(&server);
     while (is_open && stop_sleep(SWEEP_MS))
-        http_deadline_sweep(site->patience);
+        http_deadline_sweep(site->deadlines);
     shut_down(&server);
     return is_open;
 }

@@ -14,26 +14,26 @@
 
 #define FLAGS (SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC)
 
-union place {
+union endpoint {
     struct sockaddr any;
     struct sockaddr_in v4;
     struct sockaddr_in6 v6;
 };
 
-static void classify(struct listener *listener, const union place *place)
+static void classify(struct listener *listener, const union endpoint *endpoint)
 {
-    if (place->any.sa_family == AF_INET) {
-        listener->port = ntohs(place->v4.sin_port);
-        listener->is_loopback = ntohl(place->v4.sin_addr.s_addr) >> 24 == IN_LOOPBACKNET;
-        listener->is_everywhere = place->v4.sin_addr.s_addr == INADDR_ANY;
+    if (endpoint->any.sa_family == AF_INET) {
+        listener->port = ntohs(endpoint->v4.sin_port);
+        listener->is_loopback = ntohl(endpoint->v4.sin_addr.s_addr) >> 24 == IN_LOOPBACKNET;
+        listener->is_everywhere = endpoint->v4.sin_addr.s_addr == INADDR_ANY;
     } else {
-        listener->port = ntohs(place->v6.sin6_port);
-        listener->is_loopback = IN6_IS_ADDR_LOOPBACK(&place->v6.sin6_addr);
-        listener->is_everywhere = IN6_IS_ADDR_UNSPECIFIED(&place->v6.sin6_addr);
+        listener->port = ntohs(endpoint->v6.sin6_port);
+        listener->is_loopback = IN6_IS_ADDR_LOOPBACK(&endpoint->v6.sin6_addr);
+        listener->is_everywhere = IN6_IS_ADDR_UNSPECIFIED(&endpoint->v6.sin6_addr);
     }
 }
 
-static bool resolve(const char *host, const char *port, union place *place, socklen_t *length,
+static bool resolve(const char *host, const char *port, union endpoint *endpoint, socklen_t *length,
                     struct error *error)
 {
     const struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
@@ -47,7 +47,7 @@ static bool resolve(const char *host, const char *port, union place *place, sock
     if (fault != 0)
         return error_set(error, "cannot listen on %s: %s", host, gai_strerror(fault));
     *length = found->ai_addrlen;
-    memcpy(place, found->ai_addr, *length);
+    memcpy(endpoint, found->ai_addr, *length);
     freeaddrinfo(found);
     return true;
 }
@@ -55,28 +55,28 @@ static bool resolve(const char *host, const char *port, union place *place, sock
 bool sockets_listen(struct listener *listener, const char *host, const char *port,
                     bool may_be_public, struct error *error)
 {
-    union place place = {0};
+    union endpoint endpoint = {0};
     socklen_t length = 0;
 
-    if (!resolve(host, port, &place, &length, error))
+    if (!resolve(host, port, &endpoint, &length, error))
         return false;
-    classify(listener, &place);
+    classify(listener, &endpoint);
     if (!listener->is_loopback && !may_be_public)
         return error_set(error,
                          "%s is not loopback, so it needs TLS; set [serve] certificate and "
                          "private_key in the config",
                          host);
 
-    const int fd = socket(place.any.sa_family, FLAGS, 0);
+    const int fd = socket(endpoint.any.sa_family, FLAGS, 0);
     if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) != 0 ||
-        bind(fd, &place.any, length) != 0 || listen(fd, SOMAXCONN) != 0 ||
-        getsockname(fd, &place.any, &length) != 0) {
+        bind(fd, &endpoint.any, length) != 0 || listen(fd, SOMAXCONN) != 0 ||
+        getsockname(fd, &endpoint.any, &length) != 0) {
         error_set(error, "cannot listen on port %s of %s: %s", port, host, strerror(errno));
         if (fd >= 0)
             close(fd);
         return false;
     }
-    classify(listener, &place);
+    classify(listener, &endpoint);
     listener->fd = fd;
     return true;
 }

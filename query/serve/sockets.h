@@ -11,8 +11,7 @@ struct listener {
     bool is_everywhere;
 };
 
-/* Port "0" takes a free one. Unless it may be public, an address that is not loopback is refused.
- */
+/* Port "0" takes a free one. Only a loopback address is accepted, unless `may_be_public`. */
 MUST_CHECK bool sockets_listen(struct listener *listener, const char *host, const char *port,
                                bool may_be_public, struct error *error);
 

@@ -14,36 +14,36 @@
 #include "lib/base/log.h"
 #include "lib/base/memory.h"
 #include "lib/base/number.h"
-#include "query/serve/frame.h"
 
-/* Frames come less often where building them would take over a fifth of the time, or they are
- * large. */
-#define REST_PER_BUILD 5
+/* Frames come less often if building them takes over a fifth of the time, or they are large. */
+#define INTERVAL_PER_BUILD 5
 #define BYTES_PER_MS 4000
 
 /* What the kernel holds for one client, and what the frames of all slow clients may add up to. */
 #define SEND_BUFFER_BYTES (128 << 10)
 #define MOST_HELD_BYTES (64 << 20)
 
-/* A client that pours input in is read this much at each look, and looked at ten times a second. */
+/* A client's input is discarded at a limited rate: this much, then a pause. */
 #define DISCARD_BYTES (128 << 10)
 #define DISCARD_PAUSE_MS 100
 
-enum { POLL_LISTENER, POLL_NEWS, POLL_CLIENTS };
+enum { POLL_LISTENER, POLL_FRAME_READY, POLL_CLIENTS };
 
-struct edition {
-    struct frame frame;
+/* Shared by the clients that are being sent it. */
+struct frame {
+    char *text;
+    size_t length;
     int64_t number;
     int64_t next_due;
-    size_t holders;
+    size_t references;
 };
 
 struct client {
     int socket; /* -1 once it has gone */
-    struct edition *sending;
+    struct frame *sending;
     size_t sent;
     int64_t last; /* the number of the last frame that it began */
-    int64_t deaf_until;
+    int64_t read_paused_until;
 };
 
 struct stream {
@@ -53,24 +53,24 @@ struct stream {
     size_t most_clients;
     pthread_t builder, sender;
 
-    /* Between the threads. Each descriptor wakes one of them. */
-    _Atomic(struct edition *) handed;
+    /* Shared by the two threads. Each eventfd wakes one of them. */
+    _Atomic(struct frame *) pending;
     atomic_bool is_wanted, is_stopping;
-    int news, demand;
+    int frame_ready, demand;
 
     /* The sender's own. */
-    struct edition *newest; /* with no client, it is kept only until the next would be due */
+    struct frame *newest; /* with no client, it is kept only until the next would be due */
     size_t held_bytes;
     VECTOR(struct client) clients;
     VECTOR(struct pollfd) polls;
-    int64_t full_until;
+    int64_t accept_paused_until;
 };
 
-static void free_edition(struct edition *edition)
+static void free_frame(struct frame *frame)
 {
-    if (edition != NULL)
-        free(edition->frame.text);
-    free(edition);
+    if (frame != NULL)
+        free(frame->text);
+    free(frame);
 }
 
 static void wait_for(int descriptor, int64_t ms)
@@ -96,58 +96,59 @@ static void *build_frames(void *context)
             continue;
         }
 
-        struct edition *edition = memory_zeroed(1, sizeof *edition);
-        edition->number = ++number;
-        if (frame_build(&edition->frame, stream->db, now - stream->began, &error))
+        struct frame *frame = memory_zeroed(1, sizeof *frame);
+        frame->number = ++number;
+        if (frame_build(&frame->text, &frame->length, stream->db, now - stream->began, &error))
             pause = (struct log_pause){0};
         else
             log_say_rarely(&pause, "the live stream has no figures: %s", error.message);
-        due = now + number_max(number_max(SECOND_MS, REST_PER_BUILD * (clock_steady_ms() - now)),
-                               (int64_t)edition->frame.length / BYTES_PER_MS);
-        edition->next_due = due;
-        free_edition(atomic_exchange(&stream->handed, edition));
-        eventfd_write(stream->news, 1);
+        due =
+            now + number_max(number_max(SECOND_MS, INTERVAL_PER_BUILD * (clock_steady_ms() - now)),
+                             (int64_t)frame->length / BYTES_PER_MS);
+        frame->next_due = due;
+        free_frame(atomic_exchange(&stream->pending, frame));
+        eventfd_write(stream->frame_ready, 1);
     }
     return NULL;
 }
 
-static void let_go(struct stream *stream, struct edition **edition)
+static void release_frame(struct stream *stream, struct frame **frame)
 {
-    if (*edition != NULL && --(*edition)->holders == 0) {
-        stream->held_bytes -= (*edition)->frame.length;
-        free_edition(*edition);
+    if (*frame != NULL && --(*frame)->references == 0) {
+        stream->held_bytes -= (*frame)->length;
+        free_frame(*frame);
     }
-    *edition = NULL;
+    *frame = NULL;
 }
 
 static void drop(struct stream *stream, struct client *client)
 {
-    let_go(stream, &client->sending);
+    release_frame(stream, &client->sending);
     close(client->socket);
     client->socket = -1;
 }
 
 /* Finishes the frame that it has begun, and then skips to the newest. */
-static void feed(struct stream *stream, struct client *client)
+static void send_to(struct stream *stream, struct client *client)
 {
     while (client->socket >= 0) {
         if (client->sending == NULL) {
             if (stream->newest == NULL || stream->newest->number == client->last)
                 return;
             client->sending = stream->newest;
-            client->sending->holders++;
+            client->sending->references++;
             client->last = client->sending->number;
             client->sent = 0;
         }
 
-        const struct frame *frame = &client->sending->frame;
+        const struct frame *frame = client->sending;
         const ssize_t sent = send(client->socket, frame->text + client->sent,
                                   frame->length - client->sent, MSG_NOSIGNAL);
         if (sent < 0 && errno != EAGAIN && errno != EINTR)
             drop(stream, client);
         if (sent < 0 || (client->sent += (size_t)sent) < frame->length)
             return;
-        let_go(stream, &client->sending);
+        release_frame(stream, &client->sending);
     }
 }
 
@@ -158,12 +159,12 @@ static void discard_input(struct stream *stream, struct client *client, int64_t 
 
     if (count < 0 && errno != EAGAIN && errno != EINTR)
         drop(stream, client);
-    client->deaf_until = count == 0 ? INT64_MAX : now + DISCARD_PAUSE_MS;
+    client->read_paused_until = count == 0 ? INT64_MAX : now + DISCARD_PAUSE_MS;
 }
 
 static void drop_the_slowest(struct stream *stream)
 {
-    while (stream->held_bytes > MOST_HELD_BYTES + 2 * stream->newest->frame.length) {
+    while (stream->held_bytes > MOST_HELD_BYTES + 2 * stream->newest->length) {
         struct client *slowest = NULL;
 
         for (size_t i = 0; i < stream->clients.count; i++) {
@@ -178,31 +179,31 @@ static void drop_the_slowest(struct stream *stream)
     }
 }
 
-static void take_news(struct stream *stream)
+static void take_new_frame(struct stream *stream)
 {
     eventfd_t count;
 
-    eventfd_read(stream->news, &count);
+    eventfd_read(stream->frame_ready, &count);
 
-    struct edition *edition = atomic_exchange(&stream->handed, NULL);
-    if (edition == NULL)
+    struct frame *frame = atomic_exchange(&stream->pending, NULL);
+    if (frame == NULL)
         return;
-    let_go(stream, &stream->newest);
-    stream->newest = edition;
-    edition->holders = 1;
-    stream->held_bytes += edition->frame.length;
+    release_frame(stream, &stream->newest);
+    stream->newest = frame;
+    frame->references = 1;
+    stream->held_bytes += frame->length;
     drop_the_slowest(stream);
 }
 
-static void admit(struct stream *stream, int64_t now)
+static void accept_clients(struct stream *stream, int64_t now)
 {
     if (stream->clients.count == 0 && stream->newest != NULL && now >= stream->newest->next_due)
-        let_go(stream, &stream->newest);
+        release_frame(stream, &stream->newest);
     for (int i = 0; i < SOMAXCONN; i++) {
         const int socket = accept4(stream->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
 
         if (socket < 0) {
-            stream->full_until = errno == EAGAIN ? 0 : now + DISCARD_PAUSE_MS;
+            stream->accept_paused_until = errno == EAGAIN ? 0 : now + DISCARD_PAUSE_MS;
             return;
         }
         if (stream->clients.count >= stream->most_clients) {
@@ -214,40 +215,40 @@ static void admit(struct stream *stream, int64_t now)
     }
 }
 
-static void wait_for_anything(struct stream *stream, int64_t now)
+static void poll_sockets(struct stream *stream, int64_t now)
 {
-    bool is_pausing = stream->full_until > now;
+    bool is_pausing = stream->accept_paused_until > now;
 
     stream->polls.count = 0;
     VECTOR_PUSH(&stream->polls,
                 (struct pollfd){.fd = stream->listener, .events = is_pausing ? 0 : POLLIN});
-    VECTOR_PUSH(&stream->polls, (struct pollfd){.fd = stream->news, .events = POLLIN});
+    VECTOR_PUSH(&stream->polls, (struct pollfd){.fd = stream->frame_ready, .events = POLLIN});
     for (size_t i = 0; i < stream->clients.count; i++) {
         const struct client *client = &stream->clients.items[i];
-        const int events =
-            (client->deaf_until <= now ? POLLIN : 0) | (client->sending != NULL ? POLLOUT : 0);
+        const int events = (client->read_paused_until <= now ? POLLIN : 0) |
+                           (client->sending != NULL ? POLLOUT : 0);
 
-        is_pausing |= client->deaf_until > now && client->deaf_until != INT64_MAX;
+        is_pausing |= client->read_paused_until > now && client->read_paused_until != INT64_MAX;
         VECTOR_PUSH(&stream->polls, (struct pollfd){.fd = client->socket, .events = (short)events});
     }
     poll(stream->polls.items, stream->polls.count, is_pausing ? DISCARD_PAUSE_MS : -1);
 }
 
-static void attend(struct stream *stream, int64_t now)
+static void serve_clients(struct stream *stream, int64_t now)
 {
     size_t kept = 0;
 
     for (size_t i = 0; i < stream->clients.count; i++) {
         struct client *client = &stream->clients.items[i];
-        const size_t place = POLL_CLIENTS + i;
-        const int events = place < stream->polls.count ? stream->polls.items[place].revents : 0;
+        const size_t slot = POLL_CLIENTS + i;
+        const int events = slot < stream->polls.count ? stream->polls.items[slot].revents : 0;
 
         if (client->socket >= 0 && (events & (POLLERR | POLLHUP)) != 0)
             drop(stream, client);
         if (client->socket >= 0 && (events & POLLIN) != 0)
             discard_input(stream, client, now);
         if (client->sending == NULL || (events & POLLOUT) != 0)
-            feed(stream, client);
+            send_to(stream, client);
         if (client->socket >= 0)
             stream->clients.items[kept++] = *client;
     }
@@ -261,12 +262,12 @@ static void *send_frames(void *context)
     struct stream *stream = context;
 
     while (!stream->is_stopping) {
-        wait_for_anything(stream, clock_steady_ms());
-        if (stream->polls.items[POLL_NEWS].revents != 0)
-            take_news(stream);
+        poll_sockets(stream, clock_steady_ms());
+        if (stream->polls.items[POLL_FRAME_READY].revents != 0)
+            take_new_frame(stream);
         if (stream->polls.items[POLL_LISTENER].revents != 0)
-            admit(stream, clock_steady_ms());
-        attend(stream, clock_steady_ms());
+            accept_clients(stream, clock_steady_ms());
+        serve_clients(stream, clock_steady_ms());
     }
     return NULL;
 }
@@ -275,10 +276,10 @@ static void release(struct stream *stream)
 {
     for (size_t i = 0; i < stream->clients.count; i++)
         drop(stream, &stream->clients.items[i]);
-    let_go(stream, &stream->newest);
-    free_edition(stream->handed);
+    release_frame(stream, &stream->newest);
+    free_frame(stream->pending);
     close(stream->listener);
-    close(stream->news);
+    close(stream->frame_ready);
     close(stream->demand);
     free(stream->clients.items);
     free(stream->polls.items);
@@ -300,10 +301,10 @@ struct stream *stream_start(int listener, const char *db, size_t most_clients, s
     stream->db = db;
     stream->began = clock_steady_ms();
     stream->most_clients = most_clients;
-    stream->news = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    stream->frame_ready = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     stream->demand = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 
-    int fault = stream->news < 0 || stream->demand < 0
+    int fault = stream->frame_ready < 0 || stream->demand < 0
                     ? errno
                     : pthread_create(&stream->builder, NULL, build_frames, stream);
     if (fault == 0) {
@@ -319,7 +320,7 @@ struct stream *stream_start(int listener, const char *db, size_t most_clients, s
 
 void stream_stop(struct stream *stream)
 {
-    end_thread(stream, stream->sender, stream->news);
+    end_thread(stream, stream->sender, stream->frame_ready);
     end_thread(stream, stream->builder, stream->demand);
     release(stream);
 }

@@ -110,7 +110,7 @@ def test_a_limit_does_not_tell_of_hidden_jobs(server):
 def test_nothing_is_served_without_identity(server):
     for target in ["/metrics", "/api/v1/unknown", *(f"/api/v1/{route}" for route in ROUTES)]:
         reply = server.fetch(target, headers={"X-Remote-User": "olga"})
-        assert (reply.status, set(json.loads(reply.body))) == (401, {"success", "message"})
+        assert reply.status == 401 and set(json.loads(reply.body)) == {"success", "message", "code"}
     assert server.fetch("/api/v1/token", method="POST").status == 401
 
 

@@ -30,7 +30,7 @@ static int64_t read_arrival(int fd, int64_t offset)
     return end != NULL ? arrival_read(line, (size_t)(end - line)) : ABSENT;
 }
 
-static void measure_backlog(struct health *health, struct store *store, const char *archive)
+static void measure_backlog(struct health_report *health, struct store *store, const char *archive)
 {
     struct place place = {.path = archive};
     struct error error;
@@ -53,7 +53,7 @@ static void measure_backlog(struct health *health, struct store *store, const ch
     close(fd);
 }
 
-static void check_backlog(struct health *health, const char *archive)
+static void check_backlog(struct health_report *health, const char *archive)
 {
     char waited[TIME_TEXT_SIZE];
 
@@ -80,7 +80,7 @@ static enum severity judge_space(const struct statvfs *disk, int64_t free_bytes)
                                                                          : SEVERITY_OK;
 }
 
-static void check_space(struct health *health, const char *what, const char *path,
+static void check_space(struct health_report *health, const char *what, const char *path,
                         const char *remedy)
 {
     char free_text[NUMBER_TEXT_SIZE], disk_text[NUMBER_TEXT_SIZE];
@@ -105,8 +105,8 @@ static void check_space(struct health *health, const char *what, const char *pat
                    remedy);
 }
 
-void health_check_centre(struct health *health, struct store *store, const struct config *config,
-                         const char *db)
+void health_check_centre(struct health_report *health, struct store *store,
+                         const struct config *config, const char *db)
 {
     config_visit_faults(config, add_config_fault, health);
     measure_backlog(health, store, config->archive);

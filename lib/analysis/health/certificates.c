@@ -32,14 +32,15 @@ static void note(struct fault_group *group, const char *path, int64_t at)
     }
 }
 
-static void check_one(struct health *health, const char *path, gnutls_x509_crt_t certificate,
+static void check_one(struct health_report *health, const char *path, gnutls_x509_crt_t certificate,
                       struct fault_group *groups)
 {
     const int64_t begins = gnutls_x509_crt_get_activation_time(certificate) * SECOND_MS;
     const int64_t ends = gnutls_x509_crt_get_expiration_time(certificate) * SECOND_MS;
     const int64_t now = health->now;
 
-    VECTOR_PUSH(&health->certificates, (struct health_certificate){path, ends});
+    VECTOR_PUSH(&health->certificates,
+                (struct health_certificate){path, ends, number_floor(ends - now, DAY_MS) / DAY_MS});
     if (ends < now)
         note(&groups[EXPIRED], path, ends);
     else if (begins > now)
@@ -48,7 +49,7 @@ static void check_one(struct health *health, const char *path, gnutls_x509_crt_t
         note(&groups[ends - now < CRITICAL_MS ? EXPIRES_NOW : EXPIRES_SOON], path, ends);
 }
 
-static void check_file(struct health *health, const char *path, struct fault_group *groups)
+static void check_file(struct health_report *health, const char *path, struct fault_group *groups)
 {
     gnutls_datum_t text = {0};
     gnutls_x509_crt_t *list = NULL;
@@ -77,7 +78,7 @@ static void check_file(struct health *health, const char *path, struct fault_gro
     gnutls_free(text.data);
 }
 
-static void report(struct health *health, const struct fault_group *group)
+static void report(struct health_report *health, const struct fault_group *group)
 {
     char time[TIME_TEXT_SIZE];
     const char *others =
@@ -109,7 +110,7 @@ static void find_files(const char *folder, glob_t *found)
     free(escaped);
 }
 
-void certificates_check(struct health *health, const char *folder)
+void certificates_check(struct health_report *health, const char *folder)
 {
     struct fault_group groups[FAULT_COUNT] = {
         [EXPIRED] = {.severity = SEVERITY_CRITICAL, .verb = "expired at"},

@@ -7,7 +7,7 @@
 
 struct check_context {
     struct store *store;
-    struct health *health;
+    struct health_report *health;
     health_selector *selects;
     const void *selection;
     int64_t start; /* of the window */
@@ -24,11 +24,11 @@ struct check_context {
 };
 
 /* A formatted text that lasts as long as the report. */
-const char *health_text(struct health *health, const char *format, ...) PRINTF_LIKE(2, 3);
+const char *health_text(struct health_report *health, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Both add a problem. Its texts are literals, or come from health_text. */
-struct health_problem *health_add(struct health *health, enum severity severity, const char *check,
-                                  const char *text, const char *remedy);
+struct health_problem *health_add(struct health_report *health, enum severity severity,
+                                  const char *check, const char *text, const char *remedy);
 void health_add_for_host(const struct check_context *context, enum severity severity,
                          const char *check, const char *text, const char *remedy);
 
@@ -74,7 +74,7 @@ void hosts_check(struct check_context context, const grid_clusters *clusters);
 void duplicates_check(const struct check_context *context);
 void holes_check(const struct check_context *context);
 void intake_check(const struct check_context *context, const grid_clusters *clusters);
-void rejected_check(const struct check_context *context);
-void certificates_check(struct health *health, const char *folder);
+void rejected_check(struct check_context *context);
+void certificates_check(struct health_report *health, const char *folder);
 
 #endif

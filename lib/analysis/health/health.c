@@ -5,7 +5,9 @@
 
 #include "lib/analysis/health/check.h"
 
-const char *health_text(struct health *health, const char *format, ...)
+const char *const health_status_names[] = {"ok", "warning", "critical"};
+
+const char *health_text(struct health_report *health, const char *format, ...)
 {
     va_list arguments;
     char *text;
@@ -17,8 +19,8 @@ const char *health_text(struct health *health, const char *format, ...)
     return text;
 }
 
-struct health_problem *health_add(struct health *health, enum severity severity, const char *check,
-                                  const char *text, const char *remedy)
+struct health_problem *health_add(struct health_report *health, enum severity severity,
+                                  const char *check, const char *text, const char *remedy)
 {
     health->status = severity > health->status ? severity : health->status;
     VECTOR_PUSH(&health->problems,
@@ -35,23 +37,24 @@ void health_add_for_host(const struct check_context *context, enum severity seve
     problem->hosts = context->entry->name;
 }
 
-void health_check_store(struct health *health, struct store *store, const grid_clusters *clusters,
-                        health_selector *selects, const void *selection)
+void health_check_store(struct health_report *health, struct store *store,
+                        const grid_clusters *clusters, health_selector *selects,
+                        const void *selection)
 {
-    const struct check_context context = {.store = store,
-                                          .health = health,
-                                          .selects = selects,
-                                          .selection = selection,
-                                          .start = health->start,
-                                          .now = health->now,
-                                          .present = number_max(health->now, clock_wall_ms())};
+    struct check_context context = {.store = store,
+                                    .health = health,
+                                    .selects = selects,
+                                    .selection = selection,
+                                    .start = health->start,
+                                    .now = health->now,
+                                    .present = number_max(health->now, clock_wall_ms())};
 
     hosts_check(context, clusters);
     intake_check(&context, clusters);
     rejected_check(&context);
 }
 
-void health_free(struct health *health)
+void health_free(struct health_report *health)
 {
     for (size_t i = 0; i < health->texts.count; i++)
         free(health->texts.items[i]);

@@ -8,6 +8,8 @@
 /* A Nagios plugin's exit statuses. A problem whose severity is OK is a note. */
 enum severity { SEVERITY_OK, SEVERITY_WARNING, SEVERITY_CRITICAL, SEVERITY_UNKNOWN };
 
+extern const char *const health_status_names[SEVERITY_UNKNOWN];
+
 struct health_problem {
     enum severity severity;
     const char *check;
@@ -18,11 +20,11 @@ struct health_problem {
 /* Times and durations are in ms, and ABSENT where unknown. The counts are of lines. */
 struct health_host {
     const char *cluster, *name, *state;
-    int64_t last_heard, lag, skew;
+    int64_t last_heard, silent_for, lag, skew;
     int64_t expected, received, missing, dropped;
 };
 
-/* Lines missing from a stream. Of a break between two streams, the last seq is not known. */
+/* Lines missing from a stream. Of a break between two streams, the last seq is ABSENT. */
 struct health_gap {
     const char *cluster, *host;
     uint64_t stream;
@@ -33,6 +35,7 @@ struct health_gap {
 
 /* The lines that the loader rejected for one reason. */
 struct health_rejects {
+    const char *key;                       /* the reason without what it quotes */
     const char *reason, *origin, *example; /* of the newest */
     int64_t newest, lines, recovered;
 };
@@ -44,11 +47,11 @@ struct health_disk {
 
 struct health_certificate {
     const char *path;
-    int64_t expires;
+    int64_t expires, days_left;
 };
 
 /* Zero it and set the inputs, run the checks, and release it with health_free. */
-struct health {
+struct health_report {
     int64_t start; /* what was lost before this is ignored */
     int64_t now;
     int64_t max_skew;
@@ -70,16 +73,18 @@ struct health {
 typedef bool health_selector(const void *selection, const char *host);
 
 /* Checks what the store knows of these clusters' hosts and lines. NULL selects every host. */
-void health_check_store(struct health *health, struct store *store, const grid_clusters *clusters,
-                        health_selector *selects, const void *selection);
+void health_check_store(struct health_report *health, struct store *store,
+                        const grid_clusters *clusters, health_selector *selects,
+                        const void *selection);
 
 /* Checks this machine: its config, loader backlog, disks and certificates. */
-void health_check_centre(struct health *health, struct store *store, const struct config *config,
-                         const char *db);
+void health_check_centre(struct health_report *health, struct store *store,
+                         const struct config *config, const char *db);
 
 /* Checks that the store has the lines of each import and retirement kept beside the archive. */
-void health_check_kept_files(struct health *health, struct store *store, const char *archive);
+void health_check_kept_files(struct health_report *health, struct store *store,
+                             const char *archive);
 
-void health_free(struct health *health);
+void health_free(struct health_report *health);
 
 #endif

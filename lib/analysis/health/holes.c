@@ -90,7 +90,7 @@ static void count_stream(const struct check_context *context, const struct deliv
 static void check_break(const struct check_context *context, const struct delivery_stream *ended,
                         const struct delivery_range *next)
 {
-    struct health *health = context->health;
+    struct health_report *health = context->health;
     const struct delivery_range *last = &ended->ranges.items[ended->ranges.count - 1];
     char after[TIME_TEXT_SIZE];
     char before[TIME_TEXT_SIZE];
@@ -99,7 +99,7 @@ static void check_break(const struct check_context *context, const struct delive
         return;
     VECTOR_PUSH(&health->breaks,
                 (struct health_gap){context->cluster, context->entry->name, ended->id,
-                                    last->last_seq + 1, .after = last->last_at,
+                                    last->last_seq + 1, ABSENT, .after = last->last_at,
                                     .before = next->first_at});
     if (context->is_excused ||
         delivery_is_powered_down(context->store, context->host->id,
@@ -123,7 +123,7 @@ static void check_break(const struct check_context *context, const struct delive
 
 static void report(const struct check_context *context, const struct tally *tally)
 {
-    struct health *health = context->health;
+    struct health_report *health = context->health;
     const int64_t lost = context->entry->missing - context->entry->dropped;
     char start[TIME_TEXT_SIZE];
     char end[TIME_TEXT_SIZE];

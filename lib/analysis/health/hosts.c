@@ -107,16 +107,18 @@ static void check_delay(const struct check_context *context, const struct silenc
 static void add_entry(struct check_context *context, const struct silence *silence,
                       const char *excuse)
 {
-    struct health *health = context->health;
+    struct health_report *health = context->health;
     const bool was_heard =
         silence->heard != ABSENT ||
         (silence->stream != NULL && check_is_future(context, silence->stream->heard));
     const char *state = !silence->is_silent ? "heard" : was_heard ? "silent" : "never_heard";
 
-    VECTOR_PUSH(&health->hosts, (struct health_host){context->cluster,
-                                                     health_text(health, "%s", context->host->name),
-                                                     excuse != NULL ? excuse : state,
-                                                     .last_heard = silence->heard});
+    VECTOR_PUSH(
+        &health->hosts,
+        (struct health_host){context->cluster, health_text(health, "%s", context->host->name),
+                             excuse != NULL ? excuse : state, silence->heard,
+                             .silent_for = silence->heard != ABSENT ? context->now - silence->heard
+                                                                    : ABSENT});
     context->entry = &health->hosts.items[health->hosts.count - 1];
 }
 
@@ -181,7 +183,7 @@ static void check_host(struct check_context *context, struct symptom_groups *gro
 static void report(const struct check_context *context, struct symptom_groups *groups,
                    enum symptom symptom)
 {
-    struct health *health = context->health;
+    struct health_report *health = context->health;
     const size_t count = groups->of[symptom].hosts.count;
     char *hosts = hostlist_compress(groups->of[symptom].hosts.items, count);
     const bool is_all = symptom <= POLLER_SILENT && groups->heard == 0;

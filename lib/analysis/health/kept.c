@@ -18,7 +18,7 @@ static bool is_empty(const char *path)
     return input_close(input, &ignored) && !has_line;
 }
 
-void health_check_kept_files(struct health *health, struct store *store, const char *archive)
+void health_check_kept_files(struct health_report *health, struct store *store, const char *archive)
 {
     kept_files files = kept_files_list(archive);
 

@@ -1,6 +1,5 @@
 /* Groups the lines that the loader rejected by reason, and gives each group a remedy. */
 #include <inttypes.h>
-#include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,16 +7,6 @@
 #include "lib/analysis/health/check.h"
 
 #define KEY_SIZE 256
-
-struct group_key {
-    char text[KEY_SIZE];
-    size_t index; /* of its group in the report */
-};
-
-struct grouping {
-    const struct check_context *context;
-    void *keys; /* a search tree of struct group_key */
-};
 
 struct remedy {
     const char *reason; /* a part of it */
@@ -65,38 +54,29 @@ static bool is_recovered(struct store *store, const char *line)
     return *rest == ' ' && seq > 0 && delivery_has_line(store, stream, seq);
 }
 
-static int compare_keys(const void *left, const void *right)
+static void add_reject(void *check, const struct delivery_reject *reject)
 {
-    return strcmp(((const struct group_key *)left)->text, ((const struct group_key *)right)->text);
-}
+    const struct check_context *context = check;
+    struct health_report *health = context->health;
+    char key[KEY_SIZE];
+    size_t i = 0;
 
-static void add_reject(void *state, const struct delivery_reject *reject)
-{
-    struct grouping *grouping = state;
-    struct health *health = grouping->context->health;
-
-    if (!check_is_in_window(grouping->context, reject->at))
+    if (!check_is_in_window(context, reject->at))
         return;
-
-    struct group_key *key = memory_zeroed(1, sizeof *key);
-    make_key(key->text, reject->reason);
-    key->index = health->rejected.count;
-
-    const size_t index =
-        (*(struct group_key **)memory_check(tsearch(key, &grouping->keys, compare_keys)))->index;
-    if (index < key->index)
-        free(key);
-    else
+    make_key(key, reject->reason);
+    while (i < health->rejected.count && strcmp(health->rejected.items[i].key, key) != 0)
+        i++;
+    if (i == health->rejected.count)
         VECTOR_PUSH(&health->rejected,
-                    (struct health_rejects){health_text(health, "%s", reject->reason),
-                                            health_text(health, "%s", reject->origin),
-                                            health_text(health, "%s", reject->line),
-                                            .newest = reject->at});
-    health->rejected.items[index].lines++;
-    health->rejected.items[index].recovered += is_recovered(grouping->context->store, reject->line);
+                    (struct health_rejects){
+                        health_text(health, "%s", key), health_text(health, "%s", reject->reason),
+                        health_text(health, "%s", reject->origin),
+                        health_text(health, "%s", reject->line), .newest = reject->at});
+    health->rejected.items[i].lines++;
+    health->rejected.items[i].recovered += is_recovered(context->store, reject->line);
 }
 
-static void report(struct health *health, const struct health_rejects *group)
+static void report(struct health_report *health, const struct health_rejects *group)
 {
     const int64_t lines = group->lines - group->recovered;
     const struct remedy *remedy = remedies;
@@ -110,12 +90,9 @@ static void report(struct health *health, const struct health_rejects *group)
                    remedy->text);
 }
 
-void rejected_check(const struct check_context *context)
+void rejected_check(struct check_context *context)
 {
-    struct grouping grouping = {.context = context};
-
-    delivery_visit_rejects(context->store, context->start, add_reject, &grouping);
-    tdestroy(grouping.keys, free);
+    delivery_visit_rejects(context->store, context->start, add_reject, context);
     for (size_t i = 0; i < context->health->rejected.count; i++)
         report(context->health, &context->health->rejected.items[i]);
 }

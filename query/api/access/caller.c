@@ -63,7 +63,7 @@ static void read_groups(struct search *search)
     search->has_groups = true;
 }
 
-static bool is_meant(struct search *search, const char *who)
+static bool names_caller(struct search *search, const char *who)
 {
     if (*who != '@')
         return strcmp(who, search->caller->name) == 0;
@@ -96,11 +96,11 @@ static bool lists_clusters(const struct config *config)
 }
 
 /*
- * On each cluster where names mean what they do here. Unless those are listed, that is the centre's
- * own; and if its config names none, the store's only one.
+ * Grants a right on each cluster that shares the centre's user names. Unless those are listed, that
+ * is the centre's own; and if its config names none, the store's only one.
  */
-static bool give_at_home(struct search *search, enum role role, const char *name, int64_t uid,
-                         struct error *error)
+static bool give_on_shared_clusters(struct search *search, enum role role, const char *name,
+                                    int64_t uid, struct error *error)
 {
     char *list = memory_copy_text(search->config->access.clusters);
     char *rest;
@@ -143,14 +143,14 @@ static bool take_entry(struct search *search, const char *entry, struct error *e
     if (!is_sound)
         error_set(error, "'%s' is not %sUSER or %s@GROUP", entry, forms[search->role],
                   forms[search->role]);
-    else if (!is_meant(search, who))
+    else if (!names_caller(search, who))
         is_sound = true;
     else if (search->role != ROLE_COORDINATOR)
         give(search->caller, search->role, what != NULL ? what : "", "", ABSENT);
     else if (cluster != NULL)
         give(search->caller, search->role, cluster, what, ABSENT);
     else
-        is_sound = give_at_home(search, search->role, what, ABSENT, error);
+        is_sound = give_on_shared_clusters(search, search->role, what, ABSENT, error);
     free(copy);
     return is_sound;
 }
@@ -198,7 +198,7 @@ static bool find_rights(struct search *search, int64_t uid, struct error *error)
 {
     const struct access_config *access = &search->config->access;
     const bool is_sound =
-        give_at_home(search, ROLE_USER, search->caller->name, uid, error) &&
+        give_on_shared_clusters(search, ROLE_USER, search->caller->name, uid, error) &&
         take_list(search, ROLE_COORDINATOR, "coordinators", access->coordinators, error) &&
         take_list(search, ROLE_ADMINISTRATOR, "administrators", access->administrators, error) &&
         take_list(search, ROLE_OPERATOR, "operators", access->operators, error);
@@ -227,8 +227,8 @@ void caller_log_unlisted_clusters(const struct config *config, struct store *sto
 
     if (lists_clusters(config))
         return;
-    give_at_home(&(struct search){.config = config, .caller = &anyone}, ROLE_USER, "", ABSENT,
-                 &ignored);
+    give_on_shared_clusters(&(struct search){.config = config, .caller = &anyone}, ROLE_USER, "",
+                            ABSENT, &ignored);
     grid_read_clusters(store, &clusters);
     for (size_t i = 0; i < clusters.count; i++) {
         if (!acl_grant_covers(&anyone.grants.items[0], &clusters, i))
@@ -256,7 +256,7 @@ bool caller_as_user(struct caller *caller, const struct config *config, const ch
     search.is_local = found != NULL;
     search.gid = found != NULL ? found->pw_gid : 0;
 
-    /* These can open the database anyway. A proxy's user who is so named is somebody else. */
+    /* Root and the server's user can open the database anyway. A proxy cannot vouch for them. */
     if (found != NULL && proof != PROOF_PROXY && (found->pw_uid == 0 || found->pw_uid == geteuid()))
         give(caller, ROLE_OPERATOR, "", "", ABSENT);
     return find_rights(&search, found != NULL ? (int64_t)found->pw_uid : ABSENT, error);
@@ -304,7 +304,7 @@ bool caller_administers(const struct caller *caller, const char *cluster)
     return false;
 }
 
-static const char *find_only_cluster(const struct caller *caller, enum grant_type least)
+const char *caller_only_cluster(const struct caller *caller, enum grant_type least)
 {
     const char *only = NULL;
 
@@ -318,16 +318,6 @@ static const char *find_only_cluster(const struct caller *caller, enum grant_typ
         only = grant->cluster;
     }
     return only;
-}
-
-const char *caller_only_cluster(const struct caller *caller)
-{
-    return find_only_cluster(caller, GRANT_OWNER);
-}
-
-const char *caller_only_administered(const struct caller *caller)
-{
-    return find_only_cluster(caller, GRANT_EVERYTHING);
 }
 
 struct store *caller_open_store(const struct caller *caller, const char *db, struct error *error)

@@ -1,4 +1,4 @@
-/* Who reads what: the one place that turns an identity and the config into a view of the store. */
+/* A caller's role and rights, from its identity and [access], and the store as it may see it. */
 #ifndef GRIDLOG_QUERY_API_ACCESS_CALLER_H
 #define GRIDLOG_QUERY_API_ACCESS_CALLER_H
 
@@ -28,7 +28,7 @@ MUST_CHECK bool caller_check_config(const struct config *config, struct error *e
 /* With no [access] clusters, names each cluster on which that hides users' own jobs. */
 void caller_log_unlisted_clusters(const struct config *config, struct store *store);
 
-/* Each begins a caller, which caller_free ends, also after a failure. */
+/* Each initializes a caller. Release it with caller_free, also after a failure. */
 MUST_CHECK bool caller_as_user(struct caller *caller, const struct config *config, const char *name,
                                enum proof proof, struct error *error);
 MUST_CHECK bool caller_as_uid(struct caller *caller, const struct config *config, int64_t uid,
@@ -41,11 +41,8 @@ void caller_free(struct caller *caller);
 /* With NULL: any cluster. */
 bool caller_administers(const struct caller *caller, const char *cluster);
 
-/* The cluster that all its rights are for, else NULL. */
-const char *caller_only_cluster(const struct caller *caller);
-
-/* The only cluster that it administers, else NULL. */
-const char *caller_only_administered(const struct caller *caller);
+/* The one cluster on which it has grants of this type or a wider one, else NULL. */
+const char *caller_only_cluster(const struct caller *caller, enum grant_type least);
 
 /* Opens the store as the caller may see it. */
 struct store *caller_open_store(const struct caller *caller, const char *db, struct error *error);

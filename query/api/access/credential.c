@@ -15,9 +15,9 @@
 
 #define DIGEST_BYTES 32
 
-static char *write_payload(const char *url, struct errand errand)
+static char *write_payload(const char *url, struct request_line line)
 {
-    char *request = memory_printf("%s %s%s", errand.method, url, errand.target);
+    char *request = memory_printf("%s %s%s", line.method, url, line.target);
     unsigned char digest[DIGEST_BYTES];
     char hex[2 * DIGEST_BYTES + 1];
 
@@ -57,7 +57,7 @@ static bool find_server_uid(const struct config *config, int64_t *uid, struct er
                      config->serve.user);
 }
 
-char *credential_make(const struct config *config, const char *url, struct errand errand,
+char *credential_make(const struct config *config, const char *url, struct request_line line,
                       struct error *error)
 {
     char *credential = NULL;
@@ -67,7 +67,7 @@ char *credential_make(const struct config *config, const char *url, struct erran
         return NULL;
 
     munge_ctx_t context = open_context(config);
-    char *payload = write_payload(url, errand);
+    char *payload = write_payload(url, line);
     munge_err_t fault = munge_ctx_set(context, MUNGE_OPT_UID_RESTRICTION, (uid_t)uid);
     if (fault == EMUNGE_SUCCESS)
         fault = munge_encode(&credential, context, payload, (int)strlen(payload));
@@ -79,12 +79,13 @@ char *credential_make(const struct config *config, const char *url, struct erran
     return credential;
 }
 
-static bool is_for(const char *const *urls, struct errand errand, const void *payload, int length)
+static bool is_for(const char *const *urls, struct request_line line, const void *payload,
+                   int length)
 {
     bool is_found = false;
 
     for (; !is_found && *urls != NULL; urls++) {
-        char *expected = write_payload(*urls, errand);
+        char *expected = write_payload(*urls, line);
 
         is_found =
             strlen(expected) == (size_t)length && memcmp(expected, payload, (size_t)length) == 0;
@@ -94,7 +95,7 @@ static bool is_for(const char *const *urls, struct errand errand, const void *pa
 }
 
 bool credential_check(const struct config *config, const char *credential, const char *const *urls,
-                      struct errand errand, int64_t *uid, struct error *error)
+                      struct request_line line, int64_t *uid, struct error *error)
 {
     munge_ctx_t context = open_context(config);
     void *payload = NULL;
@@ -110,7 +111,7 @@ bool credential_check(const struct config *config, const char *credential, const
     else if (reader != geteuid())
         error_set(error, "the MUNGE credential is not for the server's user; set [serve] user in "
                          "the config to the user that runs it");
-    else if (!is_for(urls, errand, payload, length))
+    else if (!is_for(urls, line, payload, length))
         error_set(error, "the MUNGE credential is for another request, or for another URL than %s",
                   urls[0]);
     else
@@ -125,18 +126,18 @@ bool credential_check(const struct config *config, const char *credential, const
 
 #include <stddef.h>
 
-char *credential_make(const struct config *config, const char *url, struct errand errand,
+char *credential_make(const struct config *config, const char *url, struct request_line line,
                       struct error *error)
 {
-    (void)config, (void)url, (void)errand;
+    (void)config, (void)url, (void)line;
     error_set(error, "this gridlog was built without MUNGE; set GRIDLOG_TOKEN");
     return NULL;
 }
 
 bool credential_check(const struct config *config, const char *credential, const char *const *urls,
-                      struct errand errand, int64_t *uid, struct error *error)
+                      struct request_line line, int64_t *uid, struct error *error)
 {
-    (void)config, (void)credential, (void)urls, (void)errand, (void)uid;
+    (void)config, (void)credential, (void)urls, (void)line, (void)uid;
     return error_set(error, "the server was built without MUNGE; set GRIDLOG_TOKEN");
 }
 

@@ -49,16 +49,16 @@ static json_object *describe_expiry(const struct claims *claims)
     return reply_time(claims->expires + SECOND_MS > TIME_MAX_MS ? ABSENT : claims->expires);
 }
 
-static json_object *hand_over(const struct granting *granting, const struct claims *claims)
+static json_object *hand_over(const struct token_issuer *issuer, const struct claims *claims)
 {
     json_object *reply = reply_new();
-    char *token = token_sign(granting->keys, claims);
+    char *token = token_sign(issuer->keys, claims);
     struct claims link_claims = *claims;
 
     link_claims.use = TOKEN_FOR_LINK;
 
-    char *link_token = token_sign(granting->keys, &link_claims);
-    char *link = memory_printf("%s/login?token=%s", granting->url, link_token);
+    char *link_token = token_sign(issuer->keys, &link_claims);
+    char *link = memory_printf("%s/login?token=%s", issuer->url, link_token);
 
     reply_put(reply, "name", reply_text(claims->name));
     reply_put(reply, "expires", describe_expiry(claims));
@@ -70,22 +70,22 @@ static json_object *hand_over(const struct granting *granting, const struct clai
     return reply;
 }
 
-static json_object *grant_user(struct granting *granting, const struct request *request,
+static json_object *grant_user(struct token_issuer *issuer, const struct request *request,
                                struct error *error)
 {
     const char *other = request_text(request, "user");
-    const int64_t longest = granting->config->serve.token_lifetime_ms;
+    const int64_t longest = issuer->config->serve.token_lifetime_ms;
     struct claims claims = {0};
 
-    if (other != NULL && granting->caller->proof != PROOF_LOCAL)
+    if (other != NULL && issuer->caller->proof != PROOF_LOCAL)
         error_set_as(error, ERROR_FORBIDDEN,
                      "--user works only at the centre, for whoever holds the server's key");
     else if (request_text(request, "role") != NULL)
         request_refuse(error, "--role needs --service; a user's role comes from the config");
-    else if (begin_claims(&claims, request, other != NULL ? other : granting->caller->name,
+    else if (begin_claims(&claims, request, other != NULL ? other : issuer->caller->name,
                           number_min(USUAL_LIFETIME_MS, longest), longest, error) &&
-             sessions_add_link(granting->keys, &claims, error))
-        return hand_over(granting, &claims);
+             sessions_add_link(issuer->keys, &claims, error))
+        return hand_over(issuer, &claims);
     return NULL;
 }
 
@@ -98,7 +98,7 @@ static bool may_manage(const struct caller *caller, json_object *service)
            (cluster != NULL && caller_administers(caller, cluster));
 }
 
-static json_object *plan_service(struct granting *granting, const struct request *request,
+static json_object *plan_service(struct token_issuer *issuer, const struct request *request,
                                  struct error *error)
 {
     const char *const roles[] = {role_names[ROLE_SUMMARY], role_names[ROLE_ADMINISTRATOR],
@@ -109,7 +109,7 @@ static json_object *plan_service(struct granting *granting, const struct request
     if (!request_choice(request, "role", roles, &choice, error))
         return NULL;
     if (cluster == NULL)
-        cluster = caller_only_administered(granting->caller);
+        cluster = caller_only_cluster(issuer->caller, GRANT_EVERYTHING);
     if (cluster != NULL ? !acl_takes_name(cluster)
                         : roles[choice] == role_names[ROLE_ADMINISTRATOR]) {
         request_refuse(error, "--cluster: name the cluster that the service is for");
@@ -121,7 +121,7 @@ static json_object *plan_service(struct granting *granting, const struct request
     reply_put(service, "role", reply_text(roles[choice]));
     reply_put(service, "cluster",
               reply_text(roles[choice] != role_names[ROLE_OPERATOR] ? cluster : NULL));
-    if (may_manage(granting->caller, service))
+    if (may_manage(issuer->caller, service))
         return service;
     json_object_put(service);
     error_set_as(error, ERROR_FORBIDDEN,
@@ -129,39 +129,39 @@ static json_object *plan_service(struct granting *granting, const struct request
     return NULL;
 }
 
-static json_object *grant_service(struct granting *granting, const struct request *request,
+static json_object *grant_service(struct token_issuer *issuer, const struct request *request,
                                   struct error *error)
 {
     struct claims claims = {.is_service = true};
     json_object *service = begin_claims(&claims, request, request_text(request, "service"),
                                         TIME_MAX_MS, TIME_MAX_MS, error)
-                               ? plan_service(granting, request, error)
+                               ? plan_service(issuer, request, error)
                                : NULL;
 
     if (service == NULL)
         return NULL;
     reply_put(service, "id", reply_text(claims.id));
-    reply_put(service, "made_by", reply_text(granting->caller->name));
+    reply_put(service, "made_by", reply_text(issuer->caller->name));
     reply_put(service, "made", reply_time(clock_wall_ms()));
     reply_put(service, "expires", describe_expiry(&claims));
 
     char *file = memory_printf(TOKEN_SERVICE_PREFIX "%s", claims.name);
     const bool is_kept =
-        sessions_add_link(granting->keys, &claims, error) &&
-        keys_write(granting->keys, file, json_object_to_json_string(service), false, error);
+        sessions_add_link(issuer->keys, &claims, error) &&
+        keys_write(issuer->keys, file, json_object_to_json_string(service), false, error);
     if (!is_kept && errno == EEXIST)
         request_refuse(error, "the service %s has a token; --revoke it, or choose another name",
                        claims.name);
     free(file);
     json_object_put(service);
-    return is_kept ? hand_over(granting, &claims) : NULL;
+    return is_kept ? hand_over(issuer, &claims) : NULL;
 }
 
-static json_object *list_services(const struct granting *granting, struct error *error)
+static json_object *list_services(const struct token_issuer *issuer, struct error *error)
 {
     const size_t prefix = strlen(TOKEN_SERVICE_PREFIX);
     struct dirent **files;
-    const int count = scandirat(granting->keys->folder, ".", &files, NULL, alphasort);
+    const int count = scandirat(issuer->keys->folder, ".", &files, NULL, alphasort);
 
     if (count < 0) {
         error_set(error, "cannot list the services: %s", strerror(errno));
@@ -172,10 +172,10 @@ static json_object *list_services(const struct granting *granting, struct error 
     json_object *services = reply_put(reply, "services", reply_array());
     for (int i = 0; i < count; i++) {
         json_object *service = strncmp(files[i]->d_name, TOKEN_SERVICE_PREFIX, prefix) == 0
-                                   ? token_find_service(granting->keys, files[i]->d_name + prefix)
+                                   ? token_find_service(issuer->keys, files[i]->d_name + prefix)
                                    : NULL;
 
-        if (service != NULL && may_manage(granting->caller, service))
+        if (service != NULL && may_manage(issuer->caller, service))
             reply_append(services, json_object_get(service));
         json_object_put(service);
         free(files[i]);
@@ -184,18 +184,17 @@ static json_object *list_services(const struct granting *granting, struct error 
     return reply;
 }
 
-static json_object *revoke_service(const struct granting *granting, const char *name,
+static json_object *revoke_service(const struct token_issuer *issuer, const char *name,
                                    struct error *error)
 {
-    json_object *service = token_find_service(granting->keys, name);
+    json_object *service = token_find_service(issuer->keys, name);
     char *file = memory_printf(TOKEN_SERVICE_PREFIX "%s", name);
     json_object *reply = NULL;
 
-    if (service == NULL || !may_manage(granting->caller, service)) {
+    if (service == NULL || !may_manage(issuer->caller, service)) {
         error_set_as(error, ERROR_NOT_FOUND,
                      "you manage no service '%s'; --list shows those that you do", name);
-    } else if (unlinkat(granting->keys->folder, file, 0) != 0 ||
-               fsync(granting->keys->folder) != 0) {
+    } else if (unlinkat(issuer->keys->folder, file, 0) != 0 || fsync(issuer->keys->folder) != 0) {
         error_set(error, "cannot revoke the service %s: %s", name, strerror(errno));
     } else {
         reply = reply_new();
@@ -206,10 +205,10 @@ static json_object *revoke_service(const struct granting *granting, const char *
     return reply;
 }
 
-json_object *grant_answer(struct granting *granting, const struct request *request,
+json_object *grant_answer(struct token_issuer *issuer, const struct request *request,
                           struct error *error)
 {
-    const enum proof proof = granting->caller->proof;
+    const enum proof proof = issuer->caller->proof;
     const char *revoked = request_text(request, "revoke");
     const bool lists = request_text(request, "list") != NULL;
     const int about_services =
@@ -222,14 +221,14 @@ json_object *grant_answer(struct granting *granting, const struct request *reque
     else if (about_services + (request_text(request, "user") != NULL) > 1)
         request_refuse(error, "choose one of --user, --service, --list and --revoke");
     else if (about_services == 0)
-        return grant_user(granting, request, error);
-    else if (!caller_administers(granting->caller, NULL))
+        return grant_user(issuer, request, error);
+    else if (!caller_administers(issuer->caller, NULL))
         error_set_as(error, ERROR_FORBIDDEN,
                      "only administrators and operators manage the tokens of services");
     else if (lists)
-        return list_services(granting, error);
+        return list_services(issuer, error);
     else
-        return revoked != NULL ? revoke_service(granting, revoked, error)
-                               : grant_service(granting, request, error);
+        return revoked != NULL ? revoke_service(issuer, revoked, error)
+                               : grant_service(issuer, request, error);
     return NULL;
 }

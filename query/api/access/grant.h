@@ -8,14 +8,14 @@
 /* Not in the table of reads: it is a POST, and grant_answer answers it. */
 extern const struct api_read api_token;
 
-struct granting {
+struct token_issuer {
     const struct config *config;
     const struct keys *keys;
     const struct caller *caller;
     const char *url; /* for the login link */
 };
 
-json_object *grant_answer(struct granting *granting, const struct request *request,
+json_object *grant_answer(struct token_issuer *issuer, const struct request *request,
                           struct error *error);
 
 #endif

@@ -22,13 +22,11 @@ void keys_to_hex(char *hex, const void *bytes, size_t count)
 
 void keys_draw_hex(char *hex, size_t count)
 {
-    for (size_t i = 0; i < count; i++) {
-        unsigned char byte;
+    unsigned char bytes[KEYS_SECRET_BYTES];
 
-        if (gnutls_rnd(GNUTLS_RND_KEY, &byte, 1) != 0)
-            abort();
-        keys_to_hex(hex + 2 * i, &byte, 1);
-    }
+    if (count > sizeof bytes || gnutls_rnd(GNUTLS_RND_KEY, bytes, count) != 0)
+        abort();
+    keys_to_hex(hex, bytes, count);
 }
 
 char *keys_read(const struct keys *keys, const char *name)

@@ -28,7 +28,7 @@ char *keys_read(const struct keys *keys, const char *name);
 MUST_CHECK bool keys_write(const struct keys *keys, const char *name, const char *text,
                            bool replaces, struct error *error);
 
-/* Writes 2 * count digits and a terminator. */
+/* Both write 2 * count digits and a terminator. At most KEYS_SECRET_BYTES can be drawn. */
 void keys_to_hex(char *hex, const void *bytes, size_t count);
 void keys_draw_hex(char *hex, size_t count);
 

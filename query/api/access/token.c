@@ -58,13 +58,13 @@ static bool split(const char *token, struct claims *claims)
 bool token_read(const struct keys *keys, const char *token, struct claims *claims,
                 struct error *error)
 {
-    char *true_token = split(token, claims) ? token_sign(keys, claims) : NULL;
-    const bool is_true = true_token != NULL && strlen(true_token) == strlen(token) &&
-                         gnutls_memcmp(true_token, token, strlen(token)) == 0;
+    char *expected = split(token, claims) ? token_sign(keys, claims) : NULL;
+    const bool is_valid = expected != NULL && strlen(expected) == strlen(token) &&
+                          gnutls_memcmp(expected, token, strlen(token)) == 0;
     char when[TIME_TEXT_SIZE];
 
-    free(true_token);
-    if (!is_true)
+    free(expected);
+    if (!is_valid)
         return error_set(error, "the token is not this server's, or is cut or altered; "
                                 "'gridlog token' makes a new one");
     time_format_utc(when, claims->expires);

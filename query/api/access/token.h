@@ -1,6 +1,6 @@
 /*
- * A token is its claims and their HMAC-SHA256: USE~KIND~NAME~EXPIRES~ID~SIGNATURE. A user's bearer
- * token is kept nowhere. A service's counts while the service's file holds its id. A link and a
+ * Signs and verifies tokens: USE~KIND~NAME~EXPIRES~ID~SIGNATURE, with HMAC-SHA256. A user's bearer
+ * token is not stored. A service's is valid while the service's file holds its id. A link and a
  * cookie also need their files, see sessions.h.
  */
 #ifndef GRIDLOG_QUERY_API_ACCESS_TOKEN_H

@@ -1,3 +1,4 @@
+/* gridlog db: migrates, prunes, repairs, copies or distributes the store, or grants a role. */
 #include <string.h>
 
 #include "lib/base/clock.h"

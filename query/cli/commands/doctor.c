@@ -1,11 +1,12 @@
+/* gridlog doctor: prints the health report in the form of a Nagios plugin. */
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/analysis/health/health.h"
 #include "lib/base/text.h"
-#include "query/api/doctor.h"
 #include "query/cli/table.h"
 
 /* Of one check, unless --all is given. */
@@ -197,7 +198,7 @@ static int exit_status(json_object *reply)
     const char *name = text_or_empty(reply_get_text(reply, "status"));
     int status = SEVERITY_OK;
 
-    while (status < SEVERITY_UNKNOWN && strcmp(name, doctor_status_names[status]) != 0)
+    while (status < SEVERITY_UNKNOWN && strcmp(name, health_status_names[status]) != 0)
         status++;
     return status;
 }

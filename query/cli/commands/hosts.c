@@ -1,3 +1,4 @@
+/* gridlog hosts: lists hosts, and retires or restores them. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -5,7 +6,6 @@
 #include "lib/base/hostlist.h"
 #include "lib/record/kinds/scheduler.h"
 #include "lib/store/read/delivery.h"
-#include "query/api/scope.h"
 #include "query/cli/import_archive.h"
 #include "query/cli/table.h"
 
@@ -63,8 +63,8 @@ static json_object *read_retirable(struct store *store, const struct request *re
     grid_hosts hosts = {0};
     delivery_hosts pollers = {0};
     int64_t cluster;
-    json_object *reply = scope_read_filter(request, &filter, error)
-                             ? scope_one(store, request, &cluster, error)
+    json_object *reply = request_hosts(request, &filter, error)
+                             ? request_cluster(store, request, &cluster, error)
                              : NULL;
 
     if (reply != NULL) {
@@ -76,7 +76,7 @@ static json_object *read_retirable(struct store *store, const struct request *re
         for (size_t i = 0; i < hosts.count; i++) {
             const struct grid_host *host = &hosts.items[i];
 
-            if (scope_admits(&filter, host->name) &&
+            if (host_filter_has(&filter, host->name) &&
                 (host->state != GRID_HOST_UNKNOWN || host->first_heard != NEVER ||
                  has(&pollers, host->id)))
                 json_object_object_add(names, host->name, NULL);
@@ -84,7 +84,7 @@ static json_object *read_retirable(struct store *store, const struct request *re
     }
     free(pollers.items);
     grid_free_hosts(&hosts);
-    scope_free_filter(&filter);
+    host_filter_free(&filter);
     return reply;
 }
 
@@ -119,11 +119,11 @@ static bool check_all_known(json_object *reply, const char *list, struct error *
 static bool write_retirements(const struct invocation *invocation, json_object *reply, bool retires,
                               struct error *error)
 {
-    struct import_archive *depot = import_archive_open(invocation, "retirement", error);
+    struct import_archive *archive = import_archive_open(invocation, "retirement", error);
     struct record record;
     json_object_iter host;
 
-    if (depot == NULL)
+    if (archive == NULL)
         return false;
     record_init(&record, &kind_retirement);
     record.cluster = reply_get_text(reply, "cluster");
@@ -132,11 +132,11 @@ static bool write_retirements(const struct invocation *invocation, json_object *
     json_object_object_foreachC(reply_get(reply, "hosts"), host)
     {
         record.host = host.key;
-        import_archive_put(depot, &record);
+        import_archive_put(archive, &record);
     }
 
-    const bool written = import_archive_load(depot, error);
-    import_archive_close(depot);
+    const bool written = import_archive_load(archive, error);
+    import_archive_close(archive);
     return written;
 }
 

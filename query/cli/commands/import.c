@@ -1,3 +1,4 @@
+/* gridlog import: converts a dump of sacct to lines, checks its time zone, and loads it. */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -13,14 +14,13 @@
 #include "lib/store/admin/imports.h"
 #include "lib/store/admin/retention.h"
 #include "lib/store/read/zone_check.h"
-#include "query/api/scope.h"
 #include "query/cli/import_archive.h"
 #include "query/cli/input.h"
 #include "query/cli/kept_imports.h"
 #include "query/cli/progress.h"
 #include "query/cli/table.h"
 
-#define TOLD_ROWS 10
+#define LOGGED_ROWS 10
 #define CLOCK_TOLERANCE_MS (10 * MINUTE_MS)
 #define WIDEST_ZONE_SHIFT_MS (26 * HOUR_MS)
 #define ZONE_FOLDER "/usr/share/zoneinfo"
@@ -36,7 +36,7 @@ static const struct flag flags[] = {
 
 struct import {
     const char *name; /* the dump's */
-    struct import_archive *depot;
+    struct import_archive *archive;
     struct store *store; /* as it was before; NULL if the zone is not to be checked against it */
     struct zone_check *zones;
     struct progress progress;
@@ -50,7 +50,7 @@ static void keep(void *context, struct record *record)
 {
     struct import *import = context;
 
-    import_archive_put(import->depot, record);
+    import_archive_put(import->archive, record);
     if (record->kind == &kind_attempt && import->store != NULL)
         zone_check_add(import->zones, record);
     if (record->kind != &kind_poll)
@@ -60,11 +60,11 @@ static void keep(void *context, struct record *record)
     reply_append(import->clusters, kept_imports_describe(record));
 }
 
-static void tell(void *context, int64_t line, const char *message)
+static void log_bad_row(void *context, int64_t line, const char *message)
 {
     struct import *import = context;
 
-    if (reply_length(import->faults) == TOLD_ROWS)
+    if (reply_length(import->faults) == LOGGED_ROWS)
         return;
     progress_clear(&import->progress);
     log_say("%s: line %" PRId64 " is left out: %s", import->name, line, message);
@@ -100,7 +100,7 @@ static json_object *read_cluster(struct store *store, const struct request *requ
 {
     int64_t id;
 
-    return scope_one(store, request, &id, error);
+    return request_cluster(store, request, &id, error);
 }
 
 /* Leaves it in the config: the one that is named, else the store's only one, else as it is. */
@@ -147,7 +147,7 @@ static bool read_dump(struct import *import, struct input *input, struct sacct *
     for (const char *bytes; (bytes = input_next_bytes(input, &length)) != NULL;) {
         if (!sacct_feed(reader, bytes, length, error))
             return error_wrap(error, "%s", import->name);
-        if (!import_archive_check(import->depot, error))
+        if (!import_archive_check(import->archive, error))
             return false;
         progress_update(&import->progress, import->name, sacct_counts(reader).rows,
                         input_position(input), input_size(input));
@@ -225,16 +225,16 @@ static bool check_zone(const struct import *import, struct error *error)
 
 static void warn_of_retention(const struct import *import)
 {
-    const int64_t horizon = import->store != NULL ? retention_read(import->store).of[TIER_JOBS] : 0;
+    const int64_t cutoff = import->store != NULL ? retention_read(import->store).of[TIER_JOBS] : 0;
     char when[TIME_TEXT_SIZE];
 
-    time_format_local(when, horizon);
-    if (import->first_at < horizon)
+    time_format_local(when, cutoff);
+    if (import->first_at < cutoff)
         log_say("%s: jobs that ended before %s are left out, since the store is pruned up to then",
                 import->name, when);
 }
 
-static json_object *conclude(const struct import *import, struct sacct_counts counts)
+static json_object *describe_import(const struct import *import, struct sacct_counts counts)
 {
     json_object *reply = reply_new();
     struct error summary;
@@ -246,7 +246,7 @@ static json_object *conclude(const struct import *import, struct sacct_counts co
     reply_put(reply, "faults", json_object_get(import->faults));
     reply_put(reply, "clusters", json_object_get(import->clusters));
     reply_put(reply, "kept",
-              reply_text(counts.attempts > 0 ? import_archive_path(import->depot) : NULL));
+              reply_text(counts.attempts > 0 ? import_archive_path(import->archive) : NULL));
     if (counts.joined_lines > 0)
         log_say("%s: line %" PRId64
                 " is no row, and was read as more of the text that ends the row "
@@ -268,12 +268,12 @@ static json_object *import_dump(struct invocation *invocation, struct error *err
     struct sacct_options options = {.source = SOURCE_IMPORT,
                                     .host = IMPORT_HOST,
                                     .sink = keep,
-                                    .complain = tell,
+                                    .complain = log_bad_row,
                                     .context = &import};
     json_object *reply = NULL;
 
     if (!choose_options(invocation, &options, error) ||
-        (import.depot = import_archive_open(invocation, "import", error)) == NULL)
+        (import.archive = import_archive_open(invocation, "import", error)) == NULL)
         return NULL;
     import.clusters = reply_array();
     import.faults = reply_array();
@@ -290,10 +290,10 @@ static json_object *import_dump(struct invocation *invocation, struct error *err
     zone_check_close(import.zones);
     store_close(import.store);
     if (is_sound &&
-        (sacct_counts(reader).attempts == 0 || import_archive_load(import.depot, error)))
-        reply = conclude(&import, sacct_counts(reader));
+        (sacct_counts(reader).attempts == 0 || import_archive_load(import.archive, error)))
+        reply = describe_import(&import, sacct_counts(reader));
     sacct_close(reader);
-    import_archive_close(import.depot);
+    import_archive_close(import.archive);
     json_object_put(import.clusters);
     json_object_put(import.faults);
     return reply;

@@ -1,3 +1,4 @@
+/* gridlog load: loads files of raw lines into the store. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -10,44 +11,43 @@
 #include "query/cli/progress.h"
 #include "query/cli/table.h"
 
-#define TOLD_REJECTS 10
+#define LOGGED_REJECTS 10
 
 static const struct flag flags[] = {
     {.name = "rulebase", .value = "FILE", .help = "a liblognorm rulebase, for the built-in one"},
     {0},
 };
 
-struct loading {
+struct load {
     const char *db;
     struct store *store; /* opened for the first batch, so that a wrong file makes no store */
     struct loader *loader;
     struct progress progress;
     int64_t lines;
-    int64_t told;
+    int64_t logged;
     bool has_read;
     bool store_failed;
     struct error first_fault; /* of a file; empty until there is one */
 };
 
-static bool commit(struct loading *loading, bool is_last, struct error *error)
+static bool commit(struct load *load, bool is_last, struct error *error)
 {
-    if (loading->store == NULL)
-        loading->store = store_open(loading->db, STORE_WRITE, error);
-    loading->store_failed =
-        loading->store == NULL ||
-        !(is_last ? loader_commit(loading->loader, loading->store, NULL, error)
-                  : loader_commit_behind(loading->loader, loading->store, error));
-    if (loading->store_failed)
+    if (load->store == NULL)
+        load->store = store_open(load->db, STORE_WRITE, error);
+    load->store_failed =
+        load->store == NULL || !(is_last ? loader_commit(load->loader, load->store, NULL, error)
+                                         : loader_commit_behind(load->loader, load->store, error));
+    if (load->store_failed)
         error->code = ERROR_STORE_FAILED;
-    return !loading->store_failed;
+    return !load->store_failed;
 }
 
-static void tell(struct loading *loading, const char *name, int64_t number, const char *reason)
+static void log_reject(struct load *load, const char *name, int64_t number, const char *reason)
 {
-    if (loading->told++ > TOLD_REJECTS)
+    if (load->logged++ > LOGGED_REJECTS)
         return;
-    progress_clear(&loading->progress);
-    if (loading->told <= TOLD_REJECTS)
+    progress_clear(&load->progress);
+    if (load->logged <= LOGGED_REJECTS)
         log_say("%s:%" PRId64 ": set aside: %s", name, number, reason);
     else
         log_say("more lines are set aside; the store's table 'rejects' has their reasons");
@@ -75,7 +75,7 @@ static const char *recognize(const char *start, size_t length)
     return "";
 }
 
-static bool load_lines(struct loading *loading, struct input *input, struct error *error)
+static bool load_lines(struct load *load, struct input *input, struct error *error)
 {
     const char *name = input_name(input);
     const char *hint = "";
@@ -84,17 +84,17 @@ static bool load_lines(struct loading *loading, struct input *input, struct erro
     size_t length;
 
     for (const char *line; (line = input_next(input, LOADER_MAX_RAW_BYTES, &length)) != NULL;) {
-        const enum loader_verdict verdict = loader_add(loading->loader, line, length, name, error);
+        const enum loader_verdict verdict = loader_add(load->loader, line, length, name, error);
 
         if (++number == 1)
             hint = recognize(line, length);
         verdicts[verdict]++;
         if (verdict == LOADER_MALFORMED || verdict == LOADER_FOREIGN)
-            tell(loading, name, number, error->message);
-        if (++loading->lines % 1024 == 0)
-            progress_update(&loading->progress, name, loading->lines, input_position(input),
+            log_reject(load, name, number, error->message);
+        if (++load->lines % 1024 == 0)
+            progress_update(&load->progress, name, load->lines, input_position(input),
                             input_size(input));
-        if (loader_is_full(loading->loader) && !commit(loading, false, error))
+        if (loader_is_full(load->loader) && !commit(load, false, error))
             return false;
     }
     return verdicts[LOADER_FOREIGN] == 0 ||
@@ -102,7 +102,7 @@ static bool load_lines(struct loading *loading, struct input *input, struct erro
            error_set(error, "%s has no gridlog line%s", name, hint);
 }
 
-static bool load_file(struct loading *loading, const char *path, struct error *error)
+static bool load_file(struct load *load, const char *path, struct error *error)
 {
     struct input *input = input_open(path, error);
     struct error fault;
@@ -110,23 +110,23 @@ static bool load_file(struct loading *loading, const char *path, struct error *e
     if (input == NULL)
         return false;
 
-    const bool loaded = load_lines(loading, input, error);
-    if (input_close(input, &fault) || loading->store_failed)
+    const bool loaded = load_lines(load, input, error);
+    if (input_close(input, &fault) || load->store_failed)
         return loaded;
     *error = fault;
     return false;
 }
 
 /* A file that fails keeps none of the others from being loaded. */
-static void try_file(struct loading *loading, const char *path, struct error *error)
+static void try_file(struct load *load, const char *path, struct error *error)
 {
-    if (loading->store_failed)
+    if (load->store_failed)
         return;
-    if (load_file(loading, path, error))
-        loading->has_read = true;
-    else if (loading->first_fault.message[0] == '\0')
-        loading->first_fault = *error;
-    else if (!loading->store_failed)
+    if (load_file(load, path, error))
+        load->has_read = true;
+    else if (load->first_fault.message[0] == '\0')
+        load->first_fault = *error;
+    else if (!load->store_failed)
         log_say("%s", error->message);
 }
 
@@ -140,7 +140,7 @@ static bool is_operand(const struct invocation *invocation, const char *path)
 }
 
 /* The archive brings its kept files with it, since a store without them would look whole. */
-static json_object *load_files(struct loading *loading, const struct invocation *invocation,
+static json_object *load_files(struct load *load, const struct invocation *invocation,
                                struct error *error)
 {
     const char *archive = invocation->config.archive;
@@ -148,17 +148,17 @@ static json_object *load_files(struct loading *loading, const struct invocation 
 
     for (size_t i = 0; i < kept.count; i++) {
         if (!is_operand(invocation, kept.items[i].path))
-            try_file(loading, kept.items[i].path, error);
+            try_file(load, kept.items[i].path, error);
     }
     kept_files_free(&kept);
     for (size_t i = 0; i < invocation->operand_count; i++)
-        try_file(loading, invocation->operands[i], error);
-    progress_clear(&loading->progress);
-    if (loading->store_failed || ((loading->has_read || loader_is_pending(loading->loader)) &&
-                                  !commit(loading, true, error)))
+        try_file(load, invocation->operands[i], error);
+    progress_clear(&load->progress);
+    if (load->store_failed ||
+        ((load->has_read || loader_is_pending(load->loader)) && !commit(load, true, error)))
         return NULL;
 
-    const struct loader_counts counts = loader_counts(loading->loader);
+    const struct loader_counts counts = loader_counts(load->loader);
     json_object *reply = reply_new();
     reply_put(reply, "loaded", reply_number(counts.loaded));
     reply_put(reply, "repeated", reply_number(counts.repeated));
@@ -166,23 +166,23 @@ static json_object *load_files(struct loading *loading, const struct invocation 
     if (counts.refused > 0)
         log_say("the database refuses %" PRId64 " lines; its table 'rejects' has the reasons",
                 counts.refused);
-    return *loading->first_fault.message != '\0' ? reply_fail(reply, &loading->first_fault) : reply;
+    return *load->first_fault.message != '\0' ? reply_fail(reply, &load->first_fault) : reply;
 }
 
 static json_object *run(struct invocation *invocation, struct error *error)
 {
-    struct loading loading = {
+    struct load load = {
         .db = invocation->db,
         .loader = loader_open(request_text(&invocation->request, "rulebase"), error),
         .progress = progress_begin("lines"),
     };
     const bool is_ready =
-        loading.loader != NULL &&
-        loader_check_senders(loading.loader, &invocation->config, SENDERS_OPTIONAL, error);
-    json_object *reply = is_ready ? load_files(&loading, invocation, error) : NULL;
+        load.loader != NULL &&
+        loader_check_senders(load.loader, &invocation->config, SENDERS_OPTIONAL, error);
+    json_object *reply = is_ready ? load_files(&load, invocation, error) : NULL;
 
-    loader_close(loading.loader);
-    store_close(loading.store);
+    loader_close(load.loader);
+    store_close(load.store);
     return reply;
 }
 

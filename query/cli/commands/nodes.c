@@ -1,8 +1,11 @@
+/* gridlog nodes: prints the node series as a table, with sparklines on a terminal. */
 #include <stdio.h>
 
 #include "lib/record/kinds/node.h"
 #include "query/api/axis.h"
-#include "query/cli/commands/tasks.h"
+#include "query/cli/table.h"
+
+static const struct sheet_column task_columns[] = {TASK_COLUMNS};
 
 static struct sheet_column metric_column(json_object *name)
 {
@@ -20,16 +23,16 @@ static void draw(json_object *reply, struct sheet_column column, json_object *sa
     const size_t count = (size_t)reply_get_number(reply, "bucket_count");
     const struct sheet_column columns[] = {
         {NULL, "HOST", LOOK_TEXT}, {NULL, "MAX", column.look}, {NULL, column.key, LOOK_TEXT}};
-    struct table *sheet = table_open(FORMAT_TABLE);
+    struct table *table = table_open(FORMAT_TABLE);
 
     putchar('\n');
-    table_add_columns(sheet, columns, COUNT_OF(columns));
+    table_add_columns(table, columns, COUNT_OF(columns));
     for (size_t i = 0; i < reply_length(nodes); i++) {
-        table_put(sheet, reply_get(reply_at(nodes, i), "host_id"));
-        table_put(sheet, format_greatest(values, samples, i * count, count));
-        table_put_own(sheet, reply_text(format_sparkline(values, samples, i * count, count).text));
+        table_put(table, reply_get(reply_at(nodes, i), "host_id"));
+        table_put(table, format_greatest(values, samples, i * count, count));
+        table_put_own(table, reply_text(format_sparkline(values, samples, i * count, count).text));
     }
-    table_close(sheet);
+    table_close(table);
 }
 
 static void print_cells(json_object *reply, enum format format)
@@ -42,29 +45,29 @@ static void print_cells(json_object *reply, enum format format)
     const size_t count = (size_t)reply_get_number(reply, "bucket_count");
     json_object *samples = reply_get(reply, "samples");
     json_object *metrics = reply_get(reply, "metrics");
-    struct table *sheet = table_open(format);
+    struct table *table = table_open(format);
 
-    table_add_columns(sheet, node_columns, COUNT_OF(node_columns));
-    table_add_columns(sheet, cell_columns, COUNT_OF(cell_columns));
-    table_add_columns(sheet, task_columns, COUNT_OF(task_columns));
+    table_add_columns(table, node_columns, COUNT_OF(node_columns));
+    table_add_columns(table, cell_columns, COUNT_OF(cell_columns));
+    table_add_columns(table, task_columns, COUNT_OF(task_columns));
     for (size_t i = 0; i < reply_length(metrics); i++)
-        table_add_columns(sheet, (struct sheet_column[]){metric_column(reply_at(metrics, i))}, 1);
+        table_add_columns(table, (struct sheet_column[]){metric_column(reply_at(metrics, i))}, 1);
     for (size_t cell = 0; cell < reply_length(samples); cell++) {
         const bool is_gap =
             format == FORMAT_TABLE && json_object_get_int64(reply_at(samples, cell)) == 0;
 
-        table_put_members(sheet, reply_at(reply_get(reply, "nodes"), cell / count), node_columns,
+        table_put_members(table, reply_at(reply_get(reply, "nodes"), cell / count), node_columns,
                           COUNT_OF(node_columns));
-        table_put_own(sheet, axis_bucket_time(reply, cell % count));
-        table_put(sheet, reply_at(samples, cell));
+        table_put_own(table, axis_bucket_time(reply, cell % count));
+        table_put(table, reply_at(samples, cell));
         for (size_t i = 0; i < COUNT_OF(task_columns); i++)
-            table_put(sheet, is_gap ? NULL : reply_at(reply_get(reply, task_columns[i].key), cell));
+            table_put(table, is_gap ? NULL : reply_at(reply_get(reply, task_columns[i].key), cell));
         for (size_t i = 0; i < reply_length(metrics); i++)
             table_put(
-                sheet,
+                table,
                 reply_at(reply_get(reply, json_object_get_string(reply_at(metrics, i))), cell));
     }
-    table_close(sheet);
+    table_close(table);
 }
 
 static void show(json_object *reply, enum format format)

@@ -1,3 +1,4 @@
+/* gridlog series: prints the grid's counters over time, with sparklines on a terminal. */
 #include <stdio.h>
 
 #include "lib/store/read/grid.h"
@@ -40,24 +41,24 @@ static void show(json_object *reply, enum format format)
     static const struct sheet_column lead[] = {{"time", "TIME", LOOK_TIME},
                                                {"samples", "SAMPLES", LOOK_NUMBER}};
     json_object *samples = reply_get(reply, "samples");
-    struct table *sheet = table_open(format);
+    struct table *table = table_open(format);
 
-    table_add_columns(sheet, lead, COUNT_OF(lead));
+    table_add_columns(table, lead, COUNT_OF(lead));
     for (int counter = 0; counter < GRID_COUNTER_COUNT; counter++)
         table_add_columns(
-            sheet,
+            table,
             &(struct sheet_column){grid_counter_names[counter], headings[counter], LOOK_NUMBER}, 1);
     for (size_t i = 0; i < reply_length(samples); i++) {
         const bool is_gap =
             format == FORMAT_TABLE && json_object_get_int64(reply_at(samples, i)) == 0;
 
-        table_put_own(sheet, axis_bucket_time(reply, i));
-        table_put(sheet, reply_at(samples, i));
+        table_put_own(table, axis_bucket_time(reply, i));
+        table_put(table, reply_at(samples, i));
         for (int counter = 0; counter < GRID_COUNTER_COUNT; counter++)
-            table_put(sheet,
+            table_put(table,
                       is_gap ? NULL : reply_at(reply_get(reply, grid_counter_names[counter]), i));
     }
-    table_close(sheet);
+    table_close(table);
     if (format == FORMAT_TABLE && format_can_draw())
         draw(reply, reply_length(samples));
 }

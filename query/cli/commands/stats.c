@@ -1,3 +1,4 @@
+/* gridlog stats: prints the grid's summary, once, repeatedly, or when a batch is done. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,7 +8,7 @@
 #include "lib/base/log.h"
 #include "lib/base/times.h"
 #include "lib/store/read/grid.h"
-#include "query/cli/commands/tasks.h"
+#include "query/cli/table.h"
 
 #define LISTED_SUMMARIES 40
 #define WATCH_MS (2 * SECOND_MS)
@@ -23,22 +24,9 @@ static const struct flag flags[] = {
 };
 
 static const struct sheet_column host_columns[] = {{"host_id", "HOST", LOOK_TEXT},
-                                                   {"machine", "MACHINE", LOOK_TEXT}};
-static const struct sheet_column age_column = {"seconds_since_hb", "HEARD", LOOK_SECONDS};
-
-static void add_summary_columns(struct table *sheet)
-{
-    table_add_columns(sheet, host_columns, COUNT_OF(host_columns));
-    table_add_columns(sheet, task_columns, COUNT_OF(task_columns));
-    table_add_columns(sheet, &age_column, 1);
-}
-
-static void put_summary(struct table *sheet, json_object *summary)
-{
-    table_put_members(sheet, summary, host_columns, COUNT_OF(host_columns));
-    table_put_members(sheet, summary, task_columns, COUNT_OF(task_columns));
-    table_put_members(sheet, summary, &age_column, 1);
-}
+                                                   {"machine", "MACHINE", LOOK_TEXT},
+                                                   TASK_COLUMNS,
+                                                   {"seconds_since_hb", "HEARD", LOOK_SECONDS}};
 
 /* A row for each host, or one if there is none, each with the cluster's counters. */
 static void print_csv(json_object *reply)
@@ -46,17 +34,17 @@ static void print_csv(json_object *reply)
     struct sheet_column grid[3 + GRID_COUNTER_COUNT] = {
         {.key = "cluster"}, {.key = "sampled_at"}, {.key = "stale"}};
     json_object *summaries = reply_get(reply, "node_summaries");
-    struct table *sheet = table_open(FORMAT_CSV);
+    struct table *table = table_open(FORMAT_CSV);
 
     for (int counter = 0; counter < GRID_COUNTER_COUNT; counter++)
         grid[3 + counter].key = grid_counter_names[counter];
-    table_add_columns(sheet, grid, COUNT_OF(grid));
-    add_summary_columns(sheet);
+    table_add_columns(table, grid, COUNT_OF(grid));
+    table_add_columns(table, host_columns, COUNT_OF(host_columns));
     for (size_t i = 0; i == 0 || i < reply_length(summaries); i++) {
-        table_put_members(sheet, reply, grid, COUNT_OF(grid));
-        put_summary(sheet, reply_at(summaries, i));
+        table_put_members(table, reply, grid, COUNT_OF(grid));
+        table_put_members(table, reply_at(summaries, i), host_columns, COUNT_OF(host_columns));
     }
-    table_close(sheet);
+    table_close(table);
 }
 
 static void print_title(json_object *reply)
@@ -144,13 +132,8 @@ static void print_hosts(json_object *reply)
         printf("\n--csv and --json have the newest sample of each of the %zu hosts.\n",
                reply_length(summaries));
     } else if (reply_length(summaries) > 0) {
-        struct table *sheet = table_open(FORMAT_TABLE);
-
         putchar('\n');
-        add_summary_columns(sheet);
-        for (size_t i = 0; i < reply_length(summaries); i++)
-            put_summary(sheet, reply_at(summaries, i));
-        table_close(sheet);
+        table_print_objects(FORMAT_TABLE, summaries, host_columns, COUNT_OF(host_columns));
     }
 }
 
@@ -171,8 +154,8 @@ static void clear_screen(const struct invocation *invocation)
         fputs("\033[H\033[J", stdout);
 }
 
-/* Whether the wait is over; a reply that ends it badly is marked as failed. */
-static bool judge(json_object *reply, const char *batch, int64_t waited, int64_t timeout)
+/* A reply that ends the wait badly is marked as failed. */
+static bool is_wait_over(json_object *reply, const char *batch, int64_t waited, int64_t timeout)
 {
     const char *state = reply_get_text(reply, "batch_state");
     struct error error;
@@ -181,8 +164,9 @@ static bool judge(json_object *reply, const char *batch, int64_t waited, int64_t
         return true;
     if (strcmp(state, grid_batch_state_names[GRID_BATCH_UNKNOWN]) == 0 &&
         waited >= number_min(WAIT_GRACE_MS, timeout))
-        error_set(&error, "the batch '%s' is unknown; name a job id, or a --batch of gridlog-task",
-                  batch);
+        error_set_as(&error, ERROR_NOT_FOUND,
+                     "the batch '%s' is unknown; name a job id, or a --batch of gridlog-task",
+                     batch);
     else if (strcmp(state, grid_batch_state_names[GRID_BATCH_UNHEARD]) == 0)
         error_set(&error,
                   "the batch '%s' timed out: the scheduler has said nothing of it for a day, so "
@@ -213,7 +197,8 @@ static json_object *run(struct invocation *invocation, struct error *error)
             return NULL;
         if (watches)
             clear_screen(invocation);
-        if (batch != NULL ? judge(reply, batch, asked - began, timeout) : asked - began >= timeout)
+        if (batch != NULL ? is_wait_over(reply, batch, asked - began, timeout)
+                          : asked - began >= timeout)
             return reply;
         if (watches)
             command_print(invocation, reply);

@@ -1,3 +1,4 @@
+/* gridlog token: gets a token or login link, at the centre or from the server, and prints it. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -30,8 +31,8 @@ static json_object *grant_here(const struct invocation *invocation, const struct
                   "no server has used %s yet; start 'gridlog serve', or name one with --server",
                   keys->path);
     else if (caller_as_uid(&caller, config, geteuid(), PROOF_LOCAL, error))
-        reply = grant_answer(&(struct granting){config, keys, &caller, url}, &invocation->request,
-                             error);
+        reply = grant_answer(&(struct token_issuer){config, keys, &caller, url},
+                             &invocation->request, error);
     if (url != NULL)
         caller_free(&caller);
     free(url);

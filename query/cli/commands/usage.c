@@ -1,3 +1,4 @@
+/* gridlog usage: prints usage by account or user, with each one's share. */
 #include <stdio.h>
 #include <string.h>
 
@@ -50,19 +51,19 @@ static void show(json_object *reply, enum format format)
         return;
     }
 
-    struct table *sheet = table_open(format);
-    table_add_columns(sheet, &(struct sheet_column){"key", by_user ? "USER" : "ACCOUNT", LOOK_TEXT},
+    struct table *table = table_open(format);
+    table_add_columns(table, &(struct sheet_column){"key", by_user ? "USER" : "ACCOUNT", LOOK_TEXT},
                       1);
-    table_add_columns(sheet, columns, COUNT_OF(columns));
-    table_add_columns(sheet, shares, COUNT_OF(shares));
+    table_add_columns(table, columns, COUNT_OF(columns));
+    table_add_columns(table, shares, COUNT_OF(shares));
     for (size_t row = 0; row < reply_length(keys); row++) {
-        table_put(sheet, reply_at(keys, row));
+        table_put(table, reply_at(keys, row));
         for (size_t i = 0; i < COUNT_OF(columns); i++)
-            table_put(sheet, reply_at(reply_get(reply, columns[i].key), row));
-        table_put_own(sheet, share_of(results, row, totals[0]));
-        table_put_own(sheet, share_of(cores, row, totals[1]));
+            table_put(table, reply_at(reply_get(reply, columns[i].key), row));
+        table_put_own(table, share_of(results, row, totals[0]));
+        table_put_own(table, share_of(cores, row, totals[1]));
     }
-    table_close(sheet);
+    table_close(table);
 }
 
 const struct command command_usage = {

@@ -1,3 +1,4 @@
+/* gridlog watch: follows the live stream, directly or through ssh, or polls one job. */
 #include <signal.h>
 #include <stdio.h>
 
@@ -26,30 +27,30 @@ static const struct flag flags[] = {
     {0},
 };
 
-struct watching {
+struct watch {
     struct invocation *invocation;
     int64_t left; /* frames to print */
     bool has_printed;
 };
 
-static bool has(const struct watching *watching, const char *flag)
+static bool has(const struct watch *watch, const char *flag)
 {
-    return request_text(&watching->invocation->request, flag) != NULL;
+    return request_text(&watch->invocation->request, flag) != NULL;
 }
 
-static bool check_company(const struct watching *watching, struct error *error)
+static bool check_flag_combination(const struct watch *watch, struct error *error)
 {
     static const char *const of_ssh[] = {"jump", "local-port", "remote-port", "ssh-config"};
 
     for (size_t i = 0; i < COUNT_OF(of_ssh); i++) {
-        if (has(watching, of_ssh[i]) && !has(watching, "ssh"))
+        if (has(watch, of_ssh[i]) && !has(watch, "ssh"))
             return request_refuse(error, "--%s needs --ssh", of_ssh[i]);
     }
-    if (has(watching, "job") + has(watching, "ssh") + has(watching, "port") > 1)
+    if (has(watch, "job") + has(watch, "ssh") + has(watch, "port") > 1)
         return request_refuse(error, "choose one of --job, --ssh and --port");
-    if (has(watching, "server") && !has(watching, "job"))
+    if (has(watch, "server") && !has(watch, "job"))
         return request_refuse(error, "--server needs --job; the stream is reached with --ssh");
-    return watching->invocation->format != FORMAT_CSV ||
+    return watch->invocation->format != FORMAT_CSV ||
            request_refuse(error, "there is no CSV of the stream; --json prints a line per frame");
 }
 
@@ -66,26 +67,26 @@ static bool read_port(const struct request *request, const char *flag, int *port
 }
 
 /* Prints JSON if that is asked for, and says whether it did. */
-static bool print_json(const struct watching *watching, json_object *object)
+static bool print_json(const struct watch *watch, json_object *object)
 {
-    const bool is_json = has(watching, "raw") || watching->invocation->format == FORMAT_JSON;
+    const bool is_json = has(watch, "raw") || watch->invocation->format == FORMAT_JSON;
 
     if (is_json)
-        reply_print(object, has(watching, "raw"));
+        reply_print(object, has(watch, "raw"));
     return is_json;
 }
 
-static bool goes_on(struct watching *watching)
+static bool wants_more(struct watch *watch)
 {
-    watching->has_printed = true;
-    return fflush(stdout) == 0 && --watching->left > 0;
+    watch->has_printed = true;
+    return fflush(stdout) == 0 && --watch->left > 0;
 }
 
-static void print_frame(const struct watching *watching, json_object *frame)
+static void print_frame(const struct watch *watch, json_object *frame)
 {
     json_object *time = reply_time(reply_get_number(frame, "ts"));
 
-    if (!watching->has_printed)
+    if (!watch->has_printed)
         printf(GRID_ROW, "TIME", "ELAPSED", "RUNNING", "WAITING", "THREADS", "CPU", "RSS");
     printf(GRID_ROW, format_value(time, LOOK_TIME).text,
            format_member(frame, "elapsed_seconds", LOOK_SECONDS).text,
@@ -97,34 +98,34 @@ static void print_frame(const struct watching *watching, json_object *frame)
     json_object_put(time);
 }
 
-static bool print_frames(struct watching *watching, struct tail *tail, struct error *error)
+static bool print_frames(struct watch *watch, struct tail *tail, struct error *error)
 {
     bool is_wanted = true;
 
     for (json_object *frame; is_wanted && (frame = tail_next(tail, error)) != NULL;) {
-        if (!print_json(watching, frame))
-            print_frame(watching, frame);
+        if (!print_json(watch, frame))
+            print_frame(watch, frame);
         json_object_put(frame);
-        is_wanted = goes_on(watching);
+        is_wanted = wants_more(watch);
     }
     tail_close(tail);
     return !is_wanted || stop_is_asked();
 }
 
-static bool watch_here(struct watching *watching, struct error *error)
+static bool watch_local(struct watch *watch, struct error *error)
 {
     int64_t configured;
     struct tail tail;
-    int port = number_parse(watching->invocation->config.serve.stream_port, 0, &configured) &&
+    int port = number_parse(watch->invocation->config.serve.stream_port, 0, &configured) &&
                        configured > 0 && configured <= UINT16_MAX
                    ? (int)configured
                    : USUAL_PORT;
 
-    return read_port(&watching->invocation->request, "port", &port, error) &&
-           tail_open(&tail, port, error) && print_frames(watching, &tail, error);
+    return read_port(&watch->invocation->request, "port", &port, error) &&
+           tail_open(&tail, port, error) && print_frames(watch, &tail, error);
 }
 
-static bool watch_tunnel(struct watching *watching, struct tunnel *tunnel, struct error *error)
+static bool watch_tunnel(struct watch *watch, struct tunnel *tunnel, struct error *error)
 {
     struct tail tail;
 
@@ -132,17 +133,17 @@ static bool watch_tunnel(struct watching *watching, struct tunnel *tunnel, struc
         if (!stop_sleep(RETRY_MS) || !tunnel_check(tunnel, error))
             return stop_is_asked();
     }
-    if (print_frames(watching, &tail, error))
+    if (print_frames(watch, &tail, error))
         return true;
-    if (tunnel_check(tunnel, error) && !watching->has_printed)
+    if (tunnel_check(tunnel, error) && !watch->has_printed)
         error_wrap(error, "no frame came from port %d of %s, where 'gridlog serve' should run",
                    tunnel->remote_port, tunnel->host);
     return stop_is_asked();
 }
 
-static bool watch_far(struct watching *watching, struct error *error)
+static bool watch_over_ssh(struct watch *watch, struct error *error)
 {
-    const struct request *request = &watching->invocation->request;
+    const struct request *request = &watch->invocation->request;
     struct tunnel tunnel = {.host = request_text(request, "ssh"),
                             .jump = request_text(request, "jump"),
                             .config = request_text(request, "ssh-config"),
@@ -154,13 +155,13 @@ static bool watch_far(struct watching *watching, struct error *error)
         !tunnel_open(&tunnel, error))
         return false;
 
-    const bool is_well = watch_tunnel(watching, &tunnel, error);
+    const bool succeeded = watch_tunnel(watch, &tunnel, error);
     tunnel_close(&tunnel);
-    return is_well;
+    return succeeded;
 }
 
 /* Prints the first attempt that has not ended, else the last. Returns whether all have. */
-static bool print_job(const struct watching *watching, json_object *reply)
+static bool print_job(const struct watch *watch, json_object *reply)
 {
     json_object *attempts = reply_get(reply, "attempts");
     json_object *attempt = NULL;
@@ -172,9 +173,9 @@ static bool print_job(const struct watching *watching, json_object *reply)
 
         has_ended = state != NULL && (known == NULL || known->phase == ATTEMPT_IS_ENDED);
     }
-    if (print_json(watching, reply))
+    if (print_json(watch, reply))
         return has_ended;
-    if (!watching->has_printed)
+    if (!watch->has_printed)
         printf(JOB_ROW, "TIME", "JOB", "STATE", "ELAPSED", "CPU-TIME", "PEAK");
     printf(JOB_ROW, format_member(reply, "now", LOOK_TIME).text,
            format_member(attempt, "id", LOOK_TEXT).text,
@@ -185,9 +186,9 @@ static bool print_job(const struct watching *watching, json_object *reply)
     return has_ended;
 }
 
-static bool watch_job(struct watching *watching, struct error *error)
+static bool watch_job(struct watch *watch, struct error *error)
 {
-    struct invocation *invocation = watching->invocation;
+    struct invocation *invocation = watch->invocation;
     const struct parameter id = {"operand", request_text(&invocation->request, "job")};
     bool has_ended;
 
@@ -197,29 +198,29 @@ static bool watch_job(struct watching *watching, struct error *error)
 
         if (reply == NULL)
             return stop_is_asked();
-        has_ended = print_job(watching, reply);
+        has_ended = print_job(watch, reply);
         json_object_put(reply);
-    } while (goes_on(watching) && !has_ended && stop_sleep(JOB_POLL_MS));
+    } while (wants_more(watch) && !has_ended && stop_sleep(JOB_POLL_MS));
     return true;
 }
 
 static json_object *run(struct invocation *invocation, struct error *error)
 {
-    struct watching watching = {.invocation = invocation, .left = INT64_MAX};
+    struct watch watch = {.invocation = invocation, .left = INT64_MAX};
 
-    if (!check_company(&watching, error) ||
-        !request_count(&invocation->request, "count", &watching.left, error))
+    if (!check_flag_combination(&watch, error) ||
+        !request_count(&invocation->request, "count", &watch.left, error))
         return NULL;
     stop_listen();
     signal(SIGPIPE, SIG_DFL);
 
-    const bool is_well = has(&watching, "job")   ? watch_job(&watching, error)
-                         : has(&watching, "ssh") ? watch_far(&watching, error)
-                                                 : watch_here(&watching, error);
+    const bool succeeded = has(&watch, "job")   ? watch_job(&watch, error)
+                           : has(&watch, "ssh") ? watch_over_ssh(&watch, error)
+                                                : watch_local(&watch, error);
 
     /* Nothing follows the last frame. */
-    invocation->format = is_well ? FORMAT_TABLE : invocation->format;
-    return is_well ? reply_new() : NULL;
+    invocation->format = succeeded ? FORMAT_TABLE : invocation->format;
+    return succeeded ? reply_new() : NULL;
 }
 
 const struct command command_watch = {
