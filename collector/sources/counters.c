@@ -47,7 +47,7 @@ static void show_event(const struct plan *plan, const struct event *event)
 
 static void show_role(const struct plan *plan, int role)
 {
-    struct error verdict = {"counted"};
+    struct error verdict = {.message = "counted"};
 
     if (plan->faults[role] != NULL)
         error_set(&verdict, "missing: %s", plan->faults[role]);

@@ -139,7 +139,7 @@ static void take_join(struct caller *caller)
 {
     struct profiler *profiler = caller->profiler;
     struct counting *counting = sampler_sample(profiler->sampler)->counting;
-    struct error note = {""};
+    struct error note = {.message = ""};
 
     caller->has_joined = true;
     loop_cancel_timer(profiler->loop, &profiler->end);

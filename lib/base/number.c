@@ -1,6 +1,7 @@
 #include "lib/base/number.h"
 
 #include <assert.h>
+#include <stdio.h>
 #include <string.h>
 
 static bool append_digit(int64_t *number, int digit)
@@ -67,4 +68,14 @@ int64_t number_scale(int decimals)
     while (decimals-- > 0)
         scale *= 10;
     return scale;
+}
+
+void number_describe_bytes(char text[NUMBER_TEXT_SIZE], double bytes)
+{
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    size_t unit = 0;
+
+    for (; bytes >= 1024 && unit + 1 < sizeof units / sizeof *units; unit++)
+        bytes /= 1024;
+    snprintf(text, NUMBER_TEXT_SIZE, "%.*f %s", unit > 0, bytes, units[unit]);
 }

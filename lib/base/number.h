@@ -24,6 +24,9 @@ MUST_CHECK bool number_parse(const char *text, int decimals, int64_t *number);
 /* Writes a non-negative number, without trailing zeros after the point. Returns the length. */
 size_t number_format(char text[NUMBER_TEXT_SIZE], int64_t number, int decimals);
 
+/* For people, with a binary prefix: 512 B, 1.5 GiB. */
+void number_describe_bytes(char text[NUMBER_TEXT_SIZE], double bytes);
+
 /* Of non-negative terms, rounded to nearest. ABSENT if divided by 0, or past 2^63-1. */
 int64_t number_divide(wide_int dividend, wide_int divisor);
 

@@ -9,7 +9,6 @@
 #include "query/api/measured.h"
 #include "query/api/reads.h"
 #include "query/api/result.h"
-#include "query/api/scope.h"
 
 /* Past this many attempts, their figures have no profiles. */
 #define MOST_PROFILED 64
@@ -129,9 +128,9 @@ static bool describe_job(struct report *report, const char *id, const char *clus
     jobs_free_results(&results);
     return is_read &&
            (reply_length(attempts) > 0 ||
-            error_set(report->error,
-                      "the cluster %s has no job '%s'; 'gridlog jobs' lists those that it has",
-                      cluster, id));
+            error_set_as(report->error, ERROR_NOT_FOUND,
+                         "the cluster %s has no job '%s'; 'gridlog jobs' lists those that it has",
+                         cluster, id));
 }
 
 static bool check_one_run(json_object *job, struct error *error)
@@ -163,7 +162,7 @@ json_object *read_job(struct store *store, const struct request *request, struct
         {store, .now = request->now, .thresholds = request->thresholds}, request, error, 0};
     const char *other = request_text(request, "compare");
     json_object *reply = check_flags(request, error)
-                             ? scope_one(store, request, &report.inquiry.cluster, error)
+                             ? request_cluster(store, request, &report.inquiry.cluster, error)
                              : NULL;
 
     if (reply == NULL)

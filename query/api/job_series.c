@@ -5,7 +5,6 @@
 
 #include "lib/analysis/bins.h"
 #include "query/api/axis.h"
-#include "query/api/scope.h"
 
 /* Unless a bucket is asked for. */
 #define USUAL_BUCKETS 1500
@@ -29,7 +28,7 @@ static bool begins_host(const struct plot *plot, size_t i)
 {
     const struct incarnation *each = &plot->own->items[i];
 
-    return (i == 0 || each[-1].node != each->node) && scope_admits(&plot->hosts, each->name);
+    return (i == 0 || each[-1].node != each->node) && host_filter_has(&plot->hosts, each->name);
 }
 
 static bool read_axis(struct plot *plot, const struct request *request,
@@ -123,11 +122,11 @@ bool job_series_put(const struct inquiry *inquiry, const struct request *request
     struct plot plot = {.inquiry = inquiry, .own = &dossier->match.own};
     const bool is_measured = plot.own->count > 0;
     const bool is_read =
-        scope_read_filter(request, &plot.hosts, error) &&
+        request_hosts(request, &plot.hosts, error) &&
         (!is_measured || read_axis(&plot, request, &dossier->facts, attempts, error));
 
     if (is_read)
         reply_put(entry, "series", is_measured ? describe(&plot) : NULL);
-    scope_free_filter(&plot.hosts);
+    host_filter_free(&plot.hosts);
     return is_read;
 }

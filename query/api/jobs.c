@@ -8,7 +8,6 @@
 #include "query/api/figures.h"
 #include "query/api/reads.h"
 #include "query/api/result.h"
-#include "query/api/scope.h"
 
 #define DEFAULT_LIMIT 100
 #define MAX_JOBS 100000
@@ -123,7 +122,7 @@ static bool read_choice(const struct request *request, struct listing *listing, 
     if (choice->to <= choice->from)
         return error_set(error, "the end is not after the start; give a later --end");
     return read_states(request, listing, error) && read_findings(request, listing, error) &&
-           scope_read_filter(request, &listing->hosts, error);
+           request_hosts(request, &listing->hosts, error);
 }
 
 static bool matches(const struct listing *listing, const struct result *result)
@@ -149,7 +148,7 @@ static bool is_placed(const struct listing *listing, const struct result *result
     if (!is_admitted && result->started <= listing->choice.now)
         jobs_read_hosts(listing->inquiry.store, result, &hosts);
     for (size_t i = 0; i < hosts.count; i++)
-        is_admitted = is_admitted || scope_admits(&listing->hosts, hosts.items[i].name);
+        is_admitted = is_admitted || host_filter_has(&listing->hosts, hosts.items[i].name);
     grid_free_hosts(&hosts);
     return is_admitted;
 }
@@ -242,7 +241,7 @@ json_object *read_jobs(struct store *store, const struct request *request, struc
 {
     struct listing listing = {.choice = {.to = NEVER, .now = request->now}, .limit = DEFAULT_LIMIT};
     json_object *reply = read_choice(request, &listing, error)
-                             ? scope_one(store, request, &listing.choice.cluster, error)
+                             ? request_cluster(store, request, &listing.choice.cluster, error)
                              : NULL;
 
     if (reply != NULL) {
@@ -255,12 +254,13 @@ json_object *read_jobs(struct store *store, const struct request *request, struc
         reply_put(reply, "has_more", json_object_new_boolean(listing.has_more));
     }
     if (listing.has_more && (int64_t)reply_length(listing.jobs) != listing.limit) {
-        error_set(error, "more jobs match than the limit of 100,000; give a --limit, or a shorter "
-                         "time with --start and --end");
+        error_set_as(error, ERROR_TOO_LARGE,
+                     "more jobs match than the limit of 100,000; give a --limit, or a shorter "
+                     "time with --start and --end");
         json_object_put(reply);
         reply = NULL;
     }
     free((void *)listing.states.items);
-    scope_free_filter(&listing.hosts);
+    host_filter_free(&listing.hosts);
     return reply;
 }

@@ -6,7 +6,6 @@
 #include "lib/store/read/ticks.h"
 #include "lib/store/read/usage.h"
 #include "query/api/reads.h"
-#include "query/api/scope.h"
 
 #define DEFAULT_PERIOD_MS (7 * DAY_MS)
 #define DEFAULT_LIMIT 20
@@ -229,7 +228,7 @@ json_object *read_waste(struct store *store, const struct request *request, stru
         .inquiry = {store, .now = request->now, .thresholds = request->thresholds},
         .limit = DEFAULT_LIMIT};
     json_object *reply = read_choice(request, &ranking, error)
-                             ? scope_one(store, request, &ranking.inquiry.cluster, error)
+                             ? request_cluster(store, request, &ranking.inquiry.cluster, error)
                              : NULL;
 
     if (reply == NULL)

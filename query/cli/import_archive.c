@@ -156,31 +156,23 @@ static bool finish_file(struct import_archive *archive, struct error *error)
            fail_to_keep(archive, error);
 }
 
-static bool load_lines(struct input *input, struct loader *loader, struct store *store,
-                       struct progress *progress, struct error *error)
-{
-    const char *name = input_name(input);
-    int64_t lines = 0;
-    size_t length;
-
-    for (const char *line; (line = input_next(input, LOADER_MAX_RAW_BYTES, &length)) != NULL;) {
-        if (loader_add(loader, line, length, name, error) != LOADER_TAKEN)
-            return false;
-        if (++lines % 1024 == 0)
-            progress_update(progress, "loading", lines, input_position(input), input_size(input));
-        if (loader_is_full(loader) && !loader_commit(loader, store, NULL, error))
-            return false;
-    }
-    return loader_commit(loader, store, NULL, error);
-}
-
 static bool load_file(const char *path, struct store *store, struct error *error)
 {
     struct progress progress = progress_begin("lines");
     struct loader *loader = loader_open(NULL, error);
     struct input *input = loader != NULL ? input_open(path, error) : NULL;
-    bool loaded = input != NULL && load_lines(input, loader, store, &progress, error);
+    bool loaded = input != NULL;
+    int64_t lines = 0;
+    size_t length;
 
+    for (const char *line;
+         loaded && (line = input_next(input, LOADER_MAX_RAW_BYTES, &length)) != NULL;) {
+        loaded = loader_add(loader, line, length, path, error) == LOADER_TAKEN &&
+                 (!loader_is_full(loader) || loader_commit(loader, store, NULL, error));
+        if (++lines % 1024 == 0)
+            progress_update(&progress, "loading", lines, input_position(input), input_size(input));
+    }
+    loaded = loaded && loader_commit(loader, store, NULL, error);
     progress_clear(&progress);
     if (input != NULL && !input_close(input, error))
         loaded = false;

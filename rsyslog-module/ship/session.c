@@ -233,7 +233,7 @@ static struct session *open_centre(const struct route *route, const struct addre
 struct session *session_open(const struct route *route, size_t *index, size_t count,
                              struct error *error)
 {
-    struct error faults = {""};
+    struct error faults = {.message = ""};
 
     if (!route_check_files(route, error))
         return NULL;

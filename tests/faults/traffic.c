@@ -60,7 +60,7 @@ static bool burst(struct traffic *traffic)
 int main(int argc, char **argv)
 {
     struct traffic traffic = {.wall_less_steady = clock_wall_ms() - clock_steady_ms()};
-    struct error error = {"wrong usage"};
+    struct error error = {.message = "wrong usage"};
     int64_t rate;
 
     if (argc != 5 || !number_parse(argv[4], 0, &rate) || rate < 1 ||

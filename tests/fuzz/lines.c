@@ -113,9 +113,9 @@ static bool add_line(struct loader *loader, struct piece raw, int number)
 
 static void ask(struct store *store, const char *job, int64_t now)
 {
-    static read_function *const reads[] = {read_summary, read_series, read_nodes,
-                                           read_usage,   read_jobs,   read_job,
-                                           read_waste,   read_hosts,  read_doctor};
+    static read_function *const reads[] = {read_stats, read_series, read_nodes,
+                                           read_usage, read_jobs,   read_job,
+                                           read_waste, read_hosts,  read_doctor};
     static struct config config;
     struct parameter parameters[] = {
         {"start", "now-10m"},       {"end", "now"},   {"bucket", "5m"}, {"metric", "cpu_busy_pct"},

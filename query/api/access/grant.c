@@ -7,7 +7,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "lib/base/text.h"
 #include "lib/base/times.h"
 #include "query/api/access/sessions.h"
 

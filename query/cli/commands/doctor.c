@@ -42,12 +42,10 @@ static json_object *run(struct invocation *invocation, struct error *error)
 {
     json_object *reply = command_read(invocation, &api_doctor, error);
 
-    if (reply == NULL) {
-        if (invocation->format == FORMAT_TABLE)
-            puts("GRIDLOG UNKNOWN: the check could not be made");
-        return NULL;
-    }
-    if (invocation->format == FORMAT_TABLE && request_text(&invocation->request, "all") != NULL)
+    if (invocation->format == FORMAT_TABLE && reply == NULL)
+        puts("GRIDLOG UNKNOWN: the check could not be made");
+    else if (invocation->format == FORMAT_TABLE &&
+             request_text(&invocation->request, "all") != NULL)
         reply_put(reply, "all", json_object_new_boolean(true));
     return reply;
 }

@@ -1,7 +1,6 @@
 /* gridlog hosts: lists hosts, and retires or restores them. */
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "lib/base/hostlist.h"
 #include "lib/record/kinds/scheduler.h"

@@ -1,16 +1,6 @@
 #include "query/cli/commands/results.h"
 #include "query/cli/report/report.h"
 
-static const struct flag flags[] = {
-    {.name = "compare", .value = "ID", .help = "set this run beside it"},
-    {.name = "series", .help = "its time series, node by node"},
-    {.name = "bucket", .value = "DURATION", .help = "the series' step; else the finest that fits"},
-    {.name = "hosts", .value = "LIST", .help = "only these nodes' series"},
-    {.name = "start", .value = "TIME", .help = "the series from here"},
-    {.name = "end", .value = "TIME", .help = "the series up to here"},
-    {0},
-};
-
 static int compare_attempts(const void *left, const void *right)
 {
     json_object *a = *(json_object *const *)left;
@@ -84,8 +74,8 @@ static void show(json_object *reply, enum format format)
 const struct command command_job = {
     .name = "job",
     .summary = "One job's report: what it used, what it wasted, what to change",
-    .flags = flags,
     .operand = "ID",
-    .read = read_job,
+    .read = &api_job,
+    .settings = "findings",
     .show = show,
 };

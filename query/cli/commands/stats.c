@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "lib/base/hostlist.h"
-#include "lib/base/log.h"
 #include "lib/base/times.h"
 #include "lib/store/read/grid.h"
 #include "query/cli/table.h"

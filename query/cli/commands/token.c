@@ -1,7 +1,6 @@
 /* gridlog token: gets a token or login link, at the centre or from the server, and prints it. */
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "lib/base/text.h"
@@ -18,43 +17,36 @@ static const struct sheet_column service_columns[] = {
 static const struct sheet_column token_columns[] = {
     {.key = "name"}, {.key = "expires"}, {.key = "token"}, {.key = "link"}, {.key = "revoked"}};
 
-static json_object *grant_here(const struct invocation *invocation, const struct keys *keys,
-                               struct error *error)
-{
-    const struct config *config = &invocation->config;
-    char *url = keys_read(keys, KEYS_URL_FILE);
-    json_object *reply = NULL;
-    struct caller caller;
-
-    if (url == NULL)
-        error_set(error,
-                  "no server has used %s yet; start 'gridlog serve', or name one with --server",
-                  keys->path);
-    else if (caller_as_uid(&caller, config, geteuid(), PROOF_LOCAL, error))
-        reply = grant_answer(&(struct token_issuer){config, keys, &caller, url},
-                             &invocation->request, error);
-    if (url != NULL)
-        caller_free(&caller);
-    free(url);
-    return reply;
-}
-
 static json_object *run(struct invocation *invocation, struct error *error)
 {
-    const char *folder = invocation->config.serve.keys;
+    const struct config *config = &invocation->config;
+    const char *folder = config->serve.keys;
     struct keys keys;
 
     if (invocation->server != NULL)
         return remote_ask(invocation, &api_token, "POST", error);
     if (access(folder, R_OK | X_OK) != 0) {
-        error_set(error, "you cannot read the server's key in %s; name the server with --server",
-                  folder);
+        error_set_as(error, ERROR_FORBIDDEN,
+                     "you cannot read the server's key in %s; name the server with --server",
+                     folder);
         return NULL;
     }
     if (!keys_open(&keys, folder, error))
         return NULL;
 
-    json_object *reply = grant_here(invocation, &keys, error);
+    char *url = keys_read(&keys, KEYS_URL_FILE);
+    struct caller caller = {0};
+    json_object *reply = NULL;
+
+    if (url == NULL)
+        error_set(error,
+                  "no server has used %s yet; start 'gridlog serve', or name one with --server",
+                  folder);
+    else if (caller_as_uid(&caller, config, geteuid(), PROOF_LOCAL, error))
+        reply = grant_answer(&(struct token_issuer){config, &keys, &caller, url},
+                             &invocation->request, error);
+    caller_free(&caller);
+    free(url);
     keys_close(&keys);
     return reply;
 }

@@ -5,18 +5,6 @@
 #include "query/cli/report/report.h"
 #include "query/cli/table.h"
 
-static const struct flag flags[] = {
-    {.name = "by", .value = "GROUP", .help = "user, the default, account or job"},
-    {.name = "start",
-     .value = "TIME",
-     .help = "the start of the period; else 7 days before its end"},
-    {.name = "end", .value = "TIME", .help = "its end; else now"},
-    {.name = "user", .value = "NAME", .help = "only this user's jobs"},
-    {.name = "account", .value = "NAME", .help = "only this account's"},
-    {.name = "limit", .value = "N", .help = "at most this many: 20 by default, 0 for all"},
-    {0},
-};
-
 static const struct sheet_column csv_columns[] = {
     {.key = "key"},
     {.key = "jobs"},
@@ -120,7 +108,7 @@ static void show(json_object *reply, enum format format)
 const struct command command_waste = {
     .name = "waste",
     .summary = "Who wastes the most hours, and how",
-    .flags = flags,
-    .read = read_waste,
+    .read = &api_waste,
+    .settings = "findings",
     .show = show,
 };
