@@ -125,7 +125,7 @@ bool destination_put(struct destination *destination, struct record *sample, str
     return is_put;
 }
 
-bool destination_settle(struct destination *destination, struct error *error)
+bool destination_flush(struct destination *destination, struct error *error)
 {
     if (!destination->needs_flush)
         return true;

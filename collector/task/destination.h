@@ -22,7 +22,7 @@ MUST_CHECK bool destination_put(struct destination *destination, struct record *
                                 struct error *error);
 
 /* Returns once everything that was put has been taken. */
-MUST_CHECK bool destination_settle(struct destination *destination, struct error *error);
+MUST_CHECK bool destination_flush(struct destination *destination, struct error *error);
 
 void destination_close(struct destination *destination);
 

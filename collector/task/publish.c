@@ -84,7 +84,7 @@ static bool publish_what_was_read(struct publish *publish, bool has_ended, struc
         if (!publish_line(publish, line.bytes, line.length, error))
             return false;
     }
-    return destination_settle(&publish->destination, error);
+    return destination_flush(&publish->destination, error);
 }
 
 static bool begins_as_utf16(const struct line_reader *lines)

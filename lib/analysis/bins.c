@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-void bins_add(void *context, const struct slice *bucket)
+void bins_add(void *context, const struct profile_bucket *bucket)
 {
     struct bins *bins = context;
     const double since = (double)(bucket->since - bins->start) / bins->width_ms;
@@ -15,7 +15,7 @@ void bins_add(void *context, const struct slice *bucket)
         const double share =
             (fmin(until, (double)bin + 1) - fmax(since, (double)bin)) / (until - since);
 
-        for (int series = 0; series < TRACE_COUNT; series++) {
+        for (int series = 0; series < SERIES_COUNT; series++) {
             bins->items[bin].ms[series] += share * (double)bucket->ms[series];
             bins->items[bin].amount[series] +=
                 share * (double)bucket->ms[series] * bucket->level[series];
@@ -23,7 +23,7 @@ void bins_add(void *context, const struct slice *bucket)
     }
 }
 
-double bins_level(const struct bins *bins, size_t bin, enum trace series, double least_ms)
+double bins_level(const struct bins *bins, size_t bin, enum series_id series, double least_ms)
 {
     const double ms = bins->items[bin].ms[series];
 

@@ -5,8 +5,8 @@
 #include "lib/store/read/profiles.h"
 
 struct bin {
-    double amount[TRACE_COUNT];
-    double ms[TRACE_COUNT];
+    double amount[SERIES_COUNT];
+    double ms[SERIES_COUNT];
 };
 
 struct bins {
@@ -16,10 +16,10 @@ struct bins {
     struct bin *items; /* the caller's */
 };
 
-/* A slice_visitor, whose context is the bins. */
-void bins_add(void *bins, const struct slice *bucket);
+/* A bucket_visitor, whose context is the bins. */
+void bins_add(void *bins, const struct profile_bucket *bucket);
 
 /* NAN where less than this much time was measured. */
-double bins_level(const struct bins *bins, size_t bin, enum trace series, double least_ms);
+double bins_level(const struct bins *bins, size_t bin, enum series_id series, double least_ms);
 
 #endif

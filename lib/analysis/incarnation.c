@@ -236,14 +236,14 @@ struct shifter {
     int64_t shift;
     int64_t from;
     int64_t to;
-    slice_visitor *visit;
+    bucket_visitor *visit;
     void *context;
 };
 
-static void shift_bucket(void *context, const struct slice *bucket)
+static void shift_bucket(void *context, const struct profile_bucket *bucket)
 {
     const struct shifter *shifter = context;
-    struct slice shifted = *bucket;
+    struct profile_bucket shifted = *bucket;
 
     shifted.since += shifter->shift;
     shifted.until += shifter->shift;
@@ -253,7 +253,7 @@ static void shift_bucket(void *context, const struct slice *bucket)
 static void shift_line(void *context, const struct record *line, int64_t age)
 {
     const struct shifter *shifter = context;
-    struct slice bucket = profiles_slice(line);
+    struct profile_bucket bucket = profiles_bucket_of_line(line);
 
     bucket.until = shifter->shift + age;
     bucket.since = bucket.until - line->span;
@@ -270,7 +270,7 @@ static bool end_visit(void *context, int64_t host, const struct record *sample)
 }
 
 bool incarnation_visit_samples(struct store *store, const struct incarnation *incarnation,
-                               int64_t from, int64_t to, slice_visitor *visit, void *context)
+                               int64_t from, int64_t to, bucket_visitor *visit, void *context)
 {
     const struct job_summary *summary = &incarnation->summary;
     const struct profile_choice choice = profile_of(incarnation);
@@ -295,7 +295,7 @@ bool incarnation_visit_samples(struct store *store, const struct incarnation *in
 }
 
 void incarnation_visit(struct store *store, const struct incarnation *incarnation,
-                       slice_visitor *visit, void *context)
+                       bucket_visitor *visit, void *context)
 {
     const struct profile_choice choice = profile_of(incarnation);
 

@@ -66,11 +66,11 @@ int64_t incarnation_place(const struct incarnation *incarnation, int64_t at);
 
 /* Visits its timeline by the scheduler's clock, if it has one. */
 void incarnation_visit(struct store *store, const struct incarnation *incarnation,
-                       slice_visitor *visit, void *context);
+                       bucket_visitor *visit, void *context);
 
 /* The same with a bucket for each sample that ends in [from, to). False if they are pruned. */
 MUST_CHECK bool incarnation_visit_samples(struct store *store,
                                           const struct incarnation *incarnation, int64_t from,
-                                          int64_t to, slice_visitor *visit, void *context);
+                                          int64_t to, bucket_visitor *visit, void *context);
 
 #endif

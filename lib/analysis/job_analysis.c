@@ -14,24 +14,24 @@ static double get_real(const struct record *record, int field)
     return record_get(record, field) != ABSENT ? (double)record_get(record, field) : NAN;
 }
 
-static struct dossier *new_analysis(void)
+static struct job_analysis *new_analysis(void)
 {
-    struct dossier *analysis = memory_zeroed(1, sizeof *analysis);
+    struct job_analysis *analysis = memory_zeroed(1, sizeof *analysis);
 
-    *analysis = (struct dossier){
-        .facts = {.node_count = 1, .mem_bytes = NAN, .time_limit = NAN, .asked_cpus = NAN},
+    *analysis = (struct job_analysis){
+        .stats = {.node_count = 1, .mem_bytes = NAN, .time_limit = NAN, .asked_cpus = NAN},
         .diagnosis.main_cause = -1};
-    for (int series = 0; series < TRACE_COUNT; series++) {
-        for (int part = 0; part < COURSE_PARTS; part++)
-            analysis->facts.course[series][part] = NAN;
+    for (int series = 0; series < SERIES_COUNT; series++) {
+        for (int part = 0; part < TIMELINE_PARTS; part++)
+            analysis->stats.timeline[series][part] = NAN;
     }
     return analysis;
 }
 
 /* Summaries cannot be cut at `now` or the scheduler's last line, so the run goes to their end. */
-static void extend_to_last_line(struct dossier *analysis, int64_t now)
+static void extend_to_last_line(struct job_analysis *analysis, int64_t now)
 {
-    struct job_stats *stats = &analysis->facts;
+    struct job_stats *stats = &analysis->stats;
 
     for (size_t i = 0; i < analysis->match.own.count && !analysis->has_ended; i++) {
         const int64_t at = incarnation_end(&analysis->match.own.items[i]);
@@ -60,16 +60,16 @@ static bool has_batch_step(struct store *store, const incarnations *own)
  * script lasts for the whole run, and a poller whose clock is behind makes a running job seem
  * older.
  */
-static bool is_run_misdated(const struct dossier *analysis, const struct analysis_scope *scope)
+static bool is_run_misdated(const struct job_analysis *analysis, const struct analysis_scope *scope)
 {
     const incarnations *own = &analysis->match.own;
     int64_t lead = NEVER;
     int64_t tail = NEVER;
 
     for (const struct incarnation *each = own->items; each < own->items + own->count; each++) {
-        lead = number_min(lead, incarnation_start(each) - analysis->facts.since);
+        lead = number_min(lead, incarnation_start(each) - analysis->stats.since);
         tail = number_min(tail, incarnation_get(each, JOB_CLOSED) == JOB_CLOSED_EXACT
-                                    ? analysis->facts.until - incarnation_end(each)
+                                    ? analysis->stats.until - incarnation_end(each)
                                     : 0);
     }
 
@@ -80,10 +80,10 @@ static bool is_run_misdated(const struct dossier *analysis, const struct analysi
     return (lead > LONGEST_PROLOG_MS || tail > OVERRUN_MS) && has_batch_step(scope->store, own);
 }
 
-static void read_attempt(struct dossier *analysis, const struct analysis_scope *scope)
+static void read_attempt(struct job_analysis *analysis, const struct analysis_scope *scope)
 {
     const struct record *attempt = analysis->record;
-    struct job_stats *stats = &analysis->facts;
+    struct job_stats *stats = &analysis->stats;
 
     stats->node_count =
         fmax(fmax((double)analysis->hosts.count, get_real(attempt, ATTEMPT_NODES)), 1);
@@ -117,10 +117,11 @@ static void read_task(struct job_stats *stats, const struct record *task)
         node_stats_add_whole(stats, KNOWN_FROM_WRAPPER, totals);
 }
 
-struct dossier *job_analysis_open(const struct analysis_scope *scope, const struct result *result)
+struct job_analysis *job_analysis_open(const struct analysis_scope *scope,
+                                       const struct result *result)
 {
-    struct dossier *analysis = new_analysis();
-    struct job_stats *stats = &analysis->facts;
+    struct job_analysis *analysis = new_analysis();
+    struct job_stats *stats = &analysis->stats;
 
     analysis->result = result;
     analysis->state = result_state_at(result, scope->now);
@@ -151,7 +152,7 @@ struct dossier *job_analysis_open(const struct analysis_scope *scope, const stru
     return analysis;
 }
 
-struct dossier *job_analysis_open_unlisted(const struct analysis_scope *scope, int64_t job)
+struct job_analysis *job_analysis_open_unlisted(const struct analysis_scope *scope, int64_t job)
 {
     const struct match match =
         matching_read_unlisted(scope->store, scope->cluster, job, scope->now);
@@ -160,8 +161,8 @@ struct dossier *job_analysis_open_unlisted(const struct analysis_scope *scope, i
     if (own->count == 0)
         return NULL;
 
-    struct dossier *analysis = new_analysis();
-    struct job_stats *stats = &analysis->facts;
+    struct job_analysis *analysis = new_analysis();
+    struct job_stats *stats = &analysis->stats;
     analysis->match = match;
     analysis->has_started = stats->is_slurms = true;
     stats->since = NEVER;
@@ -177,11 +178,11 @@ struct dossier *job_analysis_open_unlisted(const struct analysis_scope *scope, i
     return analysis;
 }
 
-void job_analysis_close(struct dossier *analysis)
+void job_analysis_close(struct job_analysis *analysis)
 {
-    for (size_t i = 0; i < analysis->facts.nodes.count; i++)
-        free(analysis->facts.nodes.items[i].name);
-    free(analysis->facts.nodes.items);
+    for (size_t i = 0; i < analysis->stats.nodes.count; i++)
+        free(analysis->stats.nodes.items[i].name);
+    free(analysis->stats.nodes.items);
     matching_free(&analysis->match);
     grid_free_hosts(&analysis->hosts);
     free(analysis->record);

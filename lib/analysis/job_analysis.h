@@ -14,7 +14,7 @@ struct analysis_scope {
     const struct thresholds *thresholds;
 };
 
-struct dossier {
+struct job_analysis {
     const struct result *result; /* borrowed; this and the record are NULL for an unlisted job */
     struct record *record;
     const char *state; /* as of `now`, as are the next four */
@@ -24,16 +24,17 @@ struct dossier {
     bool has_ended; /* done, and it is known when */
     grid_hosts hosts;
     struct match match;
-    struct job_stats facts;
+    struct job_stats stats;
     struct diagnosis diagnosis; /* all clear unless it has started */
     bool is_past_now;           /* its summaries hold lines that were written after `now` */
 };
 
-struct dossier *job_analysis_open(const struct analysis_scope *scope, const struct result *result);
+struct job_analysis *job_analysis_open(const struct analysis_scope *scope,
+                                       const struct result *result);
 
 /* Without the poller, a job is known only by what its nodes saw. NULL if nothing. */
-struct dossier *job_analysis_open_unlisted(const struct analysis_scope *scope, int64_t job);
+struct job_analysis *job_analysis_open_unlisted(const struct analysis_scope *scope, int64_t job);
 
-void job_analysis_close(struct dossier *analysis);
+void job_analysis_close(struct job_analysis *analysis);
 
 #endif

@@ -17,7 +17,7 @@ static const struct measure {
     double least_gap; /* a smaller difference is noise, whatever the ratio */
 } measures[ARRAY_SPREADS] = {
     {"elapsed_seconds", ELAPSED, 3, 10},
-    {"cpu_pct", FACT_CPU_PCT, 1, 10},
+    {"cpu_pct", STAT_CPU_PCT, 1, 10},
     {"peak_used_bytes", JOB_PEAK_USED_BYTES, 0, 64 << 20},
     {"gpu_busy_pct", JOB_GPU_BUSY_PCT, 1, 10},
     {"gflops", JOB_GFLOPS, 3, 0.1},
@@ -26,8 +26,8 @@ static const struct measure {
 /* By id, then newest first. */
 static int compare_tasks(const void *left, const void *right)
 {
-    const struct dossier *a = *(const struct dossier *const *)left;
-    const struct dossier *b = *(const struct dossier *const *)right;
+    const struct job_analysis *a = *(const struct job_analysis *const *)left;
+    const struct job_analysis *b = *(const struct job_analysis *const *)right;
     const int order = strverscmp(a->result->label, b->result->label);
 
     return order != 0 ? order : number_compare(b->result->submitted, a->result->submitted);
@@ -56,13 +56,13 @@ static void sum_attempts(struct job_array *array, const job_analyses *attempts)
     double elapsed = 0;
 
     for (size_t i = 0; i < attempts->count; i++) {
-        const struct dossier *each = attempts->items[i];
+        const struct job_analysis *each = attempts->items[i];
         const double seconds = (double)each->elapsed_ms / 1000;
 
         array->core_seconds += seconds * (double)each->result->cpus;
         array->gpu_seconds += seconds * (double)each->result->gpus;
         elapsed += seconds;
-        covered += seconds * measured_coverage_pct(&each->facts);
+        covered += seconds * job_stats_coverage_pct(&each->stats);
         if (each->diagnosis.is_judged) {
             array->wasted_core_hours =
                 fmax(array->wasted_core_hours, 0) + each->diagnosis.wasted_core_hours;
@@ -73,7 +73,7 @@ static void sum_attempts(struct job_array *array, const job_analyses *attempts)
     array->coverage_pct = covered / elapsed;
 }
 
-static void count_task(struct job_array *array, const struct dossier *task)
+static void count_task(struct job_array *array, const struct job_analysis *task)
 {
     size_t at = 0;
 
@@ -88,14 +88,14 @@ static void count_task(struct job_array *array, const struct dossier *task)
         VECTOR_PUSH(&array->failed, task->result->label);
 }
 
-static double value_of(const struct dossier *task, int stat)
+static double value_of(const struct job_analysis *task, int stat)
 {
     if (stat == ELAPSED)
         return task->has_started && task->has_ended ? (double)task->elapsed_ms / 1000 : NAN;
-    if (stat == FACT_CPU_PCT)
-        return job_stats_cpu_pct(&task->facts);
+    if (stat == STAT_CPU_PCT)
+        return job_stats_cpu_pct(&task->stats);
 
-    const struct figure figure = job_stats_figure(&task->facts, stat);
+    const struct figure figure = job_stats_figure(&task->stats, stat);
     return stat == JOB_GPU_BUSY_PCT ? figure.per_node : figure.total;
 }
 

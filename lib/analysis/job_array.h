@@ -6,7 +6,7 @@
 
 #define ARRAY_SPREADS 5
 
-typedef VECTOR(struct dossier *) job_analyses;
+typedef VECTOR(struct job_analysis *) job_analyses;
 
 struct array_state {
     const char *name;

@@ -45,14 +45,14 @@ static bool ran_on_admitted_host(const struct listing *listing, const struct res
     return is_admitted;
 }
 
-static double rank(const struct listing *listing, const struct dossier *analysis)
+static double rank(const struct listing *listing, const struct job_analysis *analysis)
 {
     const struct thresholds *thresholds = listing->scope->thresholds;
     const struct diagnosis *diagnosis = &analysis->diagnosis;
     const double sign = listing->filter->is_reversed ? 1 : -1;
 
     if (listing->filter->order == JOBS_BY_EFFICIENCY)
-        return sign * job_stats_efficiency_pct(&analysis->facts, thresholds);
+        return sign * job_stats_efficiency_pct(&analysis->stats, thresholds);
     return diagnosis->is_judged ? sign * diagnosis_weigh(thresholds, diagnosis->wasted_core_hours,
                                                          diagnosis->wasted_gpu_hours)
                                 : NAN;
@@ -70,7 +70,7 @@ static bool add_job(void *context, const struct result *result)
         (filter->admits_host != NULL && !ran_on_admitted_host(listing, result)))
         return true;
 
-    struct dossier *analysis = job_analysis_open(listing->scope, result);
+    struct job_analysis *analysis = job_analysis_open(listing->scope, result);
     if (filter->findings == 0 || (filter->findings & analysis->diagnosis.found) != 0) {
         if (!listing->is_ranking)
             goes_on = listing->visit(listing->context, analysis);

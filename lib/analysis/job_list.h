@@ -23,7 +23,7 @@ struct job_filter {
 };
 
 /* Returning false ends the visit. */
-typedef bool analysis_visitor(void *context, const struct dossier *analysis);
+typedef bool analysis_visitor(void *context, const struct job_analysis *analysis);
 
 /* The filter's functions get the same context as the visitor. */
 void job_list_visit(const struct analysis_scope *scope, const struct job_filter *filter,

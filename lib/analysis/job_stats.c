@@ -13,7 +13,7 @@ static int find_how_field(int stat)
     return stat == JOB_MEM_GB_PER_S ? JOB_MEM_GB_HOW : stat == JOB_ENERGY_J ? JOB_ENERGY_HOW : -1;
 }
 
-int job_stats_how(const struct node_facts *node, int stat)
+int job_stats_how(const struct node_stats *node, int stat)
 {
     const int field = find_how_field(stat);
 
@@ -74,8 +74,8 @@ double job_stats_cpu_pct(const struct job_stats *stats)
     double cores = 0;
 
     FOR_EACH_NODE (node, stats) {
-        if (!isnan(node->level[FACT_CPU_PCT])) {
-            busy += node->level[FACT_CPU_PCT] * node->cores;
+        if (!isnan(node->level[STAT_CPU_PCT])) {
+            busy += node->level[STAT_CPU_PCT] * node->cores;
             cores += node->cores;
         }
     }
@@ -85,7 +85,7 @@ double job_stats_cpu_pct(const struct job_stats *stats)
 double job_stats_efficiency_pct(const struct job_stats *stats, const struct thresholds *thresholds)
 {
     const struct figure figure =
-        job_stats_figure(stats, stats->gpus > 0 ? JOB_GPU_BUSY_PCT : FACT_CPU_PCT);
+        job_stats_figure(stats, stats->gpus > 0 ? JOB_GPU_BUSY_PCT : STAT_CPU_PCT);
 
     if (figure.coverage_pct < thresholds->min_coverage || figure.how == JOB_SHARED)
         return NAN;
@@ -97,7 +97,7 @@ static double coverage_of(double covered_ms, double whole_seconds)
     return whole_seconds > 0 ? floor(covered_ms / whole_seconds + 1e-6) / 10 : 100;
 }
 
-double measured_coverage_pct(const struct job_stats *stats)
+double job_stats_coverage_pct(const struct job_stats *stats)
 {
     double covered_ms = 0;
 
@@ -108,14 +108,14 @@ double measured_coverage_pct(const struct job_stats *stats)
     return coverage_of(covered_ms, stats->seconds * stats->node_count);
 }
 
-struct job_totals job_stats_totals(const struct job_stats *stats, const struct node_facts *only)
+struct job_totals job_stats_totals(const struct job_stats *stats, const struct node_stats *only)
 {
-    const struct node_facts *first = only != NULL ? only : stats->nodes.items;
+    const struct node_stats *first = only != NULL ? only : stats->nodes.items;
     const size_t count = only != NULL ? 1 : stats->nodes.count;
     struct rolling sums[JOB_FIELD_COUNT] = {0};
     struct job_totals totals = {0};
 
-    for (const struct node_facts *node = first; node < first + count; node++) {
+    for (const struct node_stats *node = first; node < first + count; node++) {
         for (int field = 0; field < JOB_FIELD_COUNT; field++)
             rolling_add(&sums[field], ROLLUP_SUM, node->exact[field], 1);
         totals.command = totals.command != NULL ? totals.command : node->command;
@@ -124,7 +124,7 @@ struct job_totals job_stats_totals(const struct job_stats *stats, const struct n
     for (int field = 0; field < JOB_FIELD_COUNT; field++)
         totals.sums[field] = rolling_result(&sums[field], ROLLUP_SUM);
     totals.coverage_pct = only != NULL ? coverage_of((double)only->covered_ms, stats->seconds)
-                                       : measured_coverage_pct(stats);
+                                       : job_stats_coverage_pct(stats);
     totals.cpu_us =
         job_stats_cpu_us(totals.sums[JOB_TOTAL_USER_US], totals.sums[JOB_TOTAL_SYSTEM_US]);
     return totals;

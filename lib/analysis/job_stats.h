@@ -11,18 +11,18 @@
 #include "lib/config/thresholds.h"
 
 /* The timeline cuts the run into this many equal parts. */
-#define COURSE_PARTS 48
+#define TIMELINE_PARTS 48
 
-struct node_facts {
+struct node_stats {
     char *name; /* NULL if this stands for the whole job, which has only totals */
     double cores;
     double cpus;
     bool is_vacant; /* its collector ran, and the job never had a process there */
 
     /* Over the run. A field that rolls up as a sum is here per second. */
-    double level[FACT_COUNT];
-    double seconds[FACT_COUNT]; /* for how long each was measured */
-    double memory[COURSE_PARTS];
+    double level[STAT_COUNT];
+    double seconds[STAT_COUNT]; /* for how long each was measured */
+    double memory[TIMELINE_PARTS];
 
     /* As in the lines, and rolled up over its incarnations. */
     int64_t exact[JOB_FIELD_COUNT];
@@ -55,10 +55,10 @@ struct job_stats {
     double time_limit;
     double asked_cpus;
 
-    VECTOR(struct node_facts) nodes; /* those that anything is known of, by name */
+    VECTOR(struct node_stats) nodes; /* those that anything is known of, by name */
 
     /* The mean over the nodes that measured each part. */
-    double course[TRACE_COUNT][COURSE_PARTS];
+    double timeline[SERIES_COUNT][TIMELINE_PARTS];
 };
 
 /* One stat over the nodes that have it. */
@@ -68,8 +68,8 @@ struct figure {
     double per_node; /* weighted by the time measured */
     double coverage_pct;
     int how; /* the weakest: JOB_MEASURED, JOB_ESTIMATED or JOB_SHARED */
-    const struct node_facts *least;
-    const struct node_facts *greatest;
+    const struct node_stats *least;
+    const struct node_stats *greatest;
 };
 
 struct figure job_stats_figure(const struct job_stats *stats, int stat);
@@ -86,10 +86,10 @@ double job_stats_cpu_pct(const struct job_stats *stats);
 /* The use of its GPUs if it has any, else of its cores; NAN if too little of that was measured. */
 double job_stats_efficiency_pct(const struct job_stats *stats, const struct thresholds *thresholds);
 
-int job_stats_how(const struct node_facts *node, int stat);
+int job_stats_how(const struct node_stats *node, int stat);
 
 /* The share of the job's node time that lines cover, rounded down to a tenth. */
-double measured_coverage_pct(const struct job_stats *stats);
+double job_stats_coverage_pct(const struct job_stats *stats);
 
 /* User plus system time; ABSENT if either is. */
 static inline int64_t job_stats_cpu_us(int64_t user, int64_t system)
@@ -106,10 +106,10 @@ struct job_totals {
 };
 
 /* Of one node, or of all if `only` is NULL. */
-struct job_totals job_stats_totals(const struct job_stats *stats, const struct node_facts *only);
+struct job_totals job_stats_totals(const struct job_stats *stats, const struct node_stats *only);
 
 #define FOR_EACH_NODE(node, stats) \
-    for (const struct node_facts *node = (stats)->nodes.items; \
+    for (const struct node_stats *node = (stats)->nodes.items; \
          node != NULL && node < (stats)->nodes.items + (stats)->nodes.count; node++)
 
 /* Adds nodes and timeline, which borrow from `own`. `hosts` are those that the scheduler lists. */

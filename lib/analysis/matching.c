@@ -189,10 +189,10 @@ struct overrun {
     double cpu_after;
 };
 
-static void add_cpu(void *context, const struct slice *bucket)
+static void add_cpu(void *context, const struct profile_bucket *bucket)
 {
     struct overrun *overrun = context;
-    const double cpu = bucket->level[TRACE_CPU] * (double)bucket->ms[TRACE_CPU];
+    const double cpu = bucket->level[SERIES_CPU] * (double)bucket->ms[SERIES_CPU];
 
     overrun->cpu += cpu;
     overrun->cpu_after += bucket->since >= overrun->until ? cpu : 0;

@@ -21,26 +21,26 @@ struct node_history {
     int64_t host;
 };
 
-static struct node_facts new_node(const char *name)
+static struct node_stats new_node(const char *name)
 {
-    struct node_facts node = {.name = name != NULL ? memory_copy_text(name) : NULL};
+    struct node_stats node = {.name = name != NULL ? memory_copy_text(name) : NULL};
 
-    for (int stat = 0; stat < FACT_COUNT; stat++)
+    for (int stat = 0; stat < STAT_COUNT; stat++)
         node.level[stat] = NAN;
     for (int field = 0; field < JOB_FIELD_COUNT; field++)
         node.exact[field] = ABSENT;
-    for (int part = 0; part < COURSE_PARTS; part++)
+    for (int part = 0; part < TIMELINE_PARTS; part++)
         node.memory[part] = NAN;
     return node;
 }
 
-static void set_stat(struct node_facts *node, int stat, double level, double seconds)
+static void set_stat(struct node_stats *node, int stat, double level, double seconds)
 {
     node->level[stat] = isfinite(level) ? level : NAN;
     node->seconds[stat] = isfinite(level) ? seconds : 0;
 }
 
-static void set_field(struct node_facts *node, int index, int64_t exact, double seconds)
+static void set_field(struct node_stats *node, int index, int64_t exact, double seconds)
 {
     const struct field *field = &kind_job.fields[index];
 
@@ -53,7 +53,7 @@ static void set_field(struct node_facts *node, int index, int64_t exact, double 
 }
 
 /* From a pair of running totals, which survive a lost line; else from the per-line amounts. */
-static void set_rate(struct node_facts *node, int stat, int total, int amount, double factor)
+static void set_rate(struct node_stats *node, int stat, int total, int amount, double factor)
 {
     const double seconds = node->seconds[total];
 
@@ -66,21 +66,21 @@ static void set_rate(struct node_facts *node, int stat, int total, int amount, d
 }
 
 /* With SMT, CPU time alone misstates how many cores are busy, so the per-core mean bounds it. */
-static void derive_rates(struct node_facts *node)
+static void derive_rates(struct node_stats *node)
 {
-    set_rate(node, FACT_CPUS_BUSY, JOB_TOTAL_USER_US, JOB_CPU_USER_US, 1e-6);
-    set_rate(node, FACT_IO_BYTES_PER_S, JOB_TOTAL_READ_BYTES, JOB_READ_BYTES, 1);
+    set_rate(node, STAT_CPUS_BUSY, JOB_TOTAL_USER_US, JOB_CPU_USER_US, 1e-6);
+    set_rate(node, STAT_IO_BYTES_PER_S, JOB_TOTAL_READ_BYTES, JOB_READ_BYTES, 1);
 
-    const double seconds = node->seconds[FACT_CPUS_BUSY];
-    double busy = node->level[FACT_CPUS_BUSY];
+    const double seconds = node->seconds[STAT_CPUS_BUSY];
+    double busy = node->level[STAT_CPUS_BUSY];
     if (busy > node->cores && node->cores > 0)
         busy = node->cores;
     if (node->cpus > node->cores &&
         2 * node->seconds[JOB_CORE_MEAN_PCT] > node->seconds[JOB_CPU_USER_US] &&
         busy > node->cores * node->level[JOB_CORE_MEAN_PCT] / 100)
         busy = node->cores * node->level[JOB_CORE_MEAN_PCT] / 100;
-    set_stat(node, FACT_CORES_BUSY, busy, seconds);
-    set_stat(node, FACT_CPU_PCT, 100 * busy / node->cores, seconds);
+    set_stat(node, STAT_CORES_BUSY, busy, seconds);
+    set_stat(node, STAT_CPU_PCT, 100 * busy / node->cores, seconds);
 }
 
 static bool note_job_tracking(void *is_tracking, int64_t host, const struct record *node)
@@ -138,7 +138,7 @@ static int64_t count_vacant_ms(const struct job_stats *stats, struct store *stor
     return vacant > 0 && tracks_jobs(store, host, stats->until - shift) ? vacant : 0;
 }
 
-static void roll_fields(struct node_facts *node, const struct node_history *history,
+static void roll_fields(struct node_stats *node, const struct node_history *history,
                         double known_seconds)
 {
     for (int index = 0; index < JOB_FIELD_COUNT; index++) {
@@ -160,12 +160,12 @@ static void roll_fields(struct node_facts *node, const struct node_history *hist
     }
 }
 
-static struct node_facts read_node(const struct job_stats *stats, struct store *store,
+static struct node_stats read_node(const struct job_stats *stats, struct store *store,
                                    const struct node_history *history, const char *name)
 {
     const int64_t run_ms = llround(stats->seconds * 1000);
     const int64_t vacant_ms = count_vacant_ms(stats, store, history);
-    struct node_facts node = new_node(name);
+    struct node_stats node = new_node(name);
     int64_t known_ms = vacant_ms - (stats->until - stats->since - run_ms);
 
     node.covered_ms = vacant_ms;
@@ -191,21 +191,21 @@ static struct node_facts read_node(const struct job_stats *stats, struct store *
 }
 
 static void add_to_timeline(struct job_stats *stats, struct store *store,
-                            const struct node_history *history, struct node_facts *node,
+                            const struct node_history *history, struct node_stats *node,
                             struct bin *sums)
 {
-    struct bin items[COURSE_PARTS] = {0};
-    struct bins bins = {stats->since, (double)(stats->until - stats->since) / COURSE_PARTS,
-                        COURSE_PARTS, items};
+    struct bin items[TIMELINE_PARTS] = {0};
+    struct bins bins = {stats->since, (double)(stats->until - stats->since) / TIMELINE_PARTS,
+                        TIMELINE_PARTS, items};
 
     for (const struct incarnation *each = history->first; each < history->end && bins.width_ms > 0;
          each++)
         incarnation_visit(store, each, bins_add, &bins);
-    for (size_t part = 0; part < COURSE_PARTS; part++) {
-        for (int series = 0; series < TRACE_COUNT; series++) {
+    for (size_t part = 0; part < TIMELINE_PARTS; part++) {
+        for (int series = 0; series < SERIES_COUNT; series++) {
             const double level = bins_level(&bins, part, series, LEAST_OF_PART * bins.width_ms);
 
-            if (series == TRACE_MEMORY)
+            if (series == SERIES_MEMORY)
                 node->memory[part] = level;
             if (!isnan(level)) {
                 sums[part].amount[series] += level;
@@ -233,7 +233,7 @@ static void share_out_cpus(struct job_stats *stats)
     const double each =
         stats->cpus > cpus ? (stats->cpus - cpus) / unknown : cpus / (stats->node_count - unknown);
     for (size_t i = 0; i < stats->nodes.count; i++) {
-        struct node_facts *node = &stats->nodes.items[i];
+        struct node_stats *node = &stats->nodes.items[i];
         const bool is_stated = node->level[JOB_CPUS] > 0;
 
         node->cpus = is_stated ? node->level[JOB_CPUS] : each;
@@ -254,8 +254,8 @@ static int compare_with_name(const void *name, const void *incarnation)
 
 static int compare_names(const void *left, const void *right)
 {
-    return strverscmp(((const struct node_facts *)left)->name,
-                      ((const struct node_facts *)right)->name);
+    return strverscmp(((const struct node_stats *)left)->name,
+                      ((const struct node_stats *)right)->name);
 }
 
 static void add_vacant_nodes(struct job_stats *stats, struct store *store, const incarnations *own,
@@ -284,8 +284,8 @@ void node_stats_read(struct job_stats *stats, struct store *store, const incarna
                      const grid_hosts *hosts)
 {
     const struct incarnation *const end = own->items + own->count;
-    struct bin items[COURSE_PARTS] = {0};
-    const struct bins sums = {.count = COURSE_PARTS, .items = items};
+    struct bin items[TIMELINE_PARTS] = {0};
+    const struct bins sums = {.count = TIMELINE_PARTS, .items = items};
 
     stats->origin = KNOWN_FROM_NODES;
     for (struct node_history history = {.end = own->items}; history.end < end;) {
@@ -293,7 +293,7 @@ void node_stats_read(struct job_stats *stats, struct store *store, const incarna
         while (history.end < end && history.end->node == history.host)
             history.end++;
 
-        struct node_facts node = read_node(stats, store, &history, history.first->name);
+        struct node_stats node = read_node(stats, store, &history, history.first->name);
         add_to_timeline(stats, store, &history, &node, items);
         VECTOR_PUSH(&stats->nodes, node);
     }
@@ -305,15 +305,15 @@ void node_stats_read(struct job_stats *stats, struct store *store, const incarna
         stats->mem_bytes =
             job_stats_figure(stats, JOB_MEM_LIMIT_BYTES).per_node * stats->node_count;
     share_out_cpus(stats);
-    for (int series = 0; series < TRACE_COUNT; series++) {
-        for (size_t part = 0; part < COURSE_PARTS; part++)
-            stats->course[series][part] = bins_level(&sums, part, series, 1);
+    for (int series = 0; series < SERIES_COUNT; series++) {
+        for (size_t part = 0; part < TIMELINE_PARTS; part++)
+            stats->timeline[series][part] = bins_level(&sums, part, series, 1);
     }
 }
 
 void node_stats_add_whole(struct job_stats *stats, enum origin origin, struct whole_job totals)
 {
-    struct node_facts whole = new_node(NULL);
+    struct node_stats whole = new_node(NULL);
 
     whole.cores = whole.cpus = stats->cpus;
     whole.covered_ms = llround(stats->seconds * 1000);

@@ -22,7 +22,7 @@ bool rule_can_judge_run(struct rule_context *context)
            rule_skip(context, "a clock or host name was wrong");
 }
 
-double rule_level(const struct rule_context *context, const struct node_facts *node, int stat)
+double rule_level(const struct rule_context *context, const struct node_stats *node, int stat)
 {
     const double needed = context->stats->seconds * context->thresholds->min_coverage / 100;
 
@@ -77,11 +77,11 @@ struct worst rule_find_worst(const struct rule_context *context, node_score *sco
     return worst;
 }
 
-bool rule_is_idle(const struct rule_context *context, const struct node_facts *node)
+bool rule_is_idle(const struct rule_context *context, const struct node_stats *node)
 {
     const double idle = context->thresholds->idle;
 
-    return 100 * rule_level(context, node, FACT_CORES_BUSY) < idle &&
+    return 100 * rule_level(context, node, STAT_CORES_BUSY) < idle &&
            !(node->level[JOB_GPU_BUSY_PCT] >= idle);
 }
 
@@ -94,14 +94,14 @@ struct cpu_use rule_cpu_use(const struct rule_context *context)
 
     FOR_EACH_NODE (node, stats) {
         any_works |=
-            !isnan(rule_level(context, node, FACT_CPU_PCT)) && !rule_is_idle(context, node);
+            !isnan(rule_level(context, node, STAT_CPU_PCT)) && !rule_is_idle(context, node);
         measured += !node->is_vacant;
     }
     FOR_EACH_NODE (node, stats) {
-        const double busy = node->level[FACT_CORES_BUSY];
+        const double busy = node->level[STAT_CORES_BUSY];
         const double waiting = node->level[JOB_THREADS_RUNNING] * node->cores / node->cpus;
 
-        if (isnan(rule_level(context, node, FACT_CPU_PCT)) ||
+        if (isnan(rule_level(context, node, STAT_CPU_PCT)) ||
             (any_works && rule_is_idle(context, node)))
             continue;
         use.nodes++;
@@ -110,8 +110,8 @@ struct cpu_use rule_cpu_use(const struct rule_context *context)
         use.wanted += fmin(fmax(busy, waiting), node->cores);
         use.job_share += node->cpus / stats->cpus;
     }
-    for (int part = 0; part < COURSE_PARTS; part++)
-        use.peak = fmax(use.peak, stats->course[TRACE_CPU][part] * measured);
+    for (int part = 0; part < TIMELINE_PARTS; part++)
+        use.peak = fmax(use.peak, stats->timeline[SERIES_CPU][part] * measured);
     use.job_share = fmin(use.job_share, 1);
     return use;
 }
@@ -137,7 +137,7 @@ void rule_advise(struct rule_context *context, const char *advice, ...)
     TEXT_FORMAT_INTO(context->verdict->advice, advice);
 }
 
-const char *rule_name_node(struct rule_context *context, const struct node_facts *node)
+const char *rule_name_node(struct rule_context *context, const struct node_stats *node)
 {
     context->verdict->host = node->name;
     return node->name != NULL ? node->name : "its node";
@@ -162,7 +162,7 @@ void rule_suggest(struct rule_context *context, enum sbatch_name name, double va
 }
 
 /* Without a final reading, only the kernel's high-water mark shows a peak between two samples. */
-double rule_memory_need(const struct node_facts *node)
+double rule_memory_need(const struct node_stats *node)
 {
     const double cache = fmax(node->level[JOB_TOTAL_READ_BYTES], 0) +
                          fmax(node->level[JOB_TOTAL_WRITE_BYTES], 0) +

@@ -18,22 +18,22 @@ bool rule_can_judge_run(struct rule_context *context); /* long enough, and all l
 bool rule_can_use(struct rule_context *context, int stat);
 
 /* The node's stat; NAN if it was shared with other jobs or measured for too little of the run. */
-double rule_level(const struct rule_context *context, const struct node_facts *node, int stat);
+double rule_level(const struct rule_context *context, const struct node_stats *node, int stat);
 
 /* The mean of that over the nodes that have it. */
 double rule_mean(const struct rule_context *context, int stat);
 
 struct worst {
-    const struct node_facts *node;
+    const struct node_stats *node;
     double score;
 };
 
 /* The node with the greatest score. If every score is NAN, it is NULL and the score -INFINITY. */
-typedef double node_score(const struct rule_context *context, const struct node_facts *node);
+typedef double node_score(const struct rule_context *context, const struct node_stats *node);
 struct worst rule_find_worst(const struct rule_context *context, node_score *score);
 
 /* Whether the job left both the node's CPUs and its GPUs unused. */
-bool rule_is_idle(const struct rule_context *context, const struct node_facts *node);
+bool rule_is_idle(const struct rule_context *context, const struct node_stats *node);
 
 /* The CPUs of the nodes that worked, or of all if none did. */
 struct cpu_use {
@@ -55,7 +55,7 @@ void rule_report(struct rule_context *context, double value, double threshold, c
 void rule_advise(struct rule_context *context, const char *advice, ...) PRINTF_LIKE(2, 3);
 
 /* Names the node to look at. Returns its name, or "its node" if that is not known. */
-const char *rule_name_node(struct rule_context *context, const struct node_facts *node);
+const char *rule_name_node(struct rule_context *context, const struct node_stats *node);
 
 /* Shares of the core-hours and GPU-hours that the job was given, from 0 to 1. */
 void rule_impact(struct rule_context *context, enum impact impact, double of_cores, double of_gpus);
@@ -64,7 +64,7 @@ void rule_impact(struct rule_context *context, enum impact impact, double of_cor
 void rule_suggest(struct rule_context *context, enum sbatch_name name, double value);
 
 /* The most memory that the job can have needed on the node. */
-double rule_memory_need(const struct node_facts *node);
+double rule_memory_need(const struct node_stats *node);
 
 /* Suggests --mem for this need of each node, with headroom. */
 void rule_suggest_memory(struct rule_context *context, double bytes);

@@ -75,18 +75,18 @@ static bool counts(void *context, const struct result *result)
            seconds_in_period(ranking, result) > 0;
 }
 
-static bool add_job(void *context, const struct dossier *analysis)
+static bool add_job(void *context, const struct job_analysis *analysis)
 {
     struct ranking *ranking = context;
     const struct result *result = analysis->result;
     const struct diagnosis *diagnosis = &analysis->diagnosis;
     const double seconds = seconds_in_period(ranking, result);
-    const double share = analysis->facts.seconds > 0 ? seconds / analysis->facts.seconds : 0;
+    const double share = analysis->stats.seconds > 0 ? seconds / analysis->stats.seconds : 0;
     const double hours[HOURS_COUNT] = {
-        [HOURS_CORES] = analysis->facts.cpus * seconds / 3600,
-        [HOURS_JUDGED_CORES] = diagnosis->is_judged ? analysis->facts.cpus * seconds / 3600 : 0,
+        [HOURS_CORES] = analysis->stats.cpus * seconds / 3600,
+        [HOURS_JUDGED_CORES] = diagnosis->is_judged ? analysis->stats.cpus * seconds / 3600 : 0,
         [HOURS_WASTED_CORES] = share * diagnosis->wasted_core_hours,
-        [HOURS_GPUS] = analysis->facts.gpus * seconds / 3600,
+        [HOURS_GPUS] = analysis->stats.gpus * seconds / 3600,
         [HOURS_WASTED_GPUS] = share * diagnosis->wasted_gpu_hours,
         [HOURS_UNUSED_MEMORY] = share * diagnosis->unused_memory_gib_hours,
     };

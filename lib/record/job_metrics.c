@@ -25,42 +25,42 @@
 #define ROW_OF_FIELD(constant, name, type, rollup, need, ...) IF_##need( \
     {KEY_##rollup(name), TITLE_##need, constant, ACROSS_##need, AS_##type RATE_##rollup, \
      .gauge = TITLE_##need, .compared = TITLE_##need, \
-     .series = {KEY_##rollup(name), TITLE_##need, TRACE_##constant, constant, 0, 1}},)
+     .series = {KEY_##rollup(name), TITLE_##need, SERIES_##constant, constant, 0, 1}},)
 
 const struct job_metric job_metrics[] = {
-    {"cpu_pct", "CPU use", FACT_CPU_PCT, ROLLUP_MEAN, AS_PERCENT, .compared = "CPU use"},
-    {"cores_busy", "CPUs busy", FACT_CORES_BUSY, ROLLUP_SUM, AS_DECIMAL(2, "CPUs"),
-     .series = {"cpus_busy", "CPUS", TRACE_CPU, JOB_CPU_USER_US, JOB_CPU_SYSTEM_US, 1e-6}},
+    {"cpu_pct", "CPU use", STAT_CPU_PCT, ROLLUP_MEAN, AS_PERCENT, .compared = "CPU use"},
+    {"cores_busy", "CPUs busy", STAT_CORES_BUSY, ROLLUP_SUM, AS_DECIMAL(2, "CPUs"),
+     .series = {"cpus_busy", "CPUS", SERIES_CPU, JOB_CPU_USER_US, JOB_CPU_SYSTEM_US, 1e-6}},
     {"peak_used_bytes", "Peak memory", JOB_PEAK_USED_BYTES, ROLLUP_SUM, AS_BYTES,
      .peak = JOB_MEM_LIMIT_BYTES, .compared = "Peak memory"},
     {"mem_used_bytes", "Memory", JOB_MEM_USED_BYTES, ROLLUP_SUM, AS_BYTES,
      .peak = JOB_MEM_LIMIT_BYTES,
-     .series = {"mem_used_bytes", "MEMORY", TRACE_MEMORY, JOB_MEM_USED_BYTES, 0, 1}},
+     .series = {"mem_used_bytes", "MEMORY", SERIES_MEMORY, JOB_MEM_USED_BYTES, 0, 1}},
     {"gpu_busy_pct", "GPU busy", JOB_GPU_BUSY_PCT, ROLLUP_MEAN, AS_PERCENT, .compared = "GPU use",
-     .series = {"gpu_busy_pct", "GPU", TRACE_GPU, JOB_GPU_BUSY_PCT, 0, 1}},
+     .series = {"gpu_busy_pct", "GPU", SERIES_GPU, JOB_GPU_BUSY_PCT, 0, 1}},
     {"gpu_mem_bytes", "GPU memory", JOB_GPU_MEM_BYTES, ROLLUP_SUM, AS_BYTES},
     {"gflops", "Arithmetic", JOB_GFLOPS, ROLLUP_SUM, AS_DECIMAL(3, "GFLOP/s"),
      .peak = JOB_PEAK_GFLOPS, .gauge = "Compute", .finding = "unvectorised", .compared = "GFLOP/s",
-     .series = {"gflops", "GFLOP/S", TRACE_GFLOPS, JOB_GFLOPS, 0, 1}},
+     .series = {"gflops", "GFLOP/S", SERIES_GFLOPS, JOB_GFLOPS, 0, 1}},
     {"mem_gb_per_s", "Memory traffic", JOB_MEM_GB_PER_S, ROLLUP_SUM, AS_DECIMAL(3, "GB/s"),
      .peak = JOB_PEAK_GB_PER_S, .gauge = "Mem b/w", .finding = "bandwidth_bound",
      .compared = "Memory GB/s",
-     .series = {"mem_gb_per_s", "MEM-GB/S", TRACE_BANDWIDTH, JOB_MEM_GB_PER_S, 0, 1}},
+     .series = {"mem_gb_per_s", "MEM-GB/S", SERIES_BANDWIDTH, JOB_MEM_GB_PER_S, 0, 1}},
     {"vector_pct", "Vectorised", JOB_VECTOR_PCT, ROLLUP_MEAN, AS_PERCENT, .compared = "Vectorised"},
     {"ipc", "Instructions", JOB_IPC, ROLLUP_MEAN, AS_DECIMAL(2, "1/cycle"),
-     .compared = "Instr./cycle", .series = {"ipc", "IPC", TRACE_IPC, JOB_IPC, 0, 1}},
+     .compared = "Instr./cycle", .series = {"ipc", "IPC", SERIES_IPC, JOB_IPC, 0, 1}},
     {"clock_ghz", "Clock", JOB_CLOCK_GHZ, ROLLUP_MEAN, AS_DECIMAL(2, "GHz")},
-    {"io_bytes_per_s", "I/O", FACT_IO_BYTES_PER_S, ROLLUP_SUM, AS_BYTES_PER_S,
+    {"io_bytes_per_s", "I/O", STAT_IO_BYTES_PER_S, ROLLUP_SUM, AS_BYTES_PER_S,
      .amount_key = "bytes", .gauge = "I/O", .compared = "I/O",
-     .series = {"io_bytes_per_s", "I/O/S", TRACE_IO, JOB_READ_BYTES, JOB_WRITE_BYTES, 1}},
+     .series = {"io_bytes_per_s", "I/O/S", SERIES_IO, JOB_READ_BYTES, JOB_WRITE_BYTES, 1}},
     {"fabric_bytes_per_s", "Fabric", JOB_FABRIC_BYTES, ROLLUP_SUM, AS_BYTES_PER_S,
      .amount_key = "bytes", .gauge = "Fabric", .compared = "Fabric",
-     .series = {"fabric_bytes_per_s", "FABRIC/S", TRACE_FABRIC, JOB_FABRIC_BYTES, 0, 1}},
+     .series = {"fabric_bytes_per_s", "FABRIC/S", SERIES_FABRIC, JOB_FABRIC_BYTES, 0, 1}},
     {"eth_bytes_per_s", "Ethernet", JOB_ETH_BYTES, ROLLUP_SUM, AS_BYTES_PER_S,
      .amount_key = "bytes"},
     {"power_w", "Power", JOB_ENERGY_J, ROLLUP_SUM, AS_WATTS,
      .amount_key = "joules", .gauge = "Energy", .compared = "Energy",
-     .series = {"power_w", "WATTS", TRACE_POWER, JOB_ENERGY_J, 0, 1}},
+     .series = {"power_w", "WATTS", SERIES_POWER, JOB_ENERGY_J, 0, 1}},
     {"gpu_power_w", "GPU power", JOB_GPU_ENERGY_J, ROLLUP_SUM, AS_WATTS,
      .amount_key = "joules", .gauge = "GPU draw"},
     JOB_FIELDS(ROW_OF_FIELD)
@@ -68,7 +68,7 @@ const struct job_metric job_metrics[] = {
 };
 /* clang-format on */
 
-const struct job_metric *job_metric_of(enum trace series)
+const struct job_metric *job_metric_of(enum series_id series)
 {
     const struct job_metric *metric = job_metrics;
 

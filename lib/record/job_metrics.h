@@ -9,11 +9,11 @@
 
 /* A stat is a numeric field of the job line, by its JOB_ constant, or one of these. */
 enum {
-    FACT_CPUS_BUSY = JOB_FIELD_COUNT, /* CPU time per second */
-    FACT_CORES_BUSY,                  /* the same, with a core's threads counting once */
-    FACT_CPU_PCT,                     /* that as a share of its cores */
-    FACT_IO_BYTES_PER_S,
-    FACT_COUNT,
+    STAT_CPUS_BUSY = JOB_FIELD_COUNT, /* CPU time per second */
+    STAT_CORES_BUSY,                  /* the same, with a core's threads counting once */
+    STAT_CPU_PCT,                     /* that as a share of its cores */
+    STAT_IO_BYTES_PER_S,
+    STAT_COUNT,
 };
 
 /* For a row of JOB_FIELDS, IF_##need(text) is that text if the field is a METRIC, else nothing. */
@@ -22,20 +22,20 @@ enum {
 #define IF_OPTIONAL(...)
 #define IF_METRIC(...) KEEP_ARGUMENTS
 #define KEEP_ARGUMENTS(...) __VA_ARGS__
-#define TRACE_OF_FIELD(constant, key, type, rollup, need, ...) IF_##need(TRACE_##constant, )
+#define SERIES_OF_FIELD(constant, key, type, rollup, need, ...) IF_##need(SERIES_##constant, )
 
 /* The metrics that have a time series. */
-enum trace {
-    TRACE_CPU,
-    TRACE_MEMORY,
-    TRACE_GPU,
-    TRACE_GFLOPS,
-    TRACE_BANDWIDTH,
-    TRACE_IPC,
-    TRACE_IO,
-    TRACE_FABRIC,
-    TRACE_POWER,
-    JOB_FIELDS(TRACE_OF_FIELD) TRACE_COUNT
+enum series_id {
+    SERIES_CPU,
+    SERIES_MEMORY,
+    SERIES_GPU,
+    SERIES_GFLOPS,
+    SERIES_BANDWIDTH,
+    SERIES_IPC,
+    SERIES_IO,
+    SERIES_FABRIC,
+    SERIES_POWER,
+    JOB_FIELDS(SERIES_OF_FIELD) SERIES_COUNT
 };
 
 enum metric_style { STYLE_NUMBER, STYLE_PERCENT, STYLE_BYTES, STYLE_WATTS };
@@ -43,7 +43,7 @@ enum metric_style { STYLE_NUMBER, STYLE_PERCENT, STYLE_BYTES, STYLE_WATTS };
 struct metric_series {
     const char *key; /* in JSON, CSV and the store; NULL if the metric has no series */
     const char *heading;
-    enum trace id;
+    enum series_id id;
     int field;
     int addend;    /* a second field that is added to it, or 0 */
     double factor; /* from the fields' unit to the metric's */
@@ -70,6 +70,6 @@ struct job_metric {
 /* Ends in a row without a key. */
 extern const struct job_metric job_metrics[];
 
-const struct job_metric *job_metric_of(enum trace series);
+const struct job_metric *job_metric_of(enum series_id series);
 
 #endif

@@ -8,7 +8,7 @@ static json_object *describe_how(const struct job_stats *stats, int how)
     return reply_text(stats->origin == KNOWN_FROM_ACCOUNTING ? "accounting" : names[how]);
 }
 
-static json_object *describe_node(const struct node_facts *node, const struct job_metric *metric)
+static json_object *describe_node(const struct node_stats *node, const struct job_metric *metric)
 {
     json_object *object = reply_object();
 
@@ -21,8 +21,9 @@ static json_object *describe_profile(const struct job_stats *stats, const struct
 {
     json_object *profile = reply_array();
 
-    for (int part = 0; part < COURSE_PARTS; part++)
-        reply_append(profile, reply_real(stats->course[metric->series.id][part], metric->decimals));
+    for (int part = 0; part < TIMELINE_PARTS; part++)
+        reply_append(profile,
+                     reply_real(stats->timeline[metric->series.id][part], metric->decimals));
     return profile;
 }
 
@@ -40,14 +41,14 @@ static double sum_cores(const struct job_stats *stats)
     double cores = 0;
 
     FOR_EACH_NODE (node, stats)
-        cores += isnan(node->level[FACT_CPU_PCT]) ? 0 : node->cores;
+        cores += isnan(node->level[STAT_CPU_PCT]) ? 0 : node->cores;
     return cores > 0 ? cores : NAN;
 }
 
 static void put_peak(const struct job_stats *stats, const struct job_metric *metric,
                      json_object *object)
 {
-    if (metric->stat == FACT_CORES_BUSY) {
+    if (metric->stat == STAT_CORES_BUSY) {
         reply_put(object, "peak", reply_real(sum_cores(stats), 2));
         reply_put(object, "peak_pct", reply_real(job_stats_cpu_pct(stats), 1));
     } else if (metric->peak != 0) {
@@ -70,7 +71,7 @@ static json_object *describe(const struct job_stats *stats, const struct job_met
 
     json_object *object = reply_object();
     reply_put(object, "value",
-              reply_real(metric->stat == FACT_CPU_PCT         ? job_stats_cpu_pct(stats)
+              reply_real(metric->stat == STAT_CPU_PCT         ? job_stats_cpu_pct(stats)
                          : metric->across_nodes == ROLLUP_SUM ? figure.total
                                                               : figure.per_node,
                          metric->decimals));
@@ -131,20 +132,20 @@ static json_object *describe_roofline(const struct job_stats *stats)
     return point;
 }
 
-void figures_put_brief(const struct dossier *dossier, const struct thresholds *thresholds,
+void figures_put_brief(const struct job_analysis *analysis, const struct thresholds *thresholds,
                        json_object *entry)
 {
     static const char *const origins[] = {[KNOWN_FROM_NODES] = "nodes",
                                           [KNOWN_FROM_ACCOUNTING] = "accounting",
                                           [KNOWN_FROM_WRAPPER] = "wrapper"};
-    const struct job_stats *stats = &dossier->facts;
-    const struct diagnosis *diagnosis = &dossier->diagnosis;
+    const struct job_stats *stats = &analysis->stats;
+    const struct diagnosis *diagnosis = &analysis->diagnosis;
     const double judged = diagnosis->is_judged ? 1 : NAN;
     const double mem_pct = job_stats_percent(stats, JOB_PEAK_USED_BYTES, JOB_MEM_LIMIT_BYTES);
 
     reply_put(entry, "known_from", reply_text(origins[stats->origin]));
     reply_put(entry, "coverage_pct",
-              dossier->has_started ? reply_real(measured_coverage_pct(stats), 1) : NULL);
+              analysis->has_started ? reply_real(job_stats_coverage_pct(stats), 1) : NULL);
     reply_put(entry, "efficiency_pct", reply_real(job_stats_efficiency_pct(stats, thresholds), 1));
     reply_put(entry, "cpu_pct", reply_real(job_stats_cpu_pct(stats), 1));
     reply_put(entry, "mem_pct",
@@ -156,8 +157,8 @@ void figures_put_brief(const struct dossier *dossier, const struct thresholds *t
     reply_put(entry, "gpu_pct", reply_real(job_stats_figure(stats, JOB_GPU_BUSY_PCT).per_node, 1));
     reply_put(
         entry, "time_pct",
-        dossier->has_started
-            ? reply_real(100 * reply_get_real(entry, "elapsed_seconds") / stats->time_limit, 1)
+        analysis->has_started
+            ? reply_real(100 * (double)analysis->elapsed_ms / SECOND_MS / stats->time_limit, 1)
             : NULL);
     reply_put(entry, "wasted_core_hours", reply_real(judged * diagnosis->wasted_core_hours, 4));
     reply_put(entry, "wasted_gpu_hours", reply_real(judged * diagnosis->wasted_gpu_hours, 4));

@@ -6,7 +6,7 @@
 #include "query/api/reply.h"
 
 /* What every entry of `jobs` and `job` has: shares, waste and the roofline's point. */
-void figures_put_brief(const struct dossier *dossier, const struct thresholds *thresholds,
+void figures_put_brief(const struct job_analysis *analysis, const struct thresholds *thresholds,
                        json_object *entry);
 
 /* `figures`, each with or without its `profile`. */

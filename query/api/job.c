@@ -19,9 +19,9 @@ struct report {
     struct error *error;
 };
 
-static json_object *describe_accounting(const struct dossier *analysis)
+static json_object *describe_accounting(const struct job_analysis *analysis)
 {
-    const struct record *attempt = analysis->facts.is_slurms ? analysis->record : NULL;
+    const struct record *attempt = analysis->stats.is_slurms ? analysis->record : NULL;
     json_object *accounting = reply_object();
     bool has_any = false;
 
@@ -36,7 +36,7 @@ static json_object *describe_accounting(const struct dossier *analysis)
     return NULL;
 }
 
-static json_object *describe_unlisted(const struct dossier *analysis, int64_t job)
+static json_object *describe_unlisted(const struct job_analysis *analysis, int64_t job)
 {
     json_object *entry = reply_object();
     char id[NUMBER_TEXT_SIZE];
@@ -45,14 +45,14 @@ static json_object *describe_unlisted(const struct dossier *analysis, int64_t jo
     reply_put(entry, "id", reply_text(id));
     reply_put(entry, "job", reply_number(job));
     reply_put(entry, "state", NULL);
-    reply_put(entry, "started", reply_time(analysis->facts.since));
-    reply_put(entry, "elapsed_seconds", reply_real(analysis->facts.seconds, 3));
+    reply_put(entry, "started", reply_time(analysis->stats.since));
+    reply_put(entry, "elapsed_seconds", reply_real(analysis->stats.seconds, 3));
     return entry;
 }
 
 /* `job` is the raw id, for a job that only its nodes know. */
-static bool add_attempt(const struct report *report, const struct dossier *analysis, int64_t job,
-                        size_t attempts, json_object *entries)
+static bool add_attempt(const struct report *report, const struct job_analysis *analysis,
+                        int64_t job, size_t attempts, json_object *entries)
 {
     json_object *entry = reply_append(entries, analysis->result != NULL
                                                    ? result_describe(analysis, report->scope.now)
@@ -61,7 +61,7 @@ static bool add_attempt(const struct report *report, const struct dossier *analy
     if (analysis->result != NULL)
         reply_put(entry, "accounting", describe_accounting(analysis));
     figures_put_brief(analysis, report->scope.thresholds, entry);
-    figures_put(&analysis->facts, attempts <= MOST_PROFILED, entry);
+    figures_put(&analysis->stats, attempts <= MOST_PROFILED, entry);
     findings_put(analysis->diagnosis.verdicts, NULL, entry);
     measured_put(report->scope.store, analysis, entry);
     return request_text(report->request, "series") == NULL ||
@@ -139,9 +139,9 @@ static bool is_array(const job_results *results)
     return false;
 }
 
-static int64_t het_offset(const struct dossier *analysis)
+static int64_t het_offset(const struct job_analysis *analysis)
 {
-    return analysis->record != NULL && analysis->facts.is_slurms
+    return analysis->record != NULL && analysis->stats.is_slurms
                ? record_get(analysis->record, ATTEMPT_HET_OFFSET)
                : ABSENT;
 }
@@ -151,7 +151,7 @@ static bool put_job(const struct report *report, const char *id, json_object *ob
     const struct analysis_scope *scope = &report->scope;
     job_results results = {0};
     job_analyses attempts = {0};
-    struct dossier *unlisted;
+    struct job_analysis *unlisted;
     int64_t earlier;
     int64_t job = ABSENT;
 
@@ -171,9 +171,9 @@ static bool put_job(const struct report *report, const char *id, json_object *ob
          het_offset(attempts.items[0]) != het_offset(attempts.items[attempts.count - 1]));
     bool is_read =
         attempts.count > 0 ||
-        error_set(report->error,
-                  "the cluster %s has no job '%s'; 'gridlog jobs' lists those that it has",
-                  report->cluster, id);
+        error_set_as(report->error, ERROR_NOT_FOUND,
+                     "the cluster %s has no job '%s'; 'gridlog jobs' lists those that it has",
+                     report->cluster, id);
 
     /* The array comes first, so that each attempt's memory is free for the JSON of the next. */
     reply_put(object, "array",

@@ -5,7 +5,6 @@
 #include "lib/analysis/bins.h"
 #include "query/api/axis.h"
 #include "query/api/job_json.h"
-#include "query/api/scope.h"
 
 /* Unless a bucket is asked for. */
 #define USUAL_BUCKETS 1500
@@ -28,7 +27,7 @@ static bool begins_host(const struct plot *plot, size_t i)
 {
     const struct incarnation *each = &plot->own->items[i];
 
-    return (i == 0 || each[-1].node != each->node) && scope_admits(&plot->hosts, each->name);
+    return (i == 0 || each[-1].node != each->node) && host_filter_has(&plot->hosts, each->name);
 }
 
 static bool read_axis(struct plot *plot, const struct request *request,
@@ -80,7 +79,7 @@ static void add_host(struct plot *plot, size_t first, struct bins *bins, json_ob
     memset(bins->items, 0, bins->count * sizeof *bins->items);
     for (size_t i = first; i < plot->own->count && own[i].node == own[first].node; i++)
         read_incarnation(plot, &own[i], bins);
-    for (int series = 0; series < TRACE_COUNT; series++) {
+    for (int series = 0; series < SERIES_COUNT; series++) {
         for (size_t bin = 0; bin < bins->count; bin++) {
             const double level = bins_level(bins, bin, series, least_ms);
 
@@ -92,7 +91,7 @@ static void add_host(struct plot *plot, size_t first, struct bins *bins, json_ob
 static json_object *describe(struct plot *plot)
 {
     json_object *object = reply_object();
-    json_object *columns[TRACE_COUNT];
+    json_object *columns[SERIES_COUNT];
     struct bins bins = {plot->axis.start, (double)plot->axis.width, plot->axis.count,
                         memory_zeroed(plot->axis.count, sizeof(struct bin))};
 
@@ -100,7 +99,7 @@ static json_object *describe(struct plot *plot)
 
     json_object *nodes = reply_put(object, "nodes", reply_array());
     json_object *metrics = reply_put(object, "metrics", reply_array());
-    for (int series = 0; series < TRACE_COUNT; series++) {
+    for (int series = 0; series < SERIES_COUNT; series++) {
         reply_append(metrics, reply_text(job_metric_of(series)->series.key));
         columns[series] = reply_put(object, job_metric_of(series)->series.key, reply_array());
     }
@@ -117,17 +116,17 @@ static json_object *describe(struct plot *plot)
 }
 
 bool job_series_put(const struct analysis_scope *scope, const struct request *request,
-                    const struct dossier *analysis, size_t attempts, json_object *entry,
+                    const struct job_analysis *analysis, size_t attempts, json_object *entry,
                     struct error *error)
 {
     struct plot plot = {.scope = scope, .own = &analysis->match.own};
     const bool is_measured = plot.own->count > 0;
     const bool is_read =
-        scope_read_filter(request, &plot.hosts, error) &&
-        (!is_measured || read_axis(&plot, request, &analysis->facts, attempts, error));
+        request_hosts(request, &plot.hosts, error) &&
+        (!is_measured || read_axis(&plot, request, &analysis->stats, attempts, error));
 
     if (is_read)
         reply_put(entry, "series", is_measured ? describe(&plot) : NULL);
-    scope_free_filter(&plot.hosts);
+    host_filter_free(&plot.hosts);
     return is_read;
 }

@@ -9,7 +9,6 @@
 #include "query/api/figures.h"
 #include "query/api/job_json.h"
 #include "query/api/reads.h"
-#include "query/api/scope.h"
 
 #define DEFAULT_LIMIT 100
 #define MAX_JOBS 100000
@@ -79,7 +78,7 @@ static bool read_words(const struct request *request, const char *name, word_rea
 
 static bool admits_host(void *listing, const char *name)
 {
-    return scope_admits(&((struct listing *)listing)->hosts, name);
+    return host_filter_has(&((struct listing *)listing)->hosts, name);
 }
 
 static bool read_filter(const struct request *request, struct job_filter *filter,
@@ -109,10 +108,10 @@ static bool read_filter(const struct request *request, struct job_filter *filter
             error_set(error, "the end is not after the start; give a later --end")) &&
            read_words(request, "state", read_state, filter, error) &&
            read_words(request, "finding", read_finding, filter, error) &&
-           scope_read_filter(request, &listing->hosts, error);
+           request_hosts(request, &listing->hosts, error);
 }
 
-static bool list_job(void *context, const struct dossier *analysis)
+static bool list_job(void *context, const struct job_analysis *analysis)
 {
     struct listing *listing = context;
 
@@ -131,7 +130,7 @@ json_object *jobs_begin_reply(struct store *store, const struct request *request
 {
     *scope = (struct analysis_scope){store, .now = request->now, .thresholds = request->thresholds};
 
-    json_object *reply = scope_one(store, request, &scope->cluster, error);
+    json_object *reply = request_cluster(store, request, &scope->cluster, error);
     if (reply != NULL)
         scope->horizon = ticks_horizon(store, scope->cluster, request->now);
     return reply;
@@ -151,12 +150,13 @@ json_object *read_jobs(struct store *store, const struct request *request, struc
         reply_put(reply, "has_more", json_object_new_boolean(listing.has_more));
     }
     if (listing.has_more && listing.count != listing.limit) {
-        error_set(error, "more jobs match than the limit of 100,000; give a --limit, or a shorter "
-                         "time with --start and --end");
+        error_set_as(error, ERROR_TOO_LARGE,
+                     "more jobs match than the limit of 100,000; give a --limit, or a shorter "
+                     "time with --start and --end");
         json_object_put(reply);
         reply = NULL;
     }
     free((void *)filter.states.items);
-    scope_free_filter(&listing.hosts);
+    host_filter_free(&listing.hosts);
     return reply;
 }

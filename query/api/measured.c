@@ -24,7 +24,7 @@ static const struct {
     const char *key;
     int stat;
 } host_means[] = {
-    {"cpu_pct", FACT_CPU_PCT},
+    {"cpu_pct", STAT_CPU_PCT},
     {"gflops", JOB_GFLOPS},
     {"ipc", JOB_IPC},
     {"clock_ghz", JOB_CLOCK_GHZ},
@@ -43,7 +43,7 @@ static void put_totals(struct job_totals totals, json_object *object)
     reply_put(object, "tail_missing", json_object_new_boolean(totals.is_tail_missing));
 }
 
-static void describe_host(const struct job_stats *stats, const struct node_facts *node,
+static void describe_host(const struct job_stats *stats, const struct node_stats *node,
                           json_object *object)
 {
     reply_put(object, "host_id", reply_text(node->name));
@@ -96,9 +96,9 @@ static void put_steps(struct store *store, const incarnations *own, json_object 
     job_steps_free(&steps);
 }
 
-void measured_put(struct store *store, const struct dossier *analysis, json_object *entry)
+void measured_put(struct store *store, const struct job_analysis *analysis, json_object *entry)
 {
-    const struct job_stats *stats = &analysis->facts;
+    const struct job_stats *stats = &analysis->stats;
     const bool is_measured =
         stats->origin == KNOWN_FROM_NODES || stats->origin == KNOWN_FROM_WRAPPER;
     json_object *measured = reply_put(entry, "measured", is_measured ? reply_object() : NULL);

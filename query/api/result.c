@@ -47,7 +47,7 @@ static json_object *list_hosts(const grid_hosts *hosts)
     return text;
 }
 
-static void put_times(json_object *entry, const struct dossier *analysis, int64_t now)
+static void put_times(json_object *entry, const struct job_analysis *analysis, int64_t now)
 {
     const struct result *result = analysis->result;
     const int64_t elapsed = analysis->elapsed_ms;
@@ -63,7 +63,7 @@ static void put_times(json_object *entry, const struct dossier *analysis, int64_
               reply_decimal(number_divide((wide_int)result->gpus * elapsed, 1), 3));
 }
 
-json_object *result_describe(const struct dossier *analysis, int64_t now)
+json_object *result_describe(const struct job_analysis *analysis, int64_t now)
 {
     const struct result *result = analysis->result;
     const struct record *record = analysis->record;

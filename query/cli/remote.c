@@ -63,7 +63,7 @@ static void put_escaped(const struct call *call, FILE *out, const char *before, 
     curl_free(escaped);
 }
 
-/* A local time is the asker's, whatever zone the server is in. */
+/* Converts a local time to UTC, since the server may be in another zone. */
 static const char *as_utc(const struct flag *flag, const char *value, char text[2 * TIME_TEXT_SIZE])
 {
     struct error ignored;
@@ -76,21 +76,20 @@ static const char *as_utc(const struct flag *flag, const char *value, char text[
     return text;
 }
 
-static char *write_target(const struct call *call)
+static char *write_target(const struct call *call, const struct api_read *read)
 {
-    const struct invocation *invocation = call->invocation;
-    const struct request *request = &invocation->request;
+    const struct request *request = &call->invocation->request;
     char *target, time[2 * TIME_TEXT_SIZE];
     size_t length;
     FILE *out = memory_check(open_memstream(&target, &length));
 
-    fprintf(out, REMOTE_PREFIX "%s", invocation->command->name);
+    fprintf(out, API_PREFIX "%s", read->name);
     if (request_text(request, "operand") != NULL)
         put_escaped(call, out, "/", request_text(request, "operand"));
-    put_escaped(call, out, "?" REMOTE_HOME "=", request->configured_cluster);
+    put_escaped(call, out, "?" API_HOME "=", request->configured_cluster);
     for (size_t i = 0; i < request->parameters.count; i++) {
         const struct parameter *parameter = &request->parameters.items[i];
-        const struct flag *flag = command_find_parameter(invocation->command, parameter->name);
+        const struct flag *flag = reads_find_parameter(read, parameter->name);
 
         if (flag != NULL) {
             fprintf(out, "&%s", flag->name);
@@ -101,7 +100,7 @@ static char *write_target(const struct call *call)
     return memory_check(target);
 }
 
-static char *write_identity(const struct call *call, struct errand errand, struct error *error)
+static char *write_identity(const struct call *call, struct request_line line, struct error *error)
 {
     const char *token = text_or_empty(getenv("GRIDLOG_TOKEN"));
 
@@ -110,7 +109,7 @@ static char *write_identity(const struct call *call, struct errand errand, struc
         return memory_printf("Authorization: Bearer %.*s", (int)strcspn(token, " \t\r\n"), token);
     }
 
-    char *credential = credential_make(&call->invocation->config, call->url, errand, error);
+    char *credential = credential_make(&call->invocation->config, call->url, line, error);
     char *header = credential != NULL ? memory_printf("Authorization: MUNGE %s", credential) : NULL;
     free(credential);
     return header;
@@ -124,12 +123,12 @@ static size_t receive(char *bytes, size_t size, size_t count, void *context)
     return call->received <= MOST_REPLY_BYTES ? fwrite(bytes, size, count, call->body) : 0;
 }
 
-static bool perform(struct call *call, struct errand errand, const char *identity,
+static bool perform(struct call *call, struct request_line line, const char *identity,
                     struct error *error)
 {
     const char *authority = call->invocation->config.serve.authority;
     struct curl_slist *headers = memory_check(curl_slist_append(NULL, identity));
-    char *url = memory_printf("%s%s", call->url, errand.target);
+    char *url = memory_printf("%s%s", call->url, line.target);
     char detail[CURL_ERROR_SIZE] = "";
     CURL *curl = call->curl;
 
@@ -142,7 +141,7 @@ static bool perform(struct call *call, struct errand errand, const char *identit
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, call);
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, detail);
-    if (strcmp(errand.method, "POST") == 0)
+    if (strcmp(line.method, "POST") == 0)
         curl_easy_setopt(curl, CURLOPT_POSTFIELDS, "");
     if (call->is_loopback)
         curl_easy_setopt(curl, CURLOPT_PROXY, "");
@@ -161,7 +160,7 @@ static bool perform(struct call *call, struct errand errand, const char *identit
                          : "");
 }
 
-static json_object *understand(const struct call *call, const char *body, struct error *error)
+static json_object *parse_reply(const struct call *call, const char *body, struct error *error)
 {
     json_object *reply = json_tokener_parse(body);
     json_object *success = reply_get(reply, "success");
@@ -172,41 +171,42 @@ static json_object *understand(const struct call *call, const char *body, struct
         error_set(error, "%s answers with HTTP status %ld, but not as gridlog does; check the URL",
                   call->url, status);
     else if (status != 200)
-        error_set(error, "%s", text_or_empty(reply_get_text(reply, "message")));
+        reply_get_error(reply, error);
     else
         return reply;
     json_object_put(reply);
     return NULL;
 }
 
-static json_object *exchange(struct call *call, struct errand errand, struct error *error)
+static json_object *exchange(struct call *call, struct request_line line, struct error *error)
 {
     json_object *reply = NULL;
     char *body = NULL;
     size_t length;
 
-    if (strlen(errand.target) > REMOTE_MOST_REQUEST_BYTES - HEADER_BYTES) {
-        error_set(error, "the request is longer than the server's limit of 16 KiB; write host "
-                         "lists with ranges");
+    if (strlen(line.target) > API_MOST_REQUEST_BYTES - HEADER_BYTES) {
+        error_set_as(error, ERROR_TOO_LARGE,
+                     "the request is longer than the server's limit of 16 KiB; write host "
+                     "lists with ranges");
         return NULL;
     }
 
-    char *identity = write_identity(call, errand, error);
+    char *identity = write_identity(call, line, error);
     if (identity == NULL)
         return NULL;
     call->body = memory_check(open_memstream(&body, &length));
 
-    const bool is_answered = perform(call, errand, identity, error);
+    const bool is_answered = perform(call, line, identity, error);
     fclose(call->body);
     if (is_answered)
-        reply = understand(call, memory_check(body), error);
+        reply = parse_reply(call, memory_check(body), error);
     free(body);
     free(identity);
     return reply;
 }
 
-json_object *remote_ask(const struct invocation *invocation, const char *method,
-                        struct error *error)
+json_object *remote_ask(const struct invocation *invocation, const struct api_read *read,
+                        const char *method, struct error *error)
 {
     struct call call = {.invocation = invocation, .url = memory_copy_text(invocation->server)};
     json_object *reply = NULL;
@@ -216,8 +216,8 @@ json_object *remote_ask(const struct invocation *invocation, const char *method,
     if (check_url(&call, error)) {
         call.curl = memory_check(curl_easy_init());
 
-        char *target = write_target(&call);
-        reply = exchange(&call, (struct errand){method, target}, error);
+        char *target = write_target(&call, read);
+        reply = exchange(&call, (struct request_line){method, target}, error);
         free(target);
         curl_easy_cleanup(call.curl);
     }
@@ -227,10 +227,10 @@ json_object *remote_ask(const struct invocation *invocation, const char *method,
 
 #else
 
-json_object *remote_ask(const struct invocation *invocation, const char *method,
-                        struct error *error)
+json_object *remote_ask(const struct invocation *invocation, const struct api_read *read,
+                        const char *method, struct error *error)
 {
-    (void)method;
+    (void)read, (void)method;
     error_set(error, "cannot ask %s: this gridlog was built without libcurl", invocation->server);
     return NULL;
 }

@@ -4,14 +4,13 @@
 #include <string.h>
 
 #include "lib/base/text.h"
-#include "query/cli/remote.h"
 #include "query/serve/http_deadline.h"
 
 /* For a request's head and the response's. libmicrohttpd itself refuses what does not fit. */
-#define CONNECTION_BYTES ((size_t)4 * REMOTE_MOST_REQUEST_BYTES)
+#define CONNECTION_BYTES ((size_t)4 * API_MOST_REQUEST_BYTES)
 #define TLS_PRIORITIES "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"
 
-static const char *const guards[][2] = {
+static const char *const security_headers[][2] = {
     {"Content-Security-Policy",
      "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
      "font-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'self'; "
@@ -24,33 +23,33 @@ static const char *const guards[][2] = {
 static void set_stage(const struct exchange *exchange, enum stage stage)
 {
     http_deadline_set_stage(
-        exchange->site->patience,
+        exchange->site->deadlines,
         MHD_get_connection_info(exchange->connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)
             ->socket_context,
         stage);
 }
 
-static void on_connection(void *context, struct MHD_Connection *connection, void **watched,
+static void on_connection(void *context, struct MHD_Connection *connection, void **tracked,
                           enum MHD_ConnectionNotificationCode event)
 {
-    const struct http_door *door = context;
+    const struct http_listener *listener = context;
 
     if (event == MHD_CONNECTION_NOTIFY_STARTED)
-        *watched = http_deadline_join(
-            door->site->patience,
+        *tracked = http_deadline_join(
+            listener->site->deadlines,
             MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
     else
-        http_deadline_leave(door->site->patience, *watched);
+        http_deadline_leave(listener->site->deadlines, *tracked);
 }
 
 static void *on_target(void *context, const char *target, struct MHD_Connection *connection)
 {
-    const struct http_door *door = context;
+    const struct http_listener *listener = context;
     struct exchange *exchange = memory_zeroed(1, sizeof *exchange);
 
-    exchange->site = door->site;
+    exchange->site = listener->site;
     exchange->connection = connection;
-    exchange->is_from_proxy = door->is_for_proxy;
+    exchange->is_from_proxy = listener->is_for_proxy;
     exchange->target = memory_copy_text(text_or_empty(target));
     return exchange;
 }
@@ -63,8 +62,8 @@ static void on_end(void *context, struct MHD_Connection *connection, void **stat
     (void)context, (void)connection, (void)how;
     if (exchange == NULL)
         return;
-    if (exchange->pass != NULL)
-        request_limit_leave(exchange->site->gate, exchange->pass);
+    if (exchange->has_turn)
+        request_limit_leave(exchange->site->limit, &exchange->caller);
     set_stage(exchange, STAGE_RECEIVING);
     caller_free(&exchange->caller);
     free(exchange->target);
@@ -78,7 +77,7 @@ static bool check_head(struct exchange *exchange)
     const char *length = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Content-Length");
 
     if (MHD_get_connection_info(connection, MHD_CONNECTION_INFO_REQUEST_HEADER_SIZE)->header_size >
-        REMOTE_MOST_REQUEST_BYTES)
+        API_MOST_REQUEST_BYTES)
         return exchange_refuse(exchange, MHD_HTTP_REQUEST_HEADER_FIELDS_TOO_LARGE,
                                "the request is longer than the limit of 16 KiB");
     if ((length != NULL && strcmp(length, "0") != 0) ||
@@ -93,8 +92,8 @@ static void route(struct exchange *exchange)
 {
     const char *path = exchange->path;
 
-    if (strncmp(path, REMOTE_PREFIX, strlen(REMOTE_PREFIX)) == 0)
-        api_answer(exchange, path + strlen(REMOTE_PREFIX));
+    if (strncmp(path, API_PREFIX, strlen(API_PREFIX)) == 0)
+        api_answer(exchange, path + strlen(API_PREFIX));
     else if (strcmp(path, "/metrics") == 0)
         api_answer_metrics(exchange);
     else if (strcmp(path, "/login") == 0)
@@ -105,8 +104,7 @@ static void route(struct exchange *exchange)
         files_answer(exchange);
 }
 
-/* Called when the head is in, and again after any body. An answer to the first ends the connection.
- */
+/* Called after the head, and again after any body. Answering the first call closes the socket. */
 static enum MHD_Result on_request(void *context, struct MHD_Connection *connection,
                                   const char *path, const char *method, const char *version,
                                   const char *body,
@@ -127,8 +125,8 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
     set_stage(exchange, STAGE_WORKING);
     if (!is_first)
         route(exchange);
-    for (size_t i = 0; i < COUNT_OF(guards); i++)
-        exchange_add_header(exchange, guards[i][0], guards[i][1]);
+    for (size_t i = 0; i < COUNT_OF(security_headers); i++)
+        exchange_add_header(exchange, security_headers[i][0], security_headers[i][1]);
     set_stage(exchange, STAGE_SENDING);
 
     const enum MHD_Result queued =
@@ -137,39 +135,39 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
     return queued;
 }
 
-bool http_start(struct http_door *door, struct error *error)
+bool http_start(struct http_listener *listener, struct error *error)
 {
-    const bool has_tls = door->certificate != NULL;
+    const bool has_tls = listener->certificate != NULL;
     struct MHD_OptionItem tls[] = {
-        {MHD_OPTION_HTTPS_MEM_CERT, 0, (void *)door->certificate},
-        {MHD_OPTION_HTTPS_MEM_KEY, 0, (void *)door->key},
+        {MHD_OPTION_HTTPS_MEM_CERT, 0, (void *)listener->certificate},
+        {MHD_OPTION_HTTPS_MEM_KEY, 0, (void *)listener->key},
         {MHD_OPTION_HTTPS_PRIORITIES, 0, TLS_PRIORITIES},
         {MHD_OPTION_END, 0, NULL},
     };
 
     /* clang-format off */
-    door->daemon = MHD_start_daemon(
+    listener->daemon = MHD_start_daemon(
         MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC |
             (has_tls ? MHD_USE_TLS : 0),
-        0, NULL, NULL, on_request, door,
-        MHD_OPTION_LISTEN_SOCKET, door->socket,
-        MHD_OPTION_CONNECTION_LIMIT, door->most_connections,
+        0, NULL, NULL, on_request, listener,
+        MHD_OPTION_LISTEN_SOCKET, listener->socket,
+        MHD_OPTION_CONNECTION_LIMIT, listener->most_connections,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_BYTES,
-        MHD_OPTION_NOTIFY_CONNECTION, on_connection, door,
-        MHD_OPTION_URI_LOG_CALLBACK, on_target, door,
-        MHD_OPTION_NOTIFY_COMPLETED, on_end, door,
+        MHD_OPTION_NOTIFY_CONNECTION, on_connection, listener,
+        MHD_OPTION_URI_LOG_CALLBACK, on_target, listener,
+        MHD_OPTION_NOTIFY_COMPLETED, on_end, listener,
         MHD_OPTION_ARRAY, has_tls ? tls : &tls[COUNT_OF(tls) - 1],
         MHD_OPTION_END);
     /* clang-format on */
-    return door->daemon != NULL ||
+    return listener->daemon != NULL ||
            error_set(error, "cannot start the HTTP server%s",
                      has_tls ? "; are [serve] certificate and private_key a pair, in PEM, "
                                "without a password?"
                              : "");
 }
 
-void http_stop(struct http_door *door)
+void http_stop(struct http_listener *listener)
 {
-    if (door->daemon != NULL)
-        MHD_stop_daemon(door->daemon);
+    if (listener->daemon != NULL)
+        MHD_stop_daemon(listener->daemon);
 }

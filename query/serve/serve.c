@@ -19,35 +19,17 @@
 #define MOST_CONNECTIONS 512
 #define SWEEP_MS 200
 
-/* An HTTP connection can hold a file, or one that is being cut off can linger; reads open the
- * store. */
+/* Descriptors for its socket, a served file or the store, and a socket that is being closed. */
 #define FILES_PER_CONNECTION 6
 
 struct server {
     struct site site;
-    struct http_door doors[2];
+    struct http_listener http[2];
     struct stream *stream;
     struct listener stream_listener;
     size_t files, connections;
     char *certificate, *key;
 };
-
-static bool apply_flags(struct invocation *invocation, struct error *error)
-{
-    static const char *const keys[][2] = {
-        {"listen", "listen"}, {"stream-port", "stream_port"}, {"web", "web"}};
-
-    for (size_t i = 0; i < COUNT_OF(keys); i++) {
-        const char *value = request_text(&invocation->request, keys[i][0]);
-
-        if (value != NULL && !config_set(&invocation->config, "serve", keys[i][1], value, error))
-            return error_wrap(error, "--%s", keys[i][0]);
-    }
-
-    const char *web = invocation->config.serve.web;
-    return *web == '\0' || access(web, X_OK) == 0 ||
-           error_set(error, "cannot use the dashboard's folder %s: %s", web, strerror(errno));
-}
 
 /* A program that has its Makefile beside it is in its build tree. */
 static char *find_web(const struct config *config)
@@ -117,11 +99,11 @@ static bool name_urls(struct server *server, const struct config *config, const 
     return true;
 }
 
-static bool open_doors(struct server *server, struct error *error)
+static bool open_http(struct server *server, struct error *error)
 {
-    const struct config *config = &server->site.invocation->config;
-    const char *port = request_text(&server->site.invocation->request, "port");
-    struct http_door *doors = server->doors;
+    const struct config *config = server->site.config;
+    const char *port = request_text(server->site.defaults, "port");
+    struct http_listener *http = server->http;
     struct listener listener;
     struct address address;
 
@@ -132,35 +114,34 @@ static bool open_doors(struct server *server, struct error *error)
                         server->certificate != NULL, error) ||
         !name_urls(server, config, address.host, &listener, error))
         return false;
-    doors[0] = (struct http_door){.site = &server->site,
-                                  .socket = listener.fd,
-                                  .certificate = server->certificate,
-                                  .key = server->key,
-                                  .most_connections = 2 * (unsigned)server->connections};
+    http[0] = (struct http_listener){.site = &server->site,
+                                     .socket = listener.fd,
+                                     .certificate = server->certificate,
+                                     .key = server->key,
+                                     .most_connections = 2 * (unsigned)server->connections};
     if (*config->serve.proxy_socket != '\0') {
-        doors[1] =
-            (struct http_door){.site = &server->site,
-                               .socket = sockets_listen_privately(config->serve.proxy_socket,
-                                                                  config->serve.proxy_group, error),
-                               .is_for_proxy = true,
-                               .most_connections = doors[0].most_connections};
-        if (doors[1].socket < 0 || !http_start(&doors[1], error))
+        http[1] = (struct http_listener){
+            .site = &server->site,
+            .socket = sockets_listen_privately(config->serve.proxy_socket,
+                                               config->serve.proxy_group, error),
+            .is_for_proxy = true,
+            .most_connections = http[0].most_connections};
+        if (http[1].socket < 0 || !http_start(&http[1], error))
             return false;
     }
-    return http_start(&doors[0], error);
+    return http_start(&http[0], error);
 }
 
 static bool open_stream(struct server *server, struct error *error)
 {
-    const struct invocation *invocation = server->site.invocation;
-    const char *port = invocation->config.serve.stream_port;
+    const char *port = server->site.config->serve.stream_port;
 
     if (strcasecmp(port, "off") == 0)
         return true;
     if (!sockets_listen(&server->stream_listener, "127.0.0.1", port, false, error))
         return error_wrap(error, "the live stream, which --stream-port moves or turns off");
     server->stream =
-        stream_start(server->stream_listener.fd, invocation->db,
+        stream_start(server->stream_listener.fd, server->site.defaults->db,
                      server->files - server->connections * FILES_PER_CONNECTION, error);
     return server->stream != NULL;
 }
@@ -177,15 +158,15 @@ static void shut_down(struct server *server)
 {
     struct site *site = &server->site;
 
-    request_limit_shut(site->gate);
-    for (size_t i = 0; i < COUNT_OF(server->doors); i++)
-        http_stop(&server->doors[i]);
-    if (server->doors[1].daemon != NULL)
-        unlink(site->invocation->config.serve.proxy_socket);
+    request_limit_shut(site->limit);
+    for (size_t i = 0; i < COUNT_OF(server->http); i++)
+        http_stop(&server->http[i]);
+    if (server->http[1].daemon != NULL)
+        unlink(site->config->serve.proxy_socket);
     if (server->stream != NULL)
         stream_stop(server->stream);
-    request_limit_close(site->gate);
-    http_deadline_close(site->patience);
+    request_limit_close(site->limit);
+    http_deadline_close(site->deadlines);
     keys_close(&site->keys);
     for (char **url = site->urls; *url != NULL; url++)
         free(*url);
@@ -194,16 +175,20 @@ static void shut_down(struct server *server)
     free(server->key);
 }
 
-bool serve(struct invocation *invocation, struct error *error)
+bool serve(const struct request *request, struct error *error)
 {
-    const struct config *config = &invocation->config;
-    struct server server = {.site.invocation = invocation, .files = descriptors_raise_limit()};
+    const struct config *config = request->centre;
+    struct server server = {.site = {.defaults = request, .config = config},
+                            .files = descriptors_raise_limit()};
     struct site *site = &server.site;
 
-    if (!apply_flags(invocation, error) || !caller_check_config(config, error))
+    if (*config->serve.web != '\0' && access(config->serve.web, X_OK) != 0)
+        return error_set(error, "cannot use the dashboard's folder %s: %s", config->serve.web,
+                         strerror(errno));
+    if (!caller_check_config(config, error))
         return false;
 
-    struct store *store = store_open(invocation->db, STORE_READ, error);
+    struct store *store = store_open(request->db, STORE_READ, error);
     if (store != NULL)
         caller_log_unlisted_clusters(config, store);
     store_close(store);
@@ -212,16 +197,16 @@ bool serve(struct invocation *invocation, struct error *error)
     server.connections =
         (size_t)number_min(MOST_CONNECTIONS, (int64_t)server.files / 2 / FILES_PER_CONNECTION);
     site->web = find_web(config);
-    site->gate = request_limit_open();
-    site->patience = http_deadline_open(server.connections, config->serve.request_timeout_ms);
+    site->limit = request_limit_open();
+    site->deadlines = http_deadline_open(server.connections, config->serve.request_timeout_ms);
     signals_catch();
 
-    const bool is_open = open_stream(&server, error) && open_doors(&server, error) &&
-                         keys_write(&site->keys, SERVE_URL_FILE, site->urls[0], true, error);
+    const bool is_open = open_stream(&server, error) && open_http(&server, error) &&
+                         keys_write(&site->keys, KEYS_URL_FILE, site->urls[0], true, error);
     if (is_open)
         announce(&server);
     while (is_open && signals_sleep(SWEEP_MS))
-        http_deadline_sweep(site->patience);
+        http_deadline_sweep(site->deadlines);
     shut_down(&server);
     return is_open;
 }

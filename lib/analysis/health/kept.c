@@ -1,7 +1,7 @@
-/* The files that imports and retirements keep beside the archive, which a rebuild can miss. */
+/* Checks that the files of imports and retirements beside the archive have been loaded. */
 #include <zlib.h>
 
-#include "lib/analysis/health/centre.h"
+#include "lib/analysis/health/check.h"
 #include "lib/store/read/delivery.h"
 #include "lib/store/read/kept_files.h"
 
@@ -13,7 +13,7 @@ static bool is_empty(const char *path)
     return gzclose(file) == Z_OK && has_ended;
 }
 
-void kept_check(json_object *reply, struct store *store, const char *archive)
+void health_check_kept_files(struct health_report *health, struct store *store, const char *archive)
 {
     kept_files files = kept_files_list(archive);
 
@@ -21,9 +21,9 @@ void kept_check(json_object *reply, struct store *store, const char *archive)
         const char *path = files.items[i].path;
 
         if (!delivery_has_line(store, files.items[i].stream, 1) && !is_empty(path))
-            problems_remedy(problems_add(reply, SEVERITY_WARNING, "unloaded", NULL, NULL,
-                                         "the store lacks the lines of %s", path),
-                            "gridlog load %s", path);
+            health_add(health, SEVERITY_WARNING, "unloaded",
+                       health_text(health, "the store lacks the lines of %s", path),
+                       health_text(health, "gridlog load %s", path));
     }
     kept_files_free(&files);
 }

@@ -4,7 +4,7 @@
 
 #include "lib/analysis/rule.h"
 
-static double count_errors(const struct rule_context *context, const struct node_facts *node)
+static double count_errors(const struct rule_context *context, const struct node_stats *node)
 {
     return round(rule_level(context, node, JOB_FABRIC_ERRORS) * node->seconds[JOB_FABRIC_ERRORS]);
 }

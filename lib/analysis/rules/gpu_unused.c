@@ -5,7 +5,7 @@
 #define FILL_PCT 90
 
 /* The fewest of the node's cards that can have been idle. */
-static double count_idle(const struct rule_context *context, const struct node_facts *node)
+static double count_idle(const struct rule_context *context, const struct node_stats *node)
 {
     const double cards = node->level[JOB_GPUS];
     const double busy = rule_level(context, node, JOB_GPU_BUSY_PCT);

@@ -52,7 +52,7 @@ static void judge(struct rule_context *context)
             ? MOST_THREADS_PER_CORE
             : 1;
 
-    if (!rule_can_use(context, FACT_CPU_PCT) || rule_feeds_gpus(context))
+    if (!rule_can_use(context, STAT_CPU_PCT) || rule_feeds_gpus(context))
         return;
 
     const struct cpu_use use = rule_cpu_use(context);

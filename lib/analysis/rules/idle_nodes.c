@@ -26,7 +26,7 @@ static void judge(struct rule_context *context)
     double idle_cpus = 0;
     bool any_works = false;
 
-    if (stats->node_count < 2 || !rule_can_use(context, FACT_CORES_BUSY))
+    if (stats->node_count < 2 || !rule_can_use(context, STAT_CORES_BUSY))
         return;
     if (stats->origin != KNOWN_FROM_NODES) {
         rule_skip(context, "not measured");
@@ -37,7 +37,7 @@ static void judge(struct rule_context *context)
             VECTOR_PUSH(&idle, node->name);
             idle_cpus += node->cpus;
         } else {
-            any_works |= !isnan(rule_level(context, node, FACT_CORES_BUSY));
+            any_works |= !isnan(rule_level(context, node, STAT_CORES_BUSY));
         }
     }
     if (idle.count > 0 && any_works)

@@ -5,10 +5,10 @@ static void judge(struct rule_context *context)
 {
     const struct thresholds *thresholds = context->thresholds;
     const double stalled = rule_mean(context, JOB_PSI_IO_PCT);
-    const double rate = rule_mean(context, FACT_IO_BYTES_PER_S);
+    const double rate = rule_mean(context, STAT_IO_BYTES_PER_S);
     const double operations = rule_mean(context, JOB_FS_OPS);
 
-    if (!rule_can_use(context, FACT_CPU_PCT) || rule_feeds_gpus(context))
+    if (!rule_can_use(context, STAT_CPU_PCT) || rule_feeds_gpus(context))
         return;
 
     const struct cpu_use use = rule_cpu_use(context);
@@ -31,7 +31,7 @@ static void judge(struct rule_context *context)
                     quantity_number(operations).text, busy.text);
     } else {
         if (isnan(stalled))
-            rule_can_use(context, FACT_IO_BYTES_PER_S);
+            rule_can_use(context, STAT_IO_BYTES_PER_S);
         return;
     }
     rule_advise(context, "Use fewer and larger reads and writes, or the node's own scratch space.");

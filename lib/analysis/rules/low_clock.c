@@ -2,9 +2,9 @@
 #include "lib/analysis/rule.h"
 
 /* Only busy nodes count, since idle cores lower their clock on purpose. */
-static double slowness(const struct rule_context *context, const struct node_facts *node)
+static double slowness(const struct rule_context *context, const struct node_stats *node)
 {
-    return node->level[FACT_CPU_PCT] >= context->thresholds->cpu_use
+    return node->level[STAT_CPU_PCT] >= context->thresholds->cpu_use
                ? -rule_level(context, node, JOB_CLOCK_GHZ)
                : NAN;
 }

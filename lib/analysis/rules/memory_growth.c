@@ -3,9 +3,9 @@
 
 /* The run is cut into stages. The first, in which any program grows, is left out. */
 #define STAGES 6
-#define STAGE_PARTS (COURSE_PARTS / STAGES)
+#define STAGE_PARTS (TIMELINE_PARTS / STAGES)
 
-static double stage_level(const struct node_facts *node, int stage)
+static double stage_level(const struct node_stats *node, int stage)
 {
     double sum = 0;
     double count = 0;
@@ -18,7 +18,7 @@ static double stage_level(const struct node_facts *node, int stage)
 }
 
 /* Bytes from the second stage to the last, if each stage brought a fair part of them. */
-static double steady_rise(const struct rule_context *context, const struct node_facts *node)
+static double steady_rise(const struct rule_context *context, const struct node_stats *node)
 {
     const double first = stage_level(node, 1);
     const double rise = stage_level(node, STAGES - 1) - first;

@@ -1,7 +1,7 @@
 /* Finds a job that came near its memory limit or ran out of memory. */
 #include "lib/analysis/rule.h"
 
-static double fullness(const struct rule_context *context, const struct node_facts *node)
+static double fullness(const struct rule_context *context, const struct node_stats *node)
 {
     (void)context;
     return 100 * node->level[JOB_PEAK_USED_BYTES] / node->level[JOB_MEM_LIMIT_BYTES];
@@ -10,7 +10,7 @@ static double fullness(const struct rule_context *context, const struct node_fac
 static void judge_kill(struct rule_context *context, const struct figure *kills)
 {
     const struct job_stats *stats = context->stats;
-    const struct node_facts *node = kills->total > 0 ? kills->greatest : NULL;
+    const struct node_stats *node = kills->total > 0 ? kills->greatest : NULL;
     const double given = node != NULL && node->level[JOB_MEM_LIMIT_BYTES] > 0
                              ? node->level[JOB_MEM_LIMIT_BYTES]
                              : stats->mem_bytes / stats->node_count;

@@ -9,7 +9,7 @@
 
 struct reading {
     double level;
-    const struct node_facts *node;
+    const struct node_stats *node;
 };
 
 static const struct indicator {
@@ -20,7 +20,7 @@ static const struct indicator {
 } indicators[] = {
     {JOB_GFLOPS, true, true, " GFLOP/s per core"},
     {JOB_IPC, false, false, " instructions per cycle"},
-    {FACT_CPU_PCT, false, true, "% CPU use"},
+    {STAT_CPU_PCT, false, true, "% CPU use"},
 };
 
 static int compare_readings(const void *left, const void *right)
@@ -86,7 +86,7 @@ static void judge(struct rule_context *context)
         return;
     for (const struct indicator *indicator = indicators;
          indicator < indicators + COUNT_OF(indicators); indicator++) {
-        const bool is_counter = indicator->stat != FACT_CPU_PCT;
+        const bool is_counter = indicator->stat != STAT_CPU_PCT;
 
         if (!rule_can_use(context, indicator->stat)) {
             no_counters = is_counter ? context->verdict->reason : no_counters;

@@ -4,13 +4,13 @@
 /* The figures are means of samples, and can be a little above 1 for a job on a single core. */
 #define ABOUT_ONE 1.2
 
-static double crowding(const struct rule_context *context, const struct node_facts *node)
+static double crowding(const struct rule_context *context, const struct node_stats *node)
 {
     const double threads = rule_level(context, node, JOB_THREADS_RUNNING);
     const double cpus_of_a_core = node->cpus / node->cores;
 
     return node->cores >= 2 && node->level[JOB_CORES_RUNNING] <= ABOUT_ONE &&
-                   node->level[FACT_CORES_BUSY] <= ABOUT_ONE * cpus_of_a_core
+                   node->level[STAT_CORES_BUSY] <= ABOUT_ONE * cpus_of_a_core
                ? threads
                : NAN;
 }

@@ -1,7 +1,7 @@
 /* Finds a job that runs more threads than it has CPUs. */
 #include "lib/analysis/rule.h"
 
-static double threads_per_cpu(const struct rule_context *context, const struct node_facts *node)
+static double threads_per_cpu(const struct rule_context *context, const struct node_stats *node)
 {
     return rule_level(context, node, JOB_THREADS_RUNNING) / node->cpus;
 }

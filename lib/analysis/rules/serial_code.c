@@ -8,7 +8,7 @@ static void judge(struct rule_context *context)
 {
     const struct job_stats *stats = context->stats;
 
-    if (stats->cpus < 2 || rule_feeds_gpus(context) || !rule_can_use(context, FACT_CPU_PCT))
+    if (stats->cpus < 2 || rule_feeds_gpus(context) || !rule_can_use(context, STAT_CPU_PCT))
         return;
 
     const struct cpu_use use = rule_cpu_use(context);

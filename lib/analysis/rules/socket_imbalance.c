@@ -1,7 +1,7 @@
 /* Finds a job that does much less work on one socket than on another. */
 #include "lib/analysis/rule.h"
 
-static double shortfall(const struct rule_context *context, const struct node_facts *node)
+static double shortfall(const struct rule_context *context, const struct node_stats *node)
 {
     return rule_is_idle(context, node) ? NAN
                                        : 100 - rule_level(context, node, JOB_SOCKET_BALANCE_PCT);

@@ -29,26 +29,27 @@ static double find_working_level(const double *timeline, int end)
     return level;
 }
 
-static bool does_other_work(const struct rule_context *context, enum trace series, int part)
+static bool does_other_work(const struct rule_context *context, enum series_id series, int part)
 {
     const struct job_stats *stats = context->stats;
 
-    return (series != TRACE_GPU && stats->course[TRACE_GPU][part] >= context->thresholds->idle) ||
-           stats->course[TRACE_IO][part] >= context->thresholds->io_rate / 10;
+    return (series != SERIES_GPU &&
+            stats->timeline[SERIES_GPU][part] >= context->thresholds->idle) ||
+           stats->timeline[SERIES_IO][part] >= context->thresholds->io_rate / 10;
 }
 
-static struct stall find_longest(const struct rule_context *context, enum trace series,
+static struct stall find_longest(const struct rule_context *context, enum series_id series,
                                  double least)
 {
-    const double *timeline = context->stats->course[series];
+    const double *timeline = context->stats->timeline[series];
     struct stall longest = {0};
 
-    for (int first = WORKING_PARTS; first < COURSE_PARTS; first++) {
+    for (int first = WORKING_PARTS; first < TIMELINE_PARTS; first++) {
         if (!(timeline[first] < timeline[first - 1]) && !isnan(timeline[first - 1]))
             continue;
 
         struct stall stall = {first, first, 0, find_working_level(timeline, first)};
-        for (; stall.end < COURSE_PARTS && !(timeline[stall.end] >= STOPPED * stall.before) &&
+        for (; stall.end < TIMELINE_PARTS && !(timeline[stall.end] >= STOPPED * stall.before) &&
                !does_other_work(context, series, stall.end);
              stall.end++)
             stall.parts += !isnan(timeline[stall.end]);
@@ -59,21 +60,21 @@ static struct stall find_longest(const struct rule_context *context, enum trace 
 }
 
 /* GPU and floating-point work may pause for another phase, so their stall must last to the end. */
-static bool report_stall(struct rule_context *context, enum trace series, double least,
+static bool report_stall(struct rule_context *context, enum series_id series, double least,
                          const char *what)
 {
     const struct stall stall = find_longest(context, series, least);
-    const double share = (double)stall.parts / COURSE_PARTS;
-    const bool is_final = stall.end == COURSE_PARTS;
+    const double share = (double)stall.parts / TIMELINE_PARTS;
+    const bool is_final = stall.end == TIMELINE_PARTS;
 
     if (stall.parts == 0 || 100 * share < context->thresholds->stall ||
-        (series != TRACE_CPU && !is_final))
+        (series != SERIES_CPU && !is_final))
         return false;
-    rule_report(context, 100 * share, context->thresholds->stall,
-                "Its %s stopped after about %s, %s %s.", what,
-                quantity_seconds(round(context->stats->seconds * stall.first / COURSE_PARTS)).text,
-                is_final ? "and stayed so for the last" : "and came back after",
-                quantity_seconds(round(context->stats->seconds * share)).text);
+    rule_report(
+        context, 100 * share, context->thresholds->stall, "Its %s stopped after about %s, %s %s.",
+        what, quantity_seconds(round(context->stats->seconds * stall.first / TIMELINE_PARTS)).text,
+        is_final ? "and stayed so for the last" : "and came back after",
+        quantity_seconds(round(context->stats->seconds * share)).text);
     rule_advise(context,
                 "Look at its output of that time for a deadlock, a dead rank or a prompt.");
     rule_impact(context, IMPACT_WASTED, share, share);
@@ -85,25 +86,25 @@ static void judge(struct rule_context *context)
     const double fifth_of_a_cpu = 0.2;
     double parts = 0;
 
-    for (int part = 0; part < COURSE_PARTS; part++)
-        parts += !isnan(context->stats->course[TRACE_CPU][part]);
+    for (int part = 0; part < TIMELINE_PARTS; part++)
+        parts += !isnan(context->stats->timeline[SERIES_CPU][part]);
     if (context->stats->was_suspended) {
         rule_skip(context, "it was suspended");
         return;
     }
     if (!rule_can_use(context, JOB_CPU_USER_US))
         return;
-    if (parts == 0 || 100 * parts < context->thresholds->min_coverage * COURSE_PARTS) {
+    if (parts == 0 || 100 * parts < context->thresholds->min_coverage * TIMELINE_PARTS) {
         rule_skip(context, parts > 0 ? "low coverage" : "not measured");
         return;
     }
-    if (report_stall(context, TRACE_CPU, fifth_of_a_cpu, "use of the CPUs"))
+    if (report_stall(context, SERIES_CPU, fifth_of_a_cpu, "use of the CPUs"))
         return;
     if (!isnan(rule_mean(context, JOB_GPU_BUSY_PCT)) &&
-        report_stall(context, TRACE_GPU, context->thresholds->gpu_use, "use of the GPUs"))
+        report_stall(context, SERIES_GPU, context->thresholds->gpu_use, "use of the GPUs"))
         return;
     if (!isnan(rule_mean(context, JOB_GFLOPS)))
-        report_stall(context, TRACE_GFLOPS, context->thresholds->core_gflops,
+        report_stall(context, SERIES_GFLOPS, context->thresholds->core_gflops,
                      "floating-point work");
 }
 

@@ -1,7 +1,7 @@
 /* Finds a job that has memory in swap. */
 #include "lib/analysis/rule.h"
 
-static double swapped(const struct rule_context *context, const struct node_facts *node)
+static double swapped(const struct rule_context *context, const struct node_stats *node)
 {
     return rule_level(context, node, JOB_SWAP_BYTES);
 }

@@ -12,7 +12,7 @@ static void judge(struct rule_context *context)
     FOR_EACH_NODE (node, context->stats) {
         if (!isnan(rule_level(context, node, JOB_GFLOPS))) {
             gflops += node->level[JOB_GFLOPS];
-            cores += fmax(fmin(node->level[FACT_CORES_BUSY], node->cores), 1);
+            cores += fmax(fmin(node->level[STAT_CORES_BUSY], node->cores), 1);
         }
     }
     if (gflops < context->thresholds->core_gflops * cores || !rule_can_use(context, JOB_VECTOR_PCT))

@@ -206,7 +206,7 @@ void jobs_free_runs(job_runs *runs)
     free(runs->items);
 }
 
-static void read_summary(struct db_rows *rows, struct job_summary *summary, struct record *values)
+static void read_stats(struct db_rows *rows, struct job_summary *summary, struct record *values)
 {
     struct rollup_row rolled = {.kind = &kind_job};
 
@@ -241,7 +241,7 @@ void jobs_read_summaries(struct store *store, int64_t cluster, int64_t job,
 
     record_init(&values, &kind_job);
     while (db_next(rows)) {
-        read_summary(rows, &summary, &values);
+        read_stats(rows, &summary, &values);
         summary.values = record_copy(&values);
         VECTOR_PUSH(summaries, summary);
     }

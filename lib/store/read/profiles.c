@@ -14,7 +14,7 @@ char *profiles_columns(const char *pattern)
     struct sql sql;
     FILE *out = sql_begin(&sql);
 
-    for (int series = 0; series < TRACE_COUNT; series++) {
+    for (int series = 0; series < SERIES_COUNT; series++) {
         for (const char *next = pattern; *next != '\0'; next++) {
             if (*next == '@')
                 fputs(job_metric_of(series)->series.key, out);
@@ -44,7 +44,8 @@ int64_t profiles_amount(const struct record *job, const struct job_metric *metri
     return amount < PROFILE_AMOUNT_MAX ? (int64_t)amount : PROFILE_AMOUNT_MAX;
 }
 
-static void set_level(struct slice *bucket, enum trace series, int64_t amount, int64_t ms)
+static void set_level(struct profile_bucket *bucket, enum series_id series, int64_t amount,
+                      int64_t ms)
 {
     const struct job_metric *metric = job_metric_of(series);
     const struct field *field = &kind_job.fields[metric->series.field];
@@ -56,7 +57,7 @@ static void set_level(struct slice *bucket, enum trace series, int64_t amount, i
                                 (double)ms / (double)number_scale(field->decimals);
 }
 
-void profiles_visit(struct store *store, const struct profile_choice *choice, slice_visitor *visit,
+void profiles_visit(struct store *store, const struct profile_choice *choice, bucket_visitor *visit,
                     void *context)
 {
     char *columns = profiles_columns(", @, @_ms");
@@ -65,27 +66,27 @@ void profiles_visit(struct store *store, const struct profile_choice *choice, sl
 
     free(columns);
     while (db_next(rows)) {
-        struct slice bucket = {.since = db_number(rows, 0), .until = db_number(rows, 1)};
+        struct profile_bucket bucket = {.since = db_number(rows, 0), .until = db_number(rows, 1)};
 
-        for (int series = 0; series < TRACE_COUNT; series++)
+        for (int series = 0; series < SERIES_COUNT; series++)
             set_level(&bucket, series, db_number(rows, 2 + 2 * series),
                       db_number(rows, 3 + 2 * series));
         visit(context, &bucket);
     }
 }
 
-struct slice profiles_slice(const struct record *job)
+struct profile_bucket profiles_bucket_of_line(const struct record *job)
 {
-    struct slice bucket = {.since = job->at - job->span, .until = job->at};
+    struct profile_bucket bucket = {.since = job->at - job->span, .until = job->at};
 
-    for (int series = 0; series < TRACE_COUNT; series++)
+    for (int series = 0; series < SERIES_COUNT; series++)
         set_level(&bucket, series, profiles_amount(job, job_metric_of(series)), job->span);
     return bucket;
 }
 
 struct sample_search {
     const struct profile_choice *choice;
-    slice_visitor *visit;
+    bucket_visitor *visit;
     void *context;
 };
 
@@ -98,18 +99,18 @@ static bool pass_sample(void *context, int64_t host, const struct record *job)
         record_get(job, JOB_INCARNATION) != search->choice->incarnation || job->span <= 0)
         return true;
 
-    const struct slice bucket = profiles_slice(job);
+    const struct profile_bucket bucket = profiles_bucket_of_line(job);
     search->visit(search->context, &bucket);
     return true;
 }
 
 void profiles_visit_samples(struct store *store, const struct profile_choice *choice, int64_t from,
-                            int64_t to, slice_visitor *visit, void *context)
+                            int64_t to, bucket_visitor *visit, void *context)
 {
-    int fields[2 + 2 * TRACE_COUNT] = {JOB_JOB, JOB_INCARNATION};
+    int fields[2 + 2 * SERIES_COUNT] = {JOB_JOB, JOB_INCARNATION};
     size_t count = 2;
 
-    for (int series = 0; series < TRACE_COUNT; series++) {
+    for (int series = 0; series < SERIES_COUNT; series++) {
         const struct metric_series *source = &job_metric_of(series)->series;
 
         fields[count++] = source->field;

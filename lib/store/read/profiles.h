@@ -12,14 +12,14 @@
 /* An amount saturates here, where two still add up in 63 bits, and then reads as a gap. */
 #define PROFILE_AMOUNT_MAX 4000000000000000000
 
-struct slice {
+struct profile_bucket {
     int64_t since;
     int64_t until;
-    double level[TRACE_COUNT]; /* the mean, in the unit of its metric */
-    int64_t ms[TRACE_COUNT];   /* the time in which it was measured; 0 for a gap */
+    double level[SERIES_COUNT]; /* the mean, in the unit of its metric */
+    int64_t ms[SERIES_COUNT];   /* the time in which it was measured; 0 for a gap */
 };
 
-typedef void slice_visitor(void *context, const struct slice *bucket);
+typedef void bucket_visitor(void *context, const struct profile_bucket *bucket);
 
 struct profile_choice {
     int64_t job;
@@ -28,12 +28,12 @@ struct profile_choice {
 };
 
 /* Visits the buckets, oldest first. */
-void profiles_visit(struct store *store, const struct profile_choice *choice, slice_visitor *visit,
+void profiles_visit(struct store *store, const struct profile_choice *choice, bucket_visitor *visit,
                     void *context);
 
 /* The same with a bucket for each sample in [from, to), as far as the samples are still kept. */
 void profiles_visit_samples(struct store *store, const struct profile_choice *choice, int64_t from,
-                            int64_t to, slice_visitor *visit, void *context);
+                            int64_t to, bucket_visitor *visit, void *context);
 
 /* The time that the lines' intervals cover, with overlaps counted once. */
 struct profile_extent {
@@ -48,7 +48,7 @@ struct profile_extent profiles_read_extent(struct store *store,
 void profiles_read_lines(struct store *store, const struct profile_choice *choice,
                          kept_samples *lines);
 
-struct slice profiles_slice(const struct record *job);
+struct profile_bucket profiles_bucket_of_line(const struct record *job);
 
 /* What a line adds to a stored series: a sum as it is, a level times its span. ABSENT for a gap. */
 int64_t profiles_amount(const struct record *job, const struct job_metric *metric);

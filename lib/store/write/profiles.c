@@ -46,7 +46,7 @@ static void add_line(struct value *row, const struct record *job)
         return;
     row[SINCE].number = number_min(row[SINCE].number, job->at - job->span);
     row[UNTIL].number = number_max(row[UNTIL].number, job->at);
-    for (int series = 0; series < TRACE_COUNT; series++) {
+    for (int series = 0; series < SERIES_COUNT; series++) {
         const struct job_metric *metric = job_metric_of(series);
         const int64_t amount = profiles_amount(job, metric);
         struct value *pair = &row[FIRST_SERIES + 2 * series];
@@ -65,7 +65,7 @@ void profiles_gather(int64_t host, const struct record **lines, size_t count,
     memory_sort((void *)lines, count, sizeof(struct record *), compare_slots);
     for (size_t i = 0; i < count;) {
         const int64_t slot = find_slot(lines[i]);
-        struct value row[FIRST_SERIES + 2 * TRACE_COUNT] = {
+        struct value row[FIRST_SERIES + 2 * SERIES_COUNT] = {
             NUMBER(record_get(lines[i], JOB_JOB)), NUMBER(host),
             NUMBER(record_get(lines[i], JOB_INCARNATION)), NUMBER(slot), NUMBER(NEVER)};
 

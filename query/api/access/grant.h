@@ -1,19 +1,21 @@
-/* What `gridlog token` does, at the centre or through the API. See gridlog-token(1). */
+/* Issues, lists and revokes tokens, for `gridlog token` and its route. See gridlog-token(1). */
 #ifndef GRIDLOG_QUERY_API_ACCESS_GRANT_H
 #define GRIDLOG_QUERY_API_ACCESS_GRANT_H
 
 #include "query/api/access/token.h"
-#include "query/api/request.h"
+#include "query/api/reads.h"
 
-struct granting {
+/* Not in the table of reads: it is a POST, and grant_answer answers it. */
+extern const struct api_read api_token;
+
+struct token_issuer {
     const struct config *config;
     const struct keys *keys;
     const struct caller *caller;
-    const char *url;   /* for the login link */
-    bool is_forbidden; /* set by a refusal that is about the caller, not the request */
+    const char *url; /* for the login link */
 };
 
-json_object *grant_answer(struct granting *granting, const struct request *request,
+json_object *grant_answer(struct token_issuer *issuer, const struct request *request,
                           struct error *error);
 
 #endif

@@ -1,16 +1,14 @@
+/* gridlog hosts: lists hosts, and retires or restores them. */
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "lib/base/hostlist.h"
 #include "lib/record/kinds/scheduler.h"
 #include "lib/store/read/delivery.h"
-#include "query/api/scope.h"
 #include "query/cli/import_archive.h"
 #include "query/cli/table.h"
 
 static const struct flag flags[] = {
-    {.name = "hosts", .value = "LIST", .help = "only these hosts, as in 'n[001-064]'"},
     {.name = "retire", .value = "LIST", .help = "these hosts, and any poller on them, are gone"},
     {.name = "restore", .value = "LIST", .help = "undo --retire"},
     {.name = "retire-cluster", .value = "NAME", .help = "retire all its hosts and pollers"},
@@ -18,7 +16,7 @@ static const struct flag flags[] = {
     {0},
 };
 
-static const struct sheet_column columns[] = {
+static const struct table_column columns[] = {
     {"host_id", "HOST", LOOK_TEXT},
     {"machine", NULL, LOOK_TEXT},
     {"state", "STATE", LOOK_TEXT},
@@ -64,8 +62,8 @@ static json_object *read_retirable(struct store *store, const struct request *re
     grid_hosts hosts = {0};
     delivery_hosts pollers = {0};
     int64_t cluster;
-    json_object *reply = scope_read_filter(request, &filter, error)
-                             ? scope_one(store, request, &cluster, error)
+    json_object *reply = request_hosts(request, &filter, error)
+                             ? request_cluster(store, request, &cluster, error)
                              : NULL;
 
     if (reply != NULL) {
@@ -77,7 +75,7 @@ static json_object *read_retirable(struct store *store, const struct request *re
         for (size_t i = 0; i < hosts.count; i++) {
             const struct grid_host *host = &hosts.items[i];
 
-            if (scope_admits(&filter, host->name) &&
+            if (host_filter_has(&filter, host->name) &&
                 (host->state != GRID_HOST_UNKNOWN || host->first_heard != NEVER ||
                  has(&pollers, host->id)))
                 json_object_object_add(names, host->name, NULL);
@@ -85,7 +83,7 @@ static json_object *read_retirable(struct store *store, const struct request *re
     }
     free(pollers.items);
     grid_free_hosts(&hosts);
-    scope_free_filter(&filter);
+    host_filter_free(&filter);
     return reply;
 }
 
@@ -101,7 +99,8 @@ static void look_up(void *context, const char *name)
 
     if (!search->has_missed && !json_object_object_get_ex(search->known, name, NULL))
         search->has_missed =
-            !error_set(search->error, "there is no host '%s'; 'gridlog hosts' lists them", name);
+            !error_set_as(search->error, ERROR_NOT_FOUND,
+                          "there is no host '%s'; 'gridlog hosts' lists them", name);
 }
 
 static bool check_all_known(json_object *reply, const char *list, struct error *error)
@@ -111,18 +110,19 @@ static bool check_all_known(json_object *reply, const char *list, struct error *
     if (list != NULL && (!hostlist_expand(list, look_up, &search, error) || search.has_missed))
         return false;
     return json_object_object_length(search.known) > 0 ||
-           error_set(error, "that names no host of the cluster '%s'; 'gridlog hosts' lists them",
-                     reply_get_text(reply, "cluster"));
+           error_set_as(error, ERROR_NOT_FOUND,
+                        "that names no host of the cluster '%s'; 'gridlog hosts' lists them",
+                        reply_get_text(reply, "cluster"));
 }
 
 static bool write_retirements(const struct invocation *invocation, json_object *reply, bool retires,
                               struct error *error)
 {
-    struct import_archive *depot = import_archive_open(invocation, "retirement", error);
+    struct import_archive *archive = import_archive_open(invocation, "retirement", error);
     struct record record;
     json_object_iter host;
 
-    if (depot == NULL)
+    if (archive == NULL)
         return false;
     record_init(&record, &kind_retirement);
     record.cluster = reply_get_text(reply, "cluster");
@@ -131,11 +131,11 @@ static bool write_retirements(const struct invocation *invocation, json_object *
     json_object_object_foreachC(reply_get(reply, "hosts"), host)
     {
         record.host = host.key;
-        import_archive_put(depot, &record);
+        import_archive_put(archive, &record);
     }
 
-    const bool written = import_archive_load(depot, error);
-    import_archive_close(depot);
+    const bool written = import_archive_load(archive, error);
+    import_archive_close(archive);
     return written;
 }
 
@@ -148,27 +148,28 @@ static json_object *run(struct invocation *invocation, struct error *error)
         if (request_text(request, actions[i].flag) == NULL)
             continue;
         if (action != NULL) {
-            error_set(error, "choose one of --%s and --%s", action->flag, actions[i].flag);
+            request_refuse(error, "choose one of --%s and --%s", action->flag, actions[i].flag);
             return NULL;
         }
         action = &actions[i];
     }
     if (action == NULL)
-        return command_read(invocation, read_hosts, error);
+        return command_read(invocation, &api_hosts, error);
     if (invocation->server != NULL) {
-        error_set(error, "a server only reads; retire and restore hosts at the centre, with --db");
+        request_refuse(error,
+                       "a server only reads; retire and restore hosts at the centre, with --db");
         return NULL;
     }
 
     const struct parameter chosen = {action->parameter, request_text(request, action->flag)};
     VECTOR_PUSH(&request->parameters, chosen);
 
-    json_object *before = command_read(invocation, read_retirable, error);
+    json_object *before = command_read_store(invocation, read_retirable, error);
     const bool written = before != NULL &&
                          check_all_known(before, request_text(request, "hosts"), error) &&
                          write_retirements(invocation, before, action->retires, error);
     json_object_put(before);
-    return written ? command_read(invocation, read_hosts, error) : NULL;
+    return written ? command_read(invocation, &api_hosts, error) : NULL;
 }
 
 static void show(json_object *reply, enum format format)
@@ -185,8 +186,8 @@ const struct command command_hosts = {
     .name = "hosts",
     .summary = "Hosts and their state",
     .flags = flags,
-    .read = read_hosts,
-    .own_flags = "retire restore retire-cluster restore-cluster",
+    .read = &api_hosts,
+    .settings = "store.archive",
     .run = run,
     .show = show,
 };

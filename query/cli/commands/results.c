@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const struct sheet_column columns[] = {
+static const struct table_column columns[] = {
     {"id", "ID", LOOK_TEXT},
     {"job", NULL, LOOK_NUMBER},
     {"user", "USER", LOOK_TEXT},
@@ -67,7 +67,7 @@ void results_print(enum format format, json_object *entries)
     struct table *table = table_open(format);
 
     table_add_columns(table, columns, COUNT_OF(columns));
-    table_add_columns(table, &(struct sheet_column){"findings", "FINDINGS", LOOK_TEXT}, 1);
+    table_add_columns(table, &(struct table_column){"findings", "FINDINGS", LOOK_TEXT}, 1);
     for (size_t i = 0; i < reply_length(entries); i++) {
         table_put_members(table, reply_at(entries, i), columns, COUNT_OF(columns));
         table_put_own(table, join(reply_get(reply_at(entries, i), "finding_names")));

@@ -6,19 +6,7 @@
 #include "query/cli/report/report.h"
 #include "query/cli/table.h"
 
-static const struct flag flags[] = {
-    {.name = "by", .value = "GROUP", .help = "user, the default, account or job"},
-    {.name = "start",
-     .value = "TIME",
-     .help = "the start of the period; else 7 days before its end"},
-    {.name = "end", .value = "TIME", .help = "its end; else now"},
-    {.name = "user", .value = "NAME", .help = "only this user's jobs"},
-    {.name = "account", .value = "NAME", .help = "only this account's"},
-    {.name = "limit", .value = "N", .help = "at most this many: 20 by default, 0 for all"},
-    {0},
-};
-
-static const struct sheet_column csv_columns[] = {
+static const struct table_column csv_columns[] = {
     {.key = "key"},
     {.key = "jobs"},
     {.key = "wasteful_jobs"},
@@ -42,7 +30,7 @@ static void print_table(json_object *groups, const char *by)
 {
     const bool by_job = strcmp(by, "job") == 0;
     const char *heading = by_job ? "JOB" : strcmp(by, "user") == 0 ? "USER" : "ACCOUNT";
-    const struct sheet_column columns[] = {
+    const struct table_column columns[] = {
         {NULL, heading, LOOK_TEXT},
         {NULL, "CORE-H", LOOK_NUMBER},
         {NULL, "OF-OWN", LOOK_PERCENT},
@@ -118,7 +106,7 @@ static void show(json_object *reply, enum format format)
 const struct command command_waste = {
     .name = "waste",
     .summary = "Who wastes the most hours, and how",
-    .flags = flags,
-    .read = read_waste,
+    .read = &api_waste,
+    .settings = "findings",
     .show = show,
 };

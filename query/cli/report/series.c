@@ -5,7 +5,7 @@
 #include "query/cli/report/report.h"
 #include "query/cli/table.h"
 
-static const struct sheet_column key_columns[] = {
+static const struct table_column key_columns[] = {
     {"id", NULL, LOOK_TEXT}, {"host_id", "HOST", LOOK_TEXT}, {"time", "TIME", LOOK_TIME}};
 
 static const enum look looks[] = {[STYLE_NUMBER] = LOOK_NUMBER,
@@ -23,7 +23,7 @@ static void put_rows(struct table *table, json_object *attempt)
         table_put(table, reply_get(attempt, "id"));
         table_put(table, reply_get(reply_at(nodes, cell / buckets), "host_id"));
         table_put_own(table, axis_bucket_time(series, cell % buckets));
-        for (int id = 0; id < TRACE_COUNT; id++)
+        for (int id = 0; id < SERIES_COUNT; id++)
             table_put(table, reply_at(reply_get(series, job_metric_of(id)->series.key), cell));
     }
 }
@@ -31,15 +31,15 @@ static void put_rows(struct table *table, json_object *attempt)
 void report_series(json_object *attempts, enum format format)
 {
     struct table *table = table_open(format);
-    struct sheet_column metrics[TRACE_COUNT];
+    struct table_column metrics[SERIES_COUNT];
     bool has_any = false;
     bool is_coarse = false;
 
-    for (int id = 0; id < TRACE_COUNT; id++) {
+    for (int id = 0; id < SERIES_COUNT; id++) {
         const struct job_metric *metric = job_metric_of(id);
 
         metrics[id] =
-            (struct sheet_column){metric->series.key, metric->series.heading, looks[metric->style]};
+            (struct table_column){metric->series.key, metric->series.heading, looks[metric->style]};
     }
     table_add_columns(table, key_columns, COUNT_OF(key_columns));
     table_add_columns(table, metrics, COUNT_OF(metrics));

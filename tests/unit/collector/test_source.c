@@ -10,7 +10,7 @@
 
 static void every_source_follows_those_that_it_needs(void **state)
 {
-    struct error error = {""};
+    struct error error = {.message = ""};
 
     (void)state;
     if (!source_check_needs(sources, &error))

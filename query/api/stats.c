@@ -1,8 +1,15 @@
+/* The read `stats`: a cluster's counters and hosts now. */
 #include "lib/store/read/newest.h"
 #include "lib/store/read/ticks.h"
 #include "query/api/job_id.h"
 #include "query/api/reads.h"
-#include "query/api/scope.h"
+
+static const struct flag parameters[] = {
+    {.name = "wait", .value = "BATCH", .help = "return when this batch has no work left"},
+    {0},
+};
+
+const struct api_read api_stats = {"stats", read_stats, .parameters = parameters};
 
 struct summaries {
     json_object *array;
@@ -75,11 +82,11 @@ static void add_hosts(struct store *store, int64_t cluster, int64_t now, json_ob
     grid_free_hosts(&hosts);
 }
 
-json_object *read_summary(struct store *store, const struct request *request, struct error *error)
+json_object *read_stats(struct store *store, const struct request *request, struct error *error)
 {
     const char *batch = request_text(request, "wait");
     int64_t cluster;
-    json_object *reply = scope_one(store, request, &cluster, error);
+    json_object *reply = request_cluster(store, request, &cluster, error);
 
     if (reply == NULL)
         return NULL;
