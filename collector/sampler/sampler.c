@@ -216,7 +216,7 @@ struct sampler *sampler_open(struct loop *loop, const struct source *const *list
 {
     struct sampler *sampler = memory_zeroed(1, sizeof *sampler);
 
-    assert(source_check_needs(list, &(struct error){""}));
+    assert(source_check_needs(list, &(struct error){0}));
     sampler->loop = loop;
     sampler->client = client;
     sampler->reader.root = root;
