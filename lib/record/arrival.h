@@ -1,4 +1,4 @@
-/* When the centre received a line, which the archive says before each. */
+/* Reads a line's arrival time at the centre from the archive's header. */
 #ifndef GRIDLOG_RECORD_ARRIVAL_H
 #define GRIDLOG_RECORD_ARRIVAL_H
 

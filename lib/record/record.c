@@ -5,32 +5,6 @@
 #include <string.h>
 
 #include "lib/base/memory.h"
-#include "lib/record/kinds/attempt.h"
-#include "lib/record/kinds/filesystem.h"
-#include "lib/record/kinds/gpu.h"
-#include "lib/record/kinds/job.h"
-#include "lib/record/kinds/node.h"
-#include "lib/record/kinds/port.h"
-#include "lib/record/kinds/scheduler.h"
-#include "lib/record/kinds/socket.h"
-#include "lib/record/kinds/step.h"
-#include "lib/record/kinds/task.h"
-#include "lib/record/kinds/tasks.h"
-
-const struct kind *const record_kinds[] = {
-    &kind_node,      &kind_socket, &kind_port,    &kind_filesystem, &kind_gpu,
-    &kind_tasks,     &kind_task,   &kind_job,     &kind_step,       &kind_attempt,
-    &kind_placement, &kind_poll,   &kind_listing, &kind_retirement, NULL,
-};
-
-const struct kind *kind_find(const char *name)
-{
-    const struct kind *const *kind = record_kinds;
-
-    while (*kind != NULL && strcmp((*kind)->name, name) != 0)
-        kind++;
-    return *kind;
-}
 
 int kind_find_field(const struct kind *kind, const char *name)
 {
@@ -98,6 +72,13 @@ void record_set_text(struct record *record, int field, const char *text)
     record->values[field].text = text != NULL && *text != '\0' ? text : NULL;
 }
 
+bool record_is_from(const struct record *record, const char *source)
+{
+    const char *stated = record_role(record, record->kind->source).text;
+
+    return stated != NULL && strcmp(stated, source) == 0;
+}
+
 bool record_check(const struct record *record, struct error *error)
 {
     const struct kind *kind = record->kind;
@@ -109,10 +90,7 @@ bool record_check(const struct record *record, struct error *error)
     if (record->at < 0 || record->at > TIME_MAX_MS)
         return error_set(error, "at needs a time from 1970 to 9999");
     for (size_t i = 0; i < kind->field_count; i++) {
-        const struct value *value = &record->values[i];
-
-        if (kind->fields[i].need != FIELD_OPTIONAL && value->text == NULL &&
-            value->number == ABSENT)
+        if (kind->fields[i].need != FIELD_OPTIONAL && !record_has(record, (int)i))
             return error_set(error, "%s needs a value", kind->fields[i].name);
     }
     return kind->check == NULL || kind->check(record, error);

@@ -35,12 +35,25 @@ enum field_need {
     FIELD_KEY, /* required, and with cluster, host and time it names one sample */
 };
 
+/* What a number measures, where storing or printing it depends on that. */
+enum field_type {
+    FIELD_NUMBER,
+    FIELD_PERCENT,
+    FIELD_BYTES,
+    FIELD_BYTES_PER_S,
+    FIELD_US,
+    FIELD_MS,
+    FIELD_SECONDS,
+    FIELD_TIME,
+};
+
 struct field {
     const char *name;
+    enum field_type type;
     bool is_text;
     int decimals;
-    int64_t limit; /* the greatest value, as stored; for text, the most bytes */
-    const char *unit;
+    int64_t limit;    /* the greatest value, as stored; for text, the most bytes */
+    const char *unit; /* for people; code goes by `type` */
     enum rollup rollup;
     enum field_need need;
     const char *meaning;
@@ -51,13 +64,14 @@ struct field {
 #define TYPE_TEXT(bytes) .is_text = true, .limit = (bytes), .unit = "text"
 #define TYPE_COUNT .limit = INT64_MAX, .unit = "count"
 #define TYPE_UP_TO(most) .limit = (most), .unit = "number"
-#define TYPE_BYTES .limit = INT64_MAX, .unit = "bytes"
-#define TYPE_SECONDS .limit = INT64_MAX, .unit = "s"
-#define TYPE_MS .limit = INT64_MAX, .unit = "ms"
-#define TYPE_US .limit = INT64_MAX, .unit = "us"
-#define TYPE_EPOCH .limit = HOUR_MS, .unit = "ms"
-#define TYPE_TIME .limit = TIME_MAX_MS, .unit = "Unix ms"
-#define TYPE_PERCENT .decimals = 2, .limit = 10000, .unit = "percent"
+#define TYPE_BYTES .type = FIELD_BYTES, .limit = INT64_MAX, .unit = "bytes"
+#define TYPE_BYTES_PER_S .type = FIELD_BYTES_PER_S, .limit = INT64_MAX, .unit = "bytes/s"
+#define TYPE_SECONDS .type = FIELD_SECONDS, .limit = INT64_MAX, .unit = "s"
+#define TYPE_MS .type = FIELD_MS, .limit = INT64_MAX, .unit = "ms"
+#define TYPE_US .type = FIELD_US, .limit = INT64_MAX, .unit = "us"
+#define TYPE_EPOCH .type = FIELD_MS, .limit = HOUR_MS, .unit = "ms"
+#define TYPE_TIME .type = FIELD_TIME, .limit = TIME_MAX_MS, .unit = "Unix ms"
+#define TYPE_PERCENT .type = FIELD_PERCENT, .decimals = 2, .limit = 10000, .unit = "percent"
 #define TYPE_DECIMAL(places, of) .decimals = (places), .limit = INT64_MAX, .unit = (of)
 
 /*
@@ -72,6 +86,18 @@ struct field {
      .need = FIELD_##needed, \
      .meaning = __VA_ARGS__},
 
+/* The store's retention tiers, as in the config's keep_samples, keep_rollups and keep_jobs. */
+enum tier { TIER_SAMPLES, TIER_ROLLUPS, TIER_JOBS, TIER_COUNT };
+
+/* Who may send a kind: the line's own host, its cluster's controller, or only `gridlog hosts`. */
+enum kind_sender { SENT_BY_HOST, SENT_BY_CONTROLLER, SENT_BY_ADMIN };
+
+/* A silent host stays one of the grid's for this long, and so does one that Slurm listed. */
+#define GRID_HOST_MEMORY_MS (7 * DAY_MS)
+
+/* The time of something that has not happened and is not due. */
+#define NEVER INT64_MAX
+
 struct record;
 
 struct kind {
@@ -79,7 +105,20 @@ struct kind {
     const char *meaning;
     const struct field *fields;
     size_t field_count;
+    enum kind_sender sender;
+
     bool is_sample; /* stored as it is, in a table of its own; else an event, which is merged */
+    bool is_indexed_by_host;
+    bool has_hours; /* its samples are also rolled up by the hour */
+    enum tier tier;
+    int64_t holds_ms; /* a line sets a host's state for this long, and is kept that much longer */
+
+    /* The fields that have a role, or NULL. */
+    const struct field *heartbeat; /* the epoch; such a line shows that its host is online */
+    const struct field *period;    /* the time between these lines in their producer's stream */
+    const struct field *source;    /* SOURCE_POLL, SOURCE_IMPORT and so on */
+    const struct field *weight;    /* of a sample in a mean, in place of its span */
+    const struct field *published; /* 1: written for another host, and newest at equal times */
 
     /* Optional: what the table cannot say, such as one field that needs another. */
     bool (*check)(const struct record *record, struct error *error);
@@ -135,6 +174,21 @@ static inline const char *record_get_text(const struct record *record, int field
 {
     return record->values[field].text;
 }
+
+/* The value of a field that has a role. It is absent if the kind has no such field. */
+static inline struct value record_role(const struct record *record, const struct field *role)
+{
+    return role != NULL ? record->values[role - record->kind->fields]
+                        : (struct value){ABSENT, NULL};
+}
+
+static inline bool record_has(const struct record *record, int field)
+{
+    return record->values[field].text != NULL || record->values[field].number != ABSENT;
+}
+
+/* Whether the line's `source` is this one. */
+bool record_is_from(const struct record *record, const char *source);
 
 /* Whether the store has yet to count this field of the line. */
 static inline bool record_is_news(const struct record *record, int field)

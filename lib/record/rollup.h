@@ -1,4 +1,4 @@
-/* The values of one field in several samples, made one by the field's rule, in any order. */
+/* Accumulates one field over several samples by its rollup rule, in any order. */
 #ifndef GRIDLOG_RECORD_ROLLUP_H
 #define GRIDLOG_RECORD_ROLLUP_H
 

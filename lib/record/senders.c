@@ -11,8 +11,6 @@
 #include "lib/base/hostlist.h"
 #include "lib/base/log.h"
 #include "lib/base/memory.h"
-#include "lib/record/kinds/attempt.h"
-#include "lib/record/kinds/scheduler.h"
 
 #define BLANKS " \t\r\n"
 
@@ -254,12 +252,6 @@ static bool follow_relay(struct sender *sender)
     return true;
 }
 
-static bool is_schedulers(const struct kind *kind)
-{
-    return kind == &kind_attempt || kind == &kind_placement || kind == &kind_poll ||
-           kind == &kind_listing;
-}
-
 static bool judge(const struct senders *senders, struct sender sender, const struct record *record,
                   struct error *reason)
 {
@@ -268,10 +260,10 @@ static bool judge(const struct senders *senders, struct sender sender, const str
     while ((is_relay = is_listed(senders, &senders->relays, sender.address, record->cluster)) &&
            follow_relay(&sender))
         continue;
-    if (record->kind == &kind_retirement)
+    if (record->kind->sender == SENT_BY_ADMIN)
         return error_set(reason, "only gridlog hosts may retire a host, not the sender '%.*s'",
                          sender.length, sender.text);
-    if (is_schedulers(record->kind))
+    if (record->kind->sender == SENT_BY_CONTROLLER)
         return is_listed(senders, &senders->controllers, sender.address, record->cluster) ||
                error_set(reason, "[senders] controllers does not let '%.*s speak for %s'",
                          sender.length, sender.text, record->cluster);

@@ -3,11 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "lib/base/hostlist.h"
 #include "lib/base/memory.h"
-
-static const struct field attempt_fields[] = {ATTEMPT_FIELDS(FIELD_ROW)};
-static const struct field placement_fields[] = {PLACEMENT_FIELDS(FIELD_ROW)};
 
 static const struct attempt_state states[] = {
     {"PENDING", "PD", ATTEMPT_IS_PENDING, OUTCOME_UNKNOWN},
@@ -61,40 +57,3 @@ bool attempt_reason_is_own(const char *reason)
     return strcasestr(reason, "requeued held") != NULL ||
            strcasestr(reason, "requeued in held") != NULL;
 }
-
-static bool check_node_list(const char *list, struct error *error)
-{
-    return list == NULL || hostlist_count(list, error) != ABSENT || error_wrap(error, "node_list");
-}
-
-static bool check_attempt(const struct record *record, struct error *error)
-{
-    const struct attempt_state *state = attempt_find_state(record_get_text(record, ATTEMPT_STATE));
-
-    if (state == NULL)
-        return error_set(error, "state is not one of Slurm's job states");
-    if (state->phase == ATTEMPT_IS_ENDED && record_get(record, ATTEMPT_ENDED) == ABSENT)
-        return error_set(error, "ended needs a time in the state %s", state->name);
-    return check_node_list(record_get_text(record, ATTEMPT_NODE_LIST), error);
-}
-
-static bool check_placement(const struct record *record, struct error *error)
-{
-    return check_node_list(record_get_text(record, PLACEMENT_NODE_LIST), error);
-}
-
-const struct kind kind_attempt = {
-    .name = "attempt",
-    .meaning = "The scheduler's whole word on one attempt at a job, whenever that changes.",
-    .fields = attempt_fields,
-    .field_count = ATTEMPT_FIELD_COUNT,
-    .check = check_attempt,
-};
-
-const struct kind kind_placement = {
-    .name = "placement",
-    .meaning = "Part of a node list that is too long for its attempt's line.",
-    .fields = placement_fields,
-    .field_count = PLACEMENT_FIELD_COUNT,
-    .check = check_placement,
-};

@@ -1,4 +1,4 @@
-/* The scheduler's whole word on one attempt at a job, whenever that changes. */
+/* The fields of a scheduler's snapshot of one attempt at a job, and Slurm's job states. */
 #ifndef GRIDLOG_RECORD_KINDS_ATTEMPT_H
 #define GRIDLOG_RECORD_KINDS_ATTEMPT_H
 

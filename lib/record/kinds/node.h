@@ -92,9 +92,9 @@
       "Received on the node's own network interfaces.") \
     X(NODE_NET_TX_BYTES, net_tx_bytes, BYTES, SUM, OPTIONAL, \
       "Sent on those interfaces.") \
-    X(NODE_NET_RX_BYTES_PER_S, net_rx_bytes_per_s, DECIMAL(0, "bytes/s"), MEAN, OPTIONAL, \
+    X(NODE_NET_RX_BYTES_PER_S, net_rx_bytes_per_s, BYTES_PER_S, MEAN, OPTIONAL, \
       "The rate of receiving.") \
-    X(NODE_NET_TX_BYTES_PER_S, net_tx_bytes_per_s, DECIMAL(0, "bytes/s"), MEAN, OPTIONAL, \
+    X(NODE_NET_TX_BYTES_PER_S, net_tx_bytes_per_s, BYTES_PER_S, MEAN, OPTIONAL, \
       "The rate of sending.") \
     X(NODE_NET_RX_PACKETS, net_rx_packets, COUNT, SUM, OPTIONAL, \
       "Packets received.") \
@@ -128,9 +128,9 @@
       "Read from the node's whole disks.") \
     X(NODE_DISK_WRITE_BYTES, disk_write_bytes, BYTES, SUM, OPTIONAL, \
       "Written to those disks.") \
-    X(NODE_DISK_READ_BYTES_PER_S, disk_read_bytes_per_s, DECIMAL(0, "bytes/s"), MEAN, OPTIONAL, \
+    X(NODE_DISK_READ_BYTES_PER_S, disk_read_bytes_per_s, BYTES_PER_S, MEAN, OPTIONAL, \
       "The rate of reading.") \
-    X(NODE_DISK_WRITE_BYTES_PER_S, disk_write_bytes_per_s, DECIMAL(0, "bytes/s"), MEAN, OPTIONAL, \
+    X(NODE_DISK_WRITE_BYTES_PER_S, disk_write_bytes_per_s, BYTES_PER_S, MEAN, OPTIONAL, \
       "The rate of writing.") \
     X(NODE_DISK_READS, disk_reads, COUNT, SUM, OPTIONAL, \
       "Read requests completed.") \

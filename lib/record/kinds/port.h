@@ -12,7 +12,7 @@
       "The adapter and the port's number, as in mlx5_0:1.") \
     X(PORT_ACTIVE, active, UP_TO(1), LEAST, OPTIONAL, \
       "1 if its link was active at the end of the interval.") \
-    X(PORT_LINK_BYTES_PER_S, link_bytes_per_s, DECIMAL(0, "bytes/s"), NEWEST, OPTIONAL, \
+    X(PORT_LINK_BYTES_PER_S, link_bytes_per_s, BYTES_PER_S, NEWEST, OPTIONAL, \
       "What its link can carry each way.") \
     X(PORT_RX_BYTES, rx_bytes, BYTES, SUM, OPTIONAL, \
       "Received.") \

@@ -1,4 +1,4 @@
-/* What is known of a cluster apart from its jobs: when it was watched, and which hosts it has. */
+/* The fields of poll, listing and retirement lines: when a cluster was polled, and its hosts. */
 #ifndef GRIDLOG_RECORD_KINDS_SCHEDULER_H
 #define GRIDLOG_RECORD_KINDS_SCHEDULER_H
 

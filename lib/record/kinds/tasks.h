@@ -1,4 +1,4 @@
-/* A host's task counts: the node sample of the grid operations. */
+/* The fields of a host's task counts, once per epoch. */
 #ifndef GRIDLOG_RECORD_KINDS_TASKS_H
 #define GRIDLOG_RECORD_KINDS_TASKS_H
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "lib/store/db/internal.h"
-#include "lib/store/write/hours.h"
+#include "lib/store/db/tables.h"
 
 static bool check_cluster(struct db *db, struct error *error)
 {
@@ -38,7 +38,7 @@ static int64_t distribute(struct db *db, const struct kind *kind, const char *su
     return is_local;
 }
 
-static void count_shards(struct db *db, struct spread *spread)
+static void count_shards(struct db *db, struct citus_layout *layout)
 {
     struct db_rows *rows = db_query(db,
                                     "SELECT count(DISTINCT shardid), count(DISTINCT groupid)"
@@ -47,26 +47,26 @@ static void count_shards(struct db *db, struct spread *spread)
                                     WITH_NOTHING);
 
     while (db_next(rows)) {
-        spread->shards = db_number(rows, 0);
-        spread->workers = db_number(rows, 1);
+        layout->shards = db_number(rows, 0);
+        layout->workers = db_number(rows, 1);
     }
 }
 
-bool citus_distribute(struct store *store, struct spread *spread, struct error *error)
+bool citus_distribute(struct store *store, struct citus_layout *layout, struct error *error)
 {
     struct db *db = store->db;
 
-    *spread = (struct spread){0};
+    *layout = (struct citus_layout){0};
     if (!check_cluster(db, error) || !store_begin_writing(store, error))
         return false;
     /* The schema has to reach the workers within this transaction, so over one connection each. */
     db_script(db, "SET LOCAL citus.multi_shard_modify_mode = sequential");
     for (const struct kind *const *kind = record_kinds; *kind != NULL; kind++) {
         if (tables_is_pruned(*kind))
-            spread->tables += distribute(db, *kind, "samples");
+            layout->tables += distribute(db, *kind, "samples");
+        if ((*kind)->has_hours)
+            layout->tables += distribute(db, *kind, "hours");
     }
-    for (const struct kind *const *kind = hourly_kinds; *kind != NULL; kind++)
-        spread->tables += distribute(db, *kind, "hours");
-    count_shards(db, spread);
+    count_shards(db, layout);
     return store_end_writing(store, error);
 }

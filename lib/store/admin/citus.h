@@ -4,13 +4,14 @@
 
 #include "lib/store/db/store.h"
 
-struct spread {
+struct citus_layout {
     int64_t tables; /* that were not distributed before */
     int64_t shards; /* of each table */
     int64_t workers;
 };
 
 /* In one transaction, with the rows that are there. Loaders wait meanwhile. */
-MUST_CHECK bool citus_distribute(struct store *store, struct spread *spread, struct error *error);
+MUST_CHECK bool citus_distribute(struct store *store, struct citus_layout *layout,
+                                 struct error *error);
 
 #endif

@@ -5,9 +5,11 @@
 #include <unistd.h>
 
 #include "lib/store/admin/imports.h"
+#include "lib/store/admin/migrations.h"
 #include "lib/store/admin/staged_file.h"
 #include "lib/store/db/internal.h"
 #include "lib/store/db/schema.h"
+#include "lib/store/db/sqlite.h"
 
 /* How long a store that is being replaced may stay busy with readers and writers. */
 #define SWAP_WAIT_MS (60 * SECOND_MS)
@@ -27,8 +29,8 @@ static struct store *open_migrated(struct store *old, struct error *error)
     struct store *store = memory_zeroed(1, sizeof *store);
     struct store_versions versions;
 
-    store->db = db_open_scratch();
-    db_copy_pages(old->db, store->db);
+    store->db = sqlite_open_scratch();
+    sqlite_copy_pages(old->db, store->db);
     if (store_migrate_opened(store, &versions, error))
         return store;
     error_wrap(error,

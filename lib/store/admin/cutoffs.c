@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "lib/store/admin/retention.h"
 #include "lib/store/db/internal.h"
 
 /* The longest silence that counts as time. */
@@ -28,16 +27,16 @@ static int64_t round_down(int64_t at, int64_t keep)
 
 struct cutoffs cutoffs_as_of(const struct config *config, int64_t now)
 {
-    struct cutoffs horizons;
+    struct cutoffs cutoffs;
 
     for (int tier = 0; tier < TIER_COUNT; tier++)
-        horizons.of[tier] = round_down(now - keep_of(config, tier), keep_of(config, tier));
-    return horizons;
+        cutoffs.of[tier] = round_down(now - keep_of(config, tier), keep_of(config, tier));
+    return cutoffs;
 }
 
 /*
  * The time that more than half of the hosts heard in the last day have reached, at most `now`. A
- * lone host has no vote: where lines were written is its word already.
+ * lone host has no vote: the ticks already give its time.
  */
 static int64_t find_hosts_time(struct db *db, int64_t now)
 {
@@ -58,25 +57,12 @@ static int64_t find_hosts_time(struct db *db, int64_t now)
     return now;
 }
 
-/* The last tick of any cluster before a time, or ABSENT. */
-static int64_t find_tick_before(struct db *db, int64_t at)
-{
-    return db_ask(
-        db,
-        "SELECT max((SELECT max(tick) FROM ticks WHERE cluster = clusters.id AND tick < ?1))"
-        " FROM clusters",
-        WITH(NUMBER(at)));
-}
-
-/* The first from a time on. */
-static int64_t find_tick_from(struct db *db, int64_t at)
-{
-    return db_ask(
-        db,
-        "SELECT min((SELECT min(tick) FROM ticks WHERE cluster = clusters.id AND tick >= ?1))"
-        " FROM clusters",
-        WITH(NUMBER(at)));
-}
+/* Over all clusters: the last tick before a time, and the first from it on. */
+#define TICK(pick, side) \
+    "SELECT " pick "((SELECT " pick "(tick) FROM ticks WHERE cluster = clusters.id AND tick " side \
+    " ?1)) FROM clusters"
+#define TICK_BEFORE TICK("max", "<")
+#define TICK_FROM TICK("min", ">=")
 
 /* The last time up to this one that an import covers, or ABSENT. */
 static int64_t find_import_end(struct db *db, int64_t at)
@@ -92,10 +78,10 @@ static int64_t find_import_end(struct db *db, int64_t at)
 static int64_t count_back(struct db *db, int64_t at, int64_t keep, int64_t silence)
 {
     for (int64_t earlier; keep > 0 && keep < at; at = earlier) {
-        earlier = find_tick_from(db, at - silence);
+        earlier = db_ask(db, TICK_FROM, WITH(NUMBER(at - silence)));
         if (earlier != ABSENT && earlier < at) {
             keep -= at - earlier;
-        } else if ((earlier = find_tick_before(db, at)) == ABSENT) {
+        } else if ((earlier = db_ask(db, TICK_BEFORE, WITH(NUMBER(at)))) == ABSENT) {
             const int64_t imported = find_import_end(db, at);
 
             return (imported != ABSENT && at - imported > silence ? imported : at) - keep;
@@ -105,15 +91,16 @@ static int64_t count_back(struct db *db, int64_t at, int64_t keep, int64_t silen
 }
 
 bool cutoffs_by_lines(struct store *store, const struct config *config, int64_t now,
-                      struct cutoffs *horizons)
+                      struct cutoffs *cutoffs)
 {
     const struct cutoffs pruned = retention_read(store);
     const bool is_first = pruned.of[TIER_SAMPLES] == 0 && pruned.of[TIER_JOBS] == 0;
-    const int64_t tick = find_tick_before(store->db, find_hosts_time(store->db, now) + 1);
+    const int64_t reached = find_hosts_time(store->db, now);
+    const int64_t tick = db_ask(store->db, TICK_BEFORE, WITH(NUMBER(reached + 1)));
     const int64_t present = tick != ABSENT ? tick : find_import_end(store->db, now);
-    int64_t *of = horizons->of;
+    int64_t *of = cutoffs->of;
 
-    *horizons = (struct cutoffs){0};
+    *cutoffs = (struct cutoffs){0};
     for (int tier = 0; tier < TIER_COUNT && present != ABSENT; tier++) {
         const int64_t keep = keep_of(config, tier);
         const int64_t silence = is_first ? FIRST_SILENCE_MS : number_min(SILENCE_MS, keep / 4);

@@ -5,24 +5,17 @@
 #include "lib/config/config.h"
 #include "lib/store/db/store.h"
 
-enum tier { TIER_SAMPLES, TIER_ROLLUPS, TIER_JOBS, TIER_COUNT };
-
 extern const char *const tier_names[TIER_COUNT];
 
-/* For each tier, the time before which it is no longer kept; 0 if it is whole. */
-struct cutoffs {
-    int64_t of[TIER_COUNT];
-};
-
-/* As of a time that an administrator vouches for. */
+/* As of a time that an administrator gave. */
 struct cutoffs cutoffs_as_of(const struct config *config, int64_t now);
 
 /*
- * Trusting no one clock or line. The present is the earlier of `now` and the time that most hosts
- * have reached. From there only time in which lines were written counts, since a long silence
- * cannot be told from a step of the clocks. False, and all 0, with no line before `now`.
+ * Robust against one wrong clock or line. The present is the earlier of `now` and the time that
+ * most hosts have reached. From there only time in which lines were written counts, since a long
+ * silence cannot be told from a step of the clocks. False, and all 0, with no line before `now`.
  */
 bool cutoffs_by_lines(struct store *store, const struct config *config, int64_t now,
-                      struct cutoffs *horizons);
+                      struct cutoffs *cutoffs);
 
 #endif

@@ -1,4 +1,4 @@
-/* Who may read a store in PostgreSQL. */
+/* Granting a PostgreSQL role read access to the store. */
 #ifndef GRIDLOG_STORE_ADMIN_GRANTS_H
 #define GRIDLOG_STORE_ADMIN_GRANTS_H
 

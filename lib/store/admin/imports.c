@@ -1,19 +1,16 @@
 #include "lib/store/admin/imports.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "lib/base/times.h"
 #include "lib/record/kinds/scheduler.h"
 #include "lib/store/write/attempts.h"
 #include "lib/store/write/names.h"
-#include "lib/store/write/results.h"
+#include "lib/store/write/slurm_jobs.h"
 #include "lib/store/write/snapshots.h"
 
-/* The writer holds its changes in memory, so they are written after this many results. */
-#define RESULTS_PER_WRITE 10000
-
-typedef VECTOR(int64_t) ids;
+/* The writer holds its changes in memory, so they are written after this many attempts. */
+#define ATTEMPTS_PER_WRITE 10000
 
 struct undo {
     struct store *store;
@@ -21,10 +18,10 @@ struct undo {
     uint64_t stream;
     struct record *const *polls;
     size_t poll_count;
-    ids results; /* those with a snapshot of the import, in order */
+    id_list attempts; /* those with a snapshot of the import, in order */
     struct writer writer;
-    struct table attempts;
-    struct table placements;
+    struct table attempt_events;
+    struct table placement_events;
     struct table poll_samples;
 };
 
@@ -50,17 +47,6 @@ bool imports_needs_archive(struct store *store, uint64_t stream)
     return snapshots_may_hide_sacct(store->db, stream);
 }
 
-static void read_ids(struct db_rows *rows, ids *found)
-{
-    while (db_next(rows))
-        VECTOR_PUSH(found, db_number(rows, 0));
-}
-
-static int compare_ids(const void *left, const void *right)
-{
-    return number_compare(*(const int64_t *)left, *(const int64_t *)right);
-}
-
 static int64_t find_cluster(struct db *db, const struct record *line)
 {
     return db_ask(db, "SELECT id FROM clusters WHERE name = ?1", WITH(TEXT(line->cluster)));
@@ -69,13 +55,13 @@ static int64_t find_cluster(struct db *db, const struct record *line)
 /* A pruned job is left in the totals, with nothing to tell which lines put it there. */
 static bool check_unpruned(const struct undo *undo, struct error *error)
 {
-    const int64_t horizon = undo->writer.horizons.of[TIER_JOBS];
+    const int64_t cutoff = undo->writer.cutoffs.of[TIER_JOBS];
     char when[TIME_TEXT_SIZE];
 
     for (size_t i = 0; i < undo->poll_count; i++) {
-        if (undo->polls[i]->at - undo->polls[i]->span >= horizon)
+        if (undo->polls[i]->at - undo->polls[i]->span >= cutoff)
             continue;
-        time_format_local(when, horizon);
+        time_format_local(when, cutoff);
         return error_set(error,
                          "it has jobs from before %s, which keep_jobs has pruned, and their share "
                          "of the totals cannot be taken back; move the file away, and rebuild "
@@ -96,11 +82,11 @@ static void delete_lines(struct undo *undo)
     };
     const struct value stream = store_stream(undo->stream);
 
-    read_ids(db_query(undo->db,
-                      "SELECT result FROM attempt_events WHERE stream = ?1 UNION"
-                      " SELECT result FROM placement_events WHERE stream = ?1 ORDER BY 1",
-                      WITH(stream)),
-             &undo->results);
+    db_read_ids(db_query(undo->db,
+                         "SELECT result FROM attempt_events WHERE stream = ?1 UNION"
+                         " SELECT result FROM placement_events WHERE stream = ?1 ORDER BY 1",
+                         WITH(stream)),
+                &undo->attempts);
     for (size_t i = 0; i < COUNT_OF(statements); i++)
         db_run(undo->db, statements[i], WITH(stream));
     for (size_t i = 0; i < undo->poll_count; i++) {
@@ -127,8 +113,8 @@ struct undo *imports_begin_undo(struct store *store, uint64_t stream, struct rec
                           polls,
                           poll_count,
                           .writer = writer_begin(store),
-                          .attempts = tables_prepare(store->db, &kind_attempt),
-                          .placements = tables_prepare(store->db, &kind_placement),
+                          .attempt_events = tables_prepare(store->db, &kind_attempt),
+                          .placement_events = tables_prepare(store->db, &kind_placement),
                           .poll_samples = tables_prepare(store->db, &kind_poll)};
     if (!check_unpruned(undo, error)) {
         imports_cancel_undo(undo);
@@ -138,21 +124,18 @@ struct undo *imports_begin_undo(struct store *store, uint64_t stream, struct rec
     return undo;
 }
 
-/* The result that an attempt or placement line is about, if the import stated it; else ABSENT. */
+/* The attempt that an attempt or placement line is about, if the import stated it; else ABSENT. */
 static int64_t find_changed(struct undo *undo, const struct record *line)
 {
     char ident[ATTEMPT_IDENT_SIZE];
 
-    attempts_write_ident(ident, line);
+    attempt_row_ident(ident, line);
 
     const int64_t id =
-        results_look_up(&undo->writer, ident,
-                        record_get(line, line->kind == &kind_attempt ? (int)ATTEMPT_SUBMITTED
-                                                                     : (int)PLACEMENT_SUBMITTED));
-    return undo->results.count > 0 &&
-                   bsearch(&id, undo->results.items, undo->results.count, sizeof id, compare_ids)
-               ? id
-               : ABSENT;
+        attempts_find(&undo->writer, ident,
+                      record_get(line, line->kind == &kind_attempt ? (int)ATTEMPT_SUBMITTED
+                                                                   : (int)PLACEMENT_SUBMITTED));
+    return id_list_has(undo->attempts.items, undo->attempts.count, id) ? id : ABSENT;
 }
 
 void imports_restore(struct undo *undo, const struct record *line)
@@ -161,7 +144,7 @@ void imports_restore(struct undo *undo, const struct record *line)
     const bool is_poll = line->kind == &kind_poll;
     int64_t id = ABSENT;
 
-    if (is_poll ? strcmp(record_get_text(line, POLL_SOURCE), SOURCE_IMPORT) != 0
+    if (is_poll ? !record_is_from(line, SOURCE_IMPORT)
                 : line->kind != &kind_attempt && line->kind != &kind_placement)
         return;
     writer->cluster = find_cluster(undo->db, line);
@@ -170,11 +153,11 @@ void imports_restore(struct undo *undo, const struct record *line)
         return;
     writer->host = names_host(undo->store, writer->cluster, line->host, NEVER);
     if (is_poll)
-        attempts_put_poll(writer, &undo->poll_samples, line);
+        slurm_jobs_put_poll(writer, &undo->poll_samples, line);
     else if (line->kind == &kind_attempt)
-        snapshots_put(undo->db, &undo->attempts, id, writer->host, line);
+        snapshots_put(undo->db, &undo->attempt_events, id, writer->host, line);
     else
-        snapshots_put_placement(undo->db, &undo->placements, id, writer->host, line);
+        snapshots_put_placement(undo->db, &undo->placement_events, id, writer->host, line);
 }
 
 static void write_changes(struct undo *undo)
@@ -186,72 +169,67 @@ static void write_changes(struct undo *undo)
     undo->writer.cluster = cluster;
 }
 
-/* With the rows that were merged into it. One that pruned results still count in stays. */
-static void delete_batch(struct db *db, int64_t batch)
+/* With the rows that were merged into it. One that pruned attempts still count in stays. */
+static void delete_submission(struct db *db, int64_t submission)
 {
     db_run(db,
            "DELETE FROM batches WHERE (cluster, name) = (SELECT cluster, name FROM batches"
            "  WHERE id = ?1) AND (id = ?1 OR (opens IS NULL AND scope NOT LIKE '% of %'))"
            " AND NOT EXISTS (SELECT 1 FROM firsts WHERE batch = batches.id)",
-           WITH(NUMBER(batch)));
+           WITH(NUMBER(submission)));
 }
 
 /*
- * The import's lines may have joined two batches, so each batch that it touched is taken apart and
- * made anew. Returns how many of them it took, from the first.
+ * The import's lines may have joined two submissions, so each submission that it touched is taken
+ * apart and made anew. Returns how many of them it took, from the first.
  */
-static size_t rebuild_some_batches(struct undo *undo, const int64_t *batches, size_t count)
+static size_t rebuild_some_submissions(struct undo *undo, const int64_t *submissions, size_t count)
 {
-    ids members = {0};
+    id_list members = {0};
     size_t taken = 0;
 
-    for (; taken < count && members.count < RESULTS_PER_WRITE; taken++)
-        read_ids(db_query(undo->db,
-                          "SELECT id FROM results WHERE batch = ?1 ORDER BY submitted DESC",
-                          WITH(NUMBER(batches[taken]))),
-                 &members);
+    for (; taken < count && members.count < ATTEMPTS_PER_WRITE; taken++)
+        db_read_ids(db_query(undo->db,
+                             "SELECT id FROM results WHERE batch = ?1 ORDER BY submitted DESC",
+                             WITH(NUMBER(submissions[taken]))),
+                    &members);
     for (size_t i = 0; i < members.count; i++)
-        results_withdraw(&undo->writer, members.items[i]);
-    /* The changes name the batches' ids, which SQLite gives out again. */
+        attempts_withdraw(&undo->writer, members.items[i]);
+    /* The changes name the submissions' ids, which SQLite gives out again. */
     write_changes(undo);
     for (size_t i = 0; i < taken; i++)
-        delete_batch(undo->db, batches[i]);
+        delete_submission(undo->db, submissions[i]);
     for (size_t i = members.count; i-- > 0;) {
-        attempts_claim_again(&undo->writer, members.items[i]);
-        attempts_refresh(&undo->writer, members.items[i]);
+        slurm_jobs_claim_again(&undo->writer, members.items[i]);
+        slurm_jobs_refresh(&undo->writer, members.items[i]);
     }
     write_changes(undo);
     free(members.items);
     return taken;
 }
 
-static void rebuild_batches(struct undo *undo)
+static void rebuild_submissions(struct undo *undo)
 {
-    ids batches = {0};
-    size_t kept = 0;
+    id_list submissions = {0};
 
-    for (size_t i = 0; i < undo->results.count; i++) {
-        const int64_t batch =
+    for (size_t i = 0; i < undo->attempts.count; i++) {
+        const int64_t submission =
             db_ask(undo->db, "SELECT batch FROM results WHERE id = ?1 AND +cluster = ?2",
-                   WITH(NUMBER(undo->results.items[i]), NUMBER(undo->writer.cluster)));
+                   WITH(NUMBER(undo->attempts.items[i]), NUMBER(undo->writer.cluster)));
 
-        if (batch != ABSENT)
-            VECTOR_PUSH(&batches, batch);
+        if (submission != ABSENT)
+            VECTOR_PUSH(&submissions, submission);
     }
-    VECTOR_SORT(&batches, compare_ids);
-    for (size_t i = 0; i < batches.count; i++) {
-        if (kept == 0 || batches.items[i] != batches.items[kept - 1])
-            batches.items[kept++] = batches.items[i];
-    }
-    for (size_t done = 0; done < kept;)
-        done += rebuild_some_batches(undo, batches.items + done, kept - done);
-    free(batches.items);
+    id_list_sort(&submissions);
+    for (size_t done = 0; done < submissions.count;)
+        done += rebuild_some_submissions(undo, submissions.items + done, submissions.count - done);
+    free(submissions.items);
 }
 
-static void delete_empty_results(const struct undo *undo)
+static void delete_empty_attempts(const struct undo *undo)
 {
-    for (size_t i = 0; i < undo->results.count; i++) {
-        const struct value id = NUMBER(undo->results.items[i]);
+    for (size_t i = 0; i < undo->attempts.count; i++) {
+        const struct value id = NUMBER(undo->attempts.items[i]);
 
         db_run(undo->db,
                "DELETE FROM unfinished WHERE result = ?1"
@@ -281,7 +259,7 @@ static void delete_cluster_if_empty(struct db *db, int64_t cluster)
 
 static void release(struct undo *undo)
 {
-    free(undo->results.items);
+    free(undo->attempts.items);
     free(undo);
 }
 
@@ -289,10 +267,10 @@ bool imports_finish_undo(struct undo *undo, struct error *error)
 {
     for (size_t i = 0; i < undo->poll_count; i++) {
         undo->writer.cluster = find_cluster(undo->db, undo->polls[i]);
-        rebuild_batches(undo);
+        rebuild_submissions(undo);
     }
     writer_finish(&undo->writer);
-    delete_empty_results(undo);
+    delete_empty_attempts(undo);
     for (size_t i = 0; i < undo->poll_count; i++)
         delete_cluster_if_empty(undo->db, find_cluster(undo->db, undo->polls[i]));
     return db_check(undo->db, error);
@@ -301,7 +279,7 @@ bool imports_finish_undo(struct undo *undo, struct error *error)
 int64_t imports_commit_undo(struct undo *undo, struct error *error)
 {
     const int64_t changed =
-        store_end_writing(undo->store, error) ? (int64_t)undo->results.count : -1;
+        store_end_writing(undo->store, error) ? (int64_t)undo->attempts.count : -1;
     release(undo);
     return changed;
 }

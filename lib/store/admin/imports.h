@@ -1,4 +1,4 @@
-/* The imports that a store holds, and taking one out again. */
+/* Listing the imports that a store holds, and undoing one. */
 #ifndef GRIDLOG_STORE_ADMIN_IMPORTS_H
 #define GRIDLOG_STORE_ADMIN_IMPORTS_H
 

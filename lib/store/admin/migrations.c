@@ -1,13 +1,77 @@
-/*
- * Brings a store to this program's version. New tables and columns follow from the schema, so a
- * version needs a step here only for what changes the rows that are there.
- */
-#include "lib/store/admin/sql_views.h"
+#include "lib/store/admin/migrations.h"
+
 #include "lib/store/db/internal.h"
 #include "lib/store/db/schema.h"
-#include "lib/store/write/attempts.h"
+#include "lib/store/db/sql_views.h"
 #include "lib/store/write/reloads.h"
-#include "lib/store/write/wrapped_tasks.h"
+#include "lib/store/write/slurm_jobs.h"
+
+/* The tasks that claim too much, and by how much. */
+#define EXCESS \
+    "(SELECT results.id, results.cluster, owner, account, most_cpus," \
+    " (results.cpus - most_cpus) * max(released - started - suspended_ms, 0) AS ms" \
+    " FROM (SELECT result, host FROM task_events WHERE cpus > 1) AS tasks" \
+    " JOIN hosts ON hosts.id = host JOIN results ON results.id = result" \
+    " WHERE results.cpus > most_cpus) AS excess"
+
+/* Version 1 did not limit a wrapped task to its host's CPUs. */
+static void limit_task_cpus(struct db *db)
+{
+    db_script(db, SCHEMA_TASKS_INDEX);
+    /* Only for a host whose newest figure would lower a task are all of its rollups read. */
+    db_script(
+        db, "UPDATE hosts SET most_cpus = (SELECT cpus FROM node_hours"
+            " WHERE host = hosts.id AND cpus > 0 ORDER BY at DESC LIMIT 1);"
+            "UPDATE hosts SET most_cpus = (SELECT max(cpus) FROM node_hours WHERE host = hosts.id)"
+            " WHERE EXISTS (SELECT 1 FROM task_events"
+            "  WHERE host = hosts.id AND cpus > 1 AND cpus > most_cpus)");
+    db_script(
+        db,
+        "UPDATE usage_totals AS totals SET core_ms = core_ms - sums.ms,"
+        " claimed_core_ms = claimed_core_ms - CASE WHEN sums.account <> '' THEN sums.ms ELSE 0 END"
+        " FROM (SELECT cluster, owner, account, sum(ms) AS ms FROM " EXCESS
+        "  GROUP BY cluster, owner, account) AS sums"
+        " WHERE totals.cluster = sums.cluster AND totals.owner = sums.owner"
+        " AND totals.account = sums.account;"
+        "UPDATE results SET cpus = excess.most_cpus FROM " EXCESS " WHERE results.id = excess.id");
+}
+
+/* Only those since the oldest open attempt's last line matter. The ledger outlives the samples. */
+static void recall_polls(struct db *db, int64_t cluster)
+{
+    struct db_rows *rows = db_query(
+        db,
+        "WITH pollers AS (SELECT stream, host, epoch FROM streams JOIN hosts ON id = host"
+        "  WHERE cluster = ?1 AND producer = ?2)"
+        " SELECT max(at), max(period) FROM poll_samples WHERE host IN (SELECT host FROM pollers)"
+        "  AND at >= (SELECT min(heard) FROM unfinished WHERE cluster = ?1 AND gone = ?3)"
+        "  AND source = '" SOURCE_POLL "' GROUP BY at / 3600000"
+        " UNION ALL SELECT last_at, epoch FROM pollers JOIN ledger USING (stream)",
+        WITH(NUMBER(cluster), NUMBER(DELIVERY_POLLER), NUMBER(NEVER)));
+
+    while (db_next(rows))
+        slurm_jobs_note_poll(db, cluster, db_number(rows, 0), db_number(rows, 1));
+}
+
+/* In version 1, unfinished attempts never timed out and `polls` was empty. */
+static void add_timeouts(struct store *store)
+{
+    struct db *db = store->db;
+    grid_clusters clusters = {0};
+
+    grid_read_clusters(store, &clusters);
+    for (size_t i = 0; i < clusters.count; i++) {
+        struct writer writer = writer_begin(store);
+
+        writer.cluster = clusters.items[i].id;
+        recall_polls(db, writer.cluster);
+        slurm_jobs_refresh_all(&writer,
+                               db_query(db, "SELECT result FROM unfinished WHERE cluster = ?1",
+                                        WITH(NUMBER(writer.cluster))));
+        writer_finish(&writer);
+    }
+    grid_free_clusters(&clusters);
+}
 
 static void migrate(struct store *store, struct store_versions *versions)
 {
@@ -15,8 +79,8 @@ static void migrate(struct store *store, struct store_versions *versions)
 
     versions->added = schema_complete(db);
     if (versions->from < 2) {
-        wrapped_tasks_migrate_to_2(db);
-        attempts_add_timeouts(store);
+        limit_task_cpus(db);
+        add_timeouts(store);
     }
     if (versions->from < SCHEMA_VERSION)
         reloads_begin(db, (struct reload){.version = (int)versions->from});

@@ -2,55 +2,42 @@
 
 #include <stdlib.h>
 
-#include "lib/record/kinds/scheduler.h"
-#include "lib/record/kinds/step.h"
 #include "lib/store/db/partitions.h"
-#include "lib/store/read/grid.h"
-#include "lib/store/write/hours.h"
+#include "lib/store/db/tables.h"
 #include "lib/store/write/reloads.h"
 
-#define STEP_ROWS 20000
-#define STEP_RESULTS 1000
+#define ROWS_PER_PASS 20000
+#define ATTEMPTS_PER_PASS 1000
 
-struct cutoffs retention_read(struct store *store)
-{
-    struct db_rows *rows = db_query(store->db, "SELECT tier, at FROM horizons", WITH_NOTHING);
-    struct cutoffs horizons = {0};
-
-    while (db_next(rows))
-        horizons.of[(uint64_t)db_number(rows, 0) % TIER_COUNT] = db_number(rows, 1);
-    return horizons;
-}
-
-static void write_horizons(struct db *db, const struct cutoffs *horizons)
+static void write_cutoffs(struct db *db, const struct cutoffs *cutoffs)
 {
     for (int tier = 0; tier < TIER_COUNT; tier++)
         db_run(db,
                "INSERT INTO horizons (tier, at) VALUES (?1, ?2)"
                " ON CONFLICT (tier) DO UPDATE SET at = ?2",
-               WITH(NUMBER(tier), NUMBER(horizons->of[tier])));
+               WITH(NUMBER(tier), NUMBER(cutoffs->of[tier])));
 }
 
 /* Returns how many rows it deleted, the oldest first. */
 static int64_t delete_some(struct db *db, const struct kind *kind, const char *suffix,
-                           int64_t horizon)
+                           int64_t cutoff)
 {
     const int64_t last = db_ask(
         db,
         db_keep(db,
                 memory_printf("SELECT at FROM %s_%s WHERE at < ?1 ORDER BY at LIMIT 1 OFFSET %d",
-                              kind->name, suffix, STEP_ROWS)),
-        WITH(NUMBER(horizon)));
+                              kind->name, suffix, ROWS_PER_PASS)),
+        WITH(NUMBER(cutoff)));
 
     return db_run(db,
                   db_keep(db, memory_printf("DELETE FROM %s_%s WHERE at < ?1", kind->name, suffix)),
-                  WITH(NUMBER(last != ABSENT ? last + 1 : horizon)));
+                  WITH(NUMBER(last != ABSENT ? last + 1 : cutoff)));
 }
 
 #define LACKS_SUMMARY \
     " AND NOT EXISTS (SELECT 1 FROM job_summaries AS kept WHERE kept.job = job_profiles.job" \
     " AND kept.host = job_profiles.host AND kept.incarnation = job_profiles.incarnation)"
-#define OF_RESULT(table) "DELETE FROM " table " WHERE result = ?1"
+#define OF_ATTEMPT(table) "DELETE FROM " table " WHERE result = ?1"
 #define OF_JOB(table, time) \
     "DELETE FROM " table " WHERE job = (SELECT job FROM results WHERE id = ?1)" \
     " AND " time " < (SELECT settled + 3600000 FROM results WHERE id = ?1)" \
@@ -58,38 +45,43 @@ static int64_t delete_some(struct db *db, const struct kind *kind, const char *s
     " AND (SELECT cluster FROM hosts WHERE id = host) = (SELECT cluster FROM results WHERE id = " \
     "?1)"
 
+static void run_for_each(struct db *db, const char *sql, const id_list *ids)
+{
+    struct db_batch bulk = {0};
+
+    for (size_t i = 0; i < ids->count; i++)
+        db_batch_add(&bulk, WITH(NUMBER(ids->items[i])));
+    db_run_each(db, sql, &bulk);
+}
+
 /* An attempt that only timed out stays: a later line would count it a second time. */
-static int64_t delete_some_results(struct db *db, int64_t horizon)
+static int64_t delete_some_attempts(struct db *db, int64_t cutoff)
 {
     static const char *const statements[] = {
         OF_JOB("job_summaries", "last_at"),
         "DELETE FROM job_profiles WHERE job = (SELECT job FROM results WHERE id = "
         "?1)" LACKS_SUMMARY,
-        OF_RESULT("attempt_events"),
-        OF_RESULT("placement_events"),
-        OF_RESULT("task_events"),
-        OF_RESULT("result_hosts"),
-        OF_RESULT("spells"),
-        OF_RESULT("unfinished"),
+        OF_ATTEMPT("result_hosts"),
+        OF_ATTEMPT("spells"),
+        OF_ATTEMPT("unfinished"),
         "DELETE FROM results WHERE id = ?1",
     };
-    VECTOR(int64_t) ids = {0};
+    id_list ids = {0};
     struct db_rows *rows = db_query(db,
                                     "SELECT results.id FROM clusters CROSS JOIN results"
                                     " WHERE cluster = clusters.id AND settled < ?1"
                                     " AND NOT EXISTS (SELECT 1 FROM unfinished WHERE result = "
                                     "results.id AND gone = ?3) LIMIT ?2",
-                                    WITH(NUMBER(horizon), NUMBER(STEP_RESULTS), NUMBER(NEVER)));
+                                    WITH(NUMBER(cutoff), NUMBER(ATTEMPTS_PER_PASS), NUMBER(NEVER)));
 
-    while (db_next(rows))
-        VECTOR_PUSH(&ids, db_number(rows, 0));
-    for (size_t i = 0; i < COUNT_OF(statements); i++) {
-        struct db_batch batch = {0};
-
-        for (size_t j = 0; j < ids.count; j++)
-            db_batch_add(&batch, WITH(NUMBER(ids.items[j])));
-        db_run_each(db, statements[i], &batch);
+    db_read_ids(rows, &ids);
+    for (const struct kind *const *kind = record_kinds; *kind != NULL; kind++) {
+        if (!(*kind)->is_sample)
+            run_for_each(db, db_keep(db, memory_printf(OF_ATTEMPT("%s_events"), (*kind)->name)),
+                         &ids);
     }
+    for (size_t i = 0; i < COUNT_OF(statements); i++)
+        run_for_each(db, statements[i], &ids);
     free(ids.items);
     return (int64_t)ids.count;
 }
@@ -99,7 +91,7 @@ static int64_t delete_some_orphans(struct db *db, struct pruning *pruning)
 {
     const int64_t last =
         db_ask(db, "SELECT job FROM job_summaries WHERE job >= ?1 ORDER BY job LIMIT 1 OFFSET ?2",
-               WITH(NUMBER(pruning->next_job), NUMBER(STEP_ROWS)));
+               WITH(NUMBER(pruning->next_job), NUMBER(ROWS_PER_PASS)));
     const struct value range[] = {NUMBER(pruning->next_job), NUMBER(last != ABSENT ? last : NEVER),
                                   NUMBER(pruning->orphans_before)};
     const int64_t rows =
@@ -117,30 +109,27 @@ static int64_t delete_some_orphans(struct db *db, struct pruning *pruning)
     return rows;
 }
 
-static int64_t delete_step(struct db *db, const struct cutoffs *horizons)
+static int64_t prune_some(struct db *db, const struct cutoffs *cutoffs)
 {
     int64_t rows = 0;
 
-    for (const struct kind *const *kind = record_kinds; *kind != NULL && rows < STEP_ROWS; kind++) {
-        if (tables_is_pruned(*kind))
-            rows += delete_some(db, *kind, "samples", horizons->of[TIER_SAMPLES]);
+    for (const struct kind *const *each = record_kinds; *each != NULL && rows < ROWS_PER_PASS;
+         each++) {
+        const struct kind *kind = *each;
+
+        if (kind->is_sample && kind->holds_ms != NEVER)
+            rows += delete_some(db, kind, "samples", cutoffs->of[kind->tier] - kind->holds_ms);
+        if (kind->has_hours && rows < ROWS_PER_PASS)
+            rows += delete_some(db, kind, "hours", cutoffs->of[TIER_ROLLUPS]);
     }
-    for (const struct kind *const *kind = hourly_kinds; *kind != NULL && rows < STEP_ROWS; kind++)
-        rows += delete_some(db, *kind, "hours", horizons->of[TIER_ROLLUPS]);
-    if (rows >= STEP_ROWS)
-        return rows;
-    /* A listing holds for a week. */
-    rows +=
-        delete_some(db, &kind_listing, "samples", horizons->of[TIER_SAMPLES] - GRID_HOST_MEMORY_MS);
-    rows += delete_some(db, &kind_step, "samples", horizons->of[TIER_JOBS]);
-    return rows + delete_some_results(db, horizons->of[TIER_JOBS]);
+    return rows < ROWS_PER_PASS ? rows + delete_some_attempts(db, cutoffs->of[TIER_JOBS]) : rows;
 }
 
 bool retention_prune(struct store *store, struct pruning *pruning, struct error *error)
 {
     struct db *db = store->db;
 
-    /* The horizons move first, so that no read takes a half-pruned time for a whole one. */
+    /* The cutoffs move first, so that no read takes a half-pruned time for a whole one. */
     if (!store_begin_writing(store, error))
         return false;
 
@@ -149,7 +138,7 @@ bool retention_prune(struct store *store, struct pruning *pruning, struct error 
         stored.of[tier] = number_max(pruning->horizons.of[tier], stored.of[tier]);
     if (!pruning->has_begun) {
         pruning->orphans_before = pruning->horizons.of[TIER_JOBS];
-        write_horizons(db, &stored);
+        write_cutoffs(db, &stored);
     }
     pruning->horizons = stored;
     pruning->has_begun = true;
@@ -166,9 +155,9 @@ bool retention_prune(struct store *store, struct pruning *pruning, struct error 
     /* A repair may have moved them back meanwhile. */
     pruning->horizons = retention_read(store);
 
-    int64_t rows = delete_step(db, &pruning->horizons);
+    int64_t rows = prune_some(db, &pruning->horizons);
     pruning->is_swept |= pruning->orphans_before == 0;
-    if (rows < STEP_RESULTS && !pruning->is_swept)
+    if (rows < ATTEMPTS_PER_PASS && !pruning->is_swept)
         rows += delete_some_orphans(db, pruning);
     if (!store_end_writing(store, error))
         return false;
@@ -197,11 +186,12 @@ bool retention_move_back(struct store *store, struct cutoffs wanted, struct cuto
         wanted.of[TIER_ROLLUPS] < before->of[TIER_ROLLUPS] ||
         wanted.of[TIER_JOBS] < before->of[TIER_JOBS]) {
         /* What lines have added since the last pruning would count twice. */
-        for (const struct kind *const *kind = hourly_kinds; *kind != NULL; kind++) {
-            while (delete_some(store->db, *kind, "hours", before->of[TIER_ROLLUPS]) > 0)
+        for (const struct kind *const *kind = record_kinds; *kind != NULL; kind++) {
+            while ((*kind)->has_hours &&
+                   delete_some(store->db, *kind, "hours", before->of[TIER_ROLLUPS]) > 0)
                 continue;
         }
-        write_horizons(store->db, &wanted);
+        write_cutoffs(store->db, &wanted);
         reloads_begin(store->db, (struct reload){RECORD_VERSION, *before});
     }
     return store_end_writing(store, error);

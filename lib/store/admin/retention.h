@@ -7,16 +7,13 @@
 
 #include "lib/store/admin/cutoffs.h"
 
-/* How far the store has been pruned. */
-struct cutoffs retention_read(struct store *store);
-
-/* To begin, set the horizons and zero the rest. */
+/* To begin, set the cutoffs and zero the rest. */
 struct pruning {
     struct cutoffs horizons;
     int64_t rows;       /* deleted so far */
     int64_t partitions; /* dropped so far */
 
-    /* The search for job data with no scheduler line. A repair's horizon does not apply to it. */
+    /* The search for job data with no scheduler line. A repair's cutoff does not apply to it. */
     int64_t orphans_before;
     int64_t next_job;
     bool is_swept; /* it is over, or not needed */
@@ -29,7 +26,7 @@ struct pruning {
 MUST_CHECK bool retention_prune(struct store *store, struct pruning *pruning, struct error *error);
 
 /*
- * Moves the horizons back to these where they have gone further, and begins a reload for the
+ * Moves the cutoffs back to these where they have gone further, and begins a reload for the
  * samples and rollups between. `before` is where they were.
  */
 MUST_CHECK bool retention_move_back(struct store *store, struct cutoffs wanted,

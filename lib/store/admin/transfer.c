@@ -5,9 +5,9 @@
 
 #include "lib/store/db/partitions.h"
 #include "lib/store/db/schema.h"
-#include "lib/store/db/sql.h"
+#include "lib/store/db/sqlite.h"
 
-#define BATCH_ROWS 4096
+#define BULK_ROWS 4096
 
 struct transfer {
     struct store *from;
@@ -26,8 +26,8 @@ struct table_copy {
     VECTOR(bool) is_text;
     bool has_id;
     bool has_numeric;
-    struct db_batch batch;
-    VECTOR(char *) texts; /* the batch's */
+    struct db_batch bulk;
+    VECTOR(char *) texts; /* the bulk's */
 };
 
 static void describe(struct transfer *transfer, struct table_copy *table)
@@ -68,7 +68,7 @@ static void describe(struct transfer *transfer, struct table_copy *table)
 
 static void flush(struct transfer *transfer, struct table_copy *table)
 {
-    transfer->rows += db_run_each(transfer->to->db, table->insert_sql, &table->batch);
+    transfer->rows += db_run_each(transfer->to->db, table->insert_sql, &table->bulk);
     while (table->texts.count > 0)
         free(table->texts.items[--table->texts.count]);
     transfer->observe(transfer->context, table->name, transfer->rows);
@@ -83,9 +83,9 @@ static void add_row(struct table_copy *table, struct db_rows *rows)
             VECTOR_PUSH(&table->texts, memory_copy_text(value.text));
             value.text = table->texts.items[table->texts.count - 1];
         }
-        VECTOR_PUSH(&table->batch.values, value);
+        VECTOR_PUSH(&table->bulk.values, value);
     }
-    table->batch.count++;
+    table->bulk.count++;
 }
 
 /* A rollback does not undo setval, so it must never lower the sequence. */
@@ -114,7 +114,7 @@ static void copy_table(struct transfer *transfer, const char *name)
         if (table.kind != NULL)
             partitions_prepare(transfer->to, table.kind, db_number(rows, 0));
         /* A bulk insert takes only integers and texts. */
-        if (table.batch.count == BATCH_ROWS || table.has_numeric)
+        if (table.bulk.count == BULK_ROWS || table.has_numeric)
             flush(transfer, &table);
     }
     db_stop(rows);
@@ -128,7 +128,7 @@ static void copy_table(struct transfer *transfer, const char *name)
 int64_t transfer_rows(struct store *from, struct store *to, transfer_observer *observe,
                       void *context)
 {
-    struct transfer transfer = {from, to, db_open_scratch(), observe, context, 0};
+    struct transfer transfer = {from, to, sqlite_open_scratch(), observe, context, 0};
 
     schema_create(transfer.model);
 

@@ -1,3 +1,5 @@
+#include "lib/store/db/db.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -43,24 +45,7 @@ bool db_check(const struct db *db, struct error *error)
     return !db->failed;
 }
 
-static const struct engine *choose_engine(const char *location, struct error *error)
-{
-    if (!store_is_url(location))
-        return &engine_sqlite;
-    if (strncmp(location, "postgresql://", strlen("postgresql://")) != 0 &&
-        strncmp(location, "postgres://", strlen("postgres://")) != 0) {
-        error_set(error, "a store is the path of an SQLite file, or a postgresql:// URL");
-        return NULL;
-    }
-#ifdef WITH_POSTGRES
-    return &engine_postgres;
-#else
-    error_set(error, "this gridlog was built without PostgreSQL; install libpq and build again");
-    return NULL;
-#endif
-}
-
-static struct db *make(const struct engine *engine, enum store_mode mode)
+struct db *db_make(const struct engine *engine, enum store_mode mode)
 {
     struct db *db = memory_zeroed(1, sizeof *db);
 
@@ -70,35 +55,12 @@ static struct db *make(const struct engine *engine, enum store_mode mode)
     return db;
 }
 
-struct db *db_open_scratch(void)
-{
-    struct db *db = make(&engine_sqlite, STORE_WRITE);
-
-    sqlite_open_scratch(db);
-    return db;
-}
-
-struct db *db_open(const char *location, enum store_mode mode, struct error *error)
-{
-    const struct engine *engine = choose_engine(location, error);
-
-    if (engine == NULL)
-        return NULL;
-
-    struct db *db = make(engine, mode);
-    engine->open(db, location);
-    if (db_check(db, error))
-        return db;
-    db_close(db);
-    return NULL;
-}
-
 void db_close(struct db *db)
 {
     for (size_t i = 0; i < db->prepared.count; i++) {
         if (db->prepared.items[i]->statement != NULL)
             db->engine->forget(db->prepared.items[i]);
-        free(db->prepared.items[i]->batch.values.items);
+        free(db->prepared.items[i]->bulk.values.items);
         free(db->prepared.items[i]);
     }
     if (db->connection != NULL)
@@ -118,7 +80,7 @@ const char *db_name(const struct db *db)
 
 bool db_is_postgres(const struct db *db)
 {
-    return db->engine != &engine_sqlite;
+    return db->engine->is_postgres;
 }
 
 int64_t db_version(struct db *db)
@@ -228,8 +190,8 @@ void db_stop(struct db_rows *rows)
 {
     if (rows->statement != NULL)
         rows->db->engine->stop(rows);
-    free(rows->batch.values.items);
-    rows->batch = (struct db_batch){0};
+    free(rows->bulk.values.items);
+    rows->bulk = (struct db_batch){0};
 }
 
 int64_t db_run(struct db *db, const char *sql, struct db_arguments arguments)
@@ -269,6 +231,34 @@ struct value db_value(struct db_rows *rows, int column, bool is_text)
     return number == ABSENT && db_text(rows, column) != NULL ? ANY_NUMBER(number) : NUMBER(number);
 }
 
+void db_read_ids(struct db_rows *rows, id_list *ids)
+{
+    while (db_next(rows))
+        VECTOR_PUSH(ids, db_number(rows, 0));
+}
+
+static int compare_ids(const void *left, const void *right)
+{
+    return number_compare(*(const int64_t *)left, *(const int64_t *)right);
+}
+
+void id_list_sort(id_list *ids)
+{
+    size_t kept = 0;
+
+    VECTOR_SORT(ids, compare_ids);
+    for (size_t i = 0; i < ids->count; i++) {
+        if (kept == 0 || ids->items[i] != ids->items[kept - 1])
+            ids->items[kept++] = ids->items[i];
+    }
+    ids->count = kept;
+}
+
+bool id_list_has(const int64_t *ids, size_t count, int64_t id)
+{
+    return count > 0 && bsearch(&id, ids, count, sizeof id, compare_ids) != NULL;
+}
+
 bool db_has_column(struct db *db, const char *table, const char *column)
 {
     return db_ask(db,
@@ -281,48 +271,48 @@ bool db_has_column(struct db *db, const char *table, const char *column)
                   WITH(TEXT(table), TEXT(text_or_empty(column)))) == 1;
 }
 
-void db_batch_add(struct db_batch *batch, struct db_arguments arguments)
+void db_batch_add(struct db_batch *bulk, struct db_arguments arguments)
 {
     for (size_t i = 0; i < arguments.count; i++)
-        VECTOR_PUSH(&batch->values, arguments.values[i]);
-    batch->count++;
+        VECTOR_PUSH(&bulk->values, arguments.values[i]);
+    bulk->count++;
 }
 
-struct db_arguments db_batch_at(const struct db_batch *batch, size_t index)
+struct db_arguments db_bulk_at(const struct db_batch *bulk, size_t index)
 {
-    const size_t width = batch->values.count / batch->count;
+    const size_t width = bulk->values.count / bulk->count;
 
-    return (struct db_arguments){batch->values.items + index * width, width};
+    return (struct db_arguments){bulk->values.items + index * width, width};
 }
 
-int64_t db_run_singly(struct db *db, const char *sql, const struct db_batch *batch)
+int64_t db_run_singly(struct db *db, const char *sql, const struct db_batch *bulk)
 {
     int64_t changes = 0;
 
-    for (size_t i = 0; i < batch->count; i++)
-        changes += db_run(db, sql, db_batch_at(batch, i));
+    for (size_t i = 0; i < bulk->count; i++)
+        changes += db_run(db, sql, db_bulk_at(bulk, i));
     return changes;
 }
 
-int64_t db_run_each(struct db *db, const char *sql, struct db_batch *batch)
+int64_t db_run_each(struct db *db, const char *sql, struct db_batch *bulk)
 {
     const int64_t changes =
-        db->failed || batch->count == 0 ? 0 : db->engine->run_each(db, sql, batch);
+        db->failed || bulk->count == 0 ? 0 : db->engine->run_each(db, sql, bulk);
 
-    free(batch->values.items);
-    *batch = (struct db_batch){0};
+    free(bulk->values.items);
+    *bulk = (struct db_batch){0};
     return changes;
 }
 
-struct db_rows *db_query_each(struct db *db, const char *sql, struct db_batch *batch)
+struct db_rows *db_query_each(struct db *db, const char *sql, struct db_batch *bulk)
 {
-    const bool has_work = !db->failed && batch->count > 0;
+    const bool has_work = !db->failed && bulk->count > 0;
     struct db_rows *rows = has_work ? find(db, sql, WAY_EACH) : &db->no_rows;
 
     db_stop(rows);
-    rows->batch = *batch;
+    rows->bulk = *bulk;
     rows->which = 0;
-    *batch = (struct db_batch){0};
+    *bulk = (struct db_batch){0};
     if (has_work)
         db->engine->start(rows, WITH_NOTHING);
     return rows;

@@ -1,6 +1,6 @@
 /*
- * What the rest of this folder needs of a database, which is SQLite or PostgreSQL. Statements are
- * written for SQLite, with parameters ?1, ?2, in the part of SQL that dialect.h can translate.
+ * Running SQL statements on SQLite or PostgreSQL through one interface.
+ * They are written for SQLite, with parameters ?1, ?2, in the subset that dialect.h translates.
  *
  * The first failure sticks: later statements do nothing and queries give no rows, until db_check
  * reports it or db_rollback clears it. So code runs its statements and checks once at the end.
@@ -8,9 +8,11 @@
 #ifndef GRIDLOG_STORE_DB_DB_H
 #define GRIDLOG_STORE_DB_DB_H
 
+#include <stdio.h>
+
 #include "lib/base/memory.h"
 #include "lib/record/record.h"
-#include "lib/store/db/store.h"
+#include "lib/store/db/mode.h"
 
 struct db;
 struct db_rows;
@@ -34,15 +36,6 @@ extern const char db_least_integer[];
                            COUNT_OF(((const struct value[]){__VA_ARGS__}))})
 #define WITH_NOTHING ((struct db_arguments){NULL, 0})
 
-/* Changes nothing in an existing database. */
-struct db *db_open(const char *location, enum store_mode mode, struct error *error);
-
-/* An empty SQLite database in memory, which spills into a temporary file without a name. */
-struct db *db_open_scratch(void);
-
-/* Makes a scratch database a copy of an SQLite file. A failure is the scratch database's. */
-void db_copy_pages(struct db *file, struct db *scratch);
-
 void db_close(struct db *db);
 
 /* Its location without any password. */
@@ -52,7 +45,7 @@ bool db_is_postgres(const struct db *db);
 
 /*
  * The schema's version; 0 for an empty database, -1 for one that is not gridlog's. It fails if the
- * store was replaced since the last call, which makes remembered ids and places wrong.
+ * store was replaced since the last call, which makes remembered ids and offsets wrong.
  */
 int64_t db_version(struct db *db);
 void db_set_version(struct db *db, int64_t version);
@@ -98,26 +91,35 @@ const char *db_text(struct db_rows *rows, int column);
 /* A column as an argument for another statement. */
 struct value db_value(struct db_rows *rows, int column, bool is_text);
 
+typedef VECTOR(int64_t) id_list;
+
+/* Appends the first column of each row. */
+void db_read_ids(struct db_rows *rows, id_list *ids);
+
+/* It also drops repeats. id_list_has takes ids that are sorted. */
+void id_list_sort(id_list *ids);
+bool id_list_has(const int64_t *ids, size_t count, int64_t id);
+
 /* Arguments for many runs of one statement, in one round trip to a server. Zero it to begin. */
 struct db_batch {
     VECTOR(struct value) values;
     size_t count;
 };
 
-void db_batch_add(struct db_batch *batch, struct db_arguments arguments);
+void db_batch_add(struct db_batch *bulk, struct db_arguments arguments);
 
 /*
- * Runs a statement for each of the batch, which it releases. Returns the rows that it changed.
+ * Runs a statement for each row of the bulk, which it releases. Returns the rows that it changed.
  * It is either INSERT INTO table [AS old] (columns) VALUES (each parameter in order) with a
  * conflict clause that has no parameters, and then no two rows may share a key; or a DELETE that
  * takes numbers.
  */
-int64_t db_run_each(struct db *db, const char *sql, struct db_batch *batch);
+int64_t db_run_each(struct db *db, const char *sql, struct db_batch *bulk);
 
-/* The rows of a query for each of the batch in turn, which has only numbers. It is released. */
-struct db_rows *db_query_each(struct db *db, const char *sql, struct db_batch *batch);
+/* The rows of a query for each row of the bulk in turn, which has only numbers. It is released. */
+struct db_rows *db_query_each(struct db *db, const char *sql, struct db_batch *bulk);
 
-/* Which of the batch this row answers. */
+/* Which row of the bulk this row answers. */
 size_t db_which(const struct db_rows *rows);
 
 /* Whether the last transaction failed over the values of a statement, as a retry would too. */
@@ -127,5 +129,24 @@ bool db_has_refused(const struct db *db);
 bool db_has_column(struct db *db, const char *table, const char *column);
 
 MUST_CHECK bool db_check(const struct db *db, struct error *error);
+
+/* A statement that is printed piece by piece. */
+struct sql {
+    FILE *out;
+    char *text;
+    size_t length;
+};
+
+static inline FILE *sql_begin(struct sql *sql)
+{
+    sql->out = memory_check(open_memstream(&sql->text, &sql->length));
+    return sql->out;
+}
+
+/* Free the text, or hand it to db_keep. */
+static inline char *sql_end(struct sql *sql)
+{
+    return memory_check(fclose(sql->out) == 0 ? sql->text : NULL);
+}
 
 #endif

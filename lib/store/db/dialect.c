@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/store/db/sql.h"
+#include "lib/store/db/db.h"
 
 struct phrase {
     const char *sqlite;

@@ -1,4 +1,4 @@
-/* What db.c needs of SQLite and of PostgreSQL. It calls nothing but `close` after a failure. */
+/* The interface that SQLite and PostgreSQL implement. Only `close` is called after a failure. */
 #ifndef GRIDLOG_STORE_DB_ENGINE_H
 #define GRIDLOG_STORE_DB_ENGINE_H
 
@@ -16,7 +16,7 @@ struct db_rows {
     const char *sql;
     enum way way;
     void *statement; /* the engine's; NULL until its first run */
-    struct db_batch batch;
+    struct db_batch bulk;
     size_t which;
 };
 
@@ -35,6 +35,8 @@ struct db {
 };
 
 struct engine {
+    bool is_postgres;
+
     /* Sets the name, and the connection if there is anything to close. */
     void (*open)(struct db *db, const char *location);
     void (*close)(struct db *db);
@@ -45,19 +47,22 @@ struct engine {
     void (*rollback)(struct db *db); /* also after a failure */
     void (*script)(struct db *db, const char *sql);
 
-    /* For WAY_EACH the arguments are in rows->batch. */
+    /* For WAY_EACH the arguments are in rows->bulk. */
     void (*start)(struct db_rows *rows, struct db_arguments arguments);
     bool (*next)(struct db_rows *rows);
     void (*stop)(struct db_rows *rows); /* also after a failure, and when it is not running */
     void (*forget)(struct db_rows *rows);
     int64_t (*changes)(struct db_rows *rows);
-    int64_t (*run_each)(struct db *db, const char *sql, const struct db_batch *batch);
+    int64_t (*run_each)(struct db *db, const char *sql, const struct db_batch *bulk);
     int64_t (*number)(struct db_rows *rows, int column);
     const char *(*text)(struct db_rows *rows, int column);
 };
 
 extern const struct engine engine_sqlite;
 extern const struct engine engine_postgres;
+
+/* Not connected yet. */
+struct db *db_make(const struct engine *engine, enum store_mode mode);
 
 /* Keeps the first failure. */
 void db_fail(struct db *db, const char *format, ...) PRINTF_LIKE(2, 3);
@@ -79,12 +84,9 @@ static inline bool db_is_null(const struct value *value)
     return value->text == NULL && value->number == ABSENT;
 }
 
-struct db_arguments db_batch_at(const struct db_batch *batch, size_t index);
+struct db_arguments db_bulk_at(const struct db_batch *bulk, size_t index);
 
-/* A db_run for each of the batch. */
-int64_t db_run_singly(struct db *db, const char *sql, const struct db_batch *batch);
-
-/* Connects as an empty database in memory. */
-void sqlite_open_scratch(struct db *db);
+/* A db_run for each row of the bulk. */
+int64_t db_run_singly(struct db *db, const char *sql, const struct db_batch *bulk);
 
 #endif

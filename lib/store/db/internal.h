@@ -1,4 +1,4 @@
-/* What the files of this folder share. */
+/* The inside of `struct store`, and its transactions. Only lib/store includes this. */
 #ifndef GRIDLOG_STORE_DB_INTERNAL_H
 #define GRIDLOG_STORE_DB_INTERNAL_H
 
@@ -14,15 +14,11 @@ struct store {
     struct db *db;
     void *hosts; /* a tree of those whose ids are known */
     VECTOR(struct known_partition) partitions;
-    struct view *view; /* NULL unless it was narrowed */
+    struct acl *acl; /* NULL unless it was narrowed */
 };
 
 /* Opens it, whatever it holds. */
 struct store *store_connect(const char *location, enum store_mode mode, struct error *error);
-
-/* As store_migrate. */
-MUST_CHECK bool store_migrate_opened(struct store *store, struct store_versions *versions,
-                                     struct error *error);
 
 /* Whether it is empty, or a store of this version or an older one. */
 MUST_CHECK bool store_check_ours(struct store *store, int64_t version, struct error *error);
@@ -30,6 +26,9 @@ MUST_CHECK bool store_check_ours(struct store *store, int64_t version, struct er
 /* A transaction, if the schema is the one that this program knows. A failure rolls it back. */
 MUST_CHECK bool store_begin_writing(struct store *store, struct error *error);
 MUST_CHECK bool store_end_writing(struct store *store, struct error *error);
+
+/* Empties the cache of host ids. A rollback does, since it may have taken ids back. */
+void names_forget(struct store *store);
 
 /* Returns false. */
 bool store_roll_back(struct store *store);

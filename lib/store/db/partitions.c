@@ -11,9 +11,9 @@
 
 /* A reader must not hold up loading, so what it keeps from being done is left for later. */
 #define UNLESS_LOCKED(statements) \
-    "DO $$ DECLARE patience varchar = current_setting('lock_timeout'); BEGIN" \
+    "DO $$ DECLARE old_timeout varchar = current_setting('lock_timeout'); BEGIN" \
     " SET LOCAL lock_timeout = 200; " statements \
-    " PERFORM set_config('lock_timeout', patience, true);" \
+    " PERFORM set_config('lock_timeout', old_timeout, true);" \
     " EXCEPTION WHEN lock_not_available THEN NULL; END $$"
 
 static char *name_partition(const struct kind *kind, int64_t day)

@@ -1,6 +1,6 @@
 /*
- * In PostgreSQL the tables of samples have a partition for each UTC day, so that pruning a day is
- * dropping a table. A time that has none goes to a default partition. In SQLite these do nothing.
+ * PostgreSQL's daily partitions of the sample tables, which make pruning a day a DROP TABLE.
+ * A time that has none goes to a default partition. In SQLite these do nothing.
  */
 #ifndef GRIDLOG_STORE_DB_PARTITIONS_H
 #define GRIDLOG_STORE_DB_PARTITIONS_H

@@ -1,5 +1,4 @@
-#include "lib/store/db/postgres.h"
-
+/* The PostgreSQL engine: its connection, transactions and prepared statements. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,6 +6,8 @@
 
 #include "lib/base/text.h"
 #include "lib/store/db/dialect.h"
+#include "lib/store/db/postgres_bulk.h"
+#include "lib/store/db/postgres_status.h"
 
 #define INT8_TYPE 20
 #define TEXT_TYPE 25
@@ -24,65 +25,6 @@ struct statement {
     int row;
     int64_t changes;
 };
-
-/* libpq's messages have several lines. */
-static void fail_with(struct db *db, const char *what, const char *message)
-{
-    char *line = memory_copy_text(message);
-    size_t length = 0;
-
-    for (const char *c = message; *c != '\0'; c++) {
-        if (strchr("\n\t ", *c) == NULL)
-            line[length++] = *c;
-        else if (length > 0 && line[length - 1] != ' ' && c[strspn(c, "\n\t ")] != '\0')
-            line[length++] = ' ';
-    }
-    line[length] = '\0';
-    db_fail(db, "the store %s %s: %s", db->name, what, line);
-    free(line);
-}
-
-/* Cardinality, data, a constraint, a limit such as an index row's size, or a trigger's word. */
-static bool is_about_values(const char *state)
-{
-    static const char *const classes[] = {"21", "22", "23", "54", "P0"};
-
-    for (size_t i = 0; i < COUNT_OF(classes); i++) {
-        if (strncmp(state, classes[i], 2) == 0)
-            return true;
-    }
-    return false;
-}
-
-bool postgres_check(struct db *db, const PGresult *result)
-{
-    const ExecStatusType status = PQresultStatus(result);
-    const char *primary = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
-    const char *state = text_or_empty(PQresultErrorField(result, PG_DIAG_SQLSTATE));
-
-    if (status == PGRES_COMMAND_OK || status == PGRES_TUPLES_OK || status == PGRES_COPY_IN)
-        return true;
-    if (strcmp(state, "55P03") == 0)
-        db_fail(db, "the store %s is locked by another program; try again later", db->name);
-    if (strcmp(state, "42703") == 0 || strcmp(state, "42P01") == 0)
-        db_fail_to_find(db, text_or_empty(primary));
-    if (is_about_values(state))
-        db_refuse(db, text_or_empty(primary));
-    fail_with(db, PQstatus(db->connection) == CONNECTION_OK ? "failed" : "went away",
-              primary != NULL ? primary : PQerrorMessage(db->connection));
-    return false;
-}
-
-int64_t postgres_execute(struct db *db, const char *sql)
-{
-    if (db->failed)
-        return 0;
-
-    PGresult *result = PQexec(db->connection, sql);
-    const int64_t changes = postgres_check(db, result) ? strtoll(PQcmdTuples(result), NULL, 10) : 0;
-    PQclear(result);
-    return changes;
-}
 
 /* Without the user's part or the parameters, either of which can hold a password. */
 static char *make_name(const char *url)
@@ -123,7 +65,7 @@ static void open_connection(struct db *db, const char *location)
     PQconninfoFree(options);
     db->connection = memory_check(PQconnectdbParams(keys, values, 1));
     if (PQstatus(db->connection) != CONNECTION_OK) {
-        fail_with(db, "is missing or cannot be reached", PQerrorMessage(db->connection));
+        postgres_fail(db, "is missing or cannot be reached", PQerrorMessage(db->connection));
         return;
     }
     PQsetNoticeProcessor(db->connection, ignore_notice, NULL);
@@ -216,7 +158,7 @@ static char *translate(const struct db_rows *rows, const struct statement *state
     if (rows->way == WAY_SCAN) {
         whole = memory_printf("DECLARE %s NO SCROLL CURSOR FOR %s", statement->name, sql);
     } else if (rows->way == WAY_EACH) {
-        char *each = postgres_name_batch(&rows->batch);
+        char *each = postgres_bulk_as_table(&rows->bulk);
 
         /* OFFSET keeps the planner from merging the two, and with that from changing the order. */
         whole = memory_printf(
@@ -259,7 +201,7 @@ static void execute(struct db_rows *rows, int count, const Oid *types, const cha
 static void start(struct db_rows *rows, struct db_arguments arguments)
 {
     const bool is_each = rows->way == WAY_EACH;
-    const size_t count = is_each ? db_batch_at(&rows->batch, 0).count : arguments.count;
+    const size_t count = is_each ? db_bulk_at(&rows->bulk, 0).count : arguments.count;
     char **texts = memory_zeroed(count + 1, sizeof *texts);
     Oid *types = memory_zeroed(count + 1, sizeof *types);
 
@@ -271,7 +213,7 @@ static void start(struct db_rows *rows, struct db_arguments arguments)
     /* The type of a NULL is left to the server, which takes it from where the parameter stands. */
     for (size_t i = 0; i < count; i++) {
         if (is_each) {
-            texts[i] = postgres_list_column(&rows->batch, i);
+            texts[i] = postgres_bulk_column(&rows->bulk, i);
         } else if (db_text_of(&arguments.values[i]) != NULL) {
             texts[i] = memory_copy_text(arguments.values[i].text);
             types[i] = TEXT_TYPE;
@@ -348,6 +290,7 @@ static int64_t changes(struct db_rows *rows)
 }
 
 const struct engine engine_postgres = {
+    .is_postgres = true,
     .open = open_connection,
     .close = close_connection,
     .version = version,

@@ -3,9 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/record/kinds/tasks.h"
 #include "lib/store/db/db.h"
-#include "lib/store/db/sql.h"
 
 /* A stored sum stops here, where two still add up in 63 bits, and then reads as a gap. */
 #define CEILING 4600000000000000000
@@ -15,12 +13,12 @@
 #define MEAN_OF(sum) \
     " WHEN @_with < " SPELLED(CEILING) " THEN CAST(round(" sum " / @_with) AS INTEGER) END END"
 
-void rollup_row_begin(struct rollup_row *rolled, const struct kind *kind)
+void rollup_row_begin(struct rollup_row *rollup, const struct kind *kind)
 {
-    rolled->kind = kind;
-    rolled->first_at = INT64_MAX;
-    rolled->last_at = rolled->samples = rolled->covered_ms = 0;
-    memset(rolled->of, 0, kind->field_count * sizeof rolled->of[0]);
+    rollup->kind = kind;
+    rollup->first_at = INT64_MAX;
+    rollup->last_at = rollup->samples = rollup->covered_ms = 0;
+    memset(rollup->of, 0, kind->field_count * sizeof rollup->of[0]);
 }
 
 static bool is_additive(const struct field *field)
@@ -28,43 +26,33 @@ static bool is_additive(const struct field *field)
     return field->rollup == ROLLUP_SUM || field->rollup == ROLLUP_MEAN;
 }
 
-const char *rollup_row_weight_sql(const struct kind *kind)
-{
-    return kind == &kind_tasks ? "tasks_since_last" : "max(coalesce(span, 1), 1)";
-}
-
-const char *rollup_row_order_sql(const struct kind *kind)
-{
-    return kind == &kind_tasks ? "2 * at + published" : "2 * at";
-}
-
-void rollup_row_add(struct rollup_row *rolled, const struct record *sample, const int *fields,
+void rollup_row_add(struct rollup_row *rollup, const struct record *sample, const int *fields,
                     size_t count)
 {
-    const bool is_tasks = rolled->kind == &kind_tasks;
-    const int64_t order = 2 * sample->at + (is_tasks && record_get(sample, TASKS_PUBLISHED) == 1);
+    const struct kind *kind = rollup->kind;
+    const int64_t order = 2 * sample->at + (record_role(sample, kind->published).number == 1);
     const int64_t span = number_max(sample->span, 1);
-    const int64_t weight = is_tasks ? record_get(sample, TASKS_SINCE_LAST) : span;
+    const int64_t weight = kind->weight != NULL ? record_role(sample, kind->weight).number : span;
 
-    rolled->first_at = number_min(rolled->first_at, sample->at);
-    rolled->last_at = number_max(rolled->last_at, sample->at);
+    rollup->first_at = number_min(rollup->first_at, sample->at);
+    rollup->last_at = number_max(rollup->last_at, sample->at);
     if (sample->loaded_as == 0) {
-        rolled->samples++;
-        rolled->covered_ms = number_min(rolled->covered_ms + number_max(sample->span, 0), CEILING);
+        rollup->samples++;
+        rollup->covered_ms = number_min(rollup->covered_ms + number_max(sample->span, 0), CEILING);
     }
-    for (size_t i = 0; i < (fields != NULL ? count : rolled->kind->field_count); i++) {
+    for (size_t i = 0; i < (fields != NULL ? count : rollup->kind->field_count); i++) {
         const size_t index = fields != NULL ? (size_t)fields[i] : i;
-        const struct field *field = &rolled->kind->fields[index];
+        const struct field *field = &rollup->kind->fields[index];
         const struct value *value = &sample->values[index];
 
         if (!record_is_news(sample, (int)index))
             continue;
-        rolling_add(&rolled->of[index], field->rollup, value->text != NULL ? 0 : value->number,
+        rolling_add(&rollup->of[index], field->rollup, value->text != NULL ? 0 : value->number,
                     field->rollup == ROLLUP_MEAN  ? weight
                     : field->rollup == ROLLUP_SUM ? span
                                                   : order);
-        if (value->text != NULL && rolled->of[index].weight == order)
-            rolled->texts[index] = value->text;
+        if (value->text != NULL && rollup->of[index].weight == order)
+            rollup->texts[index] = value->text;
     }
 }
 
@@ -74,8 +62,9 @@ static int count_columns(const struct field *field)
         return 0;
     if (field->rollup == ROLLUP_LEAST || field->rollup == ROLLUP_GREATEST)
         return 1;
-    return field->rollup == ROLLUP_MEAN && strncmp(field->unit, "bytes", strlen("bytes")) == 0 ? 3
-                                                                                               : 2;
+
+    const bool is_large = field->type == FIELD_BYTES || field->type == FIELD_BYTES_PER_S;
+    return field->rollup == ROLLUP_MEAN && is_large ? 3 : 2;
 }
 
 /* A column's default is what write_field gives it for no value, for when a migration adds it. */
@@ -203,10 +192,10 @@ static int64_t below_ceiling(wide_int amount)
     return amount < CEILING ? (int64_t)amount : CEILING;
 }
 
-static void write_field(const struct rollup_row *rolled, size_t index, struct value *columns)
+static void write_field(const struct rollup_row *rollup, size_t index, struct value *columns)
 {
-    const struct field *field = &rolled->kind->fields[index];
-    const struct rolling *of = &rolled->of[index];
+    const struct field *field = &rollup->kind->fields[index];
+    const struct rolling *of = &rollup->of[index];
     const int shift = count_columns(field) == 3 ? LOW_BITS : 0;
 
     if (is_additive(field)) {
@@ -215,40 +204,40 @@ static void write_field(const struct rollup_row *rolled, size_t index, struct va
         columns[2] = NUMBER((int64_t)(of->amount & ((1 << shift) - 1)));
     } else {
         columns[0] = !of->is_set      ? NUMBER(ABSENT)
-                     : field->is_text ? TEXT(rolled->texts[index])
+                     : field->is_text ? TEXT(rollup->texts[index])
                                       : NUMBER((int64_t)of->amount);
         columns[1] = NUMBER(of->is_set && field->rollup != ROLLUP_TOTAL ? of->weight : -1);
     }
 }
 
-void rollup_row_write(const struct rollup_row *rolled, struct db_arguments key,
-                      struct db_batch *batch)
+void rollup_row_write(const struct rollup_row *rollup, struct db_arguments key,
+                      struct db_batch *bulk)
 {
     struct value values[12 + 3 * RECORD_MAX_FIELDS];
     struct value *next = mempcpy(values, key.values, key.count * sizeof *values);
 
-    *next++ = NUMBER(rolled->first_at);
-    *next++ = NUMBER(rolled->last_at);
-    *next++ = NUMBER(rolled->samples);
-    *next++ = NUMBER(rolled->covered_ms);
-    for (size_t i = 0; i < rolled->kind->field_count; i++) {
-        write_field(rolled, i, next);
-        next += count_columns(&rolled->kind->fields[i]);
+    *next++ = NUMBER(rollup->first_at);
+    *next++ = NUMBER(rollup->last_at);
+    *next++ = NUMBER(rollup->samples);
+    *next++ = NUMBER(rollup->covered_ms);
+    for (size_t i = 0; i < rollup->kind->field_count; i++) {
+        write_field(rollup, i, next);
+        next += count_columns(&rollup->kind->fields[i]);
     }
-    db_batch_add(batch, (struct db_arguments){values, (size_t)(next - values)});
+    db_batch_add(bulk, (struct db_arguments){values, (size_t)(next - values)});
 }
 
-static void read_field(struct db_rows *rows, int column, struct rollup_row *rolled, size_t index)
+static void read_field(struct db_rows *rows, int column, struct rollup_row *rollup, size_t index)
 {
-    const struct field *field = &rolled->kind->fields[index];
+    const struct field *field = &rollup->kind->fields[index];
     const int columns = count_columns(field);
-    struct rolling *of = &rolled->of[index];
+    struct rolling *of = &rollup->of[index];
 
     if (field->is_text)
-        rolled->texts[index] = db_text(rows, column);
+        rollup->texts[index] = db_text(rows, column);
 
     const int64_t number = !field->is_text                ? db_number(rows, column)
-                           : rolled->texts[index] != NULL ? 0
+                           : rollup->texts[index] != NULL ? 0
                                                           : ABSENT;
     *of = (struct rolling){number, columns > 1 ? db_number(rows, column + 1) : 0, number != ABSENT,
                            false};
@@ -261,18 +250,18 @@ static void read_field(struct db_rows *rows, int column, struct rollup_row *roll
         of->amount = of->amount * (1 << LOW_BITS) + db_number(rows, column + 2);
 }
 
-void rollup_row_read(struct db_rows *rows, int column, struct rollup_row *rolled, const int *fields,
+void rollup_row_read(struct db_rows *rows, int column, struct rollup_row *rollup, const int *fields,
                      size_t count)
 {
-    rolled->first_at = db_number(rows, column++);
-    rolled->last_at = db_number(rows, column++);
-    rolled->samples = db_number(rows, column++);
-    rolled->covered_ms = db_number(rows, column++);
-    for (size_t i = 0; i < (fields != NULL ? count : rolled->kind->field_count); i++) {
+    rollup->first_at = db_number(rows, column++);
+    rollup->last_at = db_number(rows, column++);
+    rollup->samples = db_number(rows, column++);
+    rollup->covered_ms = db_number(rows, column++);
+    for (size_t i = 0; i < (fields != NULL ? count : rollup->kind->field_count); i++) {
         const size_t index = fields != NULL ? (size_t)fields[i] : i;
 
-        if (rolled->kind->fields[index].need != FIELD_KEY)
-            read_field(rows, column, rolled, index);
-        column += count_columns(&rolled->kind->fields[index]);
+        if (rollup->kind->fields[index].need != FIELD_KEY)
+            read_field(rows, column, rollup, index);
+        column += count_columns(&rollup->kind->fields[index]);
     }
 }

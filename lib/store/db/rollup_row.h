@@ -1,5 +1,5 @@
 /*
- * Samples of one kind rolled up into a row, which later samples can be merged into by SQL. Each
+ * A row of KIND_hours or job_summaries: rolled-up samples, which SQL can merge others into. Each
  * field but the keys has a column, and all but a least or greatest have NAME_with too: for a sum
  * or mean the weight of the samples that had a value, and for the newest its place in order; a
  * total leaves it unused. A mean of bytes times milliseconds can pass 63 bits, so its lowest 24 are
@@ -28,15 +28,12 @@ struct rollup_row {
     const char *texts[RECORD_MAX_FIELDS];
 };
 
-void rollup_row_begin(struct rollup_row *rolled, const struct kind *kind);
+void rollup_row_begin(struct rollup_row *rollup, const struct kind *kind);
 
-/* Adds these fields of a sample, or with NULL all of them, as far as they are news. */
-void rollup_row_add(struct rollup_row *rolled, const struct record *sample, const int *fields,
+/* Adds these fields of a sample, or with NULL all of them, but not those that the store has
+ * counted. */
+void rollup_row_add(struct rollup_row *rollup, const struct record *sample, const int *fields,
                     size_t count);
-
-/* In SQL, what weighs a sample in a mean, and what orders it. */
-const char *rollup_row_weight_sql(const struct kind *kind);
-const char *rollup_row_order_sql(const struct kind *kind);
 
 /* The definitions of the columns, each after a comma. */
 void rollup_row_print_columns(FILE *out, const struct kind *kind);
@@ -46,8 +43,8 @@ const char *rollup_row_merge_sql(struct db *db, const struct kind *kind, const c
                                  const char *key);
 
 /* Adds the arguments of that statement. */
-void rollup_row_write(const struct rollup_row *rolled, struct db_arguments key,
-                      struct db_batch *batch);
+void rollup_row_write(const struct rollup_row *rollup, struct db_arguments key,
+                      struct db_batch *bulk);
 
 /* The columns of these fields, or with NULL of all but the keys, to select. Free it. */
 char *rollup_row_list_columns(const struct kind *kind, const int *fields, size_t count);
@@ -56,7 +53,7 @@ char *rollup_row_list_columns(const struct kind *kind, const int *fields, size_t
 char *rollup_row_result_sql(const struct field *field);
 
 /* Reads those columns. Its texts last until the next row. */
-void rollup_row_read(struct db_rows *rows, int column, struct rollup_row *rolled, const int *fields,
+void rollup_row_read(struct db_rows *rows, int column, struct rollup_row *rollup, const int *fields,
                      size_t count);
 
 #endif

@@ -3,12 +3,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/store/admin/sql_views.h"
+#include "lib/record/kinds/job.h"
+#include "lib/store/db/grid_columns.h"
+#include "lib/store/db/rollup_row.h"
+#include "lib/store/db/sql_views.h"
+#include "lib/store/db/sqlite.h"
 #include "lib/store/db/tables.h"
-#include "lib/store/write/counters.h"
-#include "lib/store/write/hours.h"
-#include "lib/store/write/summaries.h"
-#include "lib/store/write/wrapped_tasks.h"
+#include "lib/store/write/profiles.h"
+
+#define COUNTER_COLUMN(constant, name) ", " #name " INTEGER NOT NULL"
 
 /* clang-format off */
 static const char *const statements[] = {
@@ -99,7 +102,22 @@ static const char *const statements[] = {
 };
 /* clang-format on */
 
-/* It frees the name. */
+static void create_rollups(struct db *db, const struct kind *kind, const char *suffix,
+                           const char *key_columns, const char *key)
+{
+    struct sql sql;
+    FILE *out = sql_begin(&sql);
+
+    fprintf(out, "CREATE TABLE %s_%s (%s", kind->name, suffix, key_columns);
+    rollup_row_print_columns(out, kind);
+    fprintf(out, ", PRIMARY KEY (%s))", key);
+    /* With room on the page for a row's new version, an update leaves the indexes alone. */
+    if (db_is_postgres(db))
+        fputs(" WITH (fillfactor = 45)", out);
+    db_script_own(db, sql_end(&sql));
+}
+
+/* Frees the name. */
 static bool lacks_table(struct db *db, char *name)
 {
     const bool lacks = !db_has_column(db, name, NULL);
@@ -125,8 +143,10 @@ static int64_t add_tables(struct db *db)
             tables_create(db, *kind);
             added++;
         }
-        if (hours_has_kind(*kind) && lacks_table(db, memory_printf("%s_hours", (*kind)->name))) {
-            hours_create(db, *kind);
+        if ((*kind)->has_hours && lacks_table(db, memory_printf("%s_hours", (*kind)->name))) {
+            create_rollups(db, *kind, "hours", "at INTEGER, host INTEGER", "at, host");
+            db_script_own(db, memory_printf("CREATE INDEX %s_hours_by_host ON %s_hours (host, at)",
+                                            (*kind)->name, (*kind)->name));
             added++;
         }
     }
@@ -136,8 +156,10 @@ static int64_t add_tables(struct db *db)
 void schema_create(struct db *db)
 {
     add_tables(db);
-    wrapped_tasks_create_index(db);
-    summaries_create(db);
+    db_script(db, SCHEMA_TASKS_INDEX);
+    create_rollups(db, &kind_job, "summaries", "job INTEGER, host INTEGER, incarnation INTEGER",
+                   "job, host, incarnation");
+    profiles_create(db);
     sql_views_create(db);
     db_set_version(db, SCHEMA_VERSION);
 }
@@ -145,7 +167,7 @@ void schema_create(struct db *db)
 /* Neither engine rewrites a table for a column with a constant default. */
 int64_t schema_complete(struct db *db)
 {
-    struct db *model = db_open_scratch();
+    struct db *model = sqlite_open_scratch();
     int64_t added = add_tables(db);
 
     schema_create(model);

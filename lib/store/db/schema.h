@@ -1,4 +1,4 @@
-/* The tables. docs/architecture.md says what each is for. */
+/* Creating the tables, and adding those that an older store lacks. */
 #ifndef GRIDLOG_STORE_DB_SCHEMA_H
 #define GRIDLOG_STORE_DB_SCHEMA_H
 
@@ -6,6 +6,10 @@
 
 /* One number for both, so that no loader writes to a store that has fields which it would drop. */
 #define SCHEMA_VERSION RECORD_VERSION
+
+/* It came with version 2. */
+#define SCHEMA_TASKS_INDEX \
+    "CREATE INDEX IF NOT EXISTS task_events_by_host ON task_events (host) WHERE cpus > 1"
 
 /* Makes the tables of the newest version. */
 void schema_create(struct db *db);

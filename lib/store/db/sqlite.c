@@ -1,3 +1,5 @@
+#include "lib/store/db/sqlite.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <sqlite3.h>
@@ -106,13 +108,16 @@ static void open_file(struct db *db, const char *location)
     free(name);
 }
 
-void sqlite_open_scratch(struct db *db)
+struct db *sqlite_open_scratch(void)
 {
+    struct db *db = db_make(&engine_sqlite, STORE_WRITE);
+
     db->name = memory_copy_text("in a temporary file");
     connect_to(db, "", SQLITE_OPEN_READWRITE);
+    return db;
 }
 
-void db_copy_pages(struct db *file, struct db *scratch)
+void sqlite_copy_pages(struct db *file, struct db *scratch)
 {
     sqlite3_backup *backup =
         sqlite3_backup_init(scratch->connection, "main", file->connection, "main");
@@ -162,7 +167,7 @@ static void prepare_to_write(struct db *db)
         waited += (int)(clock_steady_ms() - start);
     }
     expect(db, code, SQLITE_OK);
-    /* A power cut can undo the last commits, but with them the place in the archive. */
+    /* A power cut can undo the last commits, but with them the offset in the archive. */
     db_script(db, "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -32768;"
                   "PRAGMA wal_autocheckpoint = 8192; PRAGMA journal_size_limit = 67108864");
 }
@@ -203,7 +208,7 @@ static void start(struct db_rows *rows, struct db_arguments arguments)
         rows->statement = statement;
     }
     if (rows->way == WAY_EACH)
-        arguments = db_batch_at(&rows->batch, rows->which);
+        arguments = db_bulk_at(&rows->bulk, rows->which);
     for (size_t i = 0; i < arguments.count && !db->failed; i++)
         expect(db, bind_value(rows->statement, (int)i + 1, &arguments.values[i]), SQLITE_OK);
 }
@@ -215,7 +220,7 @@ static bool next(struct db_rows *rows)
 
         if (code == SQLITE_ROW)
             return true;
-        if (!expect(rows->db, code, SQLITE_DONE) || ++rows->which >= rows->batch.count)
+        if (!expect(rows->db, code, SQLITE_DONE) || ++rows->which >= rows->bulk.count)
             return false;
         sqlite3_reset(rows->statement);
         start(rows, WITH_NOTHING);

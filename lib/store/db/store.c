@@ -1,11 +1,14 @@
 #include "lib/store/db/store.h"
 
 #include <inttypes.h>
+#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/store/db/engine.h"
+#include "lib/store/db/internal.h"
 #include "lib/store/db/schema.h"
-#include "lib/store/write/names.h"
+#include "lib/store/db/sqlite.h"
 
 bool store_is_url(const char *location)
 {
@@ -41,6 +44,12 @@ bool store_check_current(struct store *store, struct error *error)
     return check_current(store, db_version(store->db), error);
 }
 
+void names_forget(struct store *store)
+{
+    tdestroy(store->hosts, free);
+    store->hosts = NULL;
+}
+
 bool store_roll_back(struct store *store)
 {
     db_rollback(store->db);
@@ -70,7 +79,7 @@ static bool prepare_to_read(struct store *store, struct error *error)
         return false;
     if (version == 0) {
         db_close(store->db);
-        store->db = db_open_scratch();
+        store->db = sqlite_open_scratch();
         schema_create(store->db);
     }
     return db_check(store->db, error);
@@ -94,14 +103,37 @@ static bool prepare_to_write(struct store *store, struct error *error)
     return store_end_writing(store, error);
 }
 
+static const struct engine *choose_engine(const char *location, struct error *error)
+{
+    if (!store_is_url(location))
+        return &engine_sqlite;
+    if (strncmp(location, "postgresql://", strlen("postgresql://")) != 0 &&
+        strncmp(location, "postgres://", strlen("postgres://")) != 0) {
+        error_set(error, "a store is the path of an SQLite file, or a postgresql:// URL");
+        return NULL;
+    }
+#ifdef WITH_POSTGRES
+    return &engine_postgres;
+#else
+    error_set(error, "this gridlog was built without PostgreSQL; install libpq and build again");
+    return NULL;
+#endif
+}
+
 struct store *store_connect(const char *location, enum store_mode mode, struct error *error)
 {
-    struct db *db = db_open(location, mode, error);
-    struct store *store = db != NULL ? memory_zeroed(1, sizeof *store) : NULL;
+    const struct engine *engine = choose_engine(location, error);
 
-    if (store != NULL)
-        store->db = db;
-    return store;
+    if (engine == NULL)
+        return NULL;
+
+    struct store *store = memory_zeroed(1, sizeof *store);
+    store->db = db_make(engine, mode);
+    engine->open(store->db, location);
+    if (db_check(store->db, error))
+        return store;
+    store_close(store);
+    return NULL;
 }
 
 struct store *store_open(const char *location, enum store_mode mode, struct error *error)
@@ -120,6 +152,16 @@ bool store_check(struct store *store, struct error *error)
     return db_check(store->db, error);
 }
 
+struct cutoffs retention_read(struct store *store)
+{
+    struct db_rows *rows = db_query(store->db, "SELECT tier, at FROM horizons", WITH_NOTHING);
+    struct cutoffs cutoffs = {0};
+
+    while (db_next(rows))
+        cutoffs.of[(uint64_t)db_number(rows, 0) % TIER_COUNT] = db_number(rows, 1);
+    return cutoffs;
+}
+
 void store_close(struct store *store)
 {
     if (store == NULL)
@@ -127,6 +169,6 @@ void store_close(struct store *store)
     names_forget(store);
     db_close(store->db);
     free(store->partitions.items);
-    free(store->view);
+    free(store->acl);
     free(store);
 }

@@ -1,16 +1,9 @@
-/* The store: a database with gridlog's schema. All SQL lives in this folder. */
+/* Opening and closing the store: a database with gridlog's schema. */
 #ifndef GRIDLOG_STORE_DB_STORE_H
 #define GRIDLOG_STORE_DB_STORE_H
 
-#include <stdint.h>
-
-#include "lib/base/error.h"
-
-enum store_mode {
-    STORE_READ,   /* it must exist; everything read until closing is one snapshot */
-    STORE_WRITE,  /* it is made if it is missing */
-    STORE_CHANGE, /* the same, but it must exist */
-};
+#include "lib/record/record.h"
+#include "lib/store/db/mode.h"
 
 struct store;
 
@@ -20,21 +13,19 @@ bool store_is_url(const char *location);
 /* NULL, with the store untouched, if it is missing, locked, corrupt, foreign or too new. */
 struct store *store_open(const char *location, enum store_mode mode, struct error *error);
 
-struct store_versions {
-    int64_t from; /* 0 if the store has no tables yet */
-    int64_t to;
-    int64_t added; /* tables and columns */
-};
-
-/* Brings a store to this program's version, in one transaction. */
-MUST_CHECK bool store_migrate(const char *location, struct store_versions *versions,
-                              struct error *error);
-
 /* Whether everything read so far is sound. After a failure, reads give no rows. */
 MUST_CHECK bool store_check(struct store *store, struct error *error);
 
 /* Whether it is still the store that was opened, and of this program's version. */
 MUST_CHECK bool store_check_current(struct store *store, struct error *error);
+
+/* For each tier, the time before which it is no longer kept; 0 if it is whole. */
+struct cutoffs {
+    int64_t of[TIER_COUNT];
+};
+
+/* How far the store has been pruned. */
+struct cutoffs retention_read(struct store *store);
 
 void store_close(struct store *store);
 

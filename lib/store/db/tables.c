@@ -4,13 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/record/kinds/filesystem.h"
-#include "lib/record/kinds/port.h"
-#include "lib/record/kinds/scheduler.h"
-#include "lib/record/kinds/socket.h"
-#include "lib/record/kinds/step.h"
 #include "lib/store/db/internal.h"
-#include "lib/store/db/sql.h"
 
 static const char *suffix(const struct kind *kind)
 {
@@ -30,22 +24,7 @@ static void print_key(FILE *out, const struct kind *kind)
 
 bool tables_is_pruned(const struct kind *kind)
 {
-    return kind->is_sample && kind != &kind_listing && kind != &kind_retirement &&
-           kind != &kind_step;
-}
-
-/* For a node's parts, which no read asks for by host, an index would be a tenth of the store. */
-static bool is_read_by_host(const struct kind *kind)
-{
-    return kind->is_sample && kind != &kind_socket && kind != &kind_port &&
-           kind != &kind_filesystem;
-}
-
-/* PostgreSQL can then put a row's new version on the same page, and leave the indexes alone. */
-void tables_leave_room(struct db *db, const char *name, const char *suffix)
-{
-    if (db_is_postgres(db))
-        db_script_own(db, memory_printf("ALTER TABLE %s_%s SET (fillfactor = 45)", name, suffix));
+    return kind->is_sample && kind->tier == TIER_SAMPLES && kind->holds_ms == 0;
 }
 
 char *tables_name(const struct kind *kind)
@@ -73,7 +52,7 @@ void tables_create(struct db *db, const struct kind *kind)
                 kind->name, kind->name);
     else
         fputs(") WITHOUT ROWID;", out);
-    if (is_read_by_host(kind))
+    if (kind->is_indexed_by_host)
         fprintf(out, "CREATE INDEX %s_by_host ON %s_samples (host, at)", kind->name, kind->name);
     db_script_own(db, sql_end(&sql));
 }
@@ -144,7 +123,7 @@ static enum table_change put(struct db *db, const struct table *table, struct db
     return db_run(db, table->replace_sql, row) > 0 ? TABLE_REPLACED : TABLE_UNCHANGED;
 }
 
-static int compare_keys(const struct placed *a, const struct placed *b)
+static int compare_keys(const struct host_sample *a, const struct host_sample *b)
 {
     const struct kind *kind = a->record->kind;
     int order = number_compare(a->record->at, b->record->at);
@@ -164,8 +143,8 @@ static int compare_keys(const struct placed *a, const struct placed *b)
 /* By key, and of those with one key the winner first. */
 static int compare_samples(const void *left, const void *right)
 {
-    const struct placed *a = left;
-    const struct placed *b = right;
+    const struct host_sample *a = left;
+    const struct host_sample *b = right;
     int order = compare_keys(a, b);
 
     if (order == 0)
@@ -174,8 +153,8 @@ static int compare_samples(const void *left, const void *right)
 }
 
 /* For a batch in which some key was there already. */
-static enum table_change settle(struct db *db, const struct table *table, const char *find_sql,
-                                const struct placed *sample)
+static enum table_change resolve_conflict(struct db *db, const struct table *table,
+                                          const char *find_sql, const struct host_sample *sample)
 {
     const struct record *record = sample->record;
 
@@ -186,8 +165,8 @@ static enum table_change settle(struct db *db, const struct table *table, const 
     return put(db, table, WITH_NOTHING, sample->host, record);
 }
 
-void tables_put_samples(struct db *db, const struct table *table, placed_samples *samples,
-                        int64_t horizon)
+void tables_put_samples(struct db *db, const struct table *table, host_samples *samples,
+                        int64_t cutoff)
 {
     struct value values[ROW_SIZE];
     struct db_batch added = {0};
@@ -195,11 +174,11 @@ void tables_put_samples(struct db *db, const struct table *table, placed_samples
 
     VECTOR_SORT(samples, compare_samples);
     for (size_t i = 0; i < samples->count; i++) {
-        struct placed *sample = &samples->items[i];
+        struct host_sample *sample = &samples->items[i];
 
         sample->change =
             i > 0 && compare_keys(sample - 1, sample) == 0 ? TABLE_UNCHANGED : TABLE_ADDED;
-        if (sample->change == TABLE_ADDED && sample->record->at >= horizon)
+        if (sample->change == TABLE_ADDED && sample->record->at >= cutoff)
             db_batch_add(sample->record->loaded_as == 0 ? &added : &reloaded,
                          make_row(values, WITH_NOTHING, sample->host, sample->record));
     }
@@ -213,10 +192,10 @@ void tables_put_samples(struct db *db, const struct table *table, placed_samples
         db_keep(db, memory_printf("SELECT 1 FROM %s_samples WHERE at = ?1 AND host = ?2"
                                   " AND stream = ?3 AND seq = ?4",
                                   samples->items[0].record->kind->name));
-    for (struct placed *sample = samples->items; sample < samples->items + samples->count;
+    for (struct host_sample *sample = samples->items; sample < samples->items + samples->count;
          sample++) {
-        if (sample->change == TABLE_ADDED && sample->record->at >= horizon)
-            sample->change = settle(db, table, find_sql, sample);
+        if (sample->change == TABLE_ADDED && sample->record->at >= cutoff)
+            sample->change = resolve_conflict(db, table, find_sql, sample);
     }
 }
 
@@ -247,15 +226,15 @@ void tables_free_samples(kept_samples *samples)
     free((void *)samples->items);
 }
 
-char *tables_order(const struct kind *kind, const char *way)
+char *tables_order(const struct kind *kind, const char *direction)
 {
     struct sql sql;
     FILE *out = sql_begin(&sql);
 
-    fprintf(out, "ORDER BY at%s, host%s", way, way);
+    fprintf(out, "ORDER BY at%s, host%s", direction, direction);
     for (size_t i = 0; i < kind->field_count; i++) {
         if (kind->fields[i].need == FIELD_KEY)
-            fprintf(out, ", \"%s\"%s", kind->fields[i].name, way);
+            fprintf(out, ", \"%s\"%s", kind->fields[i].name, direction);
     }
     return sql_end(&sql);
 }
@@ -266,10 +245,10 @@ enum table_change tables_put_sample(struct db *db, const struct table *table, in
     return put(db, table, WITH_NOTHING, host, record);
 }
 
-bool tables_put_event(struct db *db, const struct table *table, int64_t result, int64_t rank,
+bool tables_put_event(struct db *db, const struct table *table, int64_t attempt, int64_t rank,
                       int64_t host, const struct record *record)
 {
-    return put(db, table, WITH(NUMBER(result), NUMBER(rank)), host, record) != TABLE_UNCHANGED;
+    return put(db, table, WITH(NUMBER(attempt), NUMBER(rank)), host, record) != TABLE_UNCHANGED;
 }
 
 char *tables_columns(const struct kind *kind)

@@ -1,17 +1,14 @@
 /*
- * The table that each kind has, made from its field table: KIND_samples, or KIND_events. Of two
- * rows with one key, the greater (at, stream, seq) is kept.
+ * Each kind's own table, KIND_samples or KIND_events: creating, writing and reading it.
+ * Of two rows with one key, the greater (at, stream, seq) is kept.
  */
 #ifndef GRIDLOG_STORE_DB_TABLES_H
 #define GRIDLOG_STORE_DB_TABLES_H
 
 #include "lib/store/db/db.h"
 
-/* Whether the kind's table goes by the retention of samples. */
+/* Whether the kind's rows go at the samples' cutoff. Only such tables are partitioned. */
 bool tables_is_pruned(const struct kind *kind);
-
-/* For a table whose rows are written again and again, as NAME_SUFFIX. */
-void tables_leave_room(struct db *db, const char *name, const char *suffix);
 
 /* Free it. */
 char *tables_name(const struct kind *kind);
@@ -31,20 +28,20 @@ enum table_change { TABLE_UNCHANGED, TABLE_ADDED, TABLE_REPLACED };
 enum table_change tables_put_sample(struct db *db, const struct table *table, int64_t host,
                                     const struct record *record);
 
-struct placed {
+struct host_sample {
     int64_t host;
     const struct record *record;
     enum table_change change;
 };
 
-typedef VECTOR(struct placed) placed_samples;
+typedef VECTOR(struct host_sample) host_samples;
 
 /*
  * Stores samples of one kind together, in a new order, and sets each one's change. Those before
- * the horizon count as added, but are not stored. One that is loaded again counts as added too.
+ * the cutoff count as added, but are not stored. One that is loaded again counts as added too.
  */
-void tables_put_samples(struct db *db, const struct table *table, placed_samples *samples,
-                        int64_t horizon);
+void tables_put_samples(struct db *db, const struct table *table, host_samples *samples,
+                        int64_t cutoff);
 
 typedef VECTOR(struct record *) kept_samples;
 
@@ -53,11 +50,11 @@ void tables_read_samples(struct db *db, const struct kind *kind, int64_t host, i
                          int64_t to, kept_samples *samples);
 void tables_free_samples(kept_samples *samples);
 
-/* An ORDER BY clause for the key of the kind's samples, each column with this after it. Free it. */
-char *tables_order(const struct kind *kind, const char *way);
+/* An ORDER BY clause for the key of the kind's samples, with "" or " DESC". Free it. */
+char *tables_order(const struct kind *kind, const char *direction);
 
-/* A result keeps its newest snapshot of each rank. False if that one was newer than this. */
-bool tables_put_event(struct db *db, const struct table *table, int64_t result, int64_t rank,
+/* An attempt keeps its newest snapshot of each rank. False if that one was newer than this. */
+bool tables_put_event(struct db *db, const struct table *table, int64_t attempt, int64_t rank,
                       int64_t host, const struct record *record);
 
 /* The kind's quoted columns, each after a comma. Free it. */

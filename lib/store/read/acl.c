@@ -9,7 +9,7 @@
 /* As far as an incarnation's beginning may lie from its attempt's run. */
 #define SLACK_MS (5 * MINUTE_MS)
 
-struct view {
+struct acl {
     const acl_grants *grants;
 
     /* Of the cluster that was last asked about. */
@@ -28,10 +28,10 @@ bool acl_takes_name(const char *name)
 
 void acl_narrow(struct store *store, const acl_grants *grants)
 {
-    free(store->view);
-    store->view = grants != NULL ? memory_zeroed(1, sizeof *store->view) : NULL;
+    free(store->acl);
+    store->acl = grants != NULL ? memory_zeroed(1, sizeof *store->acl) : NULL;
     if (grants != NULL)
-        store->view->grants = grants;
+        store->acl->grants = grants;
 }
 
 bool acl_grant_covers(const struct grant *grant, const grid_clusters *clusters, size_t index)
@@ -49,44 +49,44 @@ static bool is_for(const struct grant *grant, const grid_clusters *clusters, int
     return *grant->cluster == '\0';
 }
 
-static struct view *turn_to(struct store *store, int64_t cluster)
+static struct acl *select_cluster(struct store *store, int64_t cluster)
 {
-    struct view *view = store->view;
+    struct acl *acl = store->acl;
     grid_clusters clusters = {0};
-    bool is_whole = false;
+    bool sees_all = false;
 
-    if (view->condition != NULL && view->cluster == cluster)
-        return view;
+    if (acl->condition != NULL && acl->cluster == cluster)
+        return acl;
 
     char *choices = memory_copy_text("1 = 0");
-    view->cluster = cluster;
-    view->owner = NULL;
+    acl->cluster = cluster;
+    acl->owner = NULL;
     grid_read_clusters(store, &clusters);
-    for (size_t i = 0; i < view->grants->count; i++) {
-        const struct grant *grant = &view->grants->items[i];
+    for (size_t i = 0; i < acl->grants->count; i++) {
+        const struct grant *grant = &acl->grants->items[i];
 
         if (!is_for(grant, &clusters, cluster))
             continue;
-        is_whole |= grant->type == GRANT_EVERYTHING;
+        sees_all |= grant->type == GRANT_EVERYTHING;
         if (grant->type == GRANT_EVERYTHING || !acl_takes_name(grant->name))
             continue;
         if (grant->type == GRANT_OWNER)
-            view->owner = grant;
+            acl->owner = grant;
 
         char *more = memory_printf("%s OR %s = '%s'", choices,
                                    grant->type == GRANT_OWNER ? "owner" : "account", grant->name);
         free(choices);
         choices = more;
     }
-    view->condition = is_whole ? "" : db_keep(store->db, memory_printf(" AND (%s)", choices));
+    acl->condition = sees_all ? "" : db_keep(store->db, memory_printf(" AND (%s)", choices));
     free(choices);
     grid_free_clusters(&clusters);
-    return view;
+    return acl;
 }
 
 const char *acl_condition(struct store *store, int64_t cluster)
 {
-    return store->view != NULL ? turn_to(store, cluster)->condition : "";
+    return store->acl != NULL ? select_cluster(store, cluster)->condition : "";
 }
 
 const char *acl_statement(struct store *store, int64_t cluster, const char *before,
@@ -98,7 +98,7 @@ const char *acl_statement(struct store *store, int64_t cluster, const char *befo
 
 const char *acl_owner(struct store *store, int64_t cluster)
 {
-    const struct grant *owner = store->view != NULL ? turn_to(store, cluster)->owner : NULL;
+    const struct grant *owner = store->acl != NULL ? select_cluster(store, cluster)->owner : NULL;
 
     return owner != NULL ? owner->name : NULL;
 }
@@ -108,7 +108,7 @@ bool acl_admits_job(struct store *store, int64_t cluster, int64_t job, int64_t u
 {
     if (*acl_condition(store, cluster) == '\0')
         return true;
-    if (store->view->owner != NULL && uid != ABSENT && uid == store->view->owner->uid)
+    if (store->acl->owner != NULL && uid != ABSENT && uid == store->acl->owner->uid)
         return true;
 
     char *ident = memory_printf("j%" PRId64, job);

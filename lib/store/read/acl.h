@@ -1,7 +1,7 @@
 /*
- * Whose work a reader may see. To a narrowed store, other people's results, usage, batches and job
- * lines are simply not there, so no read can let them slip, not even in a refusal. Hosts and the
- * grid's counters stay whole.
+ * Access control: whose jobs a reader may see.
+ * To a narrowed store, other people's attempts, usage, submissions and job lines are not there, so
+ * no read can leak them, not even in an error. Hosts and the grid's counters stay whole.
  */
 #ifndef GRIDLOG_STORE_READ_ACL_H
 #define GRIDLOG_STORE_READ_ACL_H

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "lib/record/kinds/attempt.h"
+#include "lib/store/db/grid_columns.h"
 #include "lib/store/db/internal.h"
-#include "lib/store/write/state_history.h"
 
 static struct db_rows *query_each(struct db *db, const char *sql, const delivery_streams *streams)
 {
@@ -29,7 +29,7 @@ static void read_ranges(struct db *db, delivery_streams *streams)
                                             db_number(rows, 4)});
 }
 
-static void read_beats(struct db *db, delivery_streams *streams)
+static void read_arrivals(struct db *db, delivery_streams *streams)
 {
     struct db_rows *rows = query_each(
         db, "SELECT seq, at, arrived FROM beats WHERE stream = ?1 ORDER BY seq DESC", streams);
@@ -66,7 +66,7 @@ void delivery_read_streams(struct store *store, int64_t since, delivery_streams 
                              });
     if (streams->count > 0) {
         read_ranges(store->db, streams);
-        read_beats(store->db, streams);
+        read_arrivals(store->db, streams);
     }
 }
 
@@ -112,7 +112,7 @@ bool delivery_has_live_line(struct store *store, int64_t cluster)
                   WITH(NUMBER(cluster))) == 1;
 }
 
-/* The end of the last period with this level that began by ?3. Steps outlast the samples. */
+/* The end of the last period with this level that began by ?3. States outlast the samples. */
 #define END_OF(level) \
     "SELECT min(at) FROM steps WHERE kind = ?1 AND subject = ?2 AND " level " = 0 AND at > (" \
     "SELECT max(at) FROM steps WHERE kind = ?1 AND subject = ?2 AND " level " > 0 AND at <= ?3)"
@@ -161,7 +161,7 @@ bool delivery_is_powered_down(struct store *store, int64_t host, int64_t at)
 void delivery_visit_rejects(struct store *store, int64_t since, delivery_reject_visitor *visit,
                             void *context)
 {
-    if (store->view != NULL)
+    if (store->acl != NULL)
         return;
 
     struct db_rows *rows = db_query(

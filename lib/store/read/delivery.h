@@ -8,7 +8,7 @@
 
 enum delivery_producer { DELIVERY_OTHER, DELIVERY_COLLECTOR, DELIVERY_POLLER };
 
-/* A line that is written once each epoch or poll, with its time by the centre's clock. */
+/* A heartbeat or poll line, with its arrival time by the centre's clock. */
 struct delivery_beat {
     int64_t seq;
     int64_t at;

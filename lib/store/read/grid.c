@@ -3,9 +3,7 @@
 #include <stdlib.h>
 
 #include "lib/store/db/internal.h"
-#include "lib/store/read/acl.h"
-#include "lib/store/write/counters.h"
-#include "lib/store/write/state_history.h"
+#include "lib/store/read/state_history.h"
 
 #define NAME(constant, name) #name,
 const char *const grid_counter_names[GRID_COUNTER_COUNT] = {GRID_COUNTERS(NAME)};
@@ -30,71 +28,72 @@ void grid_free_clusters(grid_clusters *clusters)
     free(clusters->items);
 }
 
-void grid_add_changes(struct store *store, int64_t cluster, int64_t from, int64_t to,
-                      struct grid_counts *counts)
+#define LIST(constant, name) ", " #name
+#define IN_RANGE " WHERE cluster = ?1 AND width = ?2 AND at >= ?3 AND at < ?4"
+#define CHANGES_SQL "SELECT at" GRID_COUNTERS(LIST) " FROM counters" IN_RANGE
+
+/* Ranges of rows to read, and for each the counts that it adds to. */
+struct reading {
+    int64_t cluster;
+    struct db_batch ranges;
+    VECTOR(size_t) targets;
+};
+
+static void want_rows(struct reading *reading, size_t target, int64_t width, int64_t from,
+                      int64_t to)
 {
-    counters_add_ranges(store->db, cluster, (int64_t[]){from, to}, 1, counts);
+    if (from >= to)
+        return;
+    db_batch_add(&reading->ranges,
+                 WITH(NUMBER(reading->cluster), NUMBER(width), NUMBER(from), NUMBER(to)));
+    VECTOR_PUSH(&reading->targets, target);
+}
+
+/* Reads the unaligned ends at each width, and leaves the middle to the next wider one. */
+static void want_range(struct reading *reading, size_t target, int64_t from, int64_t to)
+{
+    size_t level = 0;
+
+    for (; level + 1 < COUNT_OF(counter_widths); level++) {
+        const int64_t middle_from = number_ceil(from, counter_widths[level + 1]);
+        const int64_t middle_to = number_floor(to, counter_widths[level + 1]);
+
+        if (middle_from >= middle_to)
+            break;
+        want_rows(reading, target, counter_widths[level], from, middle_from);
+        want_rows(reading, target, counter_widths[level], middle_to, to);
+        from = middle_from;
+        to = middle_to;
+    }
+    want_rows(reading, target, counter_widths[level], from, to);
 }
 
 void grid_add_many_changes(struct store *store, int64_t cluster, const int64_t *bounds,
                            size_t count, struct grid_counts *counts)
 {
-    counters_add_ranges(store->db, cluster, bounds, count, counts);
+    struct reading reading = {.cluster = cluster};
+
+    for (size_t i = 0; i < count; i++)
+        want_range(&reading, i, bounds[i], bounds[i + 1]);
+
+    struct db_rows *rows = db_query_each(store->db, CHANGES_SQL, &reading.ranges);
+    while (reading.targets.count > 0 && db_next(rows)) {
+        for (int i = 0; i < GRID_COUNTER_COUNT; i++)
+            counts[reading.targets.items[db_which(rows)]].of[i] += db_number(rows, 1 + i);
+    }
+    free(reading.targets.items);
+}
+
+void grid_add_changes(struct store *store, int64_t cluster, int64_t from, int64_t to,
+                      struct grid_counts *counts)
+{
+    grid_add_many_changes(store, cluster, (int64_t[]){from, to}, 1, counts);
 }
 
 void grid_forget_hosts(struct grid_counts *counts)
 {
     counts->of[GRID_TOTAL_HOSTS] = counts->of[GRID_ONLINE_HOSTS] = ABSENT;
     counts->of[GRID_IDLE_HOSTS] = ABSENT;
-}
-
-enum grid_batch_state grid_batch_state(struct store *store, int64_t cluster, const char *name,
-                                       int64_t now)
-{
-    const char *seen =
-        *acl_condition(store, cluster) == '\0'
-            ? ""
-            : acl_statement(store, cluster,
-                            " AND EXISTS (SELECT 1 FROM results WHERE batch = batches.id", ")");
-    struct db_rows *rows = db_query(
-        store->db,
-        db_keep(
-            store->db,
-            memory_printf(
-                "SELECT id FROM batches WHERE cluster = ?1 AND name = ?2%s AND (opens IS NOT NULL"
-                " OR NOT EXISTS (SELECT 1 FROM batches WHERE cluster = ?1 AND name = ?2%s"
-                "  AND opens IS NOT NULL))",
-                seen, seen)),
-        WITH(NUMBER(cluster), TEXT(name)));
-    enum grid_batch_state state = GRID_BATCH_UNKNOWN;
-
-    while (db_next(rows)) {
-        const int64_t batch = db_number(rows, 0);
-        struct step last;
-
-        state_history_read(store->db, SUBJECT_BATCH, &batch, 1, NEVER, &last);
-        if (last.at > now || last.of[STEP_HELD] > 0)
-            state = GRID_BATCH_ACTIVE;
-        else if (state == GRID_BATCH_UNKNOWN || state == GRID_BATCH_DONE)
-            state = db_ask(store->db,
-                           "SELECT 1 FROM results JOIN unfinished ON result = id"
-                           " WHERE batch = ?1 AND gone = ?2 AND weight > 0 LIMIT 1",
-                           WITH(NUMBER(batch), NUMBER(NEVER))) == 1
-                        ? GRID_BATCH_UNHEARD
-                        : GRID_BATCH_DONE;
-    }
-    return state;
-}
-
-enum grid_batch_state grid_result_state(struct store *store, const struct result *result,
-                                        int64_t now)
-{
-    if (result->settled > now)
-        return GRID_BATCH_ACTIVE;
-    return db_ask(store->db, "SELECT gone FROM unfinished WHERE result = ?1",
-                  WITH(NUMBER(result->id))) == NEVER
-               ? GRID_BATCH_UNHEARD
-               : GRID_BATCH_DONE;
 }
 
 void grid_read_hosts(struct store *store, int64_t cluster, grid_hosts *hosts)
@@ -125,16 +124,16 @@ int64_t grid_last_heard(struct store *store, int64_t host, int64_t now)
                   WITH(NUMBER(host), NUMBER(now)));
 }
 
-static enum grid_host_state state_of(const struct step *step, bool was_heard)
+static enum grid_host_state state_of(const struct state_row *state, bool was_heard)
 {
-    if (step->of[STEP_ONLINE]) {
-        if (step->of[STEP_DRAINED] > 0)
+    if (state->of[LEVEL_ONLINE]) {
+        if (state->of[LEVEL_DRAINED] > 0)
             return GRID_HOST_DRAINED;
-        return state_history_host_is_idle(step) ? GRID_HOST_IDLE : GRID_HOST_BUSY;
+        return state_history_host_is_idle(state) ? GRID_HOST_IDLE : GRID_HOST_BUSY;
     }
-    if (state_history_host_is_counted(step))
+    if (state_history_host_is_counted(state))
         return was_heard ? GRID_HOST_OFFLINE : GRID_HOST_NEVER_HEARD;
-    if (step->of[STEP_RETIRED] > 0)
+    if (state->of[LEVEL_RETIRED] > 0)
         return GRID_HOST_RETIRED;
     return was_heard ? GRID_HOST_FORGOTTEN : GRID_HOST_UNKNOWN;
 }
@@ -142,13 +141,13 @@ static enum grid_host_state state_of(const struct step *step, bool was_heard)
 void grid_read_states(struct store *store, grid_hosts *hosts, int64_t now)
 {
     int64_t *ids = memory_zeroed(hosts->count + 1, sizeof *ids);
-    struct step *steps = memory_zeroed(hosts->count + 1, sizeof *steps);
+    struct state_row *states = memory_zeroed(hosts->count + 1, sizeof *states);
 
     for (size_t i = 0; i < hosts->count; i++)
         ids[i] = hosts->items[i].id;
-    state_history_read(store->db, SUBJECT_HOST, ids, hosts->count, now, steps);
+    state_history_read(store->db, SUBJECT_HOST, ids, hosts->count, now, states);
     for (size_t i = 0; i < hosts->count; i++)
-        hosts->items[i].state = state_of(&steps[i], hosts->items[i].first_heard <= now);
-    free(steps);
+        hosts->items[i].state = state_of(&states[i], hosts->items[i].first_heard <= now);
+    free(states);
     free(ids);
 }

@@ -4,33 +4,14 @@
 
 #include "lib/base/memory.h"
 #include "lib/record/kinds/tasks.h"
+#include "lib/store/db/attempt_row.h"
+#include "lib/store/db/grid_columns.h"
 #include "lib/store/db/store.h"
-#include "lib/store/read/result.h"
 
 #define GRID_TICK_MS (30 * SECOND_MS)
 
-/* Outcomes are reported over this long, and a silent host stays one of the grid's for this long. */
+/* Outcomes are reported over this long. */
 #define GRID_OUTCOME_WINDOW_MS DAY_MS
-#define GRID_HOST_MEMORY_MS (7 * DAY_MS)
-
-#define GRID_COUNTERS(X) \
-    X(TOTAL_HOSTS, total_hosts) \
-    X(ONLINE_HOSTS, online_hosts) \
-    X(IDLE_HOSTS, idle_hosts) \
-    X(RESULTS_INACTIVE, results_inactive) \
-    X(RESULTS_UNSENT, results_unsent) \
-    X(RESULTS_IN_PROGRESS, results_in_progress) \
-    X(RESULTS_DONE, results_done) \
-    X(TOTAL_WORKUNITS, total_workunits) \
-    X(TOTAL_BATCHES, total_batches) \
-    X(ACTIVE_BATCHES, active_batches) \
-    X(OUTCOMES_SUCCESS, outcomes_success) \
-    X(OUTCOMES_CLIENT_ERROR, outcomes_client_error) \
-    X(OUTCOMES_NO_REPLY, outcomes_no_reply) \
-    X(OUTCOMES_WITHDRAWN, outcomes_withdrawn)
-
-#define GRID_CONSTANT(constant, name) GRID_##constant,
-enum grid_counter { GRID_COUNTERS(GRID_CONSTANT) GRID_COUNTER_COUNT };
 
 extern const char *const grid_counter_names[GRID_COUNTER_COUNT];
 
@@ -68,14 +49,6 @@ enum grid_batch_state {
 };
 
 extern const char *const grid_batch_state_names[];
-
-/* Of all the batches of this name, that may be seen; but Slurm's hide those of wrapped tasks. */
-enum grid_batch_state grid_batch_state(struct store *store, int64_t cluster, const char *name,
-                                       int64_t now);
-
-/* Of one result. It is unheard if it timed out, and no census has shown since that it is gone. */
-enum grid_batch_state grid_result_state(struct store *store, const struct result *result,
-                                        int64_t now);
 
 /* Those before GRID_HOST_RETIRED are the grid's hosts. */
 enum grid_host_state {

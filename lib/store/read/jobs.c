@@ -7,10 +7,11 @@
 #include "lib/record/kinds/task.h"
 #include "lib/store/db/internal.h"
 #include "lib/store/db/rollup_row.h"
+#include "lib/store/db/tables.h"
 #include "lib/store/read/acl.h"
+#include "lib/store/read/snapshots.h"
+#include "lib/store/read/state_history.h"
 #include "lib/store/read/ticks.h"
-#include "lib/store/write/results.h"
-#include "lib/store/write/snapshots.h"
 
 #define COLUMN(constant, key, ...) ", \"" #key "\""
 
@@ -22,7 +23,7 @@ static const char by_end_sql[] =
 void jobs_visit(struct store *store, const struct job_choice *choice, job_visitor *visit,
                 void *context)
 {
-    const char *elapsed = db_keep(store->db, result_elapsed_sql("?4", "?5"));
+    const char *elapsed = db_keep(store->db, attempt_row_elapsed_sql("?4", "?5"));
     const char *const keys[] = {
         [JOBS_BY_SUBMITTED] = "submitted",
         [JOBS_BY_STARTED] = "started",
@@ -32,107 +33,109 @@ void jobs_visit(struct store *store, const struct job_choice *choice, job_visito
         [JOBS_BY_CORE_TIME] = db_keep(store->db, memory_printf("cpus * %s", elapsed)),
         [JOBS_BY_ID] = "coalesce(job, -1)",
     };
-    const char *way = choice->is_reversed ? "ASC" : "DESC";
+    const char *direction = choice->is_reversed ? "ASC" : "DESC";
     const char *sql = db_keep(
-        store->db, memory_printf("SELECT " RESULT_COLUMNS ", ?4, ?5 FROM results WHERE cluster = ?1"
-                                 " AND %ssettled >= ?2 AND %ssubmitted < ?3%s"
-                                 " ORDER BY %s %s, submitted %s, coalesce(job, -1) %s, ident %s",
-                                 choice->from > 0 ? "" : "+", choice->from > 0 ? "+" : "",
-                                 acl_condition(store, choice->cluster), keys[choice->order], way,
-                                 way, way, way));
+        store->db,
+        memory_printf("SELECT " ATTEMPT_ROW_COLUMNS ", ?4, ?5 FROM results WHERE cluster = ?1"
+                      " AND %ssettled >= ?2 AND %ssubmitted < ?3%s"
+                      " ORDER BY %s %s, submitted %s, coalesce(job, -1) %s, ident %s",
+                      choice->from > 0 ? "" : "+", choice->from > 0 ? "+" : "",
+                      acl_condition(store, choice->cluster), keys[choice->order], direction,
+                      direction, direction, direction));
     struct db_rows *rows = db_scan(store->db, sql,
                                    WITH(NUMBER(choice->cluster), NUMBER(choice->from),
                                         NUMBER(number_min(choice->to, choice->now + 1)),
                                         NUMBER(choice->now), NUMBER(choice->horizon)));
 
     for (bool goes_on = true; goes_on && db_next(rows);) {
-        const struct result result = results_read_row(rows);
+        const struct result attempt = attempt_row_read(rows);
 
-        goes_on = visit(context, &result);
+        goes_on = visit(context, &attempt);
     }
     db_stop(rows);
 }
 
-#define SELECT_RESULTS(condition) \
-    "SELECT " RESULT_COLUMNS " FROM results WHERE " condition " AND +submitted <= ?3" \
+#define SELECT_ATTEMPTS(condition) \
+    "SELECT " ATTEMPT_ROW_COLUMNS " FROM results WHERE " condition " AND +submitted <= ?3" \
     " AND +batch IS NOT NULL"
 
-static void read_results(struct store *store, const char *sql, int64_t cluster, const char *text,
-                         int64_t now, job_results *results)
+static void read_attempts(struct store *store, const char *sql, int64_t cluster, const char *text,
+                          int64_t now, job_results *attempts)
 {
     struct db_rows *rows =
         db_query(store->db, acl_statement(store, cluster, sql, " ORDER BY +submitted, job, ident"),
                  WITH(NUMBER(cluster), TEXT(text), NUMBER(now)));
 
     while (db_next(rows)) {
-        const struct result result = results_read_row(rows);
+        const struct result attempt = attempt_row_read(rows);
 
-        VECTOR_PUSH(results, result_copy(&result));
+        VECTOR_PUSH(attempts, result_copy(&attempt));
     }
 }
 
 void jobs_read_by_raw_id(struct store *store, int64_t cluster, int64_t job, int64_t now,
-                         job_results *results)
+                         job_results *attempts)
 {
     char *ident = memory_printf("j%" PRId64, job);
 
-    read_results(store, SELECT_RESULTS("+cluster = ?1 AND ident = ?2"), cluster, ident, now,
-                 results);
+    read_attempts(store, SELECT_ATTEMPTS("+cluster = ?1 AND ident = ?2"), cluster, ident, now,
+                  attempts);
     free(ident);
 }
 
 void jobs_read_by_batch_name(struct store *store, int64_t cluster, const char *name, int64_t now,
-                             job_results *results)
+                             job_results *attempts)
 {
-    read_results(
-        store, SELECT_RESULTS("batch IN (SELECT id FROM batches WHERE cluster = ?1 AND name = ?2)"),
-        cluster, name, now, results);
+    read_attempts(
+        store,
+        SELECT_ATTEMPTS("batch IN (SELECT id FROM batches WHERE cluster = ?1 AND name = ?2)"),
+        cluster, name, now, attempts);
 }
 
 void jobs_read_by_task(struct store *store, int64_t cluster, const char *id_or_name, int64_t now,
-                       job_results *results)
+                       job_results *attempts)
 {
-    read_results(
+    read_attempts(
         store,
-        SELECT_RESULTS("+cluster = ?1 AND ident > 't' AND ident < 'u' AND ?2 IN (label, name)"),
-        cluster, id_or_name, now, results);
+        SELECT_ATTEMPTS("+cluster = ?1 AND ident > 't' AND ident < 'u' AND ?2 IN (label, name)"),
+        cluster, id_or_name, now, attempts);
 }
 
-void jobs_free_results(job_results *results)
+void jobs_free_results(job_results *attempts)
 {
-    for (size_t i = 0; i < results->count; i++)
-        free(results->items[i]);
-    free((void *)results->items);
+    for (size_t i = 0; i < attempts->count; i++)
+        free(attempts->items[i]);
+    free((void *)attempts->items);
 }
 
-struct record *jobs_read_record(struct store *store, const struct result *result)
+struct record *jobs_read_record(struct store *store, const struct result *attempt)
 {
     struct record *record = NULL;
     struct record task;
 
-    if (result->job != ABSENT)
-        return snapshots_merge(store->db, result->id);
+    if (attempt->job != ABSENT)
+        return snapshots_merge(store->db, attempt->id);
 
     struct db_rows *rows =
         db_query(store->db, "SELECT at" TASK_FIELDS(COLUMN) " FROM task_events WHERE result = ?1",
-                 WITH(NUMBER(result->id)));
+                 WITH(NUMBER(attempt->id)));
     if (db_next(rows)) {
         record_init(&task, &kind_task);
         task.at = db_number(rows, 0);
         tables_read_fields(rows, 1, &task);
-        record_set(&task, TASK_CPUS, result->cpus); /* limited to its node's */
+        record_set(&task, TASK_CPUS, attempt->cpus); /* limited to its node's */
         record = record_copy(&task);
     }
     db_stop(rows);
     return record;
 }
 
-void jobs_read_hosts(struct store *store, const struct result *result, grid_hosts *hosts)
+void jobs_read_hosts(struct store *store, const struct result *attempt, grid_hosts *hosts)
 {
     struct db_rows *rows = db_query(store->db,
                                     "SELECT id, cluster, name FROM result_hosts"
                                     " JOIN hosts ON id = host WHERE result = ?1 ORDER BY name",
-                                    WITH(NUMBER(result->id)));
+                                    WITH(NUMBER(attempt->id)));
 
     while (db_next(rows))
         VECTOR_PUSH(hosts, (struct grid_host){.id = db_number(rows, 0),
@@ -188,15 +191,9 @@ void jobs_read_runs(struct store *store, int64_t cluster, const struct result *a
     }
 }
 
-static int compare_hosts(const void *left, const void *right)
-{
-    return number_compare(*(const int64_t *)left, *(const int64_t *)right);
-}
-
 bool jobs_run_lists(const struct job_run *run, int64_t host)
 {
-    return run->hosts.count > 0 &&
-           bsearch(&host, run->hosts.items, run->hosts.count, sizeof host, compare_hosts) != NULL;
+    return id_list_has(run->hosts.items, run->hosts.count, host);
 }
 
 void jobs_free_runs(job_runs *runs)
@@ -208,22 +205,22 @@ void jobs_free_runs(job_runs *runs)
 
 static void read_summary(struct db_rows *rows, struct job_summary *summary, struct record *values)
 {
-    struct rollup_row rolled = {.kind = &kind_job};
+    struct rollup_row rollup = {.kind = &kind_job};
 
-    rollup_row_read(rows, 4, &rolled, NULL, 0);
+    rollup_row_read(rows, 4, &rollup, NULL, 0);
     *summary = (struct job_summary){
-        .host = db_number(rows, 2), .first_at = rolled.first_at, .samples = rolled.samples};
+        .host = db_number(rows, 2), .first_at = rollup.first_at, .samples = rollup.samples};
     for (int i = 0; i < JOB_FIELD_COUNT; i++) {
         const struct field *field = &kind_job.fields[i];
 
-        values->values[i] = field->is_text ? TEXT(rolled.texts[i])
-                                           : NUMBER(rolling_result(&rolled.of[i], field->rollup));
+        values->values[i] = field->is_text ? TEXT(rollup.texts[i])
+                                           : NUMBER(rolling_result(&rollup.of[i], field->rollup));
         if (field->rollup == ROLLUP_MEAN || field->rollup == ROLLUP_SUM)
-            summary->ms[i] = rolled.of[i].weight;
+            summary->ms[i] = rollup.of[i].weight;
     }
     values->host = db_text(rows, 0);
-    values->at = rolled.last_at;
-    values->span = rolled.covered_ms;
+    values->at = rollup.last_at;
+    values->span = rollup.covered_ms;
     record_set(values, JOB_JOB, db_number(rows, 1));
     record_set(values, JOB_INCARNATION, db_number(rows, 3));
 }
@@ -249,11 +246,11 @@ void jobs_read_summaries(struct store *store, int64_t cluster, int64_t job,
 
 int64_t jobs_online_ms(struct store *store, int64_t host, int64_t from, int64_t to)
 {
-    struct step first;
+    struct state_row first;
 
     state_history_read(store->db, SUBJECT_HOST, &host, 1, from, &first);
 
-    bool is_online = first.of[STEP_ONLINE] != 0;
+    bool is_online = first.of[LEVEL_ONLINE] != 0;
     struct db_rows *rows =
         db_query(store->db,
                  "SELECT at, online FROM steps WHERE kind = ?1 AND subject = ?2"
@@ -267,4 +264,53 @@ int64_t jobs_online_ms(struct store *store, int64_t host, int64_t from, int64_t 
         is_online = db_number(rows, 1) != 0;
     }
     return online + (is_online ? number_max(to - from, 0) : 0);
+}
+
+enum grid_batch_state grid_batch_state(struct store *store, int64_t cluster, const char *name,
+                                       int64_t now)
+{
+    const char *seen =
+        *acl_condition(store, cluster) == '\0'
+            ? ""
+            : acl_statement(store, cluster,
+                            " AND EXISTS (SELECT 1 FROM results WHERE batch = batches.id", ")");
+    struct db_rows *rows = db_query(
+        store->db,
+        db_keep(
+            store->db,
+            memory_printf(
+                "SELECT id FROM batches WHERE cluster = ?1 AND name = ?2%s AND (opens IS NOT NULL"
+                " OR NOT EXISTS (SELECT 1 FROM batches WHERE cluster = ?1 AND name = ?2%s"
+                "  AND opens IS NOT NULL))",
+                seen, seen)),
+        WITH(NUMBER(cluster), TEXT(name)));
+    enum grid_batch_state state = GRID_BATCH_UNKNOWN;
+
+    while (db_next(rows)) {
+        const int64_t submission = db_number(rows, 0);
+        struct state_row last;
+
+        state_history_read(store->db, SUBJECT_SUBMISSION, &submission, 1, NEVER, &last);
+        if (last.at > now || last.of[LEVEL_HELD] > 0)
+            state = GRID_BATCH_ACTIVE;
+        else if (state == GRID_BATCH_UNKNOWN || state == GRID_BATCH_DONE)
+            state = db_ask(store->db,
+                           "SELECT 1 FROM results JOIN unfinished ON result = id"
+                           " WHERE batch = ?1 AND gone = ?2 AND weight > 0 LIMIT 1",
+                           WITH(NUMBER(submission), NUMBER(NEVER))) == 1
+                        ? GRID_BATCH_UNHEARD
+                        : GRID_BATCH_DONE;
+    }
+    return state;
+}
+
+enum grid_batch_state grid_result_state(struct store *store, const struct result *attempt,
+                                        int64_t now)
+{
+    if (attempt->settled > now)
+        return GRID_BATCH_ACTIVE;
+    return db_ask(store->db, "SELECT gone FROM unfinished WHERE result = ?1",
+                  WITH(NUMBER(attempt->id))) == NEVER
+               ? GRID_BATCH_UNHEARD
+               : GRID_BATCH_DONE;
 }

@@ -1,4 +1,4 @@
-/* Reading jobs and wrapped tasks: their results, and what the nodes measured of them. */
+/* Reading jobs and wrapped tasks: their attempts, and what the nodes measured of them. */
 #ifndef GRIDLOG_STORE_READ_JOBS_H
 #define GRIDLOG_STORE_READ_JOBS_H
 
@@ -25,32 +25,32 @@ struct job_choice {
     bool is_reversed;
 };
 
-/* The result's texts last for the call. Returning false ends the visit. */
-typedef bool job_visitor(void *context, const struct result *result);
+/* The attempt's texts last for the call. Returning false ends the visit. */
+typedef bool job_visitor(void *context, const struct result *attempt);
 
 void jobs_visit(struct store *store, const struct job_choice *choice, job_visitor *visit,
                 void *context);
 
 typedef VECTOR(struct result *) job_results;
 
-/* Each appends the results that were submitted by `now`, oldest first. */
+/* Each appends the attempts that were submitted by `now`, oldest first. */
 void jobs_read_by_raw_id(struct store *store, int64_t cluster, int64_t job, int64_t now,
-                         job_results *results);
+                         job_results *attempts);
 void jobs_read_by_batch_name(struct store *store, int64_t cluster, const char *name, int64_t now,
-                             job_results *results);
+                             job_results *attempts);
 void jobs_read_by_task(struct store *store, int64_t cluster, const char *id_or_name, int64_t now,
-                       job_results *results);
-void jobs_free_results(job_results *results);
+                       job_results *attempts);
+void jobs_free_results(job_results *attempts);
 
-/* The result's merged attempt record, or its task record. NULL only after a failure. Free it. */
-struct record *jobs_read_record(struct store *store, const struct result *result);
+/* Its merged snapshots, or its task line. NULL only after a failure. Free it. */
+struct record *jobs_read_record(struct store *store, const struct result *attempt);
 
-/* Appends the hosts that the result was given, by name. */
-void jobs_read_hosts(struct store *store, const struct result *result, grid_hosts *hosts);
+/* Appends the hosts that the attempt was given, by name. */
+void jobs_read_hosts(struct store *store, const struct result *attempt, grid_hosts *hosts);
 
 /* When and where an attempt ran, by the scheduler's clock. */
 struct job_run {
-    int64_t id; /* its result's */
+    int64_t id; /* its attempt's */
     int64_t since;
     int64_t until;       /* the latest that it can have lasted */
     int64_t known_until; /* the earliest */
@@ -88,5 +88,14 @@ void jobs_read_summaries(struct store *store, int64_t cluster, int64_t job,
 
 /* How much of [from, to) the host was online. */
 int64_t jobs_online_ms(struct store *store, int64_t host, int64_t from, int64_t to);
+
+/* Over the visible submissions of this name: Slurm's, or if there are none, wrapped tasks'. */
+enum grid_batch_state grid_batch_state(struct store *store, int64_t cluster, const char *name,
+                                       int64_t now);
+
+/* Of one attempt. It is unheard if it timed out, and no full poll has shown since that it is gone.
+ */
+enum grid_batch_state grid_result_state(struct store *store, const struct result *attempt,
+                                        int64_t now);
 
 #endif

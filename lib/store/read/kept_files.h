@@ -1,6 +1,6 @@
 /*
- * The files in which imports and retirements keep their lines, beside the archive. They belong to
- * it: a store that is rebuilt without them is not whole.
+ * Listing the files beside the archive in which imports and retirements keep their lines.
+ * A store that is rebuilt without them is not whole.
  */
 #ifndef GRIDLOG_STORE_READ_KEPT_FILES_H
 #define GRIDLOG_STORE_READ_KEPT_FILES_H

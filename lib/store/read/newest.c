@@ -1,12 +1,11 @@
 /*
  * Most hosts' newest samples are among the last rows of the table, which is in time order. So ever
- * longer stretches are read backwards, and only the few hosts that remain are asked for singly.
+ * longer intervals are read backwards, and only the few hosts that remain are asked for singly.
  */
 #include "lib/store/read/newest.h"
 
 #include <stdlib.h>
 
-#include "lib/record/kinds/scheduler.h"
 #include "lib/store/db/internal.h"
 #include "lib/store/db/tables.h"
 
@@ -74,7 +73,7 @@ static int64_t take_rows(struct search *search, struct db_rows *rows)
     return count;
 }
 
-static void read_stretches(struct search *search)
+static void read_backwards(struct search *search)
 {
     struct db *db = search->db;
     const int64_t rows_per_query = db_is_postgres(db) ? 64 : 8;
@@ -103,14 +102,14 @@ static void run(struct search *search, const grid_hosts *hosts)
 {
     for (size_t i = 0; i < hosts->count; i++) {
         if (!search->has[i] &&
-            (hosts->items[i].first_heard < search->to || search->kind == &kind_listing))
+            (hosts->items[i].first_heard < search->to || search->kind->sender != SENT_BY_HOST))
             VECTOR_PUSH(&search->wanted, (struct wanted){hosts->items[i].id, i});
     }
     VECTOR_SORT(&search->wanted, compare_ids);
     search->remaining = search->wanted.count;
     if (search->remaining == 0)
         return;
-    read_stretches(search);
+    read_backwards(search);
 
     const char *sql = select_newest(search, " AND host = ?3", " LIMIT 1");
     for (size_t i = 0; i < search->wanted.count && search->remaining > 0; i++) {

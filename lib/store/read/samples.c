@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "lib/store/db/internal.h"
-#include "lib/store/db/sql.h"
 #include "lib/store/db/tables.h"
 
 /* From this width on, a server rolls up a bucket's samples itself. */
@@ -64,7 +63,7 @@ struct grouping {
     const struct sample_choice *choice;
     group_visitor *visit;
     void *context;
-    struct rollup_row rolled;
+    struct rollup_row rollup;
 };
 
 static bool pass_sample(void *context, int64_t host, const struct record *sample)
@@ -72,9 +71,9 @@ static bool pass_sample(void *context, int64_t host, const struct record *sample
     struct grouping *grouping = context;
     const struct sample_choice *choice = grouping->choice;
 
-    rollup_row_begin(&grouping->rolled, choice->kind);
-    rollup_row_add(&grouping->rolled, sample, choice->fields, choice->field_count);
-    grouping->visit(grouping->context, host, &grouping->rolled);
+    rollup_row_begin(&grouping->rollup, choice->kind);
+    rollup_row_add(&grouping->rollup, sample, choice->fields, choice->field_count);
+    grouping->visit(grouping->context, host, &grouping->rollup);
     return true;
 }
 
@@ -86,20 +85,20 @@ static void visit_hours(struct db *db, struct grouping *grouping)
 
     free(columns);
     while (db_next(rows)) {
-        rollup_row_read(rows, 1, &grouping->rolled, choice->fields, choice->field_count);
-        grouping->visit(grouping->context, db_number(rows, 0), &grouping->rolled);
+        rollup_row_read(rows, 1, &grouping->rollup, choice->fields, choice->field_count);
+        grouping->visit(grouping->context, db_number(rows, 0), &grouping->rollup);
     }
 }
 
-/* In PostgreSQL's own SQL: a field's amount and weight, as in struct rolling. */
+/* In PostgreSQL's own SQL: a field's amount and weight, as rollup_row_add has them. */
 static void print_aggregates(FILE *out, const struct kind *kind, const struct field *field)
 {
     const char *name = field->name;
-    const char *weight = rollup_row_weight_sql(kind);
-    const char *order = rollup_row_order_sql(kind);
+    const char *weight = kind->weight != NULL ? kind->weight->name : "max(coalesce(span, 1), 1)";
+    const char *tie = kind->published != NULL ? kind->published->name : "0";
 
     if (field->is_text)
-        fprintf(out, ", \"%s\", max(%s)", name, order);
+        fprintf(out, ", \"%s\", max(2 * at + %s)", name, tie);
     else if (field->rollup == ROLLUP_SUM)
         fprintf(out, ", sum(\"%s\"), 1", name);
     else if (field->rollup == ROLLUP_MEAN)
@@ -110,8 +109,9 @@ static void print_aggregates(FILE *out, const struct kind *kind, const struct fi
         fprintf(out, ", %s(\"%s\"), 0", field->rollup == ROLLUP_LEAST ? "min" : "max", name);
     else
         for (int part = 2; part > 0; part--)
-            fprintf(out, ", (max(ARRAY[%s, \"%s\"]) FILTER (WHERE \"%s\" IS NOT NULL))[%d]", order,
-                    name, name, part);
+            fprintf(out,
+                    ", (max(ARRAY[2 * at + %s, \"%s\"]) FILTER (WHERE \"%s\" IS NOT NULL))[%d]",
+                    tie, name, name, part);
 }
 
 static struct rolling read_aggregates(struct db_rows *rows, int column, const struct field *field)
@@ -153,18 +153,18 @@ static void visit_server_groups(struct db *db, struct grouping *grouping, int64_
 {
     const struct sample_choice *choice = grouping->choice;
     struct db_rows *rows = read_chosen(db, choice, select_groups(db, choice, width));
-    struct rollup_row *rolled = &grouping->rolled;
+    struct rollup_row *rollup = &grouping->rollup;
 
     while (db_next(rows)) {
-        rolled->first_at = db_number(rows, 1);
-        rolled->samples = db_number(rows, 2);
+        rollup->first_at = db_number(rows, 1);
+        rollup->samples = db_number(rows, 2);
         for (int i = 0; i < (int)choice->field_count; i++) {
             const int field = choice->fields[i];
 
-            rolled->of[field] = read_aggregates(rows, 3 + 2 * i, &choice->kind->fields[field]);
-            rolled->texts[field] = db_text(rows, 3 + 2 * i);
+            rollup->of[field] = read_aggregates(rows, 3 + 2 * i, &choice->kind->fields[field]);
+            rollup->texts[field] = db_text(rows, 3 + 2 * i);
         }
-        grouping->visit(grouping->context, db_number(rows, 0), rolled);
+        grouping->visit(grouping->context, db_number(rows, 0), rollup);
     }
 }
 
@@ -173,7 +173,7 @@ void samples_visit_groups(struct store *store, const struct sample_choice *choic
 {
     struct grouping grouping = {.choice = choice, .visit = visit, .context = context};
 
-    rollup_row_begin(&grouping.rolled, choice->kind);
+    rollup_row_begin(&grouping.rollup, choice->kind);
     if (samples_uses_hours(width))
         visit_hours(store->db, &grouping);
     else if (db_is_postgres(store->db) && width >= GROUPED_WIDTH_MS)

@@ -1,4 +1,4 @@
-/* Reading samples back. */
+/* Reading samples in a time range, one by one or rolled up into buckets. */
 #ifndef GRIDLOG_STORE_READ_SAMPLES_H
 #define GRIDLOG_STORE_READ_SAMPLES_H
 

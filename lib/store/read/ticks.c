@@ -3,10 +3,9 @@
 #include <stdlib.h>
 
 #include "lib/store/db/internal.h"
-#include "lib/store/read/delivery.h"
 
 /* The ticks from `first` to that of `last_at`, all but the last of them covered to their ends. */
-struct cover {
+struct import_range {
     int64_t first;
     int64_t last_at;
 };
@@ -16,7 +15,7 @@ struct counting {
     int64_t end;
     int64_t width;
     struct tick_bucket *buckets;
-    VECTOR(struct cover) covers; /* in order, sharing no tick */
+    VECTOR(struct import_range) imports; /* in order, sharing no tick */
 };
 
 static int64_t tick_of(int64_t at)
@@ -24,21 +23,22 @@ static int64_t tick_of(int64_t at)
     return number_floor(at, GRID_TICK_MS);
 }
 
-static void read_covers(struct db *db, int64_t cluster, struct counting *counting)
+static void read_import_ranges(struct db *db, int64_t cluster, struct counting *counting)
 {
     struct db_rows *rows =
         db_query(db, "SELECT first_at, last_at FROM covers WHERE cluster = ?1 ORDER BY first_at",
                  WITH(NUMBER(cluster)));
 
     while (db_next(rows)) {
-        const struct cover next = {tick_of(db_number(rows, 0)), db_number(rows, 1)};
-        struct cover *last =
-            counting->covers.count > 0 ? &counting->covers.items[counting->covers.count - 1] : NULL;
+        const struct import_range next = {tick_of(db_number(rows, 0)), db_number(rows, 1)};
+        struct import_range *last = counting->imports.count > 0
+                                        ? &counting->imports.items[counting->imports.count - 1]
+                                        : NULL;
 
         if (last != NULL && next.first <= last->last_at)
             last->last_at = number_max(last->last_at, next.last_at);
         else
-            VECTOR_PUSH(&counting->covers, next);
+            VECTOR_PUSH(&counting->imports, next);
     }
 }
 
@@ -53,7 +53,7 @@ static void add(const struct counting *counting, int64_t newest, int64_t samples
     bucket->is_live |= is_live;
 }
 
-/* A covered tick is counted with its cover, whose last moment a live line can move on. */
+/* A tick within an import's range is counted with that range, which a live line can extend. */
 static void add_live_ticks(struct db *db, int64_t cluster, struct counting *counting)
 {
     struct db_rows *rows = db_query(
@@ -64,30 +64,32 @@ static void add_live_ticks(struct db *db, int64_t cluster, struct counting *coun
     for (size_t next = 0; db_next(rows);) {
         const int64_t at = db_number(rows, 0);
 
-        while (next < counting->covers.count && counting->covers.items[next].last_at < tick_of(at))
+        while (next < counting->imports.count &&
+               counting->imports.items[next].last_at < tick_of(at))
             next++;
-        if (next == counting->covers.count || counting->covers.items[next].first > at) {
+        if (next == counting->imports.count || counting->imports.items[next].first > at) {
             add(counting, at, 1, true);
             continue;
         }
 
-        struct cover *cover = &counting->covers.items[next];
-        cover->last_at = number_max(cover->last_at, at);
-        add(counting, number_min(cover->last_at, tick_of(at) + GRID_TICK_MS - 1), 0, true);
+        struct import_range *import_range = &counting->imports.items[next];
+        import_range->last_at = number_max(import_range->last_at, at);
+        add(counting, number_min(import_range->last_at, tick_of(at) + GRID_TICK_MS - 1), 0, true);
     }
 }
 
-static void add_cover(const struct counting *counting, const struct cover *cover)
+static void add_import_range(const struct counting *counting,
+                             const struct import_range *import_range)
 {
-    const int64_t from = number_max(cover->first, counting->start);
-    const int64_t to = number_min(tick_of(cover->last_at), counting->end);
+    const int64_t from = number_max(import_range->first, counting->start);
+    const int64_t to = number_min(tick_of(import_range->last_at), counting->end);
 
     for (int64_t low = from, high; low < to; low = high) {
         high = number_min(low - (low - counting->start) % counting->width + counting->width, to);
         if (tick_of(high) > low)
             add(counting, tick_of(high) - 1, (tick_of(high) - tick_of(low)) / GRID_TICK_MS, false);
     }
-    add(counting, cover->last_at, 1, false);
+    add(counting, import_range->last_at, 1, false);
 }
 
 void ticks_add_to_buckets(struct store *store, int64_t cluster, int64_t start, int64_t width,
@@ -95,11 +97,11 @@ void ticks_add_to_buckets(struct store *store, int64_t cluster, int64_t start, i
 {
     struct counting counting = {start, start + width * (int64_t)count, width, buckets, {0}};
 
-    read_covers(store->db, cluster, &counting);
+    read_import_ranges(store->db, cluster, &counting);
     add_live_ticks(store->db, cluster, &counting);
-    for (size_t i = 0; i < counting.covers.count; i++)
-        add_cover(&counting, &counting.covers.items[i]);
-    free(counting.covers.items);
+    for (size_t i = 0; i < counting.imports.count; i++)
+        add_import_range(&counting, &counting.imports.items[i]);
+    free(counting.imports.items);
 }
 
 struct tick_newest ticks_find_newest(struct store *store, int64_t cluster, int64_t now)
@@ -123,46 +125,11 @@ struct tick_newest ticks_find_newest(struct store *store, int64_t cluster, int64
     return newest;
 }
 
-void ticks_put_poll(struct db *db, int64_t cluster, int64_t at, int64_t period)
-{
-    db_run(db,
-           "INSERT INTO polls AS old (cluster, hour, last_at, overdue_at) VALUES (?1, ?2, ?3, ?4)"
-           " ON CONFLICT (cluster, hour) DO UPDATE SET last_at = max(old.last_at, ?3),"
-           " overdue_at = max(old.overdue_at, ?4)",
-           WITH(NUMBER(cluster), NUMBER(number_floor(at, HOUR_MS)), NUMBER(at),
-                NUMBER(at + number_max(record_patience(period), RESULT_FRESH_MS))));
-}
-
-/* Only those since the oldest open attempt's last line matter. The ledger outlives the samples. */
-void ticks_recall_polls(struct db *db, int64_t cluster)
-{
-    struct db_rows *rows = db_query(
-        db,
-        "WITH pollers AS (SELECT stream, host, epoch FROM streams JOIN hosts ON id = host"
-        "  WHERE cluster = ?1 AND producer = ?2)"
-        " SELECT max(at), max(period) FROM poll_samples WHERE host IN (SELECT host FROM pollers)"
-        "  AND at >= (SELECT min(heard) FROM unfinished WHERE cluster = ?1 AND gone = ?3)"
-        "  AND source = '" SOURCE_POLL "' GROUP BY at / 3600000"
-        " UNION ALL SELECT last_at, epoch FROM pollers JOIN ledger USING (stream)",
-        WITH(NUMBER(cluster), NUMBER(DELIVERY_POLLER), NUMBER(NEVER)));
-
-    while (db_next(rows))
-        ticks_put_poll(db, cluster, db_number(rows, 0), db_number(rows, 1));
-}
-
-char *ticks_horizon_sql(const char *cluster, const char *now)
-{
-    return memory_printf("coalesce((SELECT CASE WHEN %s <= overdue_at THEN %s ELSE last_at END"
-                         " FROM polls WHERE polls.cluster = %s AND hour <= %s"
-                         " ORDER BY hour DESC LIMIT 1), 0)",
-                         now, now, cluster, now);
-}
-
 int64_t ticks_horizon(struct store *store, int64_t cluster, int64_t now)
 {
-    char *horizon = ticks_horizon_sql("?1", "?2");
-    const char *sql = db_keep(store->db, memory_printf("SELECT %s", horizon));
+    char *polled_until = attempt_row_polled_until_sql("?1", "?2");
+    const char *sql = db_keep(store->db, memory_printf("SELECT %s", polled_until));
 
-    free(horizon);
+    free(polled_until);
     return db_ask(store->db, sql, WITH(NUMBER(cluster), NUMBER(now)));
 }

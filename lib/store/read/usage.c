@@ -1,5 +1,5 @@
 /*
- * Usage is the all-time totals, corrected by the results that were not done a day before `now`.
+ * Usage is the all-time totals, corrected by the attempts that were not done a day before `now`.
  * So its cost follows the queue and one day's work, however long the history.
  */
 #include "lib/store/read/usage.h"
@@ -9,9 +9,9 @@
 
 #include "lib/base/text.h"
 #include "lib/store/db/internal.h"
+#include "lib/store/db/sql_views.h"
 #include "lib/store/read/acl.h"
 #include "lib/store/read/ticks.h"
-#include "lib/store/write/results.h"
 
 #define NAME(constant, name) #name,
 const char *const usage_column_names[USAGE_COLUMN_COUNT] = {USAGE_COLUMNS(NAME)};
@@ -27,7 +27,7 @@ struct reading {
     struct db *db;
     int64_t cluster;
     int64_t now;
-    int64_t horizon;
+    int64_t polled_until;
     const char *column; /* "owner" or "account" */
     VECTOR(struct tally) tallies;
     struct store *store;
@@ -49,7 +49,7 @@ static struct tally *find_tally(const struct reading *reading, const char *key)
                    compare_keys);
 }
 
-/* Of others' work a reader sees single accounts, in each of which a batch then counts once. */
+/* A reader sees others' work only by account, so there a submission counts once per account. */
 static const char *count_of(const struct reading *reading, const char *what)
 {
     const char *owner = acl_owner(reading->store, reading->cluster);
@@ -61,7 +61,7 @@ static const char *count_of(const struct reading *reading, const char *what)
                                  text_or_empty(owner), reading->column, what, what));
 }
 
-/* A total that has stopped at the greatest number is made so great that it reads as a gap. */
+/* A saturated total is scaled up, so that it overflows later and reads as a gap. */
 static wide_int read_ms(struct db_rows *rows, int column)
 {
     const int64_t ms = db_number(rows, column);
@@ -99,78 +99,79 @@ static void read_totals(struct reading *reading)
 }
 
 /* Since when it has been unsent, or NEVER if it is inactive. */
-static int64_t find_unsent_since(const struct reading *reading, const struct result *result)
+static int64_t find_unsent_since(const struct reading *reading, const struct result *attempt)
 {
-    if (reading->now >= result->eligible)
-        return result->eligible;
+    if (reading->now >= attempt->eligible)
+        return attempt->eligible;
 
     const int64_t since =
         db_ask(reading->db, "SELECT min(since) FROM spells WHERE result = ?1 AND until > ?2",
-               WITH(NUMBER(result->id), NUMBER(reading->now)));
-    return since != ABSENT && since <= reading->now ? number_max(since, result->submitted) : NEVER;
+               WITH(NUMBER(attempt->id), NUMBER(reading->now)));
+    return since != ABSENT && since <= reading->now ? number_max(since, attempt->submitted) : NEVER;
 }
 
-static void count_result(const struct reading *reading, struct tally *tally,
-                         const struct result *result)
+static void count_attempt(const struct reading *reading, struct tally *tally,
+                          const struct result *attempt)
 {
     const int64_t now = reading->now;
     int64_t *of = tally->group.of;
 
-    if (now < result->submitted) {
-        of[USAGE_RESULTS] -= result->weight;
-        of[USAGE_RESULTS_CLAIMED] -= result_is_claimed(result) ? result->weight : 0;
-    } else if (now < result->started) {
-        const int64_t since = find_unsent_since(reading, result);
+    if (now < attempt->submitted) {
+        of[USAGE_RESULTS] -= attempt->weight;
+        of[USAGE_RESULTS_CLAIMED] -= result_is_claimed(attempt) ? attempt->weight : 0;
+    } else if (now < attempt->started) {
+        const int64_t since = find_unsent_since(reading, attempt);
 
-        of[since == NEVER ? USAGE_RESULTS_INACTIVE : USAGE_RESULTS_UNSENT] += result->weight;
-        if (since != NEVER && result->weight > 0)
-            of[USAGE_OLDEST_UNSENT_SECONDS] =
-                number_max(of[USAGE_OLDEST_UNSENT_SECONDS],
-                           (result_known_until(result, now, reading->horizon) - since) / SECOND_MS);
-    } else if (now < result->settled) {
-        of[USAGE_RESULTS_IN_PROGRESS] += result->weight;
-    } else if (result->outcome != OUTCOME_WITHDRAWN && result->outcome != OUTCOME_UNKNOWN) {
-        of[result->outcome == OUTCOME_SUCCESS ? USAGE_OUTCOMES_SUCCESS : USAGE_OUTCOMES_FAILED] +=
-            result->weight;
+        of[since == NEVER ? USAGE_RESULTS_INACTIVE : USAGE_RESULTS_UNSENT] += attempt->weight;
+        if (since != NEVER && attempt->weight > 0)
+            of[USAGE_OLDEST_UNSENT_SECONDS] = number_max(
+                of[USAGE_OLDEST_UNSENT_SECONDS],
+                (result_known_until(attempt, now, reading->polled_until) - since) / SECOND_MS);
+    } else if (now < attempt->settled) {
+        of[USAGE_RESULTS_IN_PROGRESS] += attempt->weight;
+    } else if (attempt->outcome != OUTCOME_WITHDRAWN && attempt->outcome != OUTCOME_UNKNOWN) {
+        of[attempt->outcome == OUTCOME_SUCCESS ? USAGE_OUTCOMES_SUCCESS : USAGE_OUTCOMES_FAILED] +=
+            attempt->weight;
     }
 
-    if (now < result->settled || result->released == NEVER) {
+    if (now < attempt->settled || attempt->released == NEVER) {
         const int64_t in_totals =
-            result->settled != NEVER ? result_elapsed_at(result, NEVER, NEVER) : 0;
-        const wide_int correction = result_elapsed_at(result, now, reading->horizon) - in_totals;
+            attempt->settled != NEVER ? result_elapsed_at(attempt, NEVER, NEVER) : 0;
+        const wide_int correction =
+            result_elapsed_at(attempt, now, reading->polled_until) - in_totals;
 
-        tally->core_ms += result->cpus * correction;
-        tally->claimed_core_ms += result_is_claimed(result) ? result->cpus * correction : 0;
-        tally->gpu_ms += result->gpus * correction;
+        tally->core_ms += attempt->cpus * correction;
+        tally->claimed_core_ms += result_is_claimed(attempt) ? attempt->cpus * correction : 0;
+        tally->gpu_ms += attempt->gpus * correction;
     }
 }
 
 static const char recent_sql[] =
-    "SELECT " RESULT_COLUMNS " FROM results WHERE cluster = ?1 AND settled > ?2";
+    "SELECT " ATTEMPT_ROW_COLUMNS " FROM results WHERE cluster = ?1 AND settled > ?2";
 
 /* The totals lack their time from their last line to the last poll. */
 static const char timed_out_sql[] =
-    "SELECT " RESULT_COLUMNS " FROM results WHERE id IN (SELECT result FROM unfinished"
+    "SELECT " ATTEMPT_ROW_COLUMNS " FROM results WHERE id IN (SELECT result FROM unfinished"
     " WHERE cluster = ?1 AND gone > heard + 86400000) AND +settled <= ?2 AND released > settled";
-_Static_assert(RESULT_TIMEOUT_MS == 86400000, "timed_out_sql has this figure");
+_Static_assert(ATTEMPT_TIMEOUT_MS == 86400000, "timed_out_sql has this figure");
 
-static void read_results(struct reading *reading, enum usage_grouping grouping, const char *sql)
+static void read_attempts(struct reading *reading, enum usage_grouping grouping, const char *sql)
 {
     struct db_rows *rows =
         db_query(reading->db, acl_statement(reading->store, reading->cluster, sql, ""),
                  WITH(NUMBER(reading->cluster), NUMBER(reading->now - GRID_OUTCOME_WINDOW_MS)));
 
     while (db_next(rows)) {
-        const struct result result = results_read_row(rows);
+        const struct result attempt = attempt_row_read(rows);
         struct tally *tally =
-            find_tally(reading, grouping == USAGE_BY_USER ? result.owner : result.account);
+            find_tally(reading, grouping == USAGE_BY_USER ? attempt.owner : attempt.account);
 
         if (tally != NULL)
-            count_result(reading, tally, &result);
+            count_attempt(reading, tally, &attempt);
     }
 }
 
-/* Takes out the batches and workunits that appear only after `now`. */
+/* Takes out the submissions and jobs that appear only after `now`. */
 static void read_later(struct reading *reading)
 {
     const char *column = reading->column;
@@ -221,8 +222,8 @@ void usage_read(struct store *store, int64_t cluster, enum usage_grouping groupi
     const bool has_scheduler = usage_has_scheduler(store, cluster);
 
     read_totals(&reading);
-    read_results(&reading, grouping, recent_sql);
-    read_results(&reading, grouping, timed_out_sql);
+    read_attempts(&reading, grouping, recent_sql);
+    read_attempts(&reading, grouping, timed_out_sql);
     read_later(&reading);
     for (size_t i = 0; i < reading.tallies.count; i++) {
         struct tally *tally = &reading.tallies.items[i];

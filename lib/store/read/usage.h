@@ -1,4 +1,4 @@
-/* Reading who uses a cluster. */
+/* Reading a cluster's usage by user or account. */
 #ifndef GRIDLOG_STORE_READ_USAGE_H
 #define GRIDLOG_STORE_READ_USAGE_H
 
@@ -34,19 +34,9 @@ struct usage_group {
 
 typedef VECTOR(struct usage_group) usage_groups;
 
-/*
- * In SQL, whether a cluster has a scheduler: it was polled or imported, or has an account's job.
- * There, the hours that wrapped tasks claim for an account are no part of any sum of hours.
- */
-#define USAGE_HAS_SCHEDULER(cluster) \
-    "(EXISTS (SELECT 1 FROM censuses WHERE censuses.cluster = " cluster ")" \
-    " OR EXISTS (SELECT 1 FROM covers WHERE covers.cluster = " cluster ")" \
-    " OR EXISTS (SELECT 1 FROM usage_totals AS totals WHERE totals.cluster = " cluster \
-    "  AND totals.account <> '' AND totals.results > totals.claimed_results))"
-
 bool usage_has_scheduler(struct store *store, int64_t cluster);
 
-/* As of `now`, ordered by results, most first, and then by key. */
+/* As of `now`, ordered by attempts, most first, and then by key. */
 void usage_read(struct store *store, int64_t cluster, enum usage_grouping grouping, int64_t now,
                 usage_groups *groups);
 

@@ -3,12 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/store/db/attempt_row.h"
 #include "lib/store/db/internal.h"
-#include "lib/store/write/attempts.h"
-#include "lib/store/write/snapshots.h"
+#include "lib/store/read/snapshots.h"
 
 /* Zones differ by a multiple of this, from UTC-12 to UTC+14. */
-#define ZONE_STEP_MS (15 * MINUTE_MS)
+#define ZONE_OFFSET_MS (15 * MINUTE_MS)
 #define ZONE_RANGE_MS (26 * HOUR_MS)
 
 /* slurmctld and accounting each read the clock. */
@@ -26,7 +26,7 @@ enum evidence {
 struct match {
     uint32_t job;
     uint16_t cluster;
-    int8_t steps; /* of ZONE_STEP_MS */
+    int8_t offsets; /* of ZONE_OFFSET_MS */
     uint8_t evidence : 2;
     uint8_t is_polled : 1;
 };
@@ -44,20 +44,15 @@ struct zone_check *zone_check_open(struct store *store)
     return check;
 }
 
-static const struct attempt_state *state_of(const struct record *attempt)
+static const struct attempt_state *state_of(const struct record *line)
 {
-    return attempt_find_state(record_get_text(attempt, ATTEMPT_STATE));
-}
-
-static bool is_from(const struct record *attempt, const char *source)
-{
-    return strcmp(record_get_text(attempt, ATTEMPT_SOURCE), source) == 0;
+    return attempt_find_state(record_get_text(line, ATTEMPT_STATE));
 }
 
 /* The poller only guesses the time of an end that it infers. */
-static int64_t find_end(const struct record *attempt)
+static int64_t find_end(const struct record *line)
 {
-    return is_from(attempt, SOURCE_INFERRED) ? ABSENT : record_get(attempt, ATTEMPT_ENDED);
+    return record_is_from(line, SOURCE_INFERRED) ? ABSENT : record_get(line, ATTEMPT_ENDED);
 }
 
 /* As far as both tell. If not, the id was reused or the job requeued. */
@@ -129,40 +124,39 @@ static enum evidence compare(const struct record *earlier, const struct record *
     return evidence;
 }
 
-static void weigh(struct db *db, int64_t result, const struct record *attempt, struct match *match)
+static void weigh(struct db *db, int64_t attempt, const struct record *line, struct match *match)
 {
-    struct record *stored = snapshots_merge(db, result);
-    const int64_t shift = match->steps * ZONE_STEP_MS;
+    struct record *stored = snapshots_merge(db, attempt);
+    const int64_t shift = match->offsets * ZONE_OFFSET_MS;
 
     if (stored == NULL)
         return;
-    match->evidence =
-        shift > 0 ? compare(stored, attempt, shift) : compare(attempt, stored, -shift);
-    match->is_polled = !is_from(stored, SOURCE_IMPORT);
+    match->evidence = shift > 0 ? compare(stored, line, shift) : compare(line, stored, -shift);
+    match->is_polled = !record_is_from(stored, SOURCE_IMPORT);
     free(stored);
 }
 
-void zone_check_add(struct zone_check *check, const struct record *attempt)
+void zone_check_add(struct zone_check *check, const struct record *line)
 {
     char ident[ATTEMPT_IDENT_SIZE];
 
-    attempts_write_ident(ident, attempt);
+    attempt_row_ident(ident, line);
 
-    struct db_rows *rows = db_query(
-        check->db,
-        "SELECT id, cluster, (?3 - submitted) / ?5 FROM results WHERE ident = ?2"
-        " AND +cluster = (SELECT id FROM clusters WHERE name = ?1)"
-        " AND abs(?3 - submitted) <= ?4 AND (?3 - submitted) % ?5 = 0",
-        WITH(TEXT(attempt->cluster), TEXT(ident), NUMBER(record_get(attempt, ATTEMPT_SUBMITTED)),
-             NUMBER(ZONE_RANGE_MS), NUMBER(ZONE_STEP_MS)));
+    struct db_rows *rows =
+        db_query(check->db,
+                 "SELECT id, cluster, (?3 - submitted) / ?5 FROM results WHERE ident = ?2"
+                 " AND +cluster = (SELECT id FROM clusters WHERE name = ?1)"
+                 " AND abs(?3 - submitted) <= ?4 AND (?3 - submitted) % ?5 = 0",
+                 WITH(TEXT(line->cluster), TEXT(ident), NUMBER(record_get(line, ATTEMPT_SUBMITTED)),
+                      NUMBER(ZONE_RANGE_MS), NUMBER(ZONE_OFFSET_MS)));
     while (db_next(rows)) {
-        struct match match = {.job = (uint32_t)record_get(attempt, ATTEMPT_JOB),
+        struct match match = {.job = (uint32_t)record_get(line, ATTEMPT_JOB),
                               .cluster = (uint16_t)db_number(rows, 1),
-                              .steps = (int8_t)db_number(rows, 2)};
+                              .offsets = (int8_t)db_number(rows, 2)};
 
-        if (match.steps != 0)
-            weigh(check->db, db_number(rows, 0), attempt, &match);
-        if (match.steps == 0 || match.evidence != EVIDENCE_NONE)
+        if (match.offsets != 0)
+            weigh(check->db, db_number(rows, 0), line, &match);
+        if (match.offsets == 0 || match.evidence != EVIDENCE_NONE)
             VECTOR_PUSH(&check->matches, match);
     }
 }
@@ -187,7 +181,7 @@ static struct match judge_job(const struct zone_check *check, size_t *next)
     bool recurs = false;
 
     for (; *next < check->matches.count && compare_jobs(&job, &items[*next]) == 0; ++*next) {
-        recurs |= items[*next].steps != job.steps;
+        recurs |= items[*next].offsets != job.offsets;
         if (items[*next].evidence > job.evidence)
             job = items[*next];
     }
@@ -210,13 +204,12 @@ struct zone_clash zone_check_judge(struct zone_check *check)
             best = job;
     }
 
-    /* One requeue in 900 is a whole number of steps after its submit, so these are put to a vote.
-     */
+    /* One requeue in 900 is a zone offset after its submit, so weak evidence is voted on. */
     if (jobs[EVIDENCE_STRONG] == 0 &&
         jobs[EVIDENCE_WEAK] + jobs[EVIDENCE_FAINT] / 2 <= jobs[EVIDENCE_NONE])
         return (struct zone_clash){0};
     return (struct zone_clash){jobs[EVIDENCE_STRONG] + jobs[EVIDENCE_WEAK] + jobs[EVIDENCE_FAINT],
-                               best.job, best.steps * ZONE_STEP_MS, best.is_polled};
+                               best.job, best.offsets * ZONE_OFFSET_MS, best.is_polled};
 }
 
 void zone_check_close(struct zone_check *check)

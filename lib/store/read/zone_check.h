@@ -1,6 +1,6 @@
 /*
- * Finds the jobs of a dump that the store has already, but at times that differ as two time zones
- * do. Loading them would count them twice, since the submit time is part of an attempt's key.
+ * Detects a sacct dump that was made in another time zone than the jobs in the store.
+ * Loading it would count them twice, since the submit time is part of an attempt's key.
  */
 #ifndef GRIDLOG_STORE_READ_ZONE_CHECK_H
 #define GRIDLOG_STORE_READ_ZONE_CHECK_H
@@ -22,7 +22,7 @@ struct zone_clash {
 /* The store must outlast the check. */
 struct zone_check *zone_check_open(struct store *store);
 
-void zone_check_add(struct zone_check *check, const struct record *attempt);
+void zone_check_add(struct zone_check *check, const struct record *line);
 
 /* After the dump's last attempt. */
 struct zone_clash zone_check_judge(struct zone_check *check);

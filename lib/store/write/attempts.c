@@ -1,355 +1,228 @@
 #include "lib/store/write/attempts.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/base/hostlist.h"
-#include "lib/base/text.h"
-#include "lib/record/kinds/scheduler.h"
-#include "lib/store/read/ticks.h"
+#include "lib/store/write/first_seen.h"
 #include "lib/store/write/names.h"
-#include "lib/store/write/results.h"
-#include "lib/store/write/snapshots.h"
-#include "lib/store/write/submissions.h"
 
-#define LABEL_SIZE 256
+/* Unary `+` stops a planner with no statistics from choosing the time indexes. */
+static const char find_sql[] =
+    "SELECT id FROM results WHERE +cluster = ?1 AND ident = ?2 AND +submitted = ?3";
 
-struct placing {
-    struct writer *writer;
-    result_hosts hosts;
-};
-
-static int64_t first_known(int64_t number, int64_t otherwise)
+int64_t attempts_find(struct writer *writer, const char *ident, int64_t submitted)
 {
-    return number != ABSENT ? number : otherwise;
+    return db_ask(writer->db, find_sql,
+                  WITH(NUMBER(writer->cluster), TEXT(ident), NUMBER(submitted)));
 }
 
-static int64_t clamp(int64_t at, int64_t earliest, int64_t latest)
+bool attempts_is_pruned(struct writer *writer, const char *ident, int64_t submitted, int64_t at)
 {
-    return number_max(earliest, number_min(at, latest));
+    return at < writer->cutoffs.of[TIER_JOBS] && attempts_find(writer, ident, submitted) == ABSENT;
 }
 
-void attempts_write_ident(char ident[ATTEMPT_IDENT_SIZE], const struct record *line)
+int64_t attempts_find_or_add(struct writer *writer, const char *ident, int64_t submitted)
 {
-    const bool is_attempt = line->kind == &kind_attempt;
-    const int64_t job = record_get(line, is_attempt ? (int)ATTEMPT_JOB : (int)PLACEMENT_JOB);
-    const int64_t split = is_attempt ? record_get(line, ATTEMPT_SPLIT) : ABSENT;
-
-    if (split == ABSENT)
-        snprintf(ident, ATTEMPT_IDENT_SIZE, "j%" PRId64, job);
-    else
-        snprintf(ident, ATTEMPT_IDENT_SIZE, "j%" PRId64 ".%" PRId64, job, split);
+    return names_find_or_make(writer->db, find_sql,
+                              "INSERT INTO results (cluster, ident, submitted) VALUES (?1, ?2, ?3)",
+                              WITH(NUMBER(writer->cluster), TEXT(ident), NUMBER(submitted)));
 }
 
-static int64_t batch_job(const struct record *attempt)
+/* NULL if it has not been put yet. Free it, and the hosts. */
+static struct result *read_stored(struct db *db, int64_t id, id_list *hosts)
 {
-    return first_known(
-        record_get(attempt, ATTEMPT_ARRAY_JOB),
-        first_known(record_get(attempt, ATTEMPT_HET_JOB), record_get(attempt, ATTEMPT_JOB)));
-}
+    struct db_rows *rows = db_query(
+        db, "SELECT " ATTEMPT_ROW_COLUMNS " FROM results WHERE id = ?1 AND batch IS NOT NULL",
+        WITH(NUMBER(id)));
 
-static void write_label(char label[LABEL_SIZE], const struct record *attempt)
-{
-    const char *tasks = record_get_text(attempt, ATTEMPT_ARRAY_TASKS);
-    const int64_t task = record_get(attempt, ATTEMPT_ARRAY_TASK);
-    const int64_t offset = record_get(attempt, ATTEMPT_HET_OFFSET);
-    const int64_t job = batch_job(attempt);
+    if (!db_next(rows))
+        return NULL;
 
-    if (tasks != NULL)
-        snprintf(label, LABEL_SIZE, "%" PRId64 "_[%s]", job, tasks);
-    else if (task != ABSENT)
-        snprintf(label, LABEL_SIZE, "%" PRId64 "_%" PRId64, job, task);
-    else if (offset != ABSENT)
-        snprintf(label, LABEL_SIZE, "%" PRId64 "+%" PRId64, job, offset);
-    else
-        snprintf(label, LABEL_SIZE, "%" PRId64, job);
-}
-
-static void add_host(void *context, const char *name)
-{
-    struct placing *placing = context;
-
-    VECTOR_PUSH(&placing->hosts,
-                names_host(placing->writer->store, placing->writer->cluster, name, NEVER));
-}
-
-static void add_hosts(struct placing *placing, const char *list)
-{
-    struct error error;
-
-    /* The kinds' checks let no wrong list in. */
-    (void)!hostlist_expand(text_or_empty(list), add_host, placing, &error);
-}
-
-static int compare_hosts(const void *left, const void *right)
-{
-    return number_compare(*(const int64_t *)left, *(const int64_t *)right);
-}
-
-static result_hosts find_hosts(struct writer *writer, int64_t id, const char *list)
-{
-    struct placing placing = {.writer = writer};
-    size_t kept = 0;
-
-    add_hosts(&placing, list);
-    if (list == NULL) {
-        struct db_rows *rows =
-            db_query(writer->db, "SELECT node_list FROM placement_events WHERE result = ?1",
-                     WITH(NUMBER(id)));
-
-        while (db_next(rows))
-            add_hosts(&placing, db_text(rows, 0));
-    }
-    VECTOR_SORT(&placing.hosts, compare_hosts);
-    for (size_t i = 0; i < placing.hosts.count; i++) {
-        if (i == 0 || placing.hosts.items[i] != placing.hosts.items[kept - 1])
-            placing.hosts.items[kept++] = placing.hosts.items[i];
-    }
-    placing.hosts.count = kept;
-    return placing.hosts;
-}
-
-/*
- * An unfinished attempt is over by the first census after it was last stated, or when it times
- * out. A poll states only changes, so it vouches for the attempts that the poller has stated.
- */
-static void find_missed_end(struct writer *writer, const struct record *attempt,
-                            struct result *result)
-{
-    const int64_t heard = number_max(attempt->at, record_get(attempt, ATTEMPT_SUBMITTED));
-    const bool is_polled = strcmp(record_get_text(attempt, ATTEMPT_SOURCE), SOURCE_POLL) == 0;
-    struct db_rows *rows =
-        db_query(writer->db,
-                 "SELECT at, previous FROM censuses WHERE cluster = ?1 AND at > ?2"
-                 " ORDER BY at LIMIT 1",
-                 WITH(NUMBER(writer->cluster), NUMBER(heard)));
-    int64_t census = NEVER;
-
-    result->settled = heard + RESULT_TIMEOUT_MS;
-    result->released = is_polled ? NEVER : heard;
-    if (db_next(rows)) {
-        census = db_number(rows, 0);
-
-        /* A census past the timeout may be misdated, so it alone does not stop the hours. */
-        const int64_t previous = number_min(db_number(rows, 1), census);
-        if (is_polled &&
-            (census <= result->settled || (previous >= heard && previous < result->settled)))
-            result->released = number_max(previous, heard);
-        result->settled = number_min(result->settled, census);
-    }
+    const struct result row = attempt_row_read(rows);
+    struct result *stored = result_copy(&row);
     db_stop(rows);
-    db_run(writer->db,
-           "INSERT INTO unfinished (result, cluster, heard, gone) VALUES (?1, ?2, ?3, ?4)"
-           " ON CONFLICT (result) DO UPDATE SET heard = ?3, gone = ?4",
-           WITH(NUMBER(result->id), NUMBER(writer->cluster), NUMBER(heard), NUMBER(census)));
+    db_read_ids(db_query(db, "SELECT host FROM result_hosts WHERE result = ?1 ORDER BY host",
+                         WITH(NUMBER(id))),
+                hosts);
+    return stored;
 }
 
-static int64_t find_eligible(const struct record *attempt, enum attempt_phase phase, bool ran)
+static enum grid_counter outcome_counter(enum outcome outcome)
 {
-    const int64_t stated = record_get(attempt, ATTEMPT_ELIGIBLE);
-
-    if (phase == ATTEMPT_IS_PENDING && record_get(attempt, ATTEMPT_INACTIVE) == 1)
-        return NEVER;
-    /* A dump may just lack the column, but slurmctld always knows. */
-    if (stated == ABSENT && phase == ATTEMPT_IS_ENDED && !ran &&
-        strcmp(record_get_text(attempt, ATTEMPT_SOURCE), SOURCE_IMPORT) != 0)
-        return NEVER;
-    return stated;
-}
-
-static void find_times(struct writer *writer, const struct record *attempt,
-                       enum attempt_phase phase, struct result *result)
-{
-    const int64_t submitted = record_get(attempt, ATTEMPT_SUBMITTED);
-    int64_t started = phase != ATTEMPT_IS_PENDING ? record_get(attempt, ATTEMPT_STARTED) : ABSENT;
-
-    if (phase == ATTEMPT_IS_ENDED) {
-        result->settled = number_max(record_get(attempt, ATTEMPT_ENDED), submitted);
-        result->released = result->settled;
-        db_run(writer->db, "DELETE FROM unfinished WHERE result = ?1", WITH(NUMBER(result->id)));
-    } else {
-        find_missed_end(writer, attempt, result);
+    switch (outcome) {
+    case OUTCOME_SUCCESS:
+        return GRID_OUTCOMES_SUCCESS;
+    case OUTCOME_CLIENT_ERROR:
+        return GRID_OUTCOMES_CLIENT_ERROR;
+    case OUTCOME_WITHDRAWN:
+        return GRID_OUTCOMES_WITHDRAWN;
+    default:
+        return GRID_OUTCOMES_NO_REPLY;
     }
-
-    const bool ran = started != ABSENT || phase == ATTEMPT_IS_RUNNING;
-    if (ran)
-        started = clamp(first_known(started, attempt->at), submitted,
-                        number_min(result->released, result->settled));
-    else
-        started = result->settled;
-    result->submitted = submitted;
-    result->started = started;
-    result->eligible = clamp(find_eligible(attempt, phase, ran), submitted, started);
-    result->suspended_ms =
-        clamp(record_get(attempt, ATTEMPT_SUSPENDED_S), 0, TIME_MAX_MS / SECOND_MS) * SECOND_MS;
 }
 
-static void put_result(struct writer *writer, int64_t id, const struct record *attempt)
+static void count_stage(struct writer *writer, enum grid_counter counter, int64_t from, int64_t to,
+                        int64_t amount)
 {
-    const struct attempt_state *state = attempt_find_state(record_get_text(attempt, ATTEMPT_STATE));
-    const char *user = record_get_text(attempt, ATTEMPT_USER);
-    char uid[NUMBER_TEXT_SIZE] = "";
-    char ident[ATTEMPT_IDENT_SIZE];
-    char label[LABEL_SIZE];
+    if (from < to) {
+        counters_change(&writer->counters, writer->cluster, from, counter, amount);
+        counters_change(&writer->counters, writer->cluster, to, counter, -amount);
+    }
+}
 
-    if (state == NULL)
+static void count_eligible_periods(struct writer *writer, const struct result *attempt,
+                                   int64_t amount)
+{
+    if (attempt->eligible == attempt->submitted)
         return;
-    if (record_get(attempt, ATTEMPT_UID) != ABSENT)
-        number_format(uid, record_get(attempt, ATTEMPT_UID), 0);
-    attempts_write_ident(ident, attempt);
-    write_label(label, attempt);
 
-    struct result result = {
-        .workunit = ident,
-        .owner = user != NULL ? user : uid,
-        .account = text_or_empty(record_get_text(attempt, ATTEMPT_ACCOUNT)),
-        .label = label,
-        .name = text_or_empty(record_get_text(attempt, ATTEMPT_NAME)),
-        .state = state->name,
-        .id = id,
-        .batch =
-            submissions_find(writer, batch_job(attempt), record_get(attempt, ATTEMPT_SUBMITTED)),
-        .job = record_get(attempt, ATTEMPT_JOB),
-        .weight = record_get(attempt, ATTEMPT_COUNT),
-        .cpus = first_known(record_get(attempt, ATTEMPT_CPUS), 0),
-        .gpus = first_known(record_get(attempt, ATTEMPT_GPUS), 0),
-        .outcome = state->outcome,
-    };
-    result_hosts hosts = {0};
-    find_times(writer, attempt, state->phase, &result);
-    if (state->phase != ATTEMPT_IS_PENDING)
-        hosts = find_hosts(writer, id, record_get_text(attempt, ATTEMPT_NODE_LIST));
-    results_put(writer, &result, &hosts);
+    struct db_rows *rows =
+        db_query(writer->db, "SELECT since, until FROM spells WHERE result = ?1 ORDER BY since",
+                 WITH(NUMBER(attempt->id)));
+    for (int64_t counted = attempt->submitted; db_next(rows);) {
+        const int64_t from = number_max(db_number(rows, 0), counted);
+        const int64_t to = number_min(db_number(rows, 1), attempt->eligible);
+
+        count_stage(writer, GRID_RESULTS_INACTIVE, from, to, -amount);
+        count_stage(writer, GRID_RESULTS_UNSENT, from, to, amount);
+        counted = number_max(counted, to);
+    }
+}
+
+static void contribute(struct writer *writer, const struct result *attempt, const id_list *hosts,
+                       int64_t sign)
+{
+    const int64_t amount = sign * attempt->weight;
+
+    count_stage(writer, GRID_RESULTS_INACTIVE, attempt->submitted, attempt->eligible, amount);
+    count_eligible_periods(writer, attempt, amount);
+    count_stage(writer, GRID_RESULTS_UNSENT, attempt->eligible, attempt->started, amount);
+    count_stage(writer, GRID_RESULTS_IN_PROGRESS, attempt->started, attempt->settled, amount);
+    count_stage(writer, GRID_RESULTS_DONE, attempt->settled, NEVER, amount);
+    if (attempt->outcome != OUTCOME_UNKNOWN)
+        count_stage(writer, outcome_counter(attempt->outcome), attempt->settled, NEVER, amount);
+
+    state_history_change(&writer->states,
+                         (struct subject){writer->cluster, SUBJECT_SUBMISSION, attempt->submission},
+                         LEVEL_HELD, attempt->submitted, attempt->settled, amount);
+    for (size_t i = 0; i < hosts->count; i++)
+        state_history_change(&writer->states,
+                             (struct subject){writer->cluster, SUBJECT_HOST, hosts->items[i]},
+                             LEVEL_HELD, attempt->started, attempt->settled, sign);
+
+    wide_int *totals = writer_totals(writer, attempt->owner, attempt->account);
+    totals[TOTAL_ATTEMPTS] += amount;
+    totals[TOTAL_CLAIMED_ATTEMPTS] += result_is_claimed(attempt) ? amount : 0;
+    if (attempt->settled != NEVER) {
+        const wide_int held_ms = sign * result_elapsed_at(attempt, NEVER, NEVER);
+
+        totals[TOTAL_CORE_MS] += attempt->cpus * held_ms;
+        totals[TOTAL_CLAIMED_CORE_MS] += result_is_claimed(attempt) ? attempt->cpus * held_ms : 0;
+        totals[TOTAL_GPU_MS] += attempt->gpus * held_ms;
+    }
+}
+
+static bool same_membership(const struct result *a, const struct result *b)
+{
+    return a->submission == b->submission && a->weight == b->weight &&
+           strcmp(a->job_key, b->job_key) == 0 && strcmp(a->owner, b->owner) == 0 &&
+           strcmp(a->account, b->account) == 0;
+}
+
+static void save(struct db *db, const struct result *attempt)
+{
+    db_run(db,
+           "UPDATE results SET (batch, workunit, owner, account, label, name, state, job, weight,"
+           " cpus, gpus, eligible, started, released, settled, suspended_ms, outcome) = (?2, ?3,"
+           " ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18) WHERE id = ?1",
+           WITH(NUMBER(attempt->id), NUMBER(attempt->submission), TEXT(attempt->job_key),
+                TEXT(attempt->owner), TEXT(attempt->account), TEXT(attempt->label),
+                TEXT(attempt->name), TEXT(attempt->state), NUMBER(attempt->job),
+                NUMBER(attempt->weight), NUMBER(attempt->cpus), NUMBER(attempt->gpus),
+                NUMBER(attempt->eligible), NUMBER(attempt->started), NUMBER(attempt->released),
+                NUMBER(attempt->settled), NUMBER(attempt->suspended_ms), NUMBER(attempt->outcome)));
+}
+
+static void save_hosts(struct db *db, int64_t id, const id_list *hosts, const id_list *old)
+{
+    if (hosts->count == old->count &&
+        (old->count == 0 || memcmp(hosts->items, old->items, old->count * sizeof(int64_t)) == 0))
+        return;
+    if (old->count > 0)
+        db_run(db, "DELETE FROM result_hosts WHERE result = ?1", WITH(NUMBER(id)));
+    for (size_t i = 0; i < hosts->count; i++)
+        db_run(db, "INSERT INTO result_hosts (result, host) VALUES (?1, ?2)",
+               WITH(NUMBER(id), NUMBER(hosts->items[i])));
+}
+
+void attempts_put(struct writer *writer, const struct result *attempt, const id_list *hosts)
+{
+    id_list old_hosts = {0};
+    struct result *old = read_stored(writer->db, attempt->id, &old_hosts);
+
+    if (old != NULL)
+        contribute(writer, old, &old_hosts, -1);
+    contribute(writer, attempt, hosts, +1);
+    if (old == NULL || !same_membership(old, attempt)) {
+        if (old != NULL)
+            first_seen_leave(writer, old);
+        first_seen_join(writer, attempt);
+    }
+    save(writer->db, attempt);
+    save_hosts(writer->db, attempt->id, hosts, &old_hosts);
+    free(old);
+    free(old_hosts.items);
+}
+
+void attempts_withdraw(struct writer *writer, int64_t id)
+{
+    id_list hosts = {0};
+    struct result *old = read_stored(writer->db, id, &hosts);
+
+    if (old != NULL) {
+        contribute(writer, old, &hosts, -1);
+        first_seen_leave(writer, old);
+        save_hosts(writer->db, id, &(id_list){0}, &hosts);
+        db_run(writer->db,
+               "UPDATE results SET batch = NULL, job = NULL, weight = NULL, started = NULL,"
+               " settled = NULL WHERE id = ?1",
+               WITH(NUMBER(id)));
+    }
+    free(old);
     free(hosts.items);
 }
 
-void attempts_refresh(struct writer *writer, int64_t id)
+void attempts_add_eligible_period(struct writer *writer, int64_t id, int64_t since, int64_t until)
 {
-    struct record *merged = snapshots_merge(writer->db, id);
+    id_list hosts = {0};
+    struct result *attempt = read_stored(writer->db, id, &hosts);
 
-    if (merged != NULL)
-        put_result(writer, id, merged);
-    free(merged);
-}
-
-void attempts_claim_again(struct writer *writer, int64_t id)
-{
-    struct record *merged = snapshots_merge(writer->db, id);
-    struct record line;
-
-    if (merged == NULL)
-        return;
-
-    struct db_rows *rows =
-        db_query(writer->db, "SELECT at, ended, restarts FROM attempt_events WHERE result = ?1",
-                 WITH(NUMBER(id)));
-    record_init(&line, &kind_attempt);
-    record_set(&line, ATTEMPT_SUBMITTED, record_get(merged, ATTEMPT_SUBMITTED));
-    while (db_next(rows)) {
-        line.at = db_number(rows, 0);
-        record_set(&line, ATTEMPT_ENDED, db_number(rows, 1));
-        record_set(&line, ATTEMPT_RESTARTS, db_number(rows, 2));
-        submissions_claim(writer, batch_job(merged), &line);
-    }
-    free(merged);
-}
-
-void attempts_put(struct writer *writer, const struct table *table, const struct record *attempt)
-{
-    const int64_t unsent_since = record_get(attempt, ATTEMPT_UNSENT_SINCE);
-    char ident[ATTEMPT_IDENT_SIZE];
-
-    attempts_write_ident(ident, attempt);
-    if (results_is_pruned(writer, ident, record_get(attempt, ATTEMPT_SUBMITTED),
-                          first_known(record_get(attempt, ATTEMPT_ENDED), attempt->at)))
-        return;
-
-    const int64_t id = results_find(writer, ident, record_get(attempt, ATTEMPT_SUBMITTED));
-    const bool is_news = snapshots_put(writer->db, table, id, writer->host, attempt);
-    struct record *merged = snapshots_merge(writer->db, id);
-    if (merged == NULL)
-        return;
-    submissions_claim(writer, batch_job(merged), attempt);
-    if (unsent_since != ABSENT)
-        results_add_spell(writer, id, unsent_since, attempt->at);
-    if (is_news)
-        put_result(writer, id, merged);
-    free(merged);
-}
-
-void attempts_put_placement(struct writer *writer, const struct table *table,
-                            const struct record *placement)
-{
-    char ident[ATTEMPT_IDENT_SIZE];
-
-    attempts_write_ident(ident, placement);
-    if (results_is_pruned(writer, ident, record_get(placement, PLACEMENT_SUBMITTED), placement->at))
-        return;
-
-    const int64_t id = results_find(writer, ident, record_get(placement, PLACEMENT_SUBMITTED));
-    if (snapshots_put_placement(writer->db, table, id, writer->host, placement))
-        attempts_refresh(writer, id);
-}
-
-/* Of the results that a query gives. */
-static void refresh_all(struct writer *writer, struct db_rows *rows)
-{
-    VECTOR(int64_t) ids = {0};
-
-    while (db_next(rows))
-        VECTOR_PUSH(&ids, db_number(rows, 0));
-    for (size_t i = 0; i < ids.count; i++)
-        attempts_refresh(writer, ids.items[i]);
-    free(ids.items);
-}
-
-static void put_census(struct writer *writer, const struct record *poll)
-{
+    if (attempt != NULL)
+        count_eligible_periods(writer, attempt, -attempt->weight);
     db_run(writer->db,
-           "INSERT INTO censuses AS old (cluster, at, previous) VALUES (?1, ?2, ?3)"
-           " ON CONFLICT (cluster, at) DO UPDATE SET previous = max(old.previous, ?3)",
-           WITH(NUMBER(writer->cluster), NUMBER(poll->at),
-                NUMBER(first_known(record_get(poll, POLL_PREVIOUS), 0))));
-    refresh_all(
-        writer,
-        db_query(writer->db,
-                 "SELECT result FROM unfinished WHERE cluster = ?1 AND gone >= ?2 AND heard < ?2",
-                 WITH(NUMBER(writer->cluster), NUMBER(poll->at))));
+           "INSERT INTO spells AS old (result, since, until) VALUES (?1, ?2, ?3)"
+           " ON CONFLICT (result, since) DO UPDATE SET until = min(old.until, ?3)",
+           WITH(NUMBER(id), NUMBER(since), NUMBER(until)));
+    if (attempt != NULL)
+        count_eligible_periods(writer, attempt, attempt->weight);
+    free(attempt);
+    free(hosts.items);
 }
 
-void attempts_put_poll(struct writer *writer, const struct table *table, const struct record *poll)
+void attempts_move(struct writer *writer, int64_t from, int64_t to)
 {
-    if (poll->at >= writer->horizons.of[TIER_SAMPLES])
-        tables_put_sample(writer->db, table, writer->host, poll);
-    if (strcmp(record_get_text(poll, POLL_SOURCE), SOURCE_IMPORT) == 0) {
-        db_run(writer->db,
-               "INSERT INTO covers (cluster, first_at, last_at) VALUES (?1, ?2, ?3) ON CONFLICT DO "
-               "NOTHING",
-               WITH(NUMBER(writer->cluster),
-                    NUMBER(number_max(poll->at - number_max(poll->span, 0), 0)), NUMBER(poll->at)));
-        return;
+    for (int64_t id; (id = db_ask(writer->db,
+                                  "SELECT id FROM results WHERE batch = ?1"
+                                  " ORDER BY submitted DESC LIMIT 1",
+                                  WITH(NUMBER(from)))) != ABSENT;) {
+        id_list hosts = {0};
+        struct result *attempt = read_stored(writer->db, id, &hosts);
+
+        if (attempt != NULL) {
+            attempt->submission = to;
+            attempts_put(writer, attempt, &hosts);
+        }
+        free(attempt);
+        free(hosts.items);
     }
-    ticks_put_poll(writer->db, writer->cluster, poll->at, record_get(poll, POLL_PERIOD));
-    if (record_get(poll, POLL_CENSUS) == 1)
-        put_census(writer, poll);
-}
-
-void attempts_add_timeouts(struct store *store)
-{
-    struct db *db = store->db;
-    grid_clusters clusters = {0};
-
-    grid_read_clusters(store, &clusters);
-    for (size_t i = 0; i < clusters.count; i++) {
-        struct writer writer = writer_begin(store);
-
-        writer.cluster = clusters.items[i].id;
-        ticks_recall_polls(db, writer.cluster);
-        refresh_all(&writer, db_query(db, "SELECT result FROM unfinished WHERE cluster = ?1",
-                                      WITH(NUMBER(writer.cluster))));
-        writer_finish(&writer);
-    }
-    grid_free_clusters(&clusters);
 }

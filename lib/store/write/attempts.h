@@ -1,28 +1,32 @@
-/* The scheduler's lines, as results. */
+/*
+ * Writing attempt rows, and keeping the counters, totals and state history in line with them.
+ * When one changes, its old contribution is taken back and the new one is added, so the order of
+ * its lines does not matter.
+ */
 #ifndef GRIDLOG_STORE_WRITE_ATTEMPTS_H
 #define GRIDLOG_STORE_WRITE_ATTEMPTS_H
 
 #include "lib/store/write/writer.h"
 
-#define ATTEMPT_IDENT_SIZE 48
+/* The id of the row with this key, which is added if it is missing. */
+int64_t attempts_find_or_add(struct writer *writer, const char *ident, int64_t submitted);
 
-/* Of an attempt or a placement. It names the workunit, and with the submit time the result. */
-void attempts_write_ident(char ident[ATTEMPT_IDENT_SIZE], const struct record *line);
+/* The same, but ABSENT if there is none. */
+int64_t attempts_find(struct writer *writer, const char *ident, int64_t submitted);
 
-void attempts_put(struct writer *writer, const struct table *table, const struct record *attempt);
-void attempts_put_placement(struct writer *writer, const struct table *table,
-                            const struct record *placement);
+/* Whether a line of this time is about an attempt that may have been counted and then pruned. */
+bool attempts_is_pruned(struct writer *writer, const char *ident, int64_t submitted, int64_t at);
 
-/* A census ends, with no outcome, the unfinished attempts that it left out. */
-void attempts_put_poll(struct writer *writer, const struct table *table, const struct record *poll);
+/* The hosts are sorted. */
+void attempts_put(struct writer *writer, const struct result *attempt, const id_list *hosts);
 
-/* Makes a result of the writer's cluster anew from its snapshots. */
-void attempts_refresh(struct writer *writer, int64_t id);
+/* Takes back all that attempts_put added. The row stays, and no read sees it. */
+void attempts_withdraw(struct writer *writer, int64_t id);
 
-/* Repeats the claims of its snapshots on a batch, after that batch was deleted. */
-void attempts_claim_again(struct writer *writer, int64_t id);
+/* Notes that an attempt was unsent for a time, although it became eligible again only later. */
+void attempts_add_eligible_period(struct writer *writer, int64_t id, int64_t since, int64_t until);
 
-/* For a store of version 1, in which unfinished attempts never time out and `polls` is empty. */
-void attempts_add_timeouts(struct store *store);
+/* Puts all the attempts of one submission into another. */
+void attempts_move(struct writer *writer, int64_t from, int64_t to);
 
 #endif

@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-const int64_t counter_widths[COUNTER_WIDTH_COUNT] = {1, MINUTE_MS, HOUR_MS, DAY_MS, 32 * DAY_MS};
-
 #define PARAMETER(constant, name) ", ?"
 #define ADD(constant, name) ", " #name " = old." #name " + excluded." #name
 #define IS_ZERO(constant, name) " AND " #name " = 0"
@@ -18,9 +16,6 @@ static const char add_start[] =
 static const char add_list[] = GRID_COUNTERS(ADD);
 static const char drop_sql[] =
     "DELETE FROM counters WHERE cluster = ?1 AND width = ?2 AND at = ?3" GRID_COUNTERS(IS_ZERO);
-static const char read_sql[] =
-    "SELECT at" GRID_COUNTERS(LIST) " FROM counters"
-    " WHERE cluster = ?1 AND width = ?2 AND at >= ?3 AND at < ?4";
 /* clang-format on */
 
 void counters_change(counter_changes *changes, int64_t cluster, int64_t at,
@@ -78,62 +73,10 @@ void counters_write(struct db *db, counter_changes *changes)
     struct counter_writes writes = {0};
 
     VECTOR_SORT(changes, compare_changes);
-    for (size_t level = 0; level < COUNTER_WIDTH_COUNT; level++)
+    for (size_t level = 0; level < COUNT_OF(counter_widths); level++)
         write_level(&writes, changes, counter_widths[level]);
     db_run_each(db, db_keep(db, memory_printf("%s%s", add_start, &add_list[strlen(",")])),
                 &writes.added);
-    /* Each heartbeat moves the time at which its host would go offline, and empties a row. */
+    /* Each heartbeat moves its host's future "goes offline" change, which leaves a row of zeros. */
     db_run_each(db, drop_sql, &writes.keys);
-}
-
-/* Ranges of rows to read, and for each the counts that it adds to. */
-struct reading {
-    int64_t cluster;
-    struct db_batch ranges;
-    VECTOR(size_t) targets;
-};
-
-static void want_rows(struct reading *reading, size_t target, int64_t width, int64_t from,
-                      int64_t to)
-{
-    if (from >= to)
-        return;
-    db_batch_add(&reading->ranges,
-                 WITH(NUMBER(reading->cluster), NUMBER(width), NUMBER(from), NUMBER(to)));
-    VECTOR_PUSH(&reading->targets, target);
-}
-
-/* Takes the ragged ends at each level, and leaves the middle to the next. */
-static void want_range(struct reading *reading, size_t target, int64_t from, int64_t to)
-{
-    size_t level = 0;
-
-    for (; level + 1 < COUNTER_WIDTH_COUNT; level++) {
-        const int64_t middle_from = number_ceil(from, counter_widths[level + 1]);
-        const int64_t middle_to = number_floor(to, counter_widths[level + 1]);
-
-        if (middle_from >= middle_to)
-            break;
-        want_rows(reading, target, counter_widths[level], from, middle_from);
-        want_rows(reading, target, counter_widths[level], middle_to, to);
-        from = middle_from;
-        to = middle_to;
-    }
-    want_rows(reading, target, counter_widths[level], from, to);
-}
-
-void counters_add_ranges(struct db *db, int64_t cluster, const int64_t *bounds, size_t count,
-                         struct grid_counts *counts)
-{
-    struct reading reading = {.cluster = cluster};
-
-    for (size_t i = 0; i < count; i++)
-        want_range(&reading, i, bounds[i], bounds[i + 1]);
-
-    struct db_rows *rows = db_query_each(db, read_sql, &reading.ranges);
-    while (reading.targets.count > 0 && db_next(rows)) {
-        for (int i = 0; i < GRID_COUNTER_COUNT; i++)
-            counts[reading.targets.items[db_which(rows)]].of[i] += db_number(rows, 1 + i);
-    }
-    free(reading.targets.items);
 }

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The row of the batch itself has this for its workunit. */
-#define WHOLE_BATCH ""
+/* The row of the submission itself has this for its job. */
+#define WHOLE_SUBMISSION ""
 
 struct first {
     char *owner;
@@ -14,9 +14,9 @@ struct first {
     int64_t members; /* a row with none is as good as gone */
 };
 
-/* The rows of one batch or workunit: nearly always one. */
+/* The rows of one submission or job: nearly always one. */
 struct siblings {
-    bool are_batch;
+    bool are_submission;
     VECTOR(struct first) rows;
 };
 
@@ -47,7 +47,7 @@ static bool leads(const struct siblings *siblings, const struct first *row, enum
 
 static void contribute(struct writer *writer, const struct siblings *siblings, int64_t sign)
 {
-    const bool batch = siblings->are_batch;
+    const bool submission = siblings->are_submission;
 
     for (size_t i = 0; i < siblings->rows.count; i++) {
         const struct first *row = &siblings->rows.items[i];
@@ -57,25 +57,24 @@ static void contribute(struct writer *writer, const struct siblings *siblings, i
             continue;
         if (leads(siblings, row, ANY))
             counters_change(&writer->counters, writer->cluster, row->at,
-                            batch ? GRID_TOTAL_BATCHES : GRID_TOTAL_WORKUNITS, amount);
+                            submission ? GRID_TOTAL_BATCHES : GRID_TOTAL_WORKUNITS, amount);
 
-        wide_int *totals =
-            usage_totals_of(writer->db, &writer->totals, writer->cluster, row->owner, row->account);
+        wide_int *totals = writer_totals(writer, row->owner, row->account);
         if (leads(siblings, row, SAME_ACCOUNT))
-            totals[batch ? TOTAL_ACCOUNT_BATCHES : TOTAL_ACCOUNT_WORKUNITS] += amount;
+            totals[submission ? TOTAL_ACCOUNT_SUBMISSIONS : TOTAL_ACCOUNT_JOBS] += amount;
         if (leads(siblings, row, SAME_OWNER))
-            totals[batch ? TOTAL_OWNER_BATCHES : TOTAL_OWNER_WORKUNITS] += amount;
+            totals[submission ? TOTAL_OWNER_SUBMISSIONS : TOTAL_OWNER_JOBS] += amount;
     }
 }
 
-/* Reads the siblings, and returns the result's own row among them, which it adds if need be. */
-static struct first *read_siblings(struct db *db, const struct result *result, const char *workunit,
+/* Reads the siblings, and returns the attempt's own row among them, which it adds if need be. */
+static struct first *read_siblings(struct db *db, const struct result *attempt, const char *job_key,
                                    struct siblings *siblings)
 {
     struct db_rows *rows = db_query(db,
                                     "SELECT owner, account, first_at, weight, members FROM firsts"
                                     " WHERE batch = ?1 AND workunit = ?2",
-                                    WITH(NUMBER(result->batch), TEXT(workunit)));
+                                    WITH(NUMBER(attempt->submission), TEXT(job_key)));
 
     while (db_next(rows))
         VECTOR_PUSH(&siblings->rows,
@@ -85,19 +84,19 @@ static struct first *read_siblings(struct db *db, const struct result *result, c
     for (size_t i = 0; i < siblings->rows.count; i++) {
         struct first *row = &siblings->rows.items[i];
 
-        if (strcmp(row->owner, result->owner) == 0 && strcmp(row->account, result->account) == 0)
+        if (strcmp(row->owner, attempt->owner) == 0 && strcmp(row->account, attempt->account) == 0)
             return row;
     }
-    VECTOR_PUSH(&siblings->rows, (struct first){memory_copy_text(result->owner),
-                                                memory_copy_text(result->account), NEVER, 0, 0});
+    VECTOR_PUSH(&siblings->rows, (struct first){memory_copy_text(attempt->owner),
+                                                memory_copy_text(attempt->account), NEVER, 0, 0});
     return &siblings->rows.items[siblings->rows.count - 1];
 }
 
-static void save(struct writer *writer, int64_t batch, const char *workunit,
+static void save(struct writer *writer, int64_t submission, const char *job_key,
                  const struct first *row)
 {
     const struct value values[] = {
-        NUMBER(batch),           TEXT(workunit),  TEXT(row->owner),    TEXT(row->account),
+        NUMBER(submission),      TEXT(job_key),   TEXT(row->owner),    TEXT(row->account),
         NUMBER(writer->cluster), NUMBER(row->at), NUMBER(row->weight), NUMBER(row->members),
     };
 
@@ -115,32 +114,32 @@ static void save(struct writer *writer, int64_t batch, const char *workunit,
                (struct db_arguments){values, 4});
 }
 
-/* The first of the row's members but this result. */
-static int64_t find_next_first(struct db *db, const struct result *result, const char *workunit)
+/* The first of the row's members but this attempt. */
+static int64_t find_next_first(struct db *db, const struct result *attempt, const char *job_key)
 {
     return db_ask(db,
                   "SELECT submitted FROM results WHERE batch = ?1 AND ?2 IN ('', workunit)"
                   " AND owner = ?3 AND account = ?4 AND id != ?5 ORDER BY submitted LIMIT 1",
-                  WITH(NUMBER(result->batch), TEXT(workunit), TEXT(result->owner),
-                       TEXT(result->account), NUMBER(result->id)));
+                  WITH(NUMBER(attempt->submission), TEXT(job_key), TEXT(attempt->owner),
+                       TEXT(attempt->account), NUMBER(attempt->id)));
 }
 
-static void change(struct writer *writer, const struct result *result, const char *workunit,
+static void change(struct writer *writer, const struct result *attempt, const char *job_key,
                    bool joins)
 {
-    struct siblings siblings = {.are_batch = strcmp(workunit, WHOLE_BATCH) == 0};
-    struct first *row = read_siblings(writer->db, result, workunit, &siblings);
+    struct siblings siblings = {.are_submission = strcmp(job_key, WHOLE_SUBMISSION) == 0};
+    struct first *row = read_siblings(writer->db, attempt, job_key, &siblings);
 
     contribute(writer, &siblings, -1);
     row->members += joins ? 1 : -1;
     if (joins) {
-        row->at = number_min(row->at, result->submitted);
-        row->weight = siblings.are_batch ? 1 : result->weight;
-    } else if (row->members > 0 && row->at == result->submitted) {
-        row->at = number_max(find_next_first(writer->db, result, workunit), row->at);
+        row->at = number_min(row->at, attempt->submitted);
+        row->weight = siblings.are_submission ? 1 : attempt->weight;
+    } else if (row->members > 0 && row->at == attempt->submitted) {
+        row->at = number_max(find_next_first(writer->db, attempt, job_key), row->at);
     }
     contribute(writer, &siblings, +1);
-    save(writer, result->batch, workunit, row);
+    save(writer, attempt->submission, job_key, row);
 
     for (size_t i = 0; i < siblings.rows.count; i++) {
         free(siblings.rows.items[i].owner);
@@ -149,14 +148,14 @@ static void change(struct writer *writer, const struct result *result, const cha
     free(siblings.rows.items);
 }
 
-void first_seen_join(struct writer *writer, const struct result *result)
+void first_seen_join(struct writer *writer, const struct result *attempt)
 {
-    change(writer, result, WHOLE_BATCH, true);
-    change(writer, result, result->workunit, true);
+    change(writer, attempt, WHOLE_SUBMISSION, true);
+    change(writer, attempt, attempt->job_key, true);
 }
 
-void first_seen_leave(struct writer *writer, const struct result *result)
+void first_seen_leave(struct writer *writer, const struct result *attempt)
 {
-    change(writer, result, WHOLE_BATCH, false);
-    change(writer, result, result->workunit, false);
+    change(writer, attempt, WHOLE_SUBMISSION, false);
+    change(writer, attempt, attempt->job_key, false);
 }

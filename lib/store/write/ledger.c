@@ -3,20 +3,13 @@
 #include <stdlib.h>
 
 #include "lib/store/db/internal.h"
-
-struct range {
-    int64_t first;
-    int64_t last;
-    int64_t first_at; /* the times of the lines at its ends */
-    int64_t last_at;
-    int64_t first_heard;
-};
+#include "lib/store/read/delivery.h"
 
 /* One stream's records of the batch, and the stored ranges that they touch. */
 struct entry {
     size_t first;
     size_t end;
-    VECTOR(struct range) stored;
+    delivery_ranges stored;
 };
 
 struct ledger_writes {
@@ -34,10 +27,10 @@ static int compare_records(const void *left, const void *right)
     return number_compare(a->seq, b->seq);
 }
 
-static struct range range_of(const struct record *record)
+static struct delivery_range range_of(const struct record *record)
 {
-    return (struct range){record->seq, record->seq, record->at, record->at,
-                          record->arrived != ABSENT ? record->arrived : record->at};
+    return (struct delivery_range){record->seq, record->seq, record->at, record->at,
+                                   record->arrived != ABSENT ? record->arrived : record->at};
 }
 
 /* Walks the stored ranges and the records together, joining whatever touches. */
@@ -45,23 +38,25 @@ static void enter(const struct entry *entry, struct record *const *records, bool
                   struct ledger_writes *writes)
 {
     const struct value stream = store_stream(records[entry->first]->stream);
-    const struct range *stored = entry->stored.items;
+    const struct delivery_range *stored = entry->stored.items;
     size_t next = 0;
 
     for (size_t i = entry->first; i < entry->end;) {
-        const bool is_stored = next < entry->stored.count && stored[next].first <= records[i]->seq;
-        struct range whole = is_stored ? stored[next++] : range_of(records[i]);
+        const bool is_stored =
+            next < entry->stored.count && stored[next].first_seq <= records[i]->seq;
+        struct delivery_range whole = is_stored ? stored[next++] : range_of(records[i]);
         bool has_grown = !is_stored;
 
         if (!is_stored)
             is_new[i++] = true;
-        for (struct range more;; whole.last = more.last, whole.last_at = more.last_at) {
-            while (i < entry->end && records[i]->seq <= whole.last)
+        for (struct delivery_range more;;
+             whole.last_seq = more.last_seq, whole.last_at = more.last_at) {
+            while (i < entry->end && records[i]->seq <= whole.last_seq)
                 i++;
-            if (next < entry->stored.count && stored[next].first == whole.last + 1) {
+            if (next < entry->stored.count && stored[next].first_seq == whole.last_seq + 1) {
                 more = stored[next++];
-                db_batch_add(&writes->gone, WITH(stream, NUMBER(more.first)));
-            } else if (i < entry->end && records[i]->seq == whole.last + 1) {
+                db_batch_add(&writes->gone, WITH(stream, NUMBER(more.first_seq)));
+            } else if (i < entry->end && records[i]->seq == whole.last_seq + 1) {
                 more = range_of(records[i]);
                 has_grown = is_new[i] = true;
             } else {
@@ -69,9 +64,9 @@ static void enter(const struct entry *entry, struct record *const *records, bool
             }
         }
         if (has_grown)
-            db_batch_add(&writes->saved, WITH(stream, NUMBER(whole.first), NUMBER(whole.last),
-                                              NUMBER(whole.first_at), NUMBER(whole.last_at),
-                                              NUMBER(whole.first_heard)));
+            db_batch_add(&writes->saved, WITH(stream, NUMBER(whole.first_seq),
+                                              NUMBER(whole.last_seq), NUMBER(whole.first_at),
+                                              NUMBER(whole.last_at), NUMBER(whole.first_heard)));
     }
 }
 
@@ -101,8 +96,9 @@ void ledger_enter(struct db *db, struct record **records, size_t count, bool *is
         &wanted);
     while (entries.count > 0 && db_next(rows))
         VECTOR_PUSH(&entries.items[db_which(rows)].stored,
-                    (struct range){db_number(rows, 0), db_number(rows, 1), db_number(rows, 2),
-                                   db_number(rows, 3), db_number(rows, 4)});
+                    (struct delivery_range){db_number(rows, 0), db_number(rows, 1),
+                                            db_number(rows, 2), db_number(rows, 3),
+                                            db_number(rows, 4)});
     for (size_t i = 0; i < entries.count; i++) {
         enter(&entries.items[i], records, is_new, &writes);
         free(entries.items[i].stored.items);

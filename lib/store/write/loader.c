@@ -10,9 +10,8 @@
 #include "lib/record/normalizer.h"
 #include "lib/store/db/internal.h"
 #include "lib/store/db/partitions.h"
-#include "lib/store/write/ledger.h"
+#include "lib/store/write/dispatch.h"
 #include "lib/store/write/rejects.h"
-#include "lib/store/write/writer.h"
 
 /* About 20 MB, and a commit of well under a second. */
 #define BATCH_LINES 16384
@@ -25,7 +24,7 @@ struct batch {
 };
 
 /* A batch that a thread is committing. Until it is joined, all this is the thread's. */
-struct handover {
+struct background_commit {
     struct batch batch;
     struct store *store;
     bool is_committed;
@@ -36,7 +35,7 @@ struct loader {
     struct normalizer *normalizer;
     struct senders *senders; /* may be NULL */
     struct batch batch;
-    struct handover *handover; /* may be NULL */
+    struct background_commit *background_commit; /* may be NULL */
     pthread_t thread;
     struct loader_counts counts;
 };
@@ -78,22 +77,22 @@ static void count_batch(struct loader_counts *counts, const struct batch *batch)
     counts->rejected += (int64_t)batch->rejects.count;
 }
 
-static bool await_handover(struct loader *loader, struct error *error)
+static bool await_background(struct loader *loader, struct error *error)
 {
-    struct handover *handover = loader->handover;
+    struct background_commit *background_commit = loader->background_commit;
 
-    if (handover == NULL)
+    if (background_commit == NULL)
         return true;
     pthread_join(loader->thread, NULL);
 
-    const bool is_committed = handover->is_committed;
+    const bool is_committed = background_commit->is_committed;
     if (is_committed)
-        count_batch(&loader->counts, &handover->batch);
+        count_batch(&loader->counts, &background_commit->batch);
     else
-        *error = handover->error;
-    clear_batch(&handover->batch);
-    free(handover);
-    loader->handover = NULL;
+        *error = background_commit->error;
+    clear_batch(&background_commit->batch);
+    free(background_commit);
+    loader->background_commit = NULL;
     return is_committed;
 }
 
@@ -103,7 +102,7 @@ void loader_close(struct loader *loader)
 
     if (loader == NULL)
         return;
-    await_handover(loader, &ignored);
+    await_background(loader, &ignored);
     clear_batch(&loader->batch);
     normalizer_close(loader->normalizer);
     senders_close(loader->senders);
@@ -198,7 +197,7 @@ enum loader_verdict loader_add(struct loader *loader, const char *raw, size_t le
 
 bool loader_is_pending(const struct loader *loader)
 {
-    return loader->handover != NULL ||
+    return loader->background_commit != NULL ||
            loader->batch.records.count + loader->batch.rejects.count > 0;
 }
 
@@ -207,31 +206,8 @@ bool loader_is_full(const struct loader *loader)
     return loader->batch.records.count + loader->batch.rejects.count >= BATCH_LINES;
 }
 
-/* Returns how many gave the store something new. */
-static int64_t write_records(struct store *store, struct record **records, size_t count)
-{
-    bool *is_new = memory_zeroed(count, sizeof *is_new);
-    struct reload *reloads = memory_zeroed(count, sizeof *reloads);
-    struct writer writer = writer_begin(store);
-    int64_t loaded = 0;
-
-    ledger_enter(store->db, records, count, is_new);
-    reloads_take(store->db, records, count, is_new, reloads);
-    for (size_t i = 0; i < count; i++) {
-        records[i]->loaded_as = 0;
-        if (is_new[i])
-            writer_put(&writer, records[i]);
-        loaded += is_new[i] ||
-                  (reloads[i].version > 0 && writer_put_again(&writer, records[i], &reloads[i]));
-    }
-    writer_finish(&writer);
-    free(reloads);
-    free(is_new);
-    return loaded;
-}
-
 static bool commit_records(struct batch *batch, struct store *store, size_t first, size_t end,
-                           const struct place *place, struct error *error)
+                           const struct place *position, struct error *error)
 {
     const bool is_last = end == batch->records.count;
 
@@ -239,11 +215,11 @@ static bool commit_records(struct batch *batch, struct store *store, size_t firs
         return false;
 
     const int64_t loaded =
-        first < end ? write_records(store, batch->records.items + first, end - first) : 0;
+        first < end ? dispatch_records(store, batch->records.items + first, end - first) : 0;
     if (is_last)
         rejects_write(store->db, &batch->rejects);
-    if (is_last && place != NULL)
-        read_offsets_write(store->db, place);
+    if (is_last && position != NULL)
+        read_offsets_write(store->db, position);
     if (!store_end_writing(store, error))
         return false;
     batch->loaded += loaded;
@@ -264,7 +240,7 @@ static void set_aside(struct batch *batch, size_t index, const char *reason)
 }
 
 /* What the database refuses is halved until the line at fault is alone, and can be set aside. */
-static bool commit_batch(struct batch *batch, struct store *store, const struct place *place,
+static bool commit_batch(struct batch *batch, struct store *store, const struct place *position,
                          struct error *error)
 {
     for (size_t i = 0; i < batch->records.count; i++)
@@ -274,7 +250,7 @@ static bool commit_batch(struct batch *batch, struct store *store, const struct 
         const size_t left = batch->records.count - first;
         const size_t end = first + (length < left ? length : left);
 
-        if (commit_records(batch, store, first, end, place, error)) {
+        if (commit_records(batch, store, first, end, position, error)) {
             if (end == batch->records.count)
                 return true;
             first = end;
@@ -289,38 +265,39 @@ static bool commit_batch(struct batch *batch, struct store *store, const struct 
     }
 }
 
-bool loader_commit(struct loader *loader, struct store *store, const struct place *place,
+bool loader_commit(struct loader *loader, struct store *store, const struct place *position,
                    struct error *error)
 {
-    if (!await_handover(loader, error) || !commit_batch(&loader->batch, store, place, error))
+    if (!await_background(loader, error) || !commit_batch(&loader->batch, store, position, error))
         return false;
     count_batch(&loader->counts, &loader->batch);
     clear_batch(&loader->batch);
     return true;
 }
 
-static void *commit_handover(void *context)
+static void *commit_in_background(void *context)
 {
-    struct handover *handover = context;
+    struct background_commit *background_commit = context;
 
-    handover->is_committed =
-        commit_batch(&handover->batch, handover->store, NULL, &handover->error);
+    background_commit->is_committed = commit_batch(
+        &background_commit->batch, background_commit->store, NULL, &background_commit->error);
     return NULL;
 }
 
 bool loader_commit_behind(struct loader *loader, struct store *store, struct error *error)
 {
-    if (!await_handover(loader, error))
+    if (!await_background(loader, error))
         return false;
 
-    struct handover *handover = memory_zeroed(1, sizeof *handover);
-    *handover = (struct handover){.batch = loader->batch, .store = store};
-    const int status = pthread_create(&loader->thread, NULL, commit_handover, handover);
+    struct background_commit *background_commit = memory_zeroed(1, sizeof *background_commit);
+    *background_commit = (struct background_commit){.batch = loader->batch, .store = store};
+    const int status =
+        pthread_create(&loader->thread, NULL, commit_in_background, background_commit);
     if (status != 0) {
-        free(handover);
+        free(background_commit);
         return error_set(error, "cannot start a thread: %s", strerror(status));
     }
-    loader->handover = handover;
+    loader->background_commit = background_commit;
     loader->batch = (struct batch){0};
     return true;
 }

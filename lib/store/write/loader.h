@@ -53,11 +53,11 @@ bool loader_is_pending(const struct loader *loader);
 bool loader_is_full(const struct loader *loader);
 
 /*
- * Commits the batch, and with its last lines the place if not NULL. A line that the database
+ * Commits the batch, and with its last lines the read offset if not NULL. A line that the database
  * refuses is set aside. On failure the batch is kept, for another try.
  */
-MUST_CHECK bool loader_commit(struct loader *loader, struct store *store, const struct place *place,
-                              struct error *error);
+MUST_CHECK bool loader_commit(struct loader *loader, struct store *store,
+                              const struct place *position, struct error *error);
 
 /*
  * Commits the batch on a thread, so that the next can be added meanwhile. The store is that

@@ -8,8 +8,8 @@ struct known_host {
     int64_t cluster;
     const char *name;
     int64_t id;
-    int64_t first_heard; /* or later */
-    int64_t cpus;        /* or more */
+    int64_t first_heard; /* the store's is this or earlier */
+    int64_t cpus;        /* the store's is this or more */
 };
 
 int64_t names_find_or_make(struct db *db, const char *find, const char *make,
@@ -88,13 +88,7 @@ bool names_raise_cpus(struct store *store, int64_t cluster, const char *name, in
                   WITH(NUMBER(host->id), NUMBER(cpus))) > 0;
 }
 
-void names_forget(struct store *store)
-{
-    tdestroy(store->hosts, free);
-    store->hosts = NULL;
-}
-
-int64_t names_batch(struct db *db, int64_t cluster, const char *name, const char *scope)
+int64_t names_submission(struct db *db, int64_t cluster, const char *name, const char *scope)
 {
     return names_find_or_make(
         db, "SELECT id FROM batches WHERE cluster = ?1 AND name = ?2 AND scope = ?3",

@@ -1,4 +1,4 @@
-/* The ids of clusters, hosts and batches, which are made at first sight. */
+/* The ids of clusters, hosts and submissions, which are made at first sight. */
 #ifndef GRIDLOG_STORE_WRITE_NAMES_H
 #define GRIDLOG_STORE_WRITE_NAMES_H
 
@@ -12,11 +12,8 @@ int64_t names_host(struct store *store, int64_t cluster, const char *name, int64
 /* Notes how many CPUs a host has, which names_host has named. True if that is the most so far. */
 bool names_raise_cpus(struct store *store, int64_t cluster, const char *name, int64_t cpus);
 
-/* After a rollback, which may have taken back ids, and before closing. */
-void names_forget(struct store *store);
-
-/* The scope tells apart batches of one name, such as two users'. */
-int64_t names_batch(struct db *db, int64_t cluster, const char *name, const char *scope);
+/* The scope tells apart submissions of one name, such as two users'. */
+int64_t names_submission(struct db *db, int64_t cluster, const char *name, const char *scope);
 
 /* Runs `find`, and if it gives no id, `make` and then `find` again. */
 int64_t names_find_or_make(struct db *db, const char *find, const char *make,

@@ -1,6 +1,6 @@
 /*
- * A host's standing: listed, drained or retired. Each line holds until the next of its kind about
- * that host; the scheduler's, which a census repeats, for a week at most.
+ * Turns heartbeats, Slurm's node listings and retirements into a host's state history.
+ * A listing or retirement holds until the next about that host, or for its kind's holds_ms.
  */
 #ifndef GRIDLOG_STORE_WRITE_NODE_STATE_H
 #define GRIDLOG_STORE_WRITE_NODE_STATE_H
@@ -13,5 +13,8 @@ void node_state_put_listing(struct writer *writer, const struct table *table,
 
 void node_state_put_retirement(struct writer *writer, const struct table *table,
                                const struct record *retirement);
+
+/* Makes the writer's host online and known from the line's time, and occupied if it has a job. */
+void node_state_put_heartbeat(struct writer *writer, const struct record *record);
 
 #endif

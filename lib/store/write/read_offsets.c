@@ -7,46 +7,47 @@
 #include "lib/store/db/internal.h"
 
 /* Centres that share a database each have an archive of their own, under one path. Free it. */
-static char *name_place(const struct place *place)
+static char *name_position(const struct place *position)
 {
     struct utsname kernel;
 
     uname(&kernel);
-    if (place->reload == 0)
-        return memory_printf("%s:%s", kernel.nodename, place->path);
-    return memory_printf("reload %" PRId64 " %s:%s", place->reload, kernel.nodename, place->path);
+    if (position->reload == 0)
+        return memory_printf("%s:%s", kernel.nodename, position->path);
+    return memory_printf("reload %" PRId64 " %s:%s", position->reload, kernel.nodename,
+                         position->path);
 }
 
-void read_offsets_write(struct db *db, const struct place *place)
+void read_offsets_write(struct db *db, const struct place *position)
 {
-    char *name = name_place(place);
+    char *name = name_position(position);
 
-    db_run(
-        db,
-        "INSERT INTO places (path, inode, position, fingerprint) VALUES (?1, ?2, ?3, ?4)"
-        " ON CONFLICT (path) DO UPDATE SET inode = ?2, position = ?3, fingerprint = ?4",
-        WITH(TEXT(name), NUMBER(place->inode), NUMBER(place->offset), NUMBER(place->fingerprint)));
+    db_run(db,
+           "INSERT INTO places (path, inode, position, fingerprint) VALUES (?1, ?2, ?3, ?4)"
+           " ON CONFLICT (path) DO UPDATE SET inode = ?2, position = ?3, fingerprint = ?4",
+           WITH(TEXT(name), NUMBER(position->inode), NUMBER(position->offset),
+                NUMBER(position->fingerprint)));
     free(name);
 }
 
-bool read_offsets_find(struct store *store, struct place *place, struct error *error)
+bool read_offsets_find(struct store *store, struct place *position, struct error *error)
 {
-    char *name = name_place(place);
+    char *name = name_position(position);
     struct db_rows *rows =
         db_query(store->db, "SELECT inode, position, fingerprint FROM places WHERE path = ?1",
                  WITH(TEXT(name)));
 
-    place->inode = place->offset = place->fingerprint = 0;
+    position->inode = position->offset = position->fingerprint = 0;
     while (db_next(rows)) {
-        place->inode = db_number(rows, 0);
-        place->offset = db_number(rows, 1);
-        place->fingerprint = db_number(rows, 2);
+        position->inode = db_number(rows, 0);
+        position->offset = db_number(rows, 1);
+        position->fingerprint = db_number(rows, 2);
     }
     free(name);
     return db_check(store->db, error) || store_roll_back(store);
 }
 
-bool read_offsets_find_reload(struct store *store, struct place *place, int64_t *least_version,
+bool read_offsets_find_reload(struct store *store, struct place *position, int64_t *least_version,
                               struct error *error)
 {
     do {
@@ -54,17 +55,17 @@ bool read_offsets_find_reload(struct store *store, struct place *place, int64_t 
             db_query(store->db,
                      "SELECT id, CASE WHEN samples_before > 0 THEN 1 ELSE version + 1 END"
                      " FROM reloads WHERE id > ?1 ORDER BY id LIMIT 1",
-                     WITH(NUMBER(place->reload)));
+                     WITH(NUMBER(position->reload)));
 
         *least_version = 0;
         while (db_next(rows)) {
-            place->reload = db_number(rows, 0);
+            position->reload = db_number(rows, 0);
             *least_version = db_number(rows, 1);
         }
         if (*least_version == 0)
             return db_check(store->db, error) || store_roll_back(store);
-        if (!read_offsets_find(store, place, error))
+        if (!read_offsets_find(store, position, error))
             return false;
-    } while (place->offset == PLACE_DONE);
+    } while (position->offset == PLACE_DONE);
     return true;
 }

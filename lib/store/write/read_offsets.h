@@ -1,10 +1,10 @@
-/* How far each centre has loaded its files. A place is committed together with the lines. */
+/* How far each centre has loaded its files. An offset is committed together with the lines. */
 #ifndef GRIDLOG_STORE_WRITE_READ_OFFSETS_H
 #define GRIDLOG_STORE_WRITE_READ_OFFSETS_H
 
 #include "lib/store/db/store.h"
 
-/* The offset of a reading that has reached its end for good. */
+/* The offset in a file that has been read to its end and will not grow. */
 #define PLACE_DONE (-1)
 
 struct place {
@@ -15,18 +15,18 @@ struct place {
     int64_t fingerprint; /* the follower's own mark, against a reused inode or a truncation */
 };
 
-/* Fills in the place last committed for its path and reload, or zeros. */
-MUST_CHECK bool read_offsets_find(struct store *store, struct place *place, struct error *error);
+/* Fills in the offset last committed for its path and reload, or zeros. */
+MUST_CHECK bool read_offsets_find(struct store *store, struct place *position, struct error *error);
 
 /*
- * Goes on to the first reload after place->reload that is not done with the file, and sets the
+ * Goes on to the first reload after position->reload that is not done with the file, and sets the
  * least `v` of the lines that it needs. With no such reload, that is 0.
  */
-MUST_CHECK bool read_offsets_find_reload(struct store *store, struct place *place,
+MUST_CHECK bool read_offsets_find_reload(struct store *store, struct place *position,
                                          int64_t *least_version, struct error *error);
 
 /* Within a transaction. */
 struct db;
-void read_offsets_write(struct db *db, const struct place *place);
+void read_offsets_write(struct db *db, const struct place *position);
 
 #endif

@@ -20,7 +20,7 @@ struct range {
 
 typedef VECTOR(struct range) range_list;
 
-struct taking {
+struct removal {
     struct record *const *records;
     struct reload *found;
     struct db_batch gone;
@@ -86,43 +86,43 @@ static void combine(struct reload *found, const struct reload *other)
 }
 
 /* Of a line that the batch has twice, only the first is found. */
-static void take_from(struct taking *taking, const struct range *range)
+static void remove_from_range(struct removal *removal, const struct range *range)
 {
-    const struct value stream = store_stream(taking->records[range->records.first]->stream);
+    const struct value stream = store_stream(removal->records[range->records.first]->stream);
     const struct value id = NUMBER(range->reload_id);
     int64_t next = range->first;
 
     for (size_t i = range->records.first; i < range->records.end; i++) {
-        const int64_t seq = taking->records[i]->seq;
+        const int64_t seq = removal->records[i]->seq;
 
         if (seq < next || seq > range->last)
             continue;
-        combine(&taking->found[i], &range->reload);
+        combine(&removal->found[i], &range->reload);
         if (seq > next)
-            db_batch_add(&taking->left, WITH(stream, id, NUMBER(next), NUMBER(seq - 1)));
+            db_batch_add(&removal->left, WITH(stream, id, NUMBER(next), NUMBER(seq - 1)));
         next = seq + 1;
     }
     if (next == range->first)
         return;
-    db_batch_add(&taking->gone, WITH(stream, id, NUMBER(range->first)));
+    db_batch_add(&removal->gone, WITH(stream, id, NUMBER(range->first)));
     if (next <= range->last)
-        db_batch_add(&taking->left, WITH(stream, id, NUMBER(next), NUMBER(range->last)));
+        db_batch_add(&removal->left, WITH(stream, id, NUMBER(next), NUMBER(range->last)));
 }
 
 void reloads_take(struct db *db, struct record *const *records, size_t count, const bool *is_new,
                   struct reload *found)
 {
     const range_list ranges = read_ranges(db, records, count, is_new);
-    struct taking taking = {.records = records, .found = found};
+    struct removal removal = {.records = records, .found = found};
 
     for (size_t i = 0; i < ranges.count; i++)
-        take_from(&taking, &ranges.items[i]);
+        remove_from_range(&removal, &ranges.items[i]);
     free(ranges.items);
     db_run_each(db,
                 "DELETE FROM reload_ranges WHERE stream = ?1 AND reload = ?2 AND first_seq = ?3",
-                &taking.gone);
+                &removal.gone);
     db_run_each(db,
                 "INSERT INTO reload_ranges (stream, reload, first_seq, last_seq)"
                 " VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING",
-                &taking.left);
+                &removal.left);
 }

@@ -1,13 +1,14 @@
 /*
- * Lines that are in the ledger, and yet have more to give: fields that an older loader did not
- * know, or samples that were pruned by mistake. A reload begins as a copy of the ledger's ranges,
- * and a line leaves them when it comes again, so it gives the rest exactly once.
+ * Reloads: taking from lines that are already in the ledger what the store lacks of them.
+ * That is fields that an older loader did not know, or samples that were pruned by mistake. A
+ * reload begins as a copy of the ledger's ranges, and a line leaves them when it comes again, so
+ * it gives the rest exactly once.
  */
 #ifndef GRIDLOG_STORE_WRITE_RELOADS_H
 #define GRIDLOG_STORE_WRITE_RELOADS_H
 
-#include "lib/store/admin/retention.h"
 #include "lib/store/db/db.h"
+#include "lib/store/db/store.h"
 
 /* What the store has of such lines. */
 struct reload {

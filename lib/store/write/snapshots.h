@@ -1,6 +1,5 @@
 /*
- * The snapshots of one attempt, merged. A field comes from the first that has it: ended over
- * running over pending, then the poller over accounting over an inference, then the newest.
+ * Storing the lines about an attempt as snapshots, which read/snapshots.h merges.
  *
  * The poller states all that it knows, so only its newest snapshot of the latest phase is kept.
  * Dumps have the columns that a site chose, so the newest of each phase and set of fields is.
@@ -12,15 +11,12 @@
 #include "lib/store/db/tables.h"
 
 /* Each is false if the line says nothing new. */
-bool snapshots_put(struct db *db, const struct table *table, int64_t result, int64_t host,
-                   const struct record *attempt);
-bool snapshots_put_placement(struct db *db, const struct table *table, int64_t result, int64_t host,
-                             const struct record *placement);
+bool snapshots_put(struct db *db, const struct table *table, int64_t attempt, int64_t host,
+                   const struct record *line);
+bool snapshots_put_placement(struct db *db, const struct table *table, int64_t attempt,
+                             int64_t host, const struct record *placement);
 
 /* Whether an import's snapshots may have replaced some that the poller took from accounting. */
 bool snapshots_may_hide_sacct(struct db *db, uint64_t stream);
-
-/* An attempt record whose `at` is the newest of theirs, or NULL if there is none. Free it. */
-struct record *snapshots_merge(struct db *db, int64_t result);
 
 #endif

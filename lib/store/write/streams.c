@@ -1,30 +1,28 @@
 #include "lib/store/write/streams.h"
 
-#include <string.h>
-
 #include "lib/record/kinds/attempt.h"
 #include "lib/record/kinds/node.h"
-#include "lib/record/kinds/scheduler.h"
 #include "lib/store/db/internal.h"
 
 #define GREATER(column) \
 #column " = CASE WHEN excluded." #column " > old." #column " THEN excluded." #column \
             " ELSE old." #column " END"
 
-static bool speaks_for_another(const struct record *record)
+static bool is_for_another_host(const struct record *record)
 {
-    return record->kind == &kind_retirement ||
-           (record->kind == &kind_tasks && record_get(record, TASKS_PUBLISHED) == 1);
+    return record->kind->sender == SENT_BY_ADMIN ||
+           record_role(record, record->kind->published).number == 1;
 }
 
-/* Successive beats take successive slots, so the newest few are kept without deleting any. */
-static void note_beat(struct stream_change *change, const struct record *record,
-                      enum delivery_producer producer, int64_t epoch)
+/* Successive arrivals take successive slots, so the newest few are kept without deleting any. */
+static void note_arrival(struct stream_change *change, const struct record *record)
 {
-    change->producer = producer;
+    const int64_t epoch = record_role(record, record->kind->period).number;
+
+    change->producer = record->kind->sender == SENT_BY_HOST ? DELIVERY_COLLECTOR : DELIVERY_POLLER;
     change->epoch = number_max(epoch, 0);
     if (record->arrived != ABSENT)
-        change->beats[record->at / number_max(epoch, SECOND_MS) % DELIVERY_BEATS] =
+        change->arrivals[record->at / number_max(epoch, SECOND_MS) % DELIVERY_BEATS] =
             (struct delivery_beat){record->seq, record->at, record->arrived};
 }
 
@@ -40,11 +38,11 @@ static void close_change(struct stream_changes *changes)
                                          NUMBER(change->producer), NUMBER(change->epoch),
                                          NUMBER(change->heard), NUMBER(change->dropped)));
     for (int slot = 0; slot < DELIVERY_BEATS; slot++) {
-        const struct delivery_beat *beat = &change->beats[slot];
+        const struct delivery_beat *arrival = &change->arrivals[slot];
 
-        if (beat->seq > 0)
-            db_batch_add(&changes->beats, WITH(stream, NUMBER(slot), NUMBER(beat->seq),
-                                               NUMBER(beat->at), NUMBER(beat->arrived)));
+        if (arrival->seq > 0)
+            db_batch_add(&changes->arrivals, WITH(stream, NUMBER(slot), NUMBER(arrival->seq),
+                                                  NUMBER(arrival->at), NUMBER(arrival->arrived)));
     }
 }
 
@@ -57,20 +55,18 @@ void streams_put(struct stream_changes *changes, int64_t host, const struct reco
         close_change(changes);
     if (!change->is_open)
         *change = (struct stream_change){.is_open = true, .stream = record->stream, .host = host};
-    if (!speaks_for_another(record)) {
+    if (!is_for_another_host(record)) {
         change->host = host;
         change->named_by = record->seq;
         change->heard = heard;
     } else if (change->named_by == 0) {
         change->heard = number_max(change->heard, heard);
     }
-    if (record->kind == &kind_node) {
-        note_beat(change, record, DELIVERY_COLLECTOR, record_get(record, NODE_EPOCH));
+    if (record->kind->period != NULL &&
+        (record->kind->source == NULL || record_is_from(record, SOURCE_POLL)))
+        note_arrival(change, record);
+    if (record->kind == &kind_node)
         change->dropped = number_max(change->dropped, record_get(record, NODE_LINES_DROPPED));
-    } else if (record->kind == &kind_poll &&
-               strcmp(record_get_text(record, POLL_SOURCE), SOURCE_POLL) == 0) {
-        note_beat(change, record, DELIVERY_POLLER, record_get(record, POLL_PERIOD));
-    }
 }
 
 void streams_write(struct db *db, struct stream_changes *changes)
@@ -97,5 +93,5 @@ void streams_write(struct db *db, struct stream_changes *changes)
         "INSERT INTO beats AS old (stream, slot, seq, at, arrived) VALUES (?1, ?2, ?3, ?4, ?5)"
         " ON CONFLICT (stream, slot) DO UPDATE SET seq = excluded.seq,"
         " at = excluded.at, arrived = excluded.arrived WHERE excluded.seq > old.seq",
-        &changes->beats);
+        &changes->arrivals);
 }

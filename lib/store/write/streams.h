@@ -1,6 +1,6 @@
 /*
- * What is kept of each stream for `gridlog doctor`: whose it is, and when its lines arrived. No
- * other answer may use it, since arrival is no part of a line.
+ * Records each stream's host and its lines' arrival times, for `gridlog doctor`.
+ * No other answer may use them, since arrival is no part of a line.
  */
 #ifndef GRIDLOG_STORE_WRITE_STREAMS_H
 #define GRIDLOG_STORE_WRITE_STREAMS_H
@@ -13,19 +13,19 @@ struct stream_change {
     bool is_open;
     uint64_t stream;
     int64_t host;
-    int64_t named_by; /* the seq of the line that gave the host; 0 if it spoke for another */
+    int64_t named_by; /* the seq of the line that gave the host; 0 if it was written for another */
     enum delivery_producer producer;
     int64_t epoch;
     int64_t heard; /* of that same line, not the greatest time, which a wrong clock would pin */
     int64_t dropped;
-    struct delivery_beat beats[DELIVERY_BEATS];
+    struct delivery_beat arrivals[DELIVERY_BEATS];
 };
 
 /* Zero it to begin. */
 struct stream_changes {
     struct stream_change open;
     struct db_batch streams;
-    struct db_batch beats;
+    struct db_batch arrivals;
 };
 
 /* Takes new records in the order of stream and seq. */

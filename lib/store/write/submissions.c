@@ -2,26 +2,27 @@
 
 #include <stdlib.h>
 
-#include "lib/store/write/results.h"
+#include "lib/store/write/attempts.h"
 
 /* slurmctld keeps an ended job, which can be requeued until then, for five minutes by default. */
 #define LINGER_MS (10 * MINUTE_MS)
 
-/* An attempt that is known not to be the first joins a batch that ended up to this long before. */
+/* An attempt that is known not to be the first joins a submission that ended up to this long
+ * before. */
 #define RESTART_REACH_MS (30 * DAY_MS)
 
-struct stretch {
-    int64_t batch;
+struct claim {
+    int64_t submission;
     int64_t opens;
     int64_t closes;
 };
 
-static struct stretch stretch_of(const struct record *line)
+static struct claim claim_of(const struct record *line)
 {
     const int64_t submitted = record_get(line, ATTEMPT_SUBMITTED);
     const int64_t ended = record_get(line, ATTEMPT_ENDED);
 
-    return (struct stretch){
+    return (struct claim){
         .opens = submitted - (record_get(line, ATTEMPT_RESTARTS) > 0 ? RESTART_REACH_MS : 0),
         .closes = number_max(ended != ABSENT ? ended : line->at, submitted) + LINGER_MS,
     };
@@ -29,8 +30,8 @@ static struct stretch stretch_of(const struct record *line)
 
 void submissions_claim(struct writer *writer, int64_t job, const struct record *line)
 {
-    struct stretch whole = stretch_of(line);
-    VECTOR(struct stretch) met = {0};
+    struct claim whole = claim_of(line);
+    VECTOR(struct claim) overlapping = {0};
     char name[NUMBER_TEXT_SIZE];
 
     number_format(name, job, 0);
@@ -41,9 +42,9 @@ void submissions_claim(struct writer *writer, int64_t job, const struct record *
         " WHERE cluster = ?1 AND name = ?2 AND closes >= ?3 AND opens <= ?4",
         WITH(NUMBER(writer->cluster), TEXT(name), NUMBER(whole.opens), NUMBER(whole.closes)));
     while (db_next(rows))
-        VECTOR_PUSH(&met,
-                    (struct stretch){db_number(rows, 0), db_number(rows, 1), db_number(rows, 2)});
-    if (met.count == 0) {
+        VECTOR_PUSH(&overlapping,
+                    (struct claim){db_number(rows, 0), db_number(rows, 1), db_number(rows, 2)});
+    if (overlapping.count == 0) {
         db_run(
             writer->db,
             "INSERT INTO batches (cluster, name, scope, opens, closes)"
@@ -52,20 +53,21 @@ void submissions_claim(struct writer *writer, int64_t job, const struct record *
         return;
     }
 
-    for (size_t i = 0; i < met.count; i++) {
-        whole.opens = number_min(whole.opens, met.items[i].opens);
-        whole.closes = number_max(whole.closes, met.items[i].closes);
+    for (size_t i = 0; i < overlapping.count; i++) {
+        whole.opens = number_min(whole.opens, overlapping.items[i].opens);
+        whole.closes = number_max(whole.closes, overlapping.items[i].closes);
         if (i == 0)
             continue;
-        results_move(writer, met.items[i].batch, met.items[0].batch);
+        attempts_move(writer, overlapping.items[i].submission, overlapping.items[0].submission);
         /* The row stays, since changes that are not yet written name its id. */
         db_run(writer->db, "UPDATE batches SET opens = NULL, closes = NULL WHERE id = ?1",
-               WITH(NUMBER(met.items[i].batch)));
+               WITH(NUMBER(overlapping.items[i].submission)));
     }
-    if (whole.opens != met.items[0].opens || whole.closes != met.items[0].closes)
+    if (whole.opens != overlapping.items[0].opens || whole.closes != overlapping.items[0].closes)
         db_run(writer->db, "UPDATE batches SET opens = ?2, closes = ?3 WHERE id = ?1",
-               WITH(NUMBER(met.items[0].batch), NUMBER(whole.opens), NUMBER(whole.closes)));
-    free(met.items);
+               WITH(NUMBER(overlapping.items[0].submission), NUMBER(whole.opens),
+                    NUMBER(whole.closes)));
+    free(overlapping.items);
 }
 
 int64_t submissions_find(struct writer *writer, int64_t job, int64_t at)

@@ -7,30 +7,30 @@
 #include "lib/base/text.h"
 #include "lib/record/kinds/task.h"
 #include "lib/store/db/tables.h"
+#include "lib/store/write/attempts.h"
 #include "lib/store/write/names.h"
-#include "lib/store/write/results.h"
 
 enum { RANK_RUNNING, RANK_ENDED };
 
-static const struct attempt_state *in_slurms_words(const char *state)
+static const struct attempt_state *slurm_state_of(const char *state)
 {
     if (strcmp(state, TASK_SUCCESS) == 0)
         return attempt_find_state("COMPLETED");
     return attempt_find_state(strcmp(state, TASK_WITHDRAWN) == 0 ? "CANCELLED" : state);
 }
 
-/* A task outside any batch is a batch of one, which a retry under the same name shares. */
-static int64_t find_batch(struct writer *writer, const struct record *record)
+/* A task with no --batch is a submission of one, which a retry under the same name shares. */
+static int64_t find_submission(struct writer *writer, const struct record *record)
 {
     const int field = record_get_text(record, TASK_BATCH) != NULL  ? TASK_BATCH
                       : record_get_text(record, TASK_NAME) != NULL ? TASK_NAME
                                                                    : TASK_ID;
     char *scope =
         memory_printf("%s of %" PRId64, kind_task.fields[field].name, record_get(record, TASK_UID));
-    const int64_t batch =
-        names_batch(writer->db, writer->cluster, record_get_text(record, field), scope);
+    const int64_t submission =
+        names_submission(writer->db, writer->cluster, record_get_text(record, field), scope);
     free(scope);
-    return batch;
+    return submission;
 }
 
 static int64_t count_cpus(struct writer *writer, int64_t stated)
@@ -43,29 +43,29 @@ static int64_t count_cpus(struct writer *writer, int64_t stated)
     return limit != ABSENT ? number_min(stated, limit) : stated;
 }
 
-static void put_result(struct writer *writer, int64_t id, const struct record *record, int rank)
+static void put_attempt(struct writer *writer, int64_t id, const struct record *record, int rank)
 {
     const char *name = record_get_text(record, TASK_NAME);
     const char *user = record_get_text(record, TASK_USER);
     const int64_t started = record_get(record, TASK_STARTED);
     const int64_t settled = record_get(record, rank == RANK_ENDED ? TASK_ENDED : TASK_EXPIRES);
     const int64_t heard = number_max(started, number_min(record->at, settled));
-    char *workunit = name != NULL ? memory_printf("name %s", name)
-                                  : memory_printf("id %s", record_get_text(record, TASK_ID));
+    char *job_key = name != NULL ? memory_printf("name %s", name)
+                                 : memory_printf("id %s", record_get_text(record, TASK_ID));
     char uid[NUMBER_TEXT_SIZE];
 
     number_format(uid, record_get(record, TASK_UID), 0);
 
-    const struct attempt_state *state = in_slurms_words(record_get_text(record, TASK_STATE));
-    const struct result result = {
-        .workunit = workunit,
+    const struct attempt_state *state = slurm_state_of(record_get_text(record, TASK_STATE));
+    const struct result attempt = {
+        .job_key = job_key,
         .owner = user != NULL ? user : uid,
         .account = text_or_empty(record_get_text(record, TASK_ACCOUNT)),
         .label = record_get_text(record, TASK_ID),
         .name = name != NULL ? name : text_or_empty(record_get_text(record, TASK_COMMAND)),
         .state = state->name,
         .id = id,
-        .batch = find_batch(writer, record),
+        .submission = find_submission(writer, record),
         .job = ABSENT,
         .weight = 1,
         .cpus = count_cpus(writer, record_get(record, TASK_CPUS)),
@@ -76,8 +76,8 @@ static void put_result(struct writer *writer, int64_t id, const struct record *r
         .settled = settled,
         .outcome = rank == RANK_ENDED ? state->outcome : OUTCOME_NO_REPLY,
     };
-    results_put(writer, &result, &(result_hosts){&writer->host, 1, 1});
-    free(workunit);
+    attempts_put(writer, &attempt, &(id_list){&writer->host, 1, 1});
+    free(job_key);
 }
 
 void wrapped_tasks_put(struct writer *writer, const struct table *table,
@@ -88,9 +88,9 @@ void wrapped_tasks_put(struct writer *writer, const struct table *table,
     char *ident = memory_printf("t%" PRId64 ".%s", record_get(record, TASK_UID),
                                 record_get_text(record, TASK_ID));
     const int64_t started = record_get(record, TASK_STARTED);
-    const int64_t id = results_is_pruned(writer, ident, started, record->at)
+    const int64_t id = attempts_is_pruned(writer, ident, started, record->at)
                            ? ABSENT
-                           : results_find(writer, ident, started);
+                           : attempts_find_or_add(writer, ident, started);
 
     free(ident);
     if (id == ABSENT || db_ask(writer->db, "SELECT max(rank) FROM task_events WHERE result = ?1",
@@ -100,7 +100,7 @@ void wrapped_tasks_put(struct writer *writer, const struct table *table,
         db_run(writer->db, "DELETE FROM task_events WHERE result = ?1 AND rank < ?2",
                WITH(NUMBER(id), NUMBER(rank)));
     if (tables_put_event(writer->db, table, id, rank, writer->host, record))
-        put_result(writer, id, record, rank);
+        put_attempt(writer, id, record, rank);
 }
 
 void wrapped_tasks_limit_cpus(struct writer *writer, int64_t host_cpus)
@@ -108,58 +108,24 @@ void wrapped_tasks_limit_cpus(struct writer *writer, int64_t host_cpus)
     VECTOR(struct result *) changed = {0};
     struct db_rows *rows =
         db_query(writer->db,
-                 "SELECT " RESULT_COLUMNS " FROM (SELECT result, min(cpus, ?2) AS counted"
+                 "SELECT " ATTEMPT_ROW_COLUMNS " FROM (SELECT result, min(cpus, ?2) AS counted"
                  " FROM task_events WHERE host = ?1 AND cpus > 1) AS tasks"
                  " CROSS JOIN results WHERE id = result AND cpus <> counted",
                  WITH(NUMBER(writer->host), NUMBER(host_cpus)));
 
     while (db_next(rows)) {
-        const struct result result = results_read_row(rows);
+        const struct result attempt = attempt_row_read(rows);
 
-        VECTOR_PUSH(&changed, result_copy(&result));
+        VECTOR_PUSH(&changed, result_copy(&attempt));
     }
     for (size_t i = 0; i < changed.count; i++) {
-        struct result *result = changed.items[i];
+        struct result *attempt = changed.items[i];
 
-        result->cpus = db_ask(writer->db, "SELECT min(cpus, ?2) FROM task_events WHERE result = ?1",
-                              WITH(NUMBER(result->id), NUMBER(host_cpus)));
-        results_put(writer, result, &(result_hosts){&writer->host, 1, 1});
-        free(result);
+        attempt->cpus =
+            db_ask(writer->db, "SELECT min(cpus, ?2) FROM task_events WHERE result = ?1",
+                   WITH(NUMBER(attempt->id), NUMBER(host_cpus)));
+        attempts_put(writer, attempt, &(id_list){&writer->host, 1, 1});
+        free(attempt);
     }
     free((void *)changed.items);
-}
-
-void wrapped_tasks_create_index(struct db *db)
-{
-    db_script(
-        db, "CREATE INDEX IF NOT EXISTS task_events_by_host ON task_events (host) WHERE cpus > 1");
-}
-
-/* The tasks that claim too much, and by how much. */
-#define EXCESS \
-    "(SELECT results.id, results.cluster, owner, account, most_cpus," \
-    " (results.cpus - most_cpus) * max(released - started - suspended_ms, 0) AS ms" \
-    " FROM (SELECT result, host FROM task_events WHERE cpus > 1) AS tasks" \
-    " JOIN hosts ON hosts.id = host JOIN results ON results.id = result" \
-    " WHERE results.cpus > most_cpus) AS excess"
-
-void wrapped_tasks_migrate_to_2(struct db *db)
-{
-    wrapped_tasks_create_index(db);
-    /* Only for a host whose newest figure would lower a task are all of its rollups read. */
-    db_script(
-        db, "UPDATE hosts SET most_cpus = (SELECT cpus FROM node_hours"
-            " WHERE host = hosts.id AND cpus > 0 ORDER BY at DESC LIMIT 1);"
-            "UPDATE hosts SET most_cpus = (SELECT max(cpus) FROM node_hours WHERE host = hosts.id)"
-            " WHERE EXISTS (SELECT 1 FROM task_events"
-            "  WHERE host = hosts.id AND cpus > 1 AND cpus > most_cpus)");
-    db_script(
-        db,
-        "UPDATE usage_totals AS totals SET core_ms = core_ms - sums.ms,"
-        " claimed_core_ms = claimed_core_ms - CASE WHEN sums.account <> '' THEN sums.ms ELSE 0 END"
-        " FROM (SELECT cluster, owner, account, sum(ms) AS ms FROM " EXCESS
-        "  GROUP BY cluster, owner, account) AS sums"
-        " WHERE totals.cluster = sums.cluster AND totals.owner = sums.owner"
-        " AND totals.account = sums.account;"
-        "UPDATE results SET cpus = excess.most_cpus FROM " EXCESS " WHERE results.id = excess.id");
 }

@@ -1,4 +1,4 @@
-/* The lines of wrapped tasks, as results. */
+/* Turns the lines of `gridlog-task run` into attempt rows. */
 #ifndef GRIDLOG_STORE_WRITE_WRAPPED_TASKS_H
 #define GRIDLOG_STORE_WRITE_WRAPPED_TASKS_H
 
@@ -12,10 +12,5 @@ void wrapped_tasks_put(struct writer *writer, const struct table *table,
  * Call it when that has changed for the writer's host, since its tasks may have been loaded first.
  */
 void wrapped_tasks_limit_cpus(struct writer *writer, int64_t host_cpus);
-
-void wrapped_tasks_create_index(struct db *db);
-
-/* Applies that limit to the tasks of a store of version 1, which already has the new columns. */
-void wrapped_tasks_migrate_to_2(struct db *db);
 
 #endif

@@ -1,47 +1,52 @@
-/* One transaction's writing: new records go in, and everything that is derived follows. */
+/* The context of one transaction: it gathers changes to the derived tables, to write in bulk. */
 #ifndef GRIDLOG_STORE_WRITE_WRITER_H
 #define GRIDLOG_STORE_WRITE_WRITER_H
 
 #include "lib/store/db/tables.h"
-#include "lib/store/write/reloads.h"
 #include "lib/store/write/state_history.h"
 #include "lib/store/write/streams.h"
-#include "lib/store/write/usage_totals.h"
 
 struct writer_tick {
     int64_t cluster;
-    int64_t first_at;
-    int64_t last_at;
+    int64_t at; /* of a live line */
 };
 
-struct writer;
+/*
+ * The all-time totals of a user and account, which spare `usage` from reading old attempts. A
+ * submission or job counts once under each account that it has, and once under each user.
+ */
+enum total {
+    TOTAL_ATTEMPTS,
+    TOTAL_CORE_MS,
+    TOTAL_GPU_MS,
+    TOTAL_ACCOUNT_SUBMISSIONS,
+    TOTAL_ACCOUNT_JOBS,
+    TOTAL_OWNER_SUBMISSIONS,
+    TOTAL_OWNER_JOBS,
+    TOTAL_CLAIMED_ATTEMPTS,
+    TOTAL_CLAIMED_CORE_MS,
+    TOTAL_COUNT,
+};
 
-struct writer_kind {
-    const struct kind *kind;
-    struct table table;
-
-    /* Takes each record at once. Without it, samples wait here and are stored together. */
-    void (*put)(struct writer *writer, const struct table *table, const struct record *record);
-    placed_samples samples;
-    void (*roll_up)(struct writer *writer, placed_samples *samples); /* after that; optional */
-
-    int epoch_field;  /* a kind that has one is a heartbeat; else -1 */
-    int source_field; /* a kind that has one can come from an import; else -1 */
+/* Changes to one row, gathered until another is wanted. */
+struct totals_change {
+    int64_t cluster;
+    char *owner;
+    char *account;
+    wide_int of[TOTAL_COUNT];
 };
 
 struct writer {
     struct store *store;
     struct db *db;
-    struct cutoffs horizons;
+    struct cutoffs cutoffs;
     counter_changes counters;
-    step_changes steps;
+    state_changes states;
     struct stream_changes streams;
     struct totals_change totals;
     VECTOR(struct writer_tick) ticks;
-    VECTOR(struct writer_kind) kinds;
 
     /* Of the record being written. */
-    const struct record *record;
     int64_t cluster;
     int64_t host;
 };
@@ -49,11 +54,8 @@ struct writer {
 /* Within a transaction. */
 struct writer writer_begin(struct store *store);
 
-/* The record must be new to the ledger, and last until the writer has finished. */
-void writer_put(struct writer *writer, const struct record *record);
-
-/* For a record of a reload: adds what the store lacks of it. False if that is nothing. */
-bool writer_put_again(struct writer *writer, struct record *record, const struct reload *reload);
+/* The amounts to add to, for this user and account. They last until the next call. */
+wide_int *writer_totals(struct writer *writer, const char *owner, const char *account);
 
 /* Writes what was gathered, and releases it. */
 void writer_finish(struct writer *writer);

@@ -1,16 +1,12 @@
-#include "lib/store/admin/sql_views.h"
+#include "lib/store/db/sql_views.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
+#include "lib/store/db/attempt_row.h"
+#include "lib/store/db/grid_columns.h"
 #include "lib/store/db/rollup_row.h"
-#include "lib/store/db/sql.h"
-#include "lib/store/read/ticks.h"
-#include "lib/store/read/usage.h"
-#include "lib/store/write/counters.h"
-#include "lib/store/write/hours.h"
-#include "lib/store/write/state_history.h"
+#include "lib/store/db/tables.h"
 
 #define NAMES " JOIN hosts ON hosts.id = kept.host JOIN clusters ON clusters.id = hosts.cluster"
 
@@ -41,10 +37,10 @@ static void print_time(FILE *out, const struct db *db, const char *ms, const cha
     fprintf(out, " AS \"%s\"", name);
 }
 
-/* From what is stored, which it frees, to the field's own unit. */
+/* Converts the stored expression, which it frees, to the field's own unit. */
 static void print_field(FILE *out, const struct db *db, const struct field *field, char *stored)
 {
-    if (strcmp(field->unit, "Unix ms") == 0)
+    if (field->type == FIELD_TIME)
         print_time(out, db, stored, field->name);
     else if (field->decimals > 0)
         fprintf(out, ", CAST(%s AS DOUBLE PRECISION) / %" PRId64 " AS \"%s\"", stored,
@@ -100,12 +96,12 @@ static void create_hours(struct db *db, const struct kind *kind)
 
 static void print_seconds(FILE *out, const char *factor, const char *name)
 {
-    char *horizon = ticks_horizon_sql("clusters.id", "now_ms");
-    char *elapsed = result_elapsed_sql("now_ms", horizon);
+    char *polled_until = attempt_row_polled_until_sql("clusters.id", "now_ms");
+    char *elapsed = attempt_row_elapsed_sql("now_ms", polled_until);
 
     fprintf(out, ", CAST(%s AS DOUBLE PRECISION) * %s / 1000 AS %s", elapsed, factor, name);
     free(elapsed);
-    free(horizon);
+    free(polled_until);
 }
 
 static void create_jobs(struct db *db)
@@ -170,7 +166,7 @@ static void create_hosts(struct db *db)
 
 #define TOTAL(constant, name) ", CAST(coalesce(sum(" #name "), 0) AS INTEGER) AS " #name
 
-/* Of each width, the rows before a tick's last moment that no wider one holds. */
+/* The counter rows that sum to a tick's counts: at each width, those that no wider row includes. */
 #define CHANGES \
     "counters.cluster = ticks.cluster AND width = narrow" \
     " AND at >= (last_at + 1) / wide * wide AND at < (last_at + 1) / narrow * narrow"
@@ -183,10 +179,10 @@ static void create_grid(struct db *db)
     print_time(out, db, "tick", "time");
     fputs(", tick AS time_ms" GRID_COUNTERS(TOTAL), out);
     fputs(" FROM clusters JOIN ticks ON ticks.cluster = clusters.id CROSS JOIN (", out);
-    for (size_t i = 0; i < COUNTER_WIDTH_COUNT; i++)
+    for (size_t i = 0; i < COUNT_OF(counter_widths); i++)
         fprintf(out, "%sSELECT CAST(%" PRId64 " AS INTEGER) AS narrow, %" PRId64 " AS wide",
                 i > 0 ? " UNION ALL " : "", counter_widths[i],
-                i + 1 < COUNTER_WIDTH_COUNT ? counter_widths[i + 1] : NEVER);
+                i + 1 < COUNT_OF(counter_widths) ? counter_widths[i + 1] : NEVER);
     /* OFFSET keeps PostgreSQL to the index. */
     fputs(db_is_postgres(db) ? ") AS levels LEFT JOIN LATERAL (SELECT * FROM counters"
                                " WHERE " CHANGES " OFFSET 0) AS changes ON true"
@@ -201,9 +197,9 @@ void sql_views_create(struct db *db)
     for (const struct kind *const *kind = record_kinds; *kind != NULL; kind++) {
         if (tables_is_pruned(*kind))
             create_samples(db, *kind);
+        if ((*kind)->has_hours)
+            create_hours(db, *kind);
     }
-    for (const struct kind *const *kind = hourly_kinds; *kind != NULL; kind++)
-        create_hours(db, *kind);
     create_jobs(db);
     create_hosts(db);
     create_grid(db);

@@ -1,0 +1,79 @@
+#include "lib/store/read/snapshots.h"
+
+#include <stdlib.h>
+
+#include "lib/store/db/tables.h"
+
+#define COLUMN(constant, key, ...) ", \"" #key "\""
+#define ALL_COLUMNS ATTEMPT_FIELDS(COLUMN)
+#define BEST_FIRST_SQL \
+    "SELECT rank, at" ALL_COLUMNS " FROM attempt_events WHERE result = ?1" \
+    " ORDER BY rank % ?2 DESC, at DESC, stream DESC, seq DESC"
+
+/* What holds for one phase only, such as the CPU time that a running job had used so far. */
+static bool is_of_phase(int field)
+{
+    switch (field) {
+    case ATTEMPT_REASON:
+    case ATTEMPT_INACTIVE:
+    case ATTEMPT_ENDED:
+    case ATTEMPT_EXIT_CODE:
+    case ATTEMPT_SIGNAL:
+    case ATTEMPT_CPU_USER_US:
+    case ATTEMPT_CPU_SYSTEM_US:
+    case ATTEMPT_CPU_US:
+    case ATTEMPT_TASK_RSS_PEAK_BYTES:
+    case ATTEMPT_STEPS:
+        return true;
+    default:
+        return false;
+    }
+}
+
+static bool takes_from_lower(const struct record *merged, int field, bool is_current)
+{
+    if (field == ATTEMPT_TIME_LIMIT_S || field == ATTEMPT_TIME_LIMIT_WORD)
+        return !record_has(merged, ATTEMPT_TIME_LIMIT_S) &&
+               !record_has(merged, ATTEMPT_TIME_LIMIT_WORD);
+    return !record_has(merged, field) && field != ATTEMPT_ARRAY_TASKS &&
+           (is_current || !is_of_phase(field));
+}
+
+static struct record *fill_in(struct record *merged, struct record *lower, bool is_current)
+{
+    for (int field = 0; field < ATTEMPT_FIELD_COUNT; field++) {
+        if (!takes_from_lower(merged, field, is_current))
+            lower->values[field] = merged->values[field];
+    }
+    lower->at = number_max(lower->at, merged->at);
+
+    struct record *both = record_copy(lower);
+    free(merged);
+    return both;
+}
+
+struct record *snapshots_merge(struct db *db, int64_t attempt)
+{
+    struct db_rows *rows =
+        db_query(db, BEST_FIRST_SQL, WITH(NUMBER(attempt), NUMBER(PRIORITY_COUNT)));
+    struct record *merged = NULL;
+    int64_t top_phase = 0;
+    int64_t priority = ABSENT;
+    int64_t newest = 0; /* of that priority */
+    struct record row;
+
+    record_init(&row, &kind_attempt);
+    while (db_next(rows)) {
+        row.at = db_number(rows, 1);
+        if (db_number(rows, 0) % PRIORITY_COUNT != priority) {
+            priority = db_number(rows, 0) % PRIORITY_COUNT;
+            newest = row.at;
+        }
+        top_phase = number_max(top_phase, priority / SOURCE_COUNT);
+
+        const bool is_current = priority / SOURCE_COUNT == top_phase && row.at == newest;
+        tables_read_fields(rows, 2, &row);
+        merged = merged == NULL ? record_copy(&row) : fill_in(merged, &row, is_current);
+    }
+    return merged;
+}

@@ -1,0 +1,13 @@
+/* Rolling samples up as they are loaded. Each follows tables_put_samples, and reorders them. */
+#ifndef GRIDLOG_STORE_WRITE_ROLLUPS_H
+#define GRIDLOG_STORE_WRITE_ROLLUPS_H
+
+#include "lib/store/write/writer.h"
+
+/* By host and hour, into KIND_hours, which outlives the samples. */
+void rollups_put_hours(struct writer *writer, host_samples *samples);
+
+/* By job, host and incarnation of its cgroup, into the summaries and profiles that reports read. */
+void rollups_put_jobs(struct writer *writer, host_samples *samples);
+
+#endif
