@@ -31,6 +31,19 @@ extern const char db_least_integer[];
 #define ANY_NUMBER(n) \
     ((struct value){.number = (n), .text = (n) == ABSENT ? db_least_integer : NULL})
 
+/* A stream as a column's integer, in the same order. */
+static inline struct value store_stream(uint64_t stream)
+{
+    const int64_t number = (int64_t)(stream ^ UINT64_C(1) << 63);
+
+    return ANY_NUMBER(number);
+}
+
+static inline uint64_t store_stream_id(int64_t column)
+{
+    return (uint64_t)column ^ UINT64_C(1) << 63;
+}
+
 #define WITH(...) \
     ((struct db_arguments){(const struct value[]){__VA_ARGS__}, \
                            COUNT_OF(((const struct value[]){__VA_ARGS__}))})

@@ -33,17 +33,4 @@ void names_forget(struct store *store);
 /* Returns false. */
 bool store_roll_back(struct store *store);
 
-/* A stream as a column's integer, in the same order. */
-static inline struct value store_stream(uint64_t stream)
-{
-    const int64_t number = (int64_t)(stream ^ UINT64_C(1) << 63);
-
-    return ANY_NUMBER(number);
-}
-
-static inline uint64_t store_stream_id(int64_t column)
-{
-    return (uint64_t)column ^ UINT64_C(1) << 63;
-}
-
 #endif

@@ -4,8 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/store/db/internal.h"
-
 static const char *suffix(const struct kind *kind)
 {
     return kind->is_sample ? "samples" : "events";

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "lib/store/db/internal.h"
 #include "lib/store/read/delivery.h"
 
 /* One stream's records of the batch, and the stored ranges that they touch. */

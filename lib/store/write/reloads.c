@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "lib/store/db/internal.h"
-
 /* One stream's records of the batch. */
 struct run {
     size_t first;

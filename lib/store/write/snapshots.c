@@ -1,6 +1,5 @@
 #include "lib/store/write/snapshots.h"
 
-#include "lib/store/db/internal.h"
 #include "lib/store/read/delivery.h"
 #include "lib/store/read/snapshots.h"
 

@@ -2,7 +2,6 @@
 
 #include "lib/record/kinds/attempt.h"
 #include "lib/record/kinds/node.h"
-#include "lib/store/db/internal.h"
 
 #define GREATER(column) \
 #column " = CASE WHEN excluded." #column " > old." #column " THEN excluded." #column \
