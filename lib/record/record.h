@@ -49,7 +49,6 @@ enum field_type {
 
 struct field {
     const char *name;
-    enum field_type type;
     bool is_text;
     int decimals;
     int64_t limit;    /* the greatest value, as stored; for text, the most bytes */
@@ -58,6 +57,7 @@ struct field {
     enum field_need need;
     const char *meaning;
     int since; /* the version in which it came; 0 if its kind has always had it */
+    enum field_type type;
 };
 
 /* The types that a table's row can have. */

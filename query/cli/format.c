@@ -83,17 +83,14 @@ struct formatted format_zone(json_object *time)
 
 enum look format_look_of(const struct field *field)
 {
-    static const char *const units[] = {
-        [LOOK_TEXT] = "text",   [LOOK_NUMBER] = "", [LOOK_PERCENT] = "percent",
-        [LOOK_BYTES] = "bytes", [LOOK_US] = "us",   [LOOK_MS] = "ms",
-        [LOOK_SECONDS] = "s",
+    static const enum look looks[] = {
+        [FIELD_NUMBER] = LOOK_NUMBER,   [FIELD_PERCENT] = LOOK_PERCENT,
+        [FIELD_BYTES] = LOOK_BYTES,     [FIELD_BYTES_PER_S] = LOOK_NUMBER,
+        [FIELD_US] = LOOK_US,           [FIELD_MS] = LOOK_MS,
+        [FIELD_SECONDS] = LOOK_SECONDS, [FIELD_TIME] = LOOK_NUMBER,
     };
 
-    for (size_t look = 0; look < COUNT_OF(units); look++) {
-        if (strcmp(field->unit, units[look]) == 0)
-            return (enum look)look;
-    }
-    return LOOK_NUMBER;
+    return field->is_text ? LOOK_TEXT : looks[field->type];
 }
 
 bool format_can_draw(void)

@@ -5,6 +5,7 @@
 #include "lib/base/log.h"
 #include "lib/store/admin/citus.h"
 #include "lib/store/admin/grants.h"
+#include "lib/store/admin/migrations.h"
 #include "lib/store/admin/retention.h"
 #include "query/cli/commands/db_copy.h"
 #include "query/cli/progress.h"
@@ -139,7 +140,7 @@ static json_object *distribute(const struct invocation *invocation, struct error
 {
     struct store *store = store_open(invocation->db, STORE_CHANGE, error);
     json_object *reply = NULL;
-    struct spread spread;
+    struct citus_layout spread;
 
     if (store != NULL && citus_distribute(store, &spread, error)) {
         reply = reply_new();
