@@ -59,7 +59,7 @@ static bool replay(struct store *store, const struct incarnation *incarnation, l
                    void *context)
 {
     const struct profile_choice choice = profile_of(incarnation);
-    kept_samples lines = {0};
+    sample_list lines = {0};
     int64_t age = 0;
 
     profiles_read_lines(store, &choice, &lines);

@@ -73,7 +73,7 @@ static bool is_run_misdated(const struct job_analysis *analysis, const struct an
                                     : 0);
     }
 
-    const int64_t poller_lag = scope->now - scope->horizon;
+    const int64_t poller_lag = scope->now - scope->polled_until;
     if (!analysis->has_ended && lead > OVERRUN_MS && poller_lag > OVERRUN_MS &&
         poller_lag < lead + 2 * OVERRUN_MS)
         return true;
@@ -118,14 +118,14 @@ static void read_task(struct job_stats *stats, const struct record *task)
 }
 
 struct job_analysis *job_analysis_open(const struct analysis_scope *scope,
-                                       const struct result *result)
+                                       const struct attempt_row *result)
 {
     struct job_analysis *analysis = new_analysis();
     struct job_stats *stats = &analysis->stats;
 
     analysis->result = result;
-    analysis->state = result_state_at(result, scope->now);
-    analysis->elapsed_ms = result_elapsed_at(result, scope->now, scope->horizon);
+    analysis->state = attempt_row_state_at(result, scope->now);
+    analysis->elapsed_ms = attempt_row_elapsed_at(result, scope->now, scope->polled_until);
     analysis->is_done = scope->now >= result->settled;
     analysis->has_ended = analysis->is_done && result->released == result->settled;
     analysis->record = jobs_read_record(scope->store, result);

@@ -10,12 +10,13 @@ struct analysis_scope {
     struct store *store;
     int64_t cluster;
     int64_t now;
-    int64_t horizon; /* see ticks_horizon */
+    int64_t polled_until; /* see ticks_polled_until */
     const struct thresholds *thresholds;
 };
 
 struct job_analysis {
-    const struct result *result; /* borrowed; this and the record are NULL for an unlisted job */
+    const struct attempt_row
+        *result; /* borrowed; this and the record are NULL for an unlisted job */
     struct record *record;
     const char *state; /* as of `now`, as are the next four */
     int64_t elapsed_ms;
@@ -30,7 +31,7 @@ struct job_analysis {
 };
 
 struct job_analysis *job_analysis_open(const struct analysis_scope *scope,
-                                       const struct result *result);
+                                       const struct attempt_row *result);
 
 /* Without the poller, a job is known only by what its nodes saw. NULL if nothing. */
 struct job_analysis *job_analysis_open_unlisted(const struct analysis_scope *scope, int64_t job);

@@ -5,7 +5,7 @@
 #include <string.h>
 
 struct candidate {
-    struct result *result;
+    struct attempt_row *result;
     double rank; /* least first; NAN is last */
     size_t position;
 };
@@ -19,12 +19,13 @@ struct listing {
     VECTOR(struct candidate) candidates;
 };
 
-static bool matches(const struct job_filter *filter, const struct result *result, int64_t now)
+static bool matches(const struct job_filter *filter, const struct attempt_row *result, int64_t now)
 {
     bool in_state = filter->states.count == 0;
 
     for (size_t i = 0; i < filter->states.count; i++)
-        in_state = in_state || strcmp(result_state_at(result, now), filter->states.items[i]) == 0;
+        in_state =
+            in_state || strcmp(attempt_row_state_at(result, now), filter->states.items[i]) == 0;
     return in_state && result->weight > 0 &&
            (filter->user == NULL || strcmp(filter->user, result->owner) == 0) &&
            (filter->account == NULL || strcmp(filter->account, result->account) == 0) &&
@@ -32,7 +33,7 @@ static bool matches(const struct job_filter *filter, const struct result *result
             fnmatch(filter->name, result->name, 0) == 0);
 }
 
-static bool ran_on_admitted_host(const struct listing *listing, const struct result *result)
+static bool ran_on_admitted_host(const struct listing *listing, const struct attempt_row *result)
 {
     bool is_admitted = false;
     grid_hosts hosts = {0};
@@ -58,7 +59,7 @@ static double rank(const struct listing *listing, const struct job_analysis *ana
                                 : NAN;
 }
 
-static bool add_job(void *context, const struct result *result)
+static bool add_job(void *context, const struct attempt_row *result)
 {
     struct listing *listing = context;
     const struct job_filter *filter = listing->filter;
@@ -75,8 +76,9 @@ static bool add_job(void *context, const struct result *result)
         if (!listing->is_ranking)
             goes_on = listing->visit(listing->context, analysis);
         else
-            VECTOR_PUSH(&listing->candidates,
-                        (struct candidate){result_copy(result), rank(listing, analysis), position});
+            VECTOR_PUSH(
+                &listing->candidates,
+                (struct candidate){attempt_row_copy(result), rank(listing, analysis), position});
     }
     job_analysis_close(analysis);
     return goes_on;
@@ -97,8 +99,9 @@ void job_list_visit(const struct analysis_scope *scope, const struct job_filter 
 {
     struct listing listing = {scope, filter, visit, context, filter->order > JOBS_BY_ID, {0}};
     const int order = listing.is_ranking ? JOBS_BY_SUBMITTED : filter->order;
-    const struct job_choice choice = {scope->cluster, filter->from, filter->to,         scope->now,
-                                      scope->horizon, order,        filter->is_reversed};
+    const struct job_choice choice = {scope->cluster,     filter->from,        filter->to,
+                                      scope->now,         scope->polled_until, order,
+                                      filter->is_reversed};
     bool goes_on = true;
 
     jobs_visit(scope->store, &choice, add_job, &listing);

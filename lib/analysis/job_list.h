@@ -17,7 +17,7 @@ struct job_filter {
     VECTOR(const char *) states;
     uint64_t findings; /* a bit for each rule */
     bool (*admits_host)(void *context, const char *name);
-    bool (*admits_result)(void *context, const struct result *result);
+    bool (*admits_result)(void *context, const struct attempt_row *result);
     int order;
     bool is_reversed;
 };

@@ -112,17 +112,17 @@ struct job_totals job_stats_totals(const struct job_stats *stats, const struct n
 {
     const struct node_stats *first = only != NULL ? only : stats->nodes.items;
     const size_t count = only != NULL ? 1 : stats->nodes.count;
-    struct rolling sums[JOB_FIELD_COUNT] = {0};
+    struct rollup_value sums[JOB_FIELD_COUNT] = {0};
     struct job_totals totals = {0};
 
     for (const struct node_stats *node = first; node < first + count; node++) {
         for (int field = 0; field < JOB_FIELD_COUNT; field++)
-            rolling_add(&sums[field], ROLLUP_SUM, node->exact[field], 1);
+            rollup_add(&sums[field], ROLLUP_SUM, node->exact[field], 1);
         totals.command = totals.command != NULL ? totals.command : node->command;
         totals.is_tail_missing |= node->is_tail_missing;
     }
     for (int field = 0; field < JOB_FIELD_COUNT; field++)
-        totals.sums[field] = rolling_result(&sums[field], ROLLUP_SUM);
+        totals.sums[field] = rollup_result(&sums[field], ROLLUP_SUM);
     totals.coverage_pct = only != NULL ? coverage_of((double)only->covered_ms, stats->seconds)
                                        : job_stats_coverage_pct(stats);
     totals.cpu_us =

@@ -59,11 +59,11 @@ static int compare_positions(const void *left, const void *right)
 static int64_t roll(const struct step_part *first, const struct step_part *end, int field,
                     enum rollup rule)
 {
-    struct rolling rolling = {0};
+    struct rollup_value rollup = {0};
 
     for (const struct step_part *part = first; part < end; part++)
-        rolling_add(&rolling, rule, record_get(part->step, field), 1);
-    return rolling_result(&rolling, rule);
+        rollup_add(&rollup, rule, record_get(part->step, field), 1);
+    return rollup_result(&rollup, rule);
 }
 
 static struct step_total sum_parts(const struct step_part *first, const struct step_part *end)

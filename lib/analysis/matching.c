@@ -393,7 +393,7 @@ static incarnations open_all(struct store *store, job_summaries *summaries, cons
     return all;
 }
 
-struct match matching_read(struct store *store, int64_t cluster, const struct result *attempt,
+struct match matching_read(struct store *store, int64_t cluster, const struct attempt_row *attempt,
                            const struct record *record, int64_t now)
 {
     job_summaries summaries = {0};

@@ -10,7 +10,7 @@ struct match {
 };
 
 /* Finds the incarnations of an attempt that began by `now`. `record` is its merged record. */
-struct match matching_read(struct store *store, int64_t cluster, const struct result *attempt,
+struct match matching_read(struct store *store, int64_t cluster, const struct attempt_row *attempt,
                            const struct record *record, int64_t now);
 
 /* For a job that only the nodes know: those of the newest use of that raw id. */

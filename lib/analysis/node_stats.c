@@ -146,14 +146,14 @@ static void roll_fields(struct node_stats *node, const struct node_history *hist
         const bool is_total = field->rollup == ROLLUP_TOTAL;
         const bool is_timed = field->rollup == ROLLUP_MEAN || field->rollup == ROLLUP_SUM;
         const enum rollup rule = is_total ? ROLLUP_SUM : field->rollup;
-        struct rolling rolling = {0};
+        struct rollup_value rollup = {0};
         double ms = 0;
 
         for (const struct incarnation *each = history->first; each < history->end; each++) {
-            rolling_add(&rolling, rule, incarnation_get(each, index), each->summary.ms[index]);
+            rollup_add(&rollup, rule, incarnation_get(each, index), each->summary.ms[index]);
             ms += (double)each->summary.ms[index];
         }
-        set_field(node, index, rolling_result(&rolling, rule),
+        set_field(node, index, rollup_result(&rollup, rule),
                   is_timed                                   ? ms / 1000
                   : is_total || index == JOB_PEAK_USED_BYTES ? known_seconds
                                                              : (double)node->covered_ms / 1000);

@@ -34,7 +34,7 @@ static struct waste_group *find_group(struct ranking *ranking, const char *key)
     return group;
 }
 
-static void add_to(struct waste_group *group, const struct result *result, const double *hours,
+static void add_to(struct waste_group *group, const struct attempt_row *result, const double *hours,
                    double weight, int cause)
 {
     group->jobs++;
@@ -54,9 +54,10 @@ static void add_to(struct waste_group *group, const struct result *result, const
 }
 
 /* A job's waste counts in the period by the share of its run that falls there. */
-static double seconds_in_period(const struct ranking *ranking, const struct result *result)
+static double seconds_in_period(const struct ranking *ranking, const struct attempt_row *result)
 {
-    const int64_t elapsed = result_elapsed_at(result, ranking->scope->now, ranking->scope->horizon);
+    const int64_t elapsed =
+        attempt_row_elapsed_at(result, ranking->scope->now, ranking->scope->polled_until);
     const int64_t length = elapsed + result->suspended_ms;
 
     if (elapsed == 0)
@@ -67,18 +68,18 @@ static double seconds_in_period(const struct ranking *ranking, const struct resu
     return (double)elapsed / 1000 * (double)inside / (double)length;
 }
 
-static bool counts(void *context, const struct result *result)
+static bool counts(void *context, const struct attempt_row *result)
 {
     const struct ranking *ranking = context;
 
-    return !(ranking->omits_claimed && result_is_claimed(result)) &&
+    return !(ranking->omits_claimed && attempt_row_is_claimed(result)) &&
            seconds_in_period(ranking, result) > 0;
 }
 
 static bool add_job(void *context, const struct job_analysis *analysis)
 {
     struct ranking *ranking = context;
-    const struct result *result = analysis->result;
+    const struct attempt_row *result = analysis->result;
     const struct diagnosis *diagnosis = &analysis->diagnosis;
     const double seconds = seconds_in_period(ranking, result);
     const double share = analysis->stats.seconds > 0 ? seconds / analysis->stats.seconds : 0;

@@ -1,46 +1,47 @@
 #include "lib/record/rollup.h"
 
-void rolling_add(struct rolling *rolling, enum rollup rule, int64_t value, int64_t weight)
+void rollup_add(struct rollup_value *rollup, enum rollup rule, int64_t value, int64_t weight)
 {
     const wide_int amount = rule == ROLLUP_MEAN ? (wide_int)value * weight : value;
 
     if (value != ABSENT)
-        rolling_merge(rolling, rule, &(struct rolling){amount, weight, true, false});
+        rollup_merge(rollup, rule, &(struct rollup_value){amount, weight, true, false});
 }
 
-static bool prevails(const struct rolling *other, enum rollup rule, const struct rolling *rolling)
+static bool prevails(const struct rollup_value *other, enum rollup rule,
+                     const struct rollup_value *rollup)
 {
     if (rule == ROLLUP_LEAST)
-        return other->amount < rolling->amount;
+        return other->amount < rollup->amount;
     if (rule == ROLLUP_GREATEST || rule == ROLLUP_TOTAL)
-        return other->amount > rolling->amount;
-    return other->weight >= rolling->weight;
+        return other->amount > rollup->amount;
+    return other->weight >= rollup->weight;
 }
 
-void rolling_merge(struct rolling *rolling, enum rollup rule, const struct rolling *other)
+void rollup_merge(struct rollup_value *rollup, enum rollup rule, const struct rollup_value *other)
 {
     if (!other->is_set)
         return;
-    if (!rolling->is_set || (rule != ROLLUP_SUM && rule != ROLLUP_MEAN)) {
-        if (!rolling->is_set || prevails(other, rule, rolling))
-            *rolling = *other;
+    if (!rollup->is_set || (rule != ROLLUP_SUM && rule != ROLLUP_MEAN)) {
+        if (!rollup->is_set || prevails(other, rule, rollup))
+            *rollup = *other;
         return;
     }
 
     const bool is_too_heavy =
-        __builtin_add_overflow(rolling->weight, other->weight, &rolling->weight);
+        __builtin_add_overflow(rollup->weight, other->weight, &rollup->weight);
     if (is_too_heavy)
-        rolling->weight = INT64_MAX;
-    if (__builtin_add_overflow(rolling->amount, other->amount, &rolling->amount) ||
+        rollup->weight = INT64_MAX;
+    if (__builtin_add_overflow(rollup->amount, other->amount, &rollup->amount) ||
         other->is_too_great || (is_too_heavy && rule == ROLLUP_MEAN))
-        rolling->is_too_great = true;
+        rollup->is_too_great = true;
 }
 
-int64_t rolling_result(const struct rolling *rolling, enum rollup rule)
+int64_t rollup_result(const struct rollup_value *rollup, enum rollup rule)
 {
-    if (!rolling->is_set || rolling->is_too_great)
+    if (!rollup->is_set || rollup->is_too_great)
         return ABSENT;
-    if (rule == ROLLUP_MEAN && rolling->weight == 0)
+    if (rule == ROLLUP_MEAN && rollup->weight == 0)
         return 0;
-    return number_divide(rolling->amount, rule == ROLLUP_MEAN ? rolling->weight : 1);
+    return number_divide(rollup->amount, rule == ROLLUP_MEAN ? rollup->weight : 1);
 }

@@ -366,7 +366,7 @@ static void emit_poll(const struct sacct *reader, const struct cluster *cluster)
     poll.at = options->dumped_at > 0 ? options->dumped_at : reader->latest_of_all;
     poll.span = number_max(poll.at - cluster->earliest, 0);
     record_set_text(&poll, POLL_SOURCE, SOURCE_IMPORT);
-    record_set(&poll, POLL_CENSUS, 0);
+    record_set(&poll, POLL_IS_FULL, 0);
     record_set(&poll, POLL_JOBS, cluster->jobs);
     options->sink(options->context, &poll);
 }

@@ -126,14 +126,14 @@ static json_object *describe_array(const job_analyses *attempts,
 }
 
 /* Several workunits, which are not the components of a heterogeneous job. */
-static bool is_array(const job_results *results)
+static bool is_array(const attempt_rows *results)
 {
     for (size_t i = 0; i < results->count; i++) {
-        const struct result *result = results->items[i];
+        const struct attempt_row *result = results->items[i];
 
         if (result->job != ABSENT && strchr(result->label, '+') != NULL)
             return false;
-        if (strcmp(result->workunit, results->items[0]->workunit) != 0)
+        if (strcmp(result->job_key, results->items[0]->job_key) != 0)
             return true;
     }
     return false;
@@ -149,7 +149,7 @@ static int64_t het_offset(const struct job_analysis *analysis)
 static bool put_job(const struct report *report, const char *id, json_object *object)
 {
     const struct analysis_scope *scope = &report->scope;
-    job_results results = {0};
+    attempt_rows results = {0};
     job_analyses attempts = {0};
     struct job_analysis *unlisted;
     int64_t earlier;
@@ -187,7 +187,7 @@ static bool put_job(const struct report *report, const char *id, json_object *ob
                             "--compare: '%s' is several jobs; name one of them, such as %s", id,
                             results.items[0]->label);
     free((void *)attempts.items);
-    jobs_free_results(&results);
+    jobs_free_attempts(&results);
     return is_read;
 }
 

@@ -13,10 +13,10 @@ int64_t job_id_number(const char *id);
  * by `now`, and *earlier is when the use before that was submitted, else ABSENT.
  */
 void job_id_find(struct store *store, int64_t cluster, const char *id, int64_t now,
-                 job_results *results, int64_t *earlier);
+                 attempt_rows *results, int64_t *earlier);
 
 /* Of all the batches that the id names. */
-enum grid_batch_state job_id_batch_state(struct store *store, int64_t cluster, const char *id,
+enum submission_state job_id_batch_state(struct store *store, int64_t cluster, const char *id,
                                          int64_t now);
 
 #endif

@@ -28,12 +28,12 @@ static bool read_state(const char *word, struct job_filter *filter, struct error
 {
     const struct attempt_state *state = attempt_find_state(word);
 
-    if (state == NULL && strcasecmp(word, RESULT_END_MISSED) != 0)
+    if (state == NULL && strcasecmp(word, ATTEMPT_END_MISSED) != 0)
         return error_set(error,
                          "--state: '%s' is not a job state, such as pending, running, completed, "
                          "failed or timeout",
                          word);
-    VECTOR_PUSH(&filter->states, state != NULL ? state->name : RESULT_END_MISSED);
+    VECTOR_PUSH(&filter->states, state != NULL ? state->name : ATTEMPT_END_MISSED);
     return true;
 }
 
@@ -132,7 +132,7 @@ json_object *jobs_begin_reply(struct store *store, const struct request *request
 
     json_object *reply = request_cluster(store, request, &scope->cluster, error);
     if (reply != NULL)
-        scope->horizon = ticks_horizon(store, scope->cluster, request->now);
+        scope->polled_until = ticks_polled_until(store, scope->cluster, request->now);
     return reply;
 }
 

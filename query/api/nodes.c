@@ -36,7 +36,7 @@ struct block {
     size_t field_count;
     size_t hidden_count; /* after those: fields that are only read */
     int64_t *samples;
-    struct rolling *cells;
+    struct rollup_value *cells;
 };
 
 struct node_query {
@@ -159,8 +159,8 @@ static void add_group(void *context, int64_t host, const struct rollup_row *grou
         note_machine(node, group->texts[machine], group->of[machine].weight);
     block->samples[cell] += group->samples;
     for (size_t i = 1; i < block->field_count; i++)
-        rolling_merge(&block->cells[cell * (block->field_count - 1) + i - 1],
-                      block->kind->fields[block->fields[i]].rollup, &group->of[block->fields[i]]);
+        rollup_merge(&block->cells[cell * (block->field_count - 1) + i - 1],
+                     block->kind->fields[block->fields[i]].rollup, &group->of[block->fields[i]]);
 }
 
 static void read_block(struct node_query *query, struct block *block)
@@ -189,7 +189,7 @@ static void read_block(struct node_query *query, struct block *block)
 static bool check_kept(struct store *store, const struct axis *axis, struct error *error)
 {
     const enum tier tier = samples_uses_hours(axis->width) ? TIER_ROLLUPS : TIER_SAMPLES;
-    const int64_t cutoff = retention_read(store).of[tier];
+    const int64_t cutoff = store_cutoffs(store).of[tier];
     char time[TIME_TEXT_SIZE];
 
     time_format_utc(time, cutoff);
@@ -222,8 +222,8 @@ static void add_column(const struct node_query *query, const struct block *block
         int64_t value = block->samples[cell];
 
         if (index > 0 && (value > 0 || block->kind != &kind_tasks))
-            value = rolling_result(&block->cells[cell * (block->field_count - 1) + index - 1],
-                                   field->rollup);
+            value = rollup_result(&block->cells[cell * (block->field_count - 1) + index - 1],
+                                  field->rollup);
         reply_append(column,
                      value == 0 ? json_object_get(zero) : reply_decimal(value, field->decimals));
     }

@@ -49,7 +49,7 @@ static json_object *list_hosts(const grid_hosts *hosts)
 
 static void put_times(json_object *entry, const struct job_analysis *analysis, int64_t now)
 {
-    const struct result *result = analysis->result;
+    const struct attempt_row *result = analysis->result;
     const int64_t elapsed = analysis->elapsed_ms;
 
     reply_put(entry, "submitted", reply_time(result->submitted));
@@ -65,7 +65,7 @@ static void put_times(json_object *entry, const struct job_analysis *analysis, i
 
 json_object *result_describe(const struct job_analysis *analysis, int64_t now)
 {
-    const struct result *result = analysis->result;
+    const struct attempt_row *result = analysis->result;
     const struct record *record = analysis->record;
     const struct attempt_state *stated = attempt_find_state(result->state);
     const bool is_current = stated != NULL && stated == attempt_find_state(analysis->state);
@@ -76,7 +76,7 @@ json_object *result_describe(const struct job_analysis *analysis, int64_t now)
     reply_put(entry, "name", reply_text(result->name));
     reply_put(entry, "user", reply_text(result->owner));
     reply_put(entry, "account", reply_text(result->account));
-    reply_put(entry, "account_claimed", json_object_new_boolean(result_is_claimed(result)));
+    reply_put(entry, "account_claimed", json_object_new_boolean(attempt_row_is_claimed(result)));
     reply_put(entry, "state", reply_text(analysis->state));
     reply_put(entry, "outcome",
               reply_text(analysis->is_done ? name_outcome(result->outcome) : NULL));

@@ -94,7 +94,7 @@ json_object *read_stats(struct store *store, const struct request *request, stru
         reply_put(
             reply, "batch_state",
             reply_text(
-                grid_batch_state_names[job_id_batch_state(store, cluster, batch, request->now)]));
+                submission_state_names[job_id_batch_state(store, cluster, batch, request->now)]));
     add_counters(store, cluster, request->now, reply);
     add_hosts(store, cluster, request->now, reply);
     return reply;

@@ -91,7 +91,7 @@ static bool add_host(void *context, int64_t host, const struct record *sample)
 {
     struct frame_builder *builder = context;
     const bool is_online =
-        builder->now - sample->at <= record_patience(record_get(sample, NODE_EPOCH));
+        builder->now - sample->at <= record_heartbeat_timeout(record_get(sample, NODE_EPOCH));
     FILE *out = builder->hosts;
 
     (void)host;

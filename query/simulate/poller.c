@@ -149,7 +149,7 @@ void poller_finish(struct cluster *cluster, int64_t at)
         jobs += cluster->partitions[i].waiting.count;
     cluster_begin_line(cluster, &cluster->controller, &poll, &kind_poll, at, ABSENT);
     record_set_text(&poll, POLL_SOURCE, SOURCE_POLL);
-    record_set(&poll, POLL_CENSUS, is_first);
+    record_set(&poll, POLL_IS_FULL, is_first);
     record_set(&poll, POLL_PREVIOUS, is_first ? ABSENT : at - cluster->period);
     record_set(&poll, POLL_PERIOD, cluster->period);
     record_set(&poll, POLL_JOBS, (int64_t)jobs);

@@ -23,7 +23,7 @@ struct backfill {
     gzFile file;
     struct line_reader *reader;
 
-    struct place reload;
+    struct read_offset reload;
     int64_t least_version;
     struct follower *follower;
 };
@@ -58,7 +58,7 @@ static void end_reading(struct backfill *backfill)
 /* Skips a file whose first line is in the store, unless this loader stopped part-way through it. */
 static bool begin_file(struct backfill *backfill, const struct kept_file *file, struct error *error)
 {
-    struct place place = {.path = file->path};
+    struct read_offset place = {.path = file->path};
 
     if (!read_offsets_find(backfill->store, &place, error))
         return false;
@@ -77,21 +77,21 @@ static bool begin_file(struct backfill *backfill, const struct kept_file *file, 
 
 static bool load_from_file(struct backfill *backfill, const char *path, struct error *error)
 {
-    struct place place = {.path = path};
+    struct read_offset place = {.path = path};
     struct raw_line line;
     int code;
 
-    while (place.offset != PLACE_DONE && !loader_is_full(backfill->loader)) {
+    while (place.offset != READ_OFFSET_DONE && !loader_is_full(backfill->loader)) {
         if (line_reader_next(backfill->reader, &line)) {
             loader_add(backfill->loader, line.bytes, line.length, path, error);
             place.offset = backfill->reader->line_start;
         } else if (line_reader_fill_gzip(backfill->reader, backfill->file) <= 0) {
-            place.offset = PLACE_DONE;
+            place.offset = READ_OFFSET_DONE;
         }
     }
     if (!loader_commit(backfill->loader, backfill->store, &place, error))
         return false;
-    if (place.offset != PLACE_DONE)
+    if (place.offset != READ_OFFSET_DONE)
         return true;
     gzerror(backfill->file, &code);
     if (code != Z_OK)
@@ -141,12 +141,12 @@ static bool step_reload(struct backfill *backfill, struct error *error)
     }
 
     /* An archive that cannot be read is tried again at the loader's next start. */
-    struct place place = follower_end(backfill->follower);
+    struct read_offset place = follower_end(backfill->follower);
     if (!has_more && !follower_has_failed(backfill->follower))
-        place.offset = PLACE_DONE;
+        place.offset = READ_OFFSET_DONE;
     if (!loader_commit(backfill->loader, backfill->store, &place, error))
         return false;
-    if (place.offset == PLACE_DONE)
+    if (place.offset == READ_OFFSET_DONE)
         log_say("the archive has been read again");
     if (!has_more)
         end_reading(backfill);

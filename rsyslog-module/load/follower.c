@@ -21,7 +21,7 @@
 #define NO_TAIL 0
 
 struct follower {
-    struct place place;
+    struct read_offset place;
     log_file_list files; /* the one being read, then those known to come after it */
     gzFile gzip;         /* that one, if it is under gzip */
     char head[LOG_FILE_HEAD_BYTES];
@@ -65,7 +65,7 @@ static bool is_unchanged(int fd, int64_t offset, uint32_t tail)
     return tail != NO_TAIL && read_tail(fd, offset) == tail;
 }
 
-static bool has_head_of(const struct log_file *file, const struct place *place)
+static bool has_head_of(const struct log_file *file, const struct read_offset *place)
 {
     char head[LOG_FILE_HEAD_BYTES];
     const size_t length = log_file_read_head(file, head);
@@ -102,7 +102,7 @@ static void begin_first_file(struct follower *follower)
     line_reader_restart(follower->reader, 0);
 }
 
-static bool seek_in_gzip(gzFile gzip, const struct place *place)
+static bool seek_in_gzip(gzFile gzip, const struct read_offset *place)
 {
     char bytes[TAIL_BYTES];
     const int64_t length = number_min(place->offset, TAIL_BYTES);
@@ -113,7 +113,7 @@ static bool seek_in_gzip(gzFile gzip, const struct place *place)
            (tail == NO_TAIL || hash_tail(bytes, length) == tail);
 }
 
-static bool holds_place(const struct log_file *file, const struct place *place)
+static bool holds_place(const struct log_file *file, const struct read_offset *place)
 {
     return file->compression == COMPRESSION_NONE &&
            is_unchanged(file->fd, place->offset, (uint32_t)place->fingerprint);
@@ -121,7 +121,7 @@ static bool holds_place(const struct log_file *file, const struct place *place)
 
 static void resume_in(struct follower *follower, size_t index)
 {
-    const struct place *place = &follower->place;
+    const struct read_offset *place = &follower->place;
 
     log_files_drop(&follower->files, index);
     begin_first_file(follower);
@@ -140,7 +140,7 @@ static void resume_in(struct follower *follower, size_t index)
 
 static void find_place(struct follower *follower)
 {
-    const struct place *place = &follower->place;
+    const struct read_offset *place = &follower->place;
     log_file_list *files = &follower->files;
 
     close_gzip(follower);
@@ -160,7 +160,7 @@ static void find_place(struct follower *follower)
     begin_first_file(follower);
 }
 
-struct follower *follower_open(const struct place *place)
+struct follower *follower_open(const struct read_offset *place)
 {
     struct follower *follower = memory_zeroed(1, sizeof *follower);
 
@@ -327,7 +327,7 @@ bool follower_next(struct follower *follower, struct raw_line *line, const char 
     return true;
 }
 
-struct place follower_end(struct follower *follower)
+struct read_offset follower_end(struct follower *follower)
 {
     const struct line_reader *reader = follower->reader;
 

@@ -12,7 +12,7 @@
 struct follower;
 
 /* Resumes from the place, or if that is all zeros, from the oldest file. It borrows place->path. */
-struct follower *follower_open(const struct place *place);
+struct follower *follower_open(const struct read_offset *place);
 
 void follower_begin(struct follower *follower);
 
@@ -20,7 +20,7 @@ void follower_begin(struct follower *follower);
 bool follower_next(struct follower *follower, struct raw_line *line, const char **origin);
 
 /* The place after the last line given. */
-struct place follower_end(struct follower *follower);
+struct read_offset follower_end(struct follower *follower);
 
 /* Whether the last pass met an archive that is there but cannot be read. That is logged. */
 bool follower_has_failed(const struct follower *follower);

@@ -17,8 +17,8 @@ struct ingest {
     struct store *store;       /* NULL after a failure */
     struct backfill *backfill; /* likewise */
     struct follower *follower; /* NULL until the store has first been opened */
-    struct place committed;
-    struct place reached;
+    struct read_offset committed;
+    struct read_offset reached;
     int64_t archived_in_batch;
     bool has_caught_up;
     struct pruning pruning;
@@ -47,7 +47,7 @@ struct ingest *ingest_open(const struct config *config, const char *rulebase, st
     return ingest;
 }
 
-static bool is_same_place(const struct place *a, const struct place *b)
+static bool is_same_place(const struct read_offset *a, const struct read_offset *b)
 {
     return a->inode == b->inode && a->offset == b->offset && a->fingerprint == b->fingerprint;
 }
@@ -56,7 +56,7 @@ static bool is_same_place(const struct place *a, const struct place *b)
  * records. */
 static bool open_store(struct ingest *ingest, struct error *error)
 {
-    struct place place = {.path = ingest->committed.path};
+    struct read_offset place = {.path = ingest->committed.path};
 
     ingest->store = store_open(ingest->config->db, STORE_WRITE, error);
     if (ingest->store == NULL || !read_offsets_find(ingest->store, &place, error))
@@ -145,7 +145,7 @@ static void prune(struct ingest *ingest)
         if (!cutoffs_by_lines(ingest->store, ingest->config, clock_wall_ms(), &next))
             return;
         ingest->pruning =
-            (struct pruning){.horizons = next, .is_swept = next.of[TIER_JOBS] <= swept};
+            (struct pruning){.cutoffs = next, .is_swept = next.of[TIER_JOBS] <= swept};
         ingest->pruning_due = clock_steady_ms() + HOUR_MS;
     }
     if (!ingest->pruning.is_done && !retention_prune(ingest->store, &ingest->pruning, &error)) {

@@ -160,7 +160,7 @@ static struct store *empty_store(void)
         db_stop(rows);
     }
     db_script(store->db, wipe);
-    names_forget(store);
+    store_forget_hosts(store);
     return store;
 }
 

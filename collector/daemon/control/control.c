@@ -90,7 +90,8 @@ static void restate_running(struct control *control, int64_t now)
 
         if (each->task == NULL)
             continue;
-        execution_state_running(each->task, now, record_patience(control->epoch_ms), &record);
+        execution_state_running(each->task, now, record_heartbeat_timeout(control->epoch_ms),
+                                &record);
         attribute(control, each->user, &record);
         daemon_output_put(control->output, &record);
     }
@@ -127,7 +128,7 @@ static enum verdict take_task(struct control *control, struct connection *connec
         (connection->user->is_trusted ||
          execution_check_age(connection->task, &report, now, connection->watch.fd, error))) {
         if (is_first && strcmp(text_or_empty(message_get(message, "state")), TASK_RUNNING) == 0) {
-            put_running(control, connection, now, record_patience(control->epoch_ms));
+            put_running(control, connection, now, record_heartbeat_timeout(control->epoch_ms));
             return VERDICT_SILENT;
         }
         verdict = end_task(control, connection, &report, error);

@@ -93,7 +93,7 @@ static bool follows_pause(const struct poller *poller)
 {
     return poller->has_failed || poller->now.info.booted_at != poller->before.info.booted_at ||
            poller->now.info.is_complete != poller->before.info.is_complete ||
-           time_since_last_poll(poller) > record_patience(poller->config->period_ms);
+           time_since_last_poll(poller) > record_heartbeat_timeout(poller->config->period_ms);
 }
 
 static void note_gap(struct poller *poller)
@@ -136,7 +136,7 @@ static void emit_poll(struct poller *poller, bool is_full_poll)
 
     record_init(&poll, &kind_poll);
     record_set_text(&poll, POLL_SOURCE, SOURCE_POLL);
-    record_set(&poll, POLL_CENSUS, is_full_poll);
+    record_set(&poll, POLL_IS_FULL, is_full_poll);
     record_set(&poll, POLL_PREVIOUS, poller->state.previous);
     record_set(&poll, POLL_PERIOD, poller->config->period_ms);
     record_set(&poll, POLL_JOBS, (int64_t)now->jobs.count);

@@ -32,7 +32,7 @@ static int64_t read_arrival(int fd, int64_t offset)
 
 static void measure_backlog(struct health_report *health, struct store *store, const char *archive)
 {
-    struct place place = {.path = archive};
+    struct read_offset place = {.path = archive};
     struct error error;
     struct stat file;
     const int fd = open(archive, O_RDONLY | O_CLOEXEC | O_NONBLOCK);

@@ -9,12 +9,12 @@
 /* Sources can take seconds to read, after the time that the sample is given. */
 #define USUAL_LAG_MS (5 * SECOND_MS)
 
-static int64_t delay_of(const struct delivery_beat *beat)
+static int64_t delay_of(const struct delivery_arrival *beat)
 {
     return beat->arrived - beat->at;
 }
 
-static bool arrive_evenly(const struct delivery_beat *beats, size_t count)
+static bool arrive_evenly(const struct delivery_arrival *beats, size_t count)
 {
     for (size_t i = 1; i < count; i++) {
         const int64_t written = beats[i - 1].at - beats[i].at;
@@ -23,14 +23,14 @@ static bool arrive_evenly(const struct delivery_beat *beats, size_t count)
         if (written <= 0 || 4 * number_max(change, -change) > written)
             return false;
     }
-    return count == DELIVERY_BEATS;
+    return count == DELIVERY_ARRIVALS;
 }
 
 struct delay delay_measure(const struct check_context *context,
                            const struct delivery_stream *stream)
 {
-    const struct delivery_beat *beats = stream->beats;
-    const size_t count = stream->beat_count;
+    const struct delivery_arrival *beats = stream->arrivals;
+    const size_t count = stream->arrival_count;
 
     if (count == 0) {
         const int64_t ahead = stream->heard - context->present;

@@ -19,7 +19,7 @@ static bool is_live_collector(const struct check_context *context,
 {
     return stream->producer == DELIVERY_COLLECTOR && stream->ranges.count > 0 &&
            !check_is_future(context, stream->heard) &&
-           context->now - stream->heard <= record_patience(stream->epoch);
+           context->now - stream->heard <= record_heartbeat_timeout(stream->epoch);
 }
 
 /* If a clock was set back meanwhile, it is not known when the stream began. */

@@ -93,10 +93,10 @@ static void check_delay(const struct check_context *context, const struct silenc
     context->entry->lag = delay.lag;
     context->entry->skew = delay.skew;
     /* Where arrival is not known, a clock that is ahead can be the cause of the silence. */
-    if (stream == NULL || context->is_excused || (silence->is_silent && stream->beat_count > 0))
+    if (stream == NULL || context->is_excused || (silence->is_silent && stream->arrival_count > 0))
         return;
     groups->measured += delay.skew != ABSENT;
-    if (delay.lag > record_patience(stream->epoch))
+    if (delay.lag > record_heartbeat_timeout(stream->epoch))
         note(groups, LAGGING, context->host->name, delay.lag);
     if (delay.skew > context->health->max_skew)
         note(groups, AHEAD, context->host->name, delay.skew);

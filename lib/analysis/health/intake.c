@@ -21,7 +21,7 @@ static void check_empty(const struct check_context *context, const grid_clusters
 
 static void check_cutoffs(const struct check_context *context)
 {
-    const struct cutoffs cutoffs = retention_read(context->store);
+    const struct cutoffs cutoffs = store_cutoffs(context->store);
     int64_t latest = 0;
     char time[TIME_TEXT_SIZE];
 

@@ -20,7 +20,7 @@ static const struct delivery_stream *find_newest(const struct check_context *con
 static bool is_overdue(const struct check_context *context, const struct delivery_stream *stream,
                        int64_t heard)
 {
-    return context->now - heard > record_patience(stream->epoch);
+    return context->now - heard > record_heartbeat_timeout(stream->epoch);
 }
 
 static bool ends_before_it_began(const struct delivery_stream *stream)
@@ -52,7 +52,7 @@ struct silence silence_measure(const struct check_context *context, enum deliver
 
     if (newest != NULL && silence.heard != ABSENT)
         silence.is_silent = is_overdue(context, newest, silence.heard);
-    else if (newest != NULL && newest->beat_count > 0 && check_is_future(context, newest->heard))
+    else if (newest != NULL && newest->arrival_count > 0 && check_is_future(context, newest->heard))
         silence.is_silent = true;
     else
         silence.is_silent = !is_poller && state >= GRID_HOST_OFFLINE && state != GRID_HOST_UNKNOWN;

@@ -1,4 +1,4 @@
-/* What is known of a cluster apart from its jobs: when it was watched, and which hosts it has. */
+/* The fields of poll, listing and retirement lines: when a cluster was polled, and its hosts. */
 #ifndef GRIDLOG_RECORD_KINDS_SCHEDULER_H
 #define GRIDLOG_RECORD_KINDS_SCHEDULER_H
 
@@ -8,7 +8,7 @@
 #define POLL_FIELDS(X) \
     X(POLL_SOURCE, source, TEXT(16), NONE, REQUIRED, \
       "poll: slurmctld answered at this time. import: a dump covers the span up to this time.") \
-    X(POLL_CENSUS, census, UP_TO(1), NONE, KEY, \
+    X(POLL_IS_FULL, census, UP_TO(1), NONE, KEY, \
       "1 if every job and node that Slurm knew was stated with this same time. " \
       "An unfinished job that was not stated has ended, with an outcome that is not known.") \
     X(POLL_PREVIOUS, previous, TIME, NONE, OPTIONAL, \

@@ -3,15 +3,15 @@
 #include <stdlib.h>
 
 #include "lib/record/kinds/attempt.h"
+#include "lib/store/db/grid_columns.h"
 #include "lib/store/db/internal.h"
-#include "lib/store/write/state_history.h"
 
 static struct db_rows *query_each(struct db *db, const char *sql, const delivery_streams *streams)
 {
-    struct db_batch wanted = {0};
+    struct db_bulk wanted = {0};
 
     for (size_t i = 0; i < streams->count; i++)
-        db_batch_add(&wanted, WITH(store_stream(streams->items[i].id)));
+        db_bulk_add(&wanted, WITH(store_stream(streams->items[i].id)));
     return db_query_each(db, sql, &wanted);
 }
 
@@ -29,7 +29,7 @@ static void read_ranges(struct db *db, delivery_streams *streams)
                                             db_number(rows, 4)});
 }
 
-static void read_beats(struct db *db, delivery_streams *streams)
+static void read_arrivals(struct db *db, delivery_streams *streams)
 {
     struct db_rows *rows = query_each(
         db, "SELECT seq, at, arrived FROM beats WHERE stream = ?1 ORDER BY seq DESC", streams);
@@ -37,9 +37,9 @@ static void read_beats(struct db *db, delivery_streams *streams)
     while (db_next(rows)) {
         struct delivery_stream *stream = &streams->items[db_which(rows)];
 
-        if (stream->beat_count < DELIVERY_BEATS)
-            stream->beats[stream->beat_count++] =
-                (struct delivery_beat){db_number(rows, 0), db_number(rows, 1), db_number(rows, 2)};
+        if (stream->arrival_count < DELIVERY_ARRIVALS)
+            stream->arrivals[stream->arrival_count++] = (struct delivery_arrival){
+                db_number(rows, 0), db_number(rows, 1), db_number(rows, 2)};
     }
 }
 
@@ -66,7 +66,7 @@ void delivery_read_streams(struct store *store, int64_t since, delivery_streams 
                              });
     if (streams->count > 0) {
         read_ranges(store->db, streams);
-        read_beats(store->db, streams);
+        read_arrivals(store->db, streams);
     }
 }
 
@@ -112,7 +112,7 @@ bool delivery_has_live_line(struct store *store, int64_t cluster)
                   WITH(NUMBER(cluster))) == 1;
 }
 
-/* The end of the last period with this level that began by ?3. Steps outlast the samples. */
+/* The end of the last period with this level that began by ?3. States outlast the samples. */
 #define END_OF(level) \
     "SELECT min(at) FROM steps WHERE kind = ?1 AND subject = ?2 AND " level " = 0 AND at > (" \
     "SELECT max(at) FROM steps WHERE kind = ?1 AND subject = ?2 AND " level " > 0 AND at <= ?3)"
@@ -161,7 +161,7 @@ bool delivery_is_powered_down(struct store *store, int64_t host, int64_t at)
 void delivery_visit_rejects(struct store *store, int64_t since, delivery_reject_visitor *visit,
                             void *context)
 {
-    if (store->view != NULL)
+    if (store->acl != NULL)
         return;
 
     struct db_rows *rows = db_query(

@@ -4,12 +4,12 @@
 
 #include "lib/store/read/grid.h"
 
-#define DELIVERY_BEATS 3
+#define DELIVERY_ARRIVALS 3
 
 enum delivery_producer { DELIVERY_OTHER, DELIVERY_COLLECTOR, DELIVERY_POLLER };
 
-/* A line that is written once each epoch or poll, with its time by the centre's clock. */
-struct delivery_beat {
+/* A heartbeat or poll line, with its arrival time by the centre's clock. */
+struct delivery_arrival {
     int64_t seq;
     int64_t at;
     int64_t arrived;
@@ -33,9 +33,9 @@ struct delivery_stream {
     int64_t epoch; /* 0 if it has none */
     int64_t heard; /* when its last line was */
     int64_t dropped;
-    delivery_ranges ranges;                     /* in order */
-    struct delivery_beat beats[DELIVERY_BEATS]; /* newest first */
-    size_t beat_count;
+    delivery_ranges ranges;                              /* in order */
+    struct delivery_arrival arrivals[DELIVERY_ARRIVALS]; /* newest first */
+    size_t arrival_count;
 };
 
 typedef VECTOR(struct delivery_stream) delivery_streams;

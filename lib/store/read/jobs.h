@@ -1,4 +1,4 @@
-/* Reading jobs and wrapped tasks: their results, and what the nodes measured of them. */
+/* Reading jobs and wrapped tasks: their attempts, and what the nodes measured of them. */
 #ifndef GRIDLOG_STORE_READ_JOBS_H
 #define GRIDLOG_STORE_READ_JOBS_H
 
@@ -20,37 +20,37 @@ struct job_choice {
     int64_t from; /* not done before this */
     int64_t to;   /* submitted before this */
     int64_t now;
-    int64_t horizon;
+    int64_t polled_until;
     enum job_order order; /* greatest first */
     bool is_reversed;
 };
 
-/* The result's texts last for the call. Returning false ends the visit. */
-typedef bool job_visitor(void *context, const struct result *result);
+/* The attempt's texts last for the call. Returning false ends the visit. */
+typedef bool job_visitor(void *context, const struct attempt_row *attempt);
 
 void jobs_visit(struct store *store, const struct job_choice *choice, job_visitor *visit,
                 void *context);
 
-typedef VECTOR(struct result *) job_results;
+typedef VECTOR(struct attempt_row *) attempt_rows;
 
-/* Each appends the results that were submitted by `now`, oldest first. */
+/* Each appends the attempts that were submitted by `now`, oldest first. */
 void jobs_read_by_raw_id(struct store *store, int64_t cluster, int64_t job, int64_t now,
-                         job_results *results);
-void jobs_read_by_batch_name(struct store *store, int64_t cluster, const char *name, int64_t now,
-                             job_results *results);
+                         attempt_rows *attempts);
+void jobs_read_by_submission(struct store *store, int64_t cluster, const char *name, int64_t now,
+                             attempt_rows *attempts);
 void jobs_read_by_task(struct store *store, int64_t cluster, const char *id_or_name, int64_t now,
-                       job_results *results);
-void jobs_free_results(job_results *results);
+                       attempt_rows *attempts);
+void jobs_free_attempts(attempt_rows *attempts);
 
-/* The result's merged attempt record, or its task record. NULL only after a failure. Free it. */
-struct record *jobs_read_record(struct store *store, const struct result *result);
+/* Its merged snapshots, or its task line. NULL only after a failure. Free it. */
+struct record *jobs_read_record(struct store *store, const struct attempt_row *attempt);
 
-/* Appends the hosts that the result was given, by name. */
-void jobs_read_hosts(struct store *store, const struct result *result, grid_hosts *hosts);
+/* Appends the hosts that the attempt was given, by name. */
+void jobs_read_hosts(struct store *store, const struct attempt_row *attempt, grid_hosts *hosts);
 
 /* When and where an attempt ran, by the scheduler's clock. */
 struct job_run {
-    int64_t id; /* its result's */
+    int64_t id; /* its attempt's */
     int64_t since;
     int64_t until;       /* the latest that it can have lasted */
     int64_t known_until; /* the earliest */
@@ -66,7 +66,7 @@ typedef VECTOR(struct job_run) job_runs;
  * Appends the runs of this attempt and of all others with its raw id, whoever may see those, oldest
  * first. An unfinished one can have lasted until `heard`, or the newest poll if that is later.
  */
-void jobs_read_runs(struct store *store, int64_t cluster, const struct result *attempt,
+void jobs_read_runs(struct store *store, int64_t cluster, const struct attempt_row *attempt,
                     int64_t heard, job_runs *runs);
 bool jobs_run_lists(const struct job_run *run, int64_t host);
 void jobs_free_runs(job_runs *runs);
@@ -88,5 +88,14 @@ void jobs_read_summaries(struct store *store, int64_t cluster, int64_t job,
 
 /* How much of [from, to) the host was online. */
 int64_t jobs_online_ms(struct store *store, int64_t host, int64_t from, int64_t to);
+
+/* Over the visible submissions of this name: Slurm's, or if there are none, wrapped tasks'. */
+enum submission_state jobs_submission_state(struct store *store, int64_t cluster, const char *name,
+                                            int64_t now);
+
+/* Of one attempt. It is unheard if it timed out, and no full poll has shown since that it is gone.
+ */
+enum submission_state jobs_attempt_state(struct store *store, const struct attempt_row *attempt,
+                                         int64_t now);
 
 #endif

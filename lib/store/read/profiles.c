@@ -3,27 +3,10 @@
 #include <stdlib.h>
 
 #include "lib/store/db/internal.h"
-#include "lib/store/db/sql.h"
 #include "lib/store/read/samples.h"
 
 #define OF_CHOICE " FROM job_profiles WHERE job = ?1 AND host = ?2 AND incarnation = ?3"
 #define WITH_CHOICE(c) WITH(NUMBER((c)->job), NUMBER((c)->host), NUMBER((c)->incarnation))
-
-char *profiles_columns(const char *pattern)
-{
-    struct sql sql;
-    FILE *out = sql_begin(&sql);
-
-    for (int series = 0; series < SERIES_COUNT; series++) {
-        for (const char *next = pattern; *next != '\0'; next++) {
-            if (*next == '@')
-                fputs(job_metric_of(series)->series.key, out);
-            else
-                fputc(*next, out);
-        }
-    }
-    return sql_end(&sql);
-}
 
 /* Bytes times milliseconds are shifted right by this much, so that they fit. */
 static int shift_of(const struct job_metric *metric)
@@ -60,7 +43,7 @@ static void set_level(struct profile_bucket *bucket, enum series_id series, int6
 void profiles_visit(struct store *store, const struct profile_choice *choice, bucket_visitor *visit,
                     void *context)
 {
-    char *columns = profiles_columns(", @, @_ms");
+    char *columns = tables_profile_columns(", @, @_ms");
     char *sql = memory_printf("SELECT since, until%s" OF_CHOICE " ORDER BY slot", columns);
     struct db_rows *rows = db_query(store->db, db_keep(store->db, sql), WITH_CHOICE(choice));
 
@@ -182,7 +165,7 @@ static int compare_write_order(const void *left, const void *right)
 }
 
 void profiles_read_lines(struct store *store, const struct profile_choice *choice,
-                         kept_samples *lines)
+                         sample_list *lines)
 {
     const ranges dated = read_ranges(store, choice);
     char *columns = tables_columns(&kind_job);

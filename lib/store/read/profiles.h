@@ -46,14 +46,11 @@ struct profile_extent profiles_read_extent(struct store *store,
 
 /* Appends the samples that are still kept, in the order in which they were written. */
 void profiles_read_lines(struct store *store, const struct profile_choice *choice,
-                         kept_samples *lines);
+                         sample_list *lines);
 
 struct profile_bucket profiles_bucket_of_line(const struct record *job);
 
 /* What a line adds to a stored series: a sum as it is, a level times its span. ABSENT for a gap. */
 int64_t profiles_amount(const struct record *job, const struct job_metric *metric);
-
-/* The pattern once for each series, with each @ replaced by its key. Free it. */
-char *profiles_columns(const char *pattern);
 
 #endif

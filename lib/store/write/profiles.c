@@ -9,18 +9,6 @@
 #define TEXT_OF(macro) QUOTED(macro)
 #define MAX_TEXT TEXT_OF(PROFILE_AMOUNT_MAX)
 
-void profiles_create(struct db *db)
-{
-    char *columns = profiles_columns(", @ INTEGER DEFAULT 0, @_ms INTEGER DEFAULT 0");
-
-    db_script_own(
-        db, memory_printf("CREATE TABLE job_profiles (job INTEGER, host INTEGER,"
-                          " incarnation INTEGER, slot INTEGER, since INTEGER, until INTEGER%s,"
-                          " PRIMARY KEY (job, host, incarnation, slot)) WITHOUT ROWID",
-                          columns));
-    free(columns);
-}
-
 /* The bucket that a line falls in depends on that line alone, and so not on the order of lines. */
 static int64_t find_slot(const struct record *job)
 {
@@ -51,8 +39,8 @@ static void add_line(struct value *row, const struct record *job)
         const int64_t amount = profiles_amount(job, metric);
         struct value *pair = &row[FIRST_SERIES + 2 * series];
 
-        if (amount != ABSENT && (record_is_news(job, metric->series.field) ||
-                                 record_is_news(job, metric->series.addend))) {
+        if (amount != ABSENT && (record_is_uncounted(job, metric->series.field) ||
+                                 record_is_uncounted(job, metric->series.addend))) {
             pair[0].number = number_min(pair[0].number + amount, PROFILE_AMOUNT_MAX);
             pair[1].number += job->span;
         }
@@ -60,7 +48,7 @@ static void add_line(struct value *row, const struct record *job)
 }
 
 void profiles_gather(int64_t host, const struct record **lines, size_t count,
-                     struct db_batch *buckets)
+                     struct db_bulk *buckets)
 {
     memory_sort((void *)lines, count, sizeof(struct record *), compare_slots);
     for (size_t i = 0; i < count;) {
@@ -72,16 +60,16 @@ void profiles_gather(int64_t host, const struct record **lines, size_t count,
         for (; i < count && find_slot(lines[i]) == slot; i++)
             add_line(row, lines[i]);
         if (row[SINCE].number != NEVER)
-            db_batch_add(buckets, (struct db_arguments){row, COUNT_OF(row)});
+            db_bulk_add(buckets, (struct db_arguments){row, COUNT_OF(row)});
     }
 }
 
-void profiles_write(struct db *db, struct db_batch *buckets)
+void profiles_write(struct db *db, struct db_bulk *buckets)
 {
-    char *columns = profiles_columns(", @, @_ms");
-    char *values = profiles_columns(", ?, ?");
-    char *merges = profiles_columns(", @ = min(old.@ + excluded.@, " MAX_TEXT "),"
-                                    " @_ms = old.@_ms + excluded.@_ms");
+    char *columns = tables_profile_columns(", @, @_ms");
+    char *values = tables_profile_columns(", ?, ?");
+    char *merges = tables_profile_columns(", @ = min(old.@ + excluded.@, " MAX_TEXT "),"
+                                          " @_ms = old.@_ms + excluded.@_ms");
     char *sql = memory_printf(
         "INSERT INTO job_profiles AS old (job, host, incarnation, slot, since, until%s)"
         " VALUES (?, ?, ?, ?, ?, ?%s) ON CONFLICT (job, host, incarnation, slot) DO UPDATE SET"

@@ -4,11 +4,9 @@
 
 #include "lib/store/db/db.h"
 
-void profiles_create(struct db *db);
-
 /* Adds the buckets of some lines of one host and incarnation, which it reorders, to a batch. */
 void profiles_gather(int64_t host, const struct record **lines, size_t count,
-                     struct db_batch *buckets);
-void profiles_write(struct db *db, struct db_batch *buckets);
+                     struct db_bulk *buckets);
+void profiles_write(struct db *db, struct db_bulk *buckets);
 
 #endif

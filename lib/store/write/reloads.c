@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "lib/store/db/internal.h"
-
 /* One stream's records of the batch. */
 struct run {
     size_t first;
@@ -20,11 +18,11 @@ struct range {
 
 typedef VECTOR(struct range) range_list;
 
-struct taking {
+struct removal {
     struct record *const *records;
     struct reload *found;
-    struct db_batch gone;
-    struct db_batch left;
+    struct db_bulk gone;
+    struct db_bulk left;
 };
 
 void reloads_begin(struct db *db, struct reload reload)
@@ -42,7 +40,7 @@ static range_list read_ranges(struct db *db, struct record *const *records, size
                               const bool *is_new)
 {
     VECTOR(struct run) runs = {0};
-    struct db_batch wanted = {0};
+    struct db_bulk wanted = {0};
     range_list ranges = {0};
 
     for (size_t first = 0, end; first < count; first = end) {
@@ -53,8 +51,8 @@ static range_list read_ranges(struct db *db, struct record *const *records, size
         if (!has_repeat)
             continue;
         VECTOR_PUSH(&runs, (struct run){first, end});
-        db_batch_add(&wanted, WITH(store_stream(records[first]->stream),
-                                   NUMBER(records[first]->seq), NUMBER(records[end - 1]->seq)));
+        db_bulk_add(&wanted, WITH(store_stream(records[first]->stream), NUMBER(records[first]->seq),
+                                  NUMBER(records[end - 1]->seq)));
     }
 
     struct db_rows *rows = db_query_each(
@@ -86,43 +84,43 @@ static void combine(struct reload *found, const struct reload *other)
 }
 
 /* Of a line that the batch has twice, only the first is found. */
-static void take_from(struct taking *taking, const struct range *range)
+static void remove_from_range(struct removal *removal, const struct range *range)
 {
-    const struct value stream = store_stream(taking->records[range->records.first]->stream);
+    const struct value stream = store_stream(removal->records[range->records.first]->stream);
     const struct value id = NUMBER(range->reload_id);
     int64_t next = range->first;
 
     for (size_t i = range->records.first; i < range->records.end; i++) {
-        const int64_t seq = taking->records[i]->seq;
+        const int64_t seq = removal->records[i]->seq;
 
         if (seq < next || seq > range->last)
             continue;
-        combine(&taking->found[i], &range->reload);
+        combine(&removal->found[i], &range->reload);
         if (seq > next)
-            db_batch_add(&taking->left, WITH(stream, id, NUMBER(next), NUMBER(seq - 1)));
+            db_bulk_add(&removal->left, WITH(stream, id, NUMBER(next), NUMBER(seq - 1)));
         next = seq + 1;
     }
     if (next == range->first)
         return;
-    db_batch_add(&taking->gone, WITH(stream, id, NUMBER(range->first)));
+    db_bulk_add(&removal->gone, WITH(stream, id, NUMBER(range->first)));
     if (next <= range->last)
-        db_batch_add(&taking->left, WITH(stream, id, NUMBER(next), NUMBER(range->last)));
+        db_bulk_add(&removal->left, WITH(stream, id, NUMBER(next), NUMBER(range->last)));
 }
 
 void reloads_take(struct db *db, struct record *const *records, size_t count, const bool *is_new,
                   struct reload *found)
 {
     const range_list ranges = read_ranges(db, records, count, is_new);
-    struct taking taking = {.records = records, .found = found};
+    struct removal removal = {.records = records, .found = found};
 
     for (size_t i = 0; i < ranges.count; i++)
-        take_from(&taking, &ranges.items[i]);
+        remove_from_range(&removal, &ranges.items[i]);
     free(ranges.items);
     db_run_each(db,
                 "DELETE FROM reload_ranges WHERE stream = ?1 AND reload = ?2 AND first_seq = ?3",
-                &taking.gone);
+                &removal.gone);
     db_run_each(db,
                 "INSERT INTO reload_ranges (stream, reload, first_seq, last_seq)"
                 " VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING",
-                &taking.left);
+                &removal.left);
 }

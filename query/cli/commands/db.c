@@ -6,6 +6,7 @@
 #include "lib/store/admin/citus.h"
 #include "lib/store/admin/copy.h"
 #include "lib/store/admin/grants.h"
+#include "lib/store/admin/migrations.h"
 #include "lib/store/admin/retention.h"
 #include "query/cli/input.h"
 #include "query/cli/progress.h"
@@ -57,7 +58,7 @@ static bool repair(const struct action_context *action, struct error *error)
 {
     if (!move_cutoffs_back(action->store, &action->invocation->config, error))
         return false;
-    put_cutoffs(action->reply, retention_read(action->store));
+    put_cutoffs(action->reply, store_cutoffs(action->store));
     return true;
 }
 
@@ -66,7 +67,7 @@ static bool repair_if_needed(const struct invocation *invocation, struct error *
 {
     struct store *store = store_open(invocation->db, STORE_CHANGE, error);
     const int64_t latest = cutoffs_as_of(&invocation->config, clock_wall_ms()).of[TIER_SAMPLES];
-    const bool is_sound = store != NULL && (retention_read(store).of[TIER_SAMPLES] <= latest ||
+    const bool is_sound = store != NULL && (store_cutoffs(store).of[TIER_SAMPLES] <= latest ||
                                             move_cutoffs_back(store, &invocation->config, error));
 
     store_close(store);
@@ -96,13 +97,13 @@ static bool prune(const struct action_context *action, struct error *error)
                                      "retention still keeps; add --force if that is meant");
 
     struct progress progress = progress_begin("rows");
-    struct pruning pruning = {.horizons = cutoffs_as_of(config, request->now)};
+    struct pruning pruning = {.cutoffs = cutoffs_as_of(config, request->now)};
     if (request_text(request, "now") == NULL)
-        cutoffs_by_lines(action->store, config, request->now, &pruning.horizons);
+        cutoffs_by_lines(action->store, config, request->now, &pruning.cutoffs);
     while (!pruning.is_done && retention_prune(action->store, &pruning, error))
         progress_update(&progress, "pruning", pruning.rows, 0, 0);
     progress_clear(&progress);
-    put_cutoffs(action->reply, pruning.horizons);
+    put_cutoffs(action->reply, pruning.cutoffs);
     reply_put(action->reply, "rows_deleted", reply_number(pruning.rows));
     reply_put(action->reply, "partitions_dropped", reply_number(pruning.partitions));
     return pruning.is_done;
@@ -152,7 +153,7 @@ static bool grant(const struct action_context *action, struct error *error)
 
 static bool distribute(const struct action_context *action, struct error *error)
 {
-    struct spread spread;
+    struct citus_layout spread;
 
     if (!citus_distribute(action->store, &spread, error))
         return false;

@@ -225,7 +225,7 @@ static bool check_zone(const struct import *import, struct error *error)
 
 static void warn_of_retention(const struct import *import)
 {
-    const int64_t cutoff = import->store != NULL ? retention_read(import->store).of[TIER_JOBS] : 0;
+    const int64_t cutoff = import->store != NULL ? store_cutoffs(import->store).of[TIER_JOBS] : 0;
     char when[TIME_TEXT_SIZE];
 
     time_format_local(when, cutoff);

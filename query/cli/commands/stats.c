@@ -159,14 +159,14 @@ static bool is_wait_over(json_object *reply, const char *batch, int64_t waited, 
     const char *state = reply_get_text(reply, "batch_state");
     struct error error;
 
-    if (strcmp(state, grid_batch_state_names[GRID_BATCH_DONE]) == 0)
+    if (strcmp(state, submission_state_names[SUBMISSION_DONE]) == 0)
         return true;
-    if (strcmp(state, grid_batch_state_names[GRID_BATCH_UNKNOWN]) == 0 &&
+    if (strcmp(state, submission_state_names[SUBMISSION_UNKNOWN]) == 0 &&
         waited >= number_min(WAIT_GRACE_MS, timeout))
         error_set_as(&error, ERROR_NOT_FOUND,
                      "the batch '%s' is unknown; name a job id, or a --batch of gridlog-task",
                      batch);
-    else if (strcmp(state, grid_batch_state_names[GRID_BATCH_UNHEARD]) == 0)
+    else if (strcmp(state, submission_state_names[SUBMISSION_UNHEARD]) == 0)
         error_set(&error,
                   "the batch '%s' timed out: the scheduler has said nothing of it for a day, so "
                   "its end is not known; check that gridlog-slurm runs",
