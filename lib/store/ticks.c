@@ -136,18 +136,30 @@ void ticks_put_poll(struct db *db, int64_t cluster, int64_t at, int64_t period)
 /* Only those since the oldest open attempt's last line matter. The ledger outlives the samples. */
 void ticks_recall_polls(struct db *db, int64_t cluster)
 {
-    struct db_rows *rows = db_query(
-        db,
-        "WITH pollers AS (SELECT stream, host, epoch FROM streams JOIN hosts ON id = host"
-        "  WHERE cluster = ?1 AND producer = ?2)"
-        " SELECT max(at), max(period) FROM poll_samples WHERE host IN (SELECT host FROM pollers)"
-        "  AND at >= (SELECT min(heard) FROM unfinished WHERE cluster = ?1 AND gone = ?3)"
-        "  AND source = '" SOURCE_POLL "' GROUP BY at / 3600000"
-        " UNION ALL SELECT last_at, epoch FROM pollers JOIN ledger USING (stream)",
-        WITH(NUMBER(cluster), NUMBER(DELIVERY_POLLER), NUMBER(NEVER)));
+    const int64_t since =
+        db_ask(db, "SELECT min(heard) FROM unfinished WHERE cluster = ?1 AND gone = ?2",
+               WITH(NUMBER(cluster), NUMBER(NEVER)));
+    struct db_rows *pollers =
+        db_query(db,
+                 "SELECT last_at, epoch, host, row_number() OVER (PARTITION BY host)"
+                 " FROM streams JOIN hosts ON id = host JOIN ledger USING (stream)"
+                 " WHERE cluster = ?1 AND producer = ?2",
+                 WITH(NUMBER(cluster), NUMBER(DELIVERY_POLLER)));
 
-    while (db_next(rows))
-        ticks_put_poll(db, cluster, db_number(rows, 0), db_number(rows, 1));
+    /* Host by host, since Citus cannot join its samples with the coordinator's tables. */
+    while (db_next(pollers)) {
+        ticks_put_poll(db, cluster, db_number(pollers, 0), db_number(pollers, 1));
+        if (since == ABSENT || db_number(pollers, 3) > 1)
+            continue;
+
+        struct db_rows *rows =
+            db_query(db,
+                     "SELECT max(at), max(period) FROM poll_samples WHERE host = ?1 AND at >= ?2"
+                     " AND source = '" SOURCE_POLL "' GROUP BY at / 3600000",
+                     WITH(NUMBER(db_number(pollers, 2)), NUMBER(since)));
+        while (db_next(rows))
+            ticks_put_poll(db, cluster, db_number(rows, 0), db_number(rows, 1));
+    }
 }
 
 char *ticks_horizon_sql(const char *cluster, const char *now)

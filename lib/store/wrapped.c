@@ -142,16 +142,33 @@ void wrapped_create_index(struct db *db)
     " JOIN hosts ON hosts.id = host JOIN results ON results.id = result" \
     " WHERE results.cpus > most_cpus) AS excess"
 
+/* Host by host, since Citus cannot join its rollups with the coordinator's tables. */
+static void recall_cpus(struct db *db)
+{
+    struct db_rows *rows =
+        db_query(db,
+                 "SELECT id, (SELECT max(cpus) FROM task_events WHERE host = hosts.id AND cpus > 1)"
+                 " FROM hosts",
+                 WITH_NOTHING);
+
+    while (db_next(rows)) {
+        const struct value host = NUMBER(db_number(rows, 0));
+        int64_t cpus = db_ask(
+            db, "SELECT cpus FROM node_hours WHERE host = ?1 AND cpus > 0 ORDER BY at DESC LIMIT 1",
+            WITH(host));
+
+        /* Only where the newest figure would lower a task are all of the host's rollups read. */
+        if (cpus != ABSENT && cpus < db_number(rows, 1))
+            cpus = db_ask(db, "SELECT max(cpus) FROM node_hours WHERE host = ?1", WITH(host));
+        if (cpus != ABSENT)
+            db_run(db, "UPDATE hosts SET most_cpus = ?2 WHERE id = ?1", WITH(host, NUMBER(cpus)));
+    }
+}
+
 void wrapped_migrate_to_2(struct db *db)
 {
     wrapped_create_index(db);
-    /* Only for a host whose newest figure would lower a task are all of its rollups read. */
-    db_script(
-        db, "UPDATE hosts SET most_cpus = (SELECT cpus FROM node_hours"
-            " WHERE host = hosts.id AND cpus > 0 ORDER BY at DESC LIMIT 1);"
-            "UPDATE hosts SET most_cpus = (SELECT max(cpus) FROM node_hours WHERE host = hosts.id)"
-            " WHERE EXISTS (SELECT 1 FROM task_events"
-            "  WHERE host = hosts.id AND cpus > 1 AND cpus > most_cpus)");
+    recall_cpus(db);
     db_script(
         db,
         "UPDATE usage_totals AS totals SET core_ms = core_ms - sums.ms,"

@@ -85,6 +85,6 @@ def test_a_dump_that_cannot_be_of_the_local_zone_asks_for_its_own(site, monkeypa
 def test_a_dump_from_the_future_asks_for_its_zone(site):
     now = ["--now", "2026-01-20T08:20:00Z"]
     assert "--timezone" in site.refusal(dump(job()), *now)
-    assert site.take(dump(job()), *now, "--timezone", OSLO)["jobs"] == 1
     assert "wrong clock" in site.refusal(dump(job()), "--now", "2016-01-20T08:20:00Z",
                                          "--timezone", OSLO)
+    assert site.take(dump(job()), *now, "--timezone", OSLO)["jobs"] == 1

@@ -112,7 +112,7 @@ def test_a_repair_brings_back_what_was_pruned_and_counts_nothing_twice(store, tm
     store.ask("db", "prune", "--force", now=NOW + 10 * YEAR)
     write(archive, ["n1"], [NOW - 60])
     store.follow(archive)
-    store.load(late := Stream("n2").node(NOW, forks=1))  # reaches its rollup, and no pruning follows
+    store.load(late := Stream("n2").node(NOW, forks=1))  # only its rollup takes it
     append(archive, f"{late}\n")
     assert store.count("node_samples") == 0
     before = answers()

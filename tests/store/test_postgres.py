@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support import run, wait_for
+from support import wait_for
 from support.lines import DAY, Store, Stream, T
 from support.world import World, answers
 

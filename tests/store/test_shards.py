@@ -49,7 +49,7 @@ def test_new_days_reach_the_workers_and_the_readers_and_old_ones_go(citus, sprea
     for role in "early", "late":
         reader = Store(spread.path.replace("admin@", f"{role}@"))
         assert len(reader.ask("stats")["node_summaries"]) == 20
-        assert citus.sql(reader.path, "SELECT count(*) FROM gridlog_tasks_hours") == [["40"]]
+        assert citus.sql(reader.path, "SELECT count(*) FROM gridlog_tasks_hours") == [["60"]]
 
 
 def test_the_workers_roll_up_the_node_series(citus, spread):

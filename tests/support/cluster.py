@@ -307,9 +307,10 @@ class Cluster:
 
     def expired(self, written):
         """The lines that a wrong clock dated before the retention, and that the store has seen."""
+        horizon = (time.time() - 30 * 86400) * 1000
         old = [key for key, line in written.items()
-               if line and int(re.search(r" at=(\d+)", line)[1]) < (time.time() - 30 * 86400) * 1000]
-        ledger = self.database.query("SELECT stream, first_seq, last_seq FROM ledger") if old else []
+               if line and int(re.search(r" at=(\d+)", line)[1]) < horizon]
+        ledger = old and self.database.query("SELECT stream, first_seq, last_seq FROM ledger")
         return {(stream, seq) for stream, seq in old for column, first, last in ledger
                 if int(stream, 16) == column + 2 ** 63 and first <= seq <= last}
 

@@ -34,16 +34,21 @@ def file_store(path):
     return Store(path)
 
 
+def restore(postgres, database):
+    url = postgres.url(database)
+    for role in OWNER, READER:
+        if not postgres.sql(url, f"SELECT 1 FROM pg_roles WHERE rolname = '{role}'"):
+            postgres.sql(url, f"CREATE ROLE {role} LOGIN")
+    subprocess.run([postgres.programs / "psql", "-Xq1", "-v", "ON_ERROR_STOP=1", "-d", url],
+                   input=unpacked("postgres.sql"), capture_output=True, check=True)
+
+
 def server_store(postgres):
     """The PostgreSQL store, not yet migrated, in a new database and as its owner."""
     name, server = f"released{next(_databases)}", postgres.url("postgres")
-    for role in OWNER, READER:
-        if not postgres.sql(server, f"SELECT 1 FROM pg_roles WHERE rolname = '{role}'"):
-            postgres.sql(server, f"CREATE ROLE {role} LOGIN")
-    postgres.sql(server, f"CREATE DATABASE {name} OWNER {OWNER}")
-    subprocess.run([postgres.programs / "psql", "-Xq1", "-v", "ON_ERROR_STOP=1", "-d",
-                    postgres.url(name)],
-                   input=unpacked("postgres.sql"), stdout=subprocess.DEVNULL, check=True)
+    postgres.sql(server, f"CREATE DATABASE {name}")
+    restore(postgres, name)
+    postgres.sql(server, f"ALTER DATABASE {name} OWNER TO {OWNER}")
     return Store(postgres.url(name, OWNER))
 
 

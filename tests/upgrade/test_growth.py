@@ -96,7 +96,8 @@ def check_whole(store):
     for bucket in HOUR, HOUR // 2:  # rollups, and samples
         def totals(host):
             return pick(store.ask("nodes", cluster="delta", hosts=host, start=START,
-                                  end=START + bucket, bucket=bucket, metric="forks,novels,novel_pct"),
+                                  end=START + bucket, bucket=bucket,
+                                  metric="forks,novels,novel_pct"),
                         "forks", "novels", "novel_pct")
 
         assert totals("old") == [[30], [None], [None]]
