@@ -14,17 +14,34 @@
     " JOIN hosts ON hosts.id = host JOIN results ON results.id = result" \
     " WHERE results.cpus > most_cpus) AS excess"
 
+/* Host by host, since Citus cannot join its rollups with the coordinator's tables. */
+static void recall_cpus(struct db *db)
+{
+    struct db_rows *rows =
+        db_query(db,
+                 "SELECT id, (SELECT max(cpus) FROM task_events WHERE host = hosts.id AND cpus > 1)"
+                 " FROM hosts",
+                 WITH_NOTHING);
+
+    while (db_next(rows)) {
+        const struct value host = NUMBER(db_number(rows, 0));
+        int64_t cpus = db_ask(
+            db, "SELECT cpus FROM node_hours WHERE host = ?1 AND cpus > 0 ORDER BY at DESC LIMIT 1",
+            WITH(host));
+
+        /* Only where the newest figure would lower a task are all of the host's rollups read. */
+        if (cpus != ABSENT && cpus < db_number(rows, 1))
+            cpus = db_ask(db, "SELECT max(cpus) FROM node_hours WHERE host = ?1", WITH(host));
+        if (cpus != ABSENT)
+            db_run(db, "UPDATE hosts SET most_cpus = ?2 WHERE id = ?1", WITH(host, NUMBER(cpus)));
+    }
+}
+
 /* Version 1 did not limit a wrapped task to its host's CPUs. */
 static void limit_task_cpus(struct db *db)
 {
     db_script(db, SCHEMA_TASKS_INDEX);
-    /* Only for a host whose newest figure would lower a task are all of its rollups read. */
-    db_script(
-        db, "UPDATE hosts SET most_cpus = (SELECT cpus FROM node_hours"
-            " WHERE host = hosts.id AND cpus > 0 ORDER BY at DESC LIMIT 1);"
-            "UPDATE hosts SET most_cpus = (SELECT max(cpus) FROM node_hours WHERE host = hosts.id)"
-            " WHERE EXISTS (SELECT 1 FROM task_events"
-            "  WHERE host = hosts.id AND cpus > 1 AND cpus > most_cpus)");
+    recall_cpus(db);
     db_script(
         db,
         "UPDATE usage_totals AS totals SET core_ms = core_ms - sums.ms,"
@@ -39,18 +56,30 @@ static void limit_task_cpus(struct db *db)
 /* Only those since the oldest open attempt's last line matter. The ledger outlives the samples. */
 static void recall_polls(struct db *db, int64_t cluster)
 {
-    struct db_rows *rows = db_query(
-        db,
-        "WITH pollers AS (SELECT stream, host, epoch FROM streams JOIN hosts ON id = host"
-        "  WHERE cluster = ?1 AND producer = ?2)"
-        " SELECT max(at), max(period) FROM poll_samples WHERE host IN (SELECT host FROM pollers)"
-        "  AND at >= (SELECT min(heard) FROM unfinished WHERE cluster = ?1 AND gone = ?3)"
-        "  AND source = '" SOURCE_POLL "' GROUP BY at / 3600000"
-        " UNION ALL SELECT last_at, epoch FROM pollers JOIN ledger USING (stream)",
-        WITH(NUMBER(cluster), NUMBER(DELIVERY_POLLER), NUMBER(NEVER)));
+    const int64_t since =
+        db_ask(db, "SELECT min(heard) FROM unfinished WHERE cluster = ?1 AND gone = ?2",
+               WITH(NUMBER(cluster), NUMBER(NEVER)));
+    struct db_rows *pollers =
+        db_query(db,
+                 "SELECT last_at, epoch, host, row_number() OVER (PARTITION BY host)"
+                 " FROM streams JOIN hosts ON id = host JOIN ledger USING (stream)"
+                 " WHERE cluster = ?1 AND producer = ?2",
+                 WITH(NUMBER(cluster), NUMBER(DELIVERY_POLLER)));
 
-    while (db_next(rows))
-        slurm_jobs_note_poll(db, cluster, db_number(rows, 0), db_number(rows, 1));
+    /* Host by host, since Citus cannot join its samples with the coordinator's tables. */
+    while (db_next(pollers)) {
+        slurm_jobs_note_poll(db, cluster, db_number(pollers, 0), db_number(pollers, 1));
+        if (since == ABSENT || db_number(pollers, 3) > 1)
+            continue;
+
+        struct db_rows *rows =
+            db_query(db,
+                     "SELECT max(at), max(period) FROM poll_samples WHERE host = ?1 AND at >= ?2"
+                     " AND source = '" SOURCE_POLL "' GROUP BY at / 3600000",
+                     WITH(NUMBER(db_number(pollers, 2)), NUMBER(since)));
+        while (db_next(rows))
+            slurm_jobs_note_poll(db, cluster, db_number(rows, 0), db_number(rows, 1));
+    }
 }
 
 /* In version 1, unfinished attempts never timed out and `polls` was empty. */
