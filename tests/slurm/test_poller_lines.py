@@ -35,8 +35,13 @@ def test_a_job_is_stated_at_each_change_and_never_with_a_forecast(cluster):
     assert set(values(waiting, "eligible", "started", "ended", "cpus", "node_list")) == {None}
 
     cluster.run("scontrol", "update", f"job={job}", "nice=50")
-    quiet = poller.next_poll()
-    assert poller.lines(at=quiet["at"]) == [quiet] and poller.attempts()[-1] == waiting
+    # An update clears the reason until the scheduler's next pass, which a poll may see.
+    wait_for(lambda: cluster.run("squeue", "--noheader", "--format=%r").strip() == "BeginTime")
+    poller.next_poll()
+    poller.next_poll()
+    quiet, stated = poller.next_poll(), poller.attempts()[-1]
+    assert poller.lines(at=quiet["at"]) == [quiet]
+    assert {**stated, "at": None, "seq": None} == {**waiting, "at": None, "seq": None}
 
     cluster.run("scontrol", "update", f"job={job}", "starttime=now")
     running = poller.wait_for(job=job, state="RUNNING")
