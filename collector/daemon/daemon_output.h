@@ -1,4 +1,4 @@
-/* The collector's output: a producer that the event loop flushes, with retries. */
+/* Queues the collector's lines for its output; the event loop flushes them, with retries. */
 #ifndef GRIDLOG_COLLECTOR_DAEMON_DAEMON_OUTPUT_H
 #define GRIDLOG_COLLECTOR_DAEMON_DAEMON_OUTPUT_H
 

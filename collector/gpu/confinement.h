@@ -1,4 +1,4 @@
-/* Which devices Slurm's ConstrainDevices lets a job open. The job's user cannot change that. */
+/* Reads which GPUs Slurm's ConstrainDevices lets a job open, which its user cannot change. */
 #ifndef GRIDLOG_COLLECTOR_GPU_CONFINEMENT_H
 #define GRIDLOG_COLLECTOR_GPU_CONFINEMENT_H
 

@@ -1,6 +1,6 @@
 /*
- * On cgroup v2, Slurm keeps a job to its devices with a BPF program on the job's cgroup. This
- * fetches the program from the kernel, which needs root, and works out what it would answer.
+ * Works out which devices a job may open from the BPF program that Slurm puts on its v2 cgroup.
+ * Fetching the program from the kernel needs root.
  */
 #ifndef GRIDLOG_COLLECTOR_GPU_DEVICE_FILTER_H
 #define GRIDLOG_COLLECTOR_GPU_DEVICE_FILTER_H

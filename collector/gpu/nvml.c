@@ -1,6 +1,6 @@
 /*
- * NVIDIA's GPUs, through its management library. That is loaded at run time, so its types are
- * declared here; their layouts and numbers are the library's binary interface.
+ * Reads NVIDIA's GPUs through NVML, their management library, which is loaded at run time.
+ * So its types are declared here; their layouts and numbers are the library's binary interface.
  */
 #include <dlfcn.h>
 #include <stdio.h>

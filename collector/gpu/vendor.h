@@ -1,6 +1,6 @@
 /*
- * The interface to one vendor's GPUs. To add a vendor, write a file like nvml.c, and list it in
- * vendor.c and Makemodule.am. Its functions run in a child process, and so may block.
+ * Defines the interface to one vendor's GPUs, whose functions run in a child process and may block.
+ * To add a vendor, write a file like nvml.c, and list it in vendor.c and Makemodule.am.
  */
 #ifndef GRIDLOG_COLLECTOR_GPU_VENDOR_H
 #define GRIDLOG_COLLECTOR_GPU_VENDOR_H

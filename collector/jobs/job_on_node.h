@@ -1,4 +1,4 @@
-/* Counts each job once in the `tasks` sample, however many incarnations it has on the node. */
+/* Counts a job once in the node's `tasks` sample, even if its cgroup is created several times. */
 #ifndef GRIDLOG_COLLECTOR_JOBS_JOB_ON_NODE_H
 #define GRIDLOG_COLLECTOR_JOBS_JOB_ON_NODE_H
 

@@ -1,5 +1,5 @@
 /*
- * Where Slurm keeps this node's jobs below /sys/fs/cgroup:
+ * Finds where Slurm keeps the cgroups of this node's jobs, below /sys/fs/cgroup.
  *
  *     v1  CONTROLLER/slurm[_NODE]/uid_UID/job_ID/step_STEP
  *     v2  SLICE/[NODE_]slurmstepd.scope/{job_ID or SLUID}/step_STEP

@@ -1,4 +1,4 @@
-/* The perf events to open on this node, encoded, and the reason for each role that is left out. */
+/* Chooses and encodes the perf events to open on this node, and notes why any role is left out. */
 #ifndef GRIDLOG_COLLECTOR_PERF_PLAN_H
 #define GRIDLOG_COLLECTOR_PERF_PLAN_H
 

@@ -1,4 +1,4 @@
-/* A Slurm job on this node, as the sources that need SOURCE_JOBS see it. */
+/* Defines a Slurm job on this node, as the per-job sources (those needing SOURCE_JOBS) see it. */
 #ifndef GRIDLOG_COLLECTOR_SAMPLER_NODE_JOB_H
 #define GRIDLOG_COLLECTOR_SAMPLER_NODE_JOB_H
 

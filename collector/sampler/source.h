@@ -1,6 +1,7 @@
 /*
- * The interface of a source of metrics. To add one, write a file in sources/ like load.c, list it
- * in source.c and sources/Makemodule.am, and give its fields their rows in lib/record/kinds/.
+ * Defines the interface that every source of metrics implements.
+ * To add one, write a file in sources/ like load.c, list it in source.c and sources/Makemodule.am,
+ * and give its fields their rows in lib/record/kinds/.
  */
 #ifndef GRIDLOG_COLLECTOR_SAMPLER_SOURCE_H
 #define GRIDLOG_COLLECTOR_SAMPLER_SOURCE_H

@@ -1,6 +1,6 @@
 /*
- * A vendor's program, run by a source's child process. These calls wait for as long as it takes:
- * at the source's deadline the collector ends the child and the tool together.
+ * Runs a vendor's program from a source's child process, and reads its output.
+ * These calls have no timeout: at the source's deadline the collector ends both child and tool.
  */
 #ifndef GRIDLOG_COLLECTOR_SAMPLER_VENDOR_TOOL_H
 #define GRIDLOG_COLLECTOR_SAMPLER_VENDOR_TOOL_H

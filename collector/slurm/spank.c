@@ -1,6 +1,6 @@
 /*
- * gridlog.so, a SPANK plugin: tells gridlogd when a step starts or ends, and when a job leaves the
- * node. It runs in slurmstepd, so it allocates nothing, and every hook reports success.
+ * The SPANK plugin gridlog.so tells gridlogd when a step starts or ends, or a job leaves the node.
+ * It runs in slurmstepd, so it allocates nothing, and every hook reports success.
  */
 #include <stdlib.h>
 #include <string.h>

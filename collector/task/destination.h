@@ -1,4 +1,4 @@
-/* Where published samples go: the collector, or an output. One that is slow is waited for. */
+/* Sends `gridlog-task publish` samples to the collector or an output, waiting if that is slow. */
 #ifndef GRIDLOG_COLLECTOR_TASK_DESTINATION_H
 #define GRIDLOG_COLLECTOR_TASK_DESTINATION_H
 

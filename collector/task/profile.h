@@ -1,6 +1,6 @@
 /*
- * `gridlog-task profile`. Each rank is a wrapper around its command. The first on a node starts the
- * profiler, a process of its own that samples all of them and ends after the last.
+ * `gridlog-task profile` wraps each rank's command, so that one profiler per node samples them all.
+ * The first rank on a node starts the profiler, a process of its own that ends after the last.
  */
 #ifndef GRIDLOG_COLLECTOR_TASK_PROFILE_H
 #define GRIDLOG_COLLECTOR_TASK_PROFILE_H

@@ -1,4 +1,4 @@
-/* The ranks of a profile on this node, as one job and its lines. */
+/* Sums this node's ranks under `gridlog-task profile` into one job, and makes its lines. */
 #ifndef GRIDLOG_COLLECTOR_TASK_RANKS_H
 #define GRIDLOG_COLLECTOR_TASK_RANKS_H
 

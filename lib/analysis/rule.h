@@ -1,4 +1,4 @@
-/* The helpers that rules are written with. A verdict is clear until one of them changes it. */
+/* Provides the helpers for rules/, whose verdict is clear (no finding) until a helper sets it. */
 #ifndef GRIDLOG_ANALYSIS_RULE_H
 #define GRIDLOG_ANALYSIS_RULE_H
 

@@ -1,4 +1,4 @@
-/* Allocation that ends the program when memory is exhausted. Release everything with free(). */
+/* Provides growing arrays, and allocation that exits when memory runs out; release with free(). */
 #ifndef GRIDLOG_BASE_MEMORY_H
 #define GRIDLOG_BASE_MEMORY_H
 

@@ -1,6 +1,6 @@
 /*
- * Fixed-point numbers: 12.34 with two decimals is the integer 1234. Sums of integers are the same
- * in any order and in any database, which sums of floating-point numbers are not.
+ * Handles fixed-point numbers, in which 12.34 with two decimals is the integer 1234.
+ * Sums of integers, unlike floating-point sums, are the same in any order and in any database.
  */
 #ifndef GRIDLOG_BASE_NUMBER_H
 #define GRIDLOG_BASE_NUMBER_H

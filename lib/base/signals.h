@@ -1,6 +1,6 @@
 /*
- * Signals for a program that runs until it is told to stop, by SIGINT, SIGTERM or SIGHUP. It calls
- * signals_block or signals_catch once, before it starts a thread.
+ * Handles signals for a program that runs until SIGINT, SIGTERM or SIGHUP tells it to stop.
+ * The program calls signals_block or signals_catch once, before it starts a thread.
  */
 #ifndef GRIDLOG_BASE_SIGNALS_H
 #define GRIDLOG_BASE_SIGNALS_H

@@ -1,4 +1,4 @@
-/* Reads gridlog.conf(5) by the table of keys, and tells which keys a faulty line puts in doubt. */
+/* Reads gridlog.conf(5) by the table of keys, and tells which keys a faulty line may affect. */
 #ifndef GRIDLOG_CONFIG_CONFIG_H
 #define GRIDLOG_CONFIG_CONFIG_H
 

@@ -1,7 +1,7 @@
 /*
- * A producer numbers records as one stream and writes their lines to an output: syslog[:SOCKET],
- * stdout or file:PATH. Lines wait in a ring until the output takes them; when the ring is full
- * the oldest are dropped and counted, and leave a hole in `seq`.
+ * A producer numbers records as one stream, and writes their lines to an output.
+ * That is syslog[:SOCKET], stdout or file:PATH. Lines wait in a ring until the output takes them;
+ * when the ring is full the oldest are dropped and counted, and leave a hole in `seq`.
  *
  * To syslog, a line is one datagram with priority local0.info and tag `gridlog`. Datagrams die
  * with the daemon that had not read them, so after a reconnect the newest lines are sent again.

@@ -1,6 +1,6 @@
 /*
- * The buffer of a producer's newest lines, for sending them again. First come those already sent,
- * then those that wait. Memory is touched only as far as the lines reach.
+ * Keeps a producer's newest lines in a ring buffer, so that they can be sent again.
+ * Those already sent come before those that wait. Memory is touched only as far as the lines reach.
  */
 #ifndef GRIDLOG_OUTPUT_RETRY_RING_H
 #define GRIDLOG_OUTPUT_RETRY_RING_H

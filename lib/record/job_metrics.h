@@ -1,6 +1,6 @@
 /*
- * The table of job metrics, which drives the stored profile, `gridlog job`, the dashboard and the
- * manual. A job field whose row says METRIC is in it by itself; see kinds/job.h.
+ * The table of job metrics drives the stored profile, `gridlog job`, the dashboard and the manual.
+ * A job field whose row says METRIC is in it automatically; see kinds/job.h.
  */
 #ifndef GRIDLOG_RECORD_JOB_METRICS_H
 #define GRIDLOG_RECORD_JOB_METRICS_H

@@ -1,6 +1,7 @@
 /*
- * Records, and the field tables that describe them. A kind's table, in kinds/, drives its line,
- * rule, database table, JSON and manual. See gridlog-lines(5).
+ * Defines records, which hold the values of one log line, and the field tables that describe them.
+ * A kind's table, in kinds/, drives its line, rule, database table, JSON and manual. See
+ * gridlog-lines(5).
  */
 #ifndef GRIDLOG_RECORD_RECORD_H
 #define GRIDLOG_RECORD_RECORD_H

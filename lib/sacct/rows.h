@@ -1,4 +1,4 @@
-/* Finds the header and the rows in a dump's lines. A user's text can spread a row over several. */
+/* Finds the header and rows of an sacct dump, where a user's text can split a row over lines. */
 #ifndef GRIDLOG_SACCT_ROWS_H
 #define GRIDLOG_SACCT_ROWS_H
 

@@ -1,6 +1,6 @@
 /*
- * Reads the output of `sacct --parsable2` by its header, and turns it into attempts, with their
- * steps folded in. Times without a zone are in the process's local time. See gridlog-import(1).
+ * Parses `sacct --parsable2` output by its header into job attempts, with their steps folded in.
+ * Times without a zone are in the process's local time. See gridlog-import(1).
  */
 #ifndef GRIDLOG_SACCT_SACCT_H
 #define GRIDLOG_SACCT_SACCT_H

@@ -1,4 +1,4 @@
-/* The read `doctor`: runs the health checks, and turns their report into JSON. */
+/* Answers the query `doctor`: runs the health checks, and turns their report into JSON. */
 #include <inttypes.h>
 #include <stdio.h>
 

@@ -1,4 +1,4 @@
-/* The read `hosts`: each host's state, hardware and current load. */
+/* Answers the query `hosts`: each host's state, hardware and current load. */
 #include <stdlib.h>
 
 #include "lib/record/kinds/node.h"

@@ -1,4 +1,4 @@
-/* The read behind `gridlog job`: the JSON report of one job or array, or of two to compare. */
+/* Answers the query `job`: the JSON report of one job or array, or of two to compare. */
 #include <stdlib.h>
 #include <string.h>
 

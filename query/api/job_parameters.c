@@ -1,4 +1,4 @@
-/* The parameters of the three reads about jobs. */
+/* Declares the parameters of the API queries `jobs`, `job` and `waste`. */
 #include "query/api/reads.h"
 
 static const struct flag jobs_parameters[] = {

@@ -1,4 +1,4 @@
-/* The read behind `gridlog jobs`: its filters, and the JSON list of jobs. */
+/* Answers the query `jobs`: parses its filters, and makes the JSON list of jobs. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-/* The read `nodes`: each node's task counts and metrics, bucket by bucket. */
+/* Answers the query `nodes`: each node's task counts and metrics, by time bucket. */
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>

@@ -1,4 +1,4 @@
-/* The table of reads, from which both the commands' flags and the API's routes come. */
+/* Lists the API's queries, called reads; the commands' flags and HTTP routes come from this. */
 #ifndef GRIDLOG_QUERY_API_READS_H
 #define GRIDLOG_QUERY_API_READS_H
 

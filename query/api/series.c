@@ -1,4 +1,4 @@
-/* The read `series`: the grid's counters, bucket by bucket. */
+/* Answers the query `series`: the clusters' counts of hosts and jobs, by time bucket. */
 #include <stdlib.h>
 
 #include "lib/store/read/ticks.h"

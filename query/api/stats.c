@@ -1,4 +1,4 @@
-/* The read `stats`: a cluster's counters and hosts now. */
+/* Answers the query `stats`: a cluster's current counters and hosts. */
 #include "lib/store/read/newest.h"
 #include "lib/store/read/ticks.h"
 #include "query/api/job_id.h"

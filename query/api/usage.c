@@ -1,4 +1,4 @@
-/* The read `usage`: jobs and core time by account or user. */
+/* Answers the query `usage`: jobs and core time by account or user. */
 #include "lib/store/read/usage.h"
 
 #include "query/api/reads.h"

@@ -1,4 +1,4 @@
-/* The read behind `gridlog waste`: its parameters, and the JSON of the ranking. */
+/* Answers the query `waste`: parses its parameters, and makes the JSON of the ranking. */
 #include "lib/analysis/waste.h"
 #include "query/api/job_json.h"
 #include "query/api/reads.h"

@@ -1,6 +1,6 @@
 /*
- * Shows a long task's progress on standard error: a line that is redrawn on a terminal, and
- * elsewhere a new one every few seconds. A short task prints nothing.
+ * Shows a long task's progress on standard error; a short task prints nothing.
+ * On a terminal one line is redrawn; elsewhere a new one is printed every few seconds.
  */
 #ifndef GRIDLOG_QUERY_CLI_PROGRESS_H
 #define GRIDLOG_QUERY_CLI_PROGRESS_H

@@ -1,6 +1,7 @@
 /*
- * Deadlines for HTTP connections, since libmicrohttpd has only an idle timeout, which a trickle of
- * bytes defeats. With too many connections, the one waiting longest is closed. Thread-safe.
+ * Enforces deadlines on HTTP connections, as a trickle of bytes defeats libmicrohttpd's timeout.
+ * That library has only an idle timeout. With too many connections, the one waiting longest is
+ * closed. Thread-safe.
  */
 #ifndef GRIDLOG_QUERY_SERVE_HTTP_DEADLINE_H
 #define GRIDLOG_QUERY_SERVE_HTTP_DEADLINE_H

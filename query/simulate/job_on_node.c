@@ -1,4 +1,4 @@
-/* What a job does on a node, and its lines. The node's lines are sums of the same amounts. */
+/* Simulates a job's work on one node, and its lines; the node's lines sum the same amounts. */
 #include <string.h>
 
 #include "lib/record/kinds/job.h"

@@ -1,6 +1,7 @@
 /*
- * Loads old lines that the store lacks: first the files kept by imports and retirements, then the
- * whole archive again for each reload that a migration or a repair has requested.
+ * Loads old lines that the store lacks.
+ * First come the files kept by imports and retirements, then the whole archive again for each
+ * reload that a migration or a repair has requested.
  */
 #ifndef GRIDLOG_LOAD_BACKFILL_H
 #define GRIDLOG_LOAD_BACKFILL_H

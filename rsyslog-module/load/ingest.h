@@ -1,4 +1,4 @@
-/* Moves the archive's new lines, and the live lines that it lacks, into the store in batches. */
+/* Loads the archive's new lines into the store in batches, and any that came only on stdin. */
 #ifndef GRIDLOG_LOAD_INGEST_H
 #define GRIDLOG_LOAD_INGEST_H
 

@@ -1,6 +1,6 @@
 /*
- * Tracks which lines of a period a resend has found. It goes by each stream's `seq`,
- * so it also finds the lines of the period that a wrong clock dated outside it.
+ * Tracks which lines of a period a resend has found, by each stream's `seq`.
+ * So it also finds the lines of the period that a wrong clock dated outside it.
  */
 #ifndef GRIDLOG_SHIP_COVERAGE_H
 #define GRIDLOG_SHIP_COVERAGE_H

@@ -1,4 +1,4 @@
-/* Finds a line's record, time and seq without a full parse, and the period that lines cover. */
+/* Finds a line's record, time and seq without a full parse, and the time span of many lines. */
 #ifndef GRIDLOG_SHIP_PERIOD_H
 #define GRIDLOG_SHIP_PERIOD_H
 

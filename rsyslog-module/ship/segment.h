@@ -1,6 +1,7 @@
 /*
- * The format of the spool's files, apart from any reading or writing. A file is SEGMENT_HEADER and
- * then entries: a line's CRC-32 as 8 hexadecimal digits, a blank, the line and a newline.
+ * Defines the format of the spool's files, apart from any reading or writing.
+ * A file is SEGMENT_HEADER and then entries: a line's CRC-32 as 8 hexadecimal digits, a blank, the
+ * line and a newline.
  */
 #ifndef GRIDLOG_SHIP_SEGMENT_H
 #define GRIDLOG_SHIP_SEGMENT_H

@@ -1,6 +1,7 @@
 /*
- * One RELP connection to a centre. All use of librelp is here. A call can block for the route's
- * timeout. Only one thread may use sessions, and they take SIGALRM for themselves.
+ * Runs one RELP connection to a centre, and holds all use of librelp.
+ * A call can block for the route's timeout. Only one thread may use sessions, and they take SIGALRM
+ * for themselves.
  */
 #ifndef GRIDLOG_SHIP_SESSION_H
 #define GRIDLOG_SHIP_SESSION_H

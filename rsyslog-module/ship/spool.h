@@ -1,7 +1,7 @@
 /*
- * The shipper's on-disk queue of lines, bounded by size. One thread adds lines and another sends
- * them. A line is settled once it needs no resending. Few settled lines are kept, so the spool is
- * large only in an outage.
+ * Keeps the shipper's lines in an on-disk queue of bounded size.
+ * One thread adds lines and another sends them. A line is settled once it needs no resending. Few
+ * settled lines are kept, so the spool is large only in an outage.
  */
 #ifndef GRIDLOG_SHIP_SPOOL_H
 #define GRIDLOG_SHIP_SPOOL_H

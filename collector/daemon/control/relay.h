@@ -1,5 +1,5 @@
 /*
- * A second stream to the collector's output, for published samples and bursts of tasks.
+ * Queues users' published samples and bursts of task lines as a second stream to the output.
  * A flood of them waits for the output, and never pushes the node's lines out of their ring.
  */
 #ifndef GRIDLOG_COLLECTOR_DAEMON_CONTROL_RELAY_H

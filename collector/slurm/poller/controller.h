@@ -1,6 +1,6 @@
 /*
- * Queries slurmctld for its jobs and nodes. libslurm blocks for long and exits on a wrong
- * slurm.conf, so each query runs in a new child process, which also sees slurm.conf as it is now.
+ * Queries slurmctld for its jobs and nodes, in a new child process each time.
+ * libslurm blocks for long and exits on a wrong slurm.conf; a new child also rereads that file.
  */
 #ifndef GRIDLOG_COLLECTOR_SLURM_POLLER_CONTROLLER_H
 #define GRIDLOG_COLLECTOR_SLURM_POLLER_CONTROLLER_H

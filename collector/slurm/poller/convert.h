@@ -1,4 +1,7 @@
-/* Converts libslurm's jobs and nodes to records, which borrow texts. Returns entry flags. */
+/*
+ * Converts libslurm's jobs and nodes to records.
+ * The records borrow libslurm's texts. Each function returns the flags of a snapshot's entry.
+ */
 #ifndef GRIDLOG_COLLECTOR_SLURM_POLLER_CONVERT_H
 #define GRIDLOG_COLLECTOR_SLURM_POLLER_CONVERT_H
 

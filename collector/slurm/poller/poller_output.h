@@ -1,4 +1,4 @@
-/* Where the poller's records go: a producer that is waited for, so that it drops nothing. */
+/* Writes the poller's records to its output, and waits for a slow one, so that none is dropped. */
 #ifndef GRIDLOG_COLLECTOR_SLURM_POLLER_POLLER_OUTPUT_H
 #define GRIDLOG_COLLECTOR_SLURM_POLLER_POLLER_OUTPUT_H
 

@@ -1,4 +1,4 @@
-/* Checks that the files of imports and retirements beside the archive have been loaded. */
+/* Checks that the files of imports and host retirements beside the archive are in the store. */
 #include <zlib.h>
 
 #include "lib/analysis/health/check.h"

@@ -1,4 +1,4 @@
-/* The table of kinds: who sends each, how it is stored, and which of its fields have a role. */
+/* Lists the kinds of record: who sends each, how it is stored, and which fields have a role. */
 #include <string.h>
 
 #include "lib/base/hostlist.h"

@@ -1,4 +1,4 @@
-/* The fields of poll, listing and retirement lines: when a cluster was polled, and its hosts. */
+/* Defines the lines for a poll of Slurm, a node that Slurm lists, and a host's retirement. */
 #ifndef GRIDLOG_RECORD_KINDS_SCHEDULER_H
 #define GRIDLOG_RECORD_KINDS_SCHEDULER_H
 

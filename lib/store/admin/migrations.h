@@ -1,6 +1,6 @@
 /*
- * Migrates a store to this program's version. New tables and columns follow from the schema, so a
- * version needs code here only for what changes the rows that are there.
+ * Migrates a store to this program's version.
+ * New tables and columns follow from the schema; only changes to existing rows need code here.
  */
 #ifndef GRIDLOG_STORE_ADMIN_MIGRATIONS_H
 #define GRIDLOG_STORE_ADMIN_MIGRATIONS_H

@@ -1,6 +1,6 @@
 /*
- * Pruning by tier. Counters, totals and the ledger are never pruned, so totals that only grow
- * survive it, and an old archive that is loaded again counts nothing twice.
+ * Prunes old rows from the store, tier by tier, but never counters, totals or the ledger.
+ * So totals that only grow survive, and an old archive that is loaded again counts nothing twice.
  */
 #ifndef GRIDLOG_STORE_ADMIN_RETENTION_H
 #define GRIDLOG_STORE_ADMIN_RETENTION_H

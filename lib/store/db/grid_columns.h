@@ -1,4 +1,4 @@
-/* The columns of the grid counters (table `counters`) and of the state history (`steps`). */
+/* Lists the columns of a cluster's counters (table `counters`) and state history (`steps`). */
 #ifndef GRIDLOG_STORE_DB_GRID_COLUMNS_H
 #define GRIDLOG_STORE_DB_GRID_COLUMNS_H
 

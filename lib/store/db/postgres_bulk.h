@@ -1,5 +1,4 @@
-/* Bulk statements on PostgreSQL: inserts as one binary COPY, and deletes and queries as one join.
- */
+/* Runs PostgreSQL's bulk inserts as one binary COPY, and bulk deletes and queries as one join. */
 #ifndef GRIDLOG_STORE_DB_POSTGRES_BULK_H
 #define GRIDLOG_STORE_DB_POSTGRES_BULK_H
 

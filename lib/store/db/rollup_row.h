@@ -1,7 +1,7 @@
 /*
- * A row of KIND_hours or job_summaries: rolled-up samples, which SQL can merge others into. Each
- * field but the keys has a column, and all but a least or greatest have NAME_with too: for a sum
- * or mean the weight of the samples that had a value, and for the newest its place in order; a
+ * Defines a row of KIND_hours or job_summaries: rolled-up samples, which SQL can merge others into.
+ * Each field but the keys has a column, and all but a least or greatest have NAME_with too: for a
+ * sum or mean the weight of the samples that had a value, and for the newest its place in order; a
  * total leaves it unused. A mean of bytes times milliseconds can pass 63 bits, so its lowest 24 are
  * in a third, NAME_low.
  */

@@ -1,4 +1,4 @@
-/* Reading the grid: its clusters, its counters over time, and its hosts. */
+/* Reads the store's clusters, their counts of hosts and jobs over time, and their hosts. */
 #ifndef GRIDLOG_STORE_READ_GRID_H
 #define GRIDLOG_STORE_READ_GRID_H
 

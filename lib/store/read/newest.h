@@ -1,4 +1,4 @@
-/* Each host's newest sample before a time, without a query for each host. */
+/* Finds each host's newest sample at or before a time, without a query for each host. */
 #ifndef GRIDLOG_STORE_READ_NEWEST_H
 #define GRIDLOG_STORE_READ_NEWEST_H
 

@@ -1,6 +1,6 @@
 /*
- * Reads job profiles: a job's time series on one host, in buckets that outlive its samples. Each
- * spans at most a sixteenth of the incarnation's age, so a day has about 110 and a month 190.
+ * Reads job profiles: a job's time series on one host, in buckets that outlive its samples.
+ * Each spans at most a sixteenth of the incarnation's age, so a day has about 110 and a month 190.
  */
 #ifndef GRIDLOG_STORE_READ_PROFILES_H
 #define GRIDLOG_STORE_READ_PROFILES_H

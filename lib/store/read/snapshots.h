@@ -1,6 +1,7 @@
 /*
- * The stored snapshots of one attempt, merged. A field comes from the first that has it: ended over
- * running over pending, then the poller over accounting over an inference, then the newest.
+ * Merges the stored snapshots of one job attempt into one record.
+ * A field comes from the first that has it: ended over running over pending, then the poller over
+ * accounting over an inference, then the newest.
  */
 #ifndef GRIDLOG_STORE_READ_SNAPSHOTS_H
 #define GRIDLOG_STORE_READ_SNAPSHOTS_H

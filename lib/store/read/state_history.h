@@ -1,4 +1,4 @@
-/* The state of a host or a submission over time: each row holds until the next. */
+/* Reads a host's or a job submission's state at a given time; each row holds until the next. */
 #ifndef GRIDLOG_STORE_READ_STATE_HISTORY_H
 #define GRIDLOG_STORE_READ_STATE_HISTORY_H
 

@@ -1,4 +1,4 @@
-/* Reading when a cluster was watched: the 30 s ticks with a line, imports' ranges, and polls. */
+/* Reads when a cluster was monitored: its 30 s ticks that had a line, imported ranges and polls. */
 #ifndef GRIDLOG_STORE_READ_TICKS_H
 #define GRIDLOG_STORE_READ_TICKS_H
 

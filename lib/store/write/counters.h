@@ -1,5 +1,5 @@
 /*
- * Writing the grid counters, which are stored as changes at each of counter_widths.
+ * Writes a cluster's host and job counters, as changes summed at each width in counter_widths.
  * Changes commute, so lines can come in any order, and a count as of any time is the sum of a few
  * hundred rows at most.
  */

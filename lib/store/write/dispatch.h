@@ -1,4 +1,4 @@
-/* Passes each record of a batch that is new to the ledger to the code for its kind. */
+/* Passes each record of a batch that the ledger has not seen to the writer for its kind. */
 #ifndef GRIDLOG_STORE_WRITE_DISPATCH_H
 #define GRIDLOG_STORE_WRITE_DISPATCH_H
 

@@ -1,4 +1,4 @@
-/* The ids of clusters, hosts and submissions, which are made at first sight. */
+/* Finds or makes the ids of clusters, hosts and submissions, and notes each host's CPU count. */
 #ifndef GRIDLOG_STORE_WRITE_NAMES_H
 #define GRIDLOG_STORE_WRITE_NAMES_H
 

@@ -1,5 +1,5 @@
 /*
- * Reloads: taking from lines that are already in the ledger what the store lacks of them.
+ * Tracks reloads, which read lines that were already loaded again, for data that the store lacks.
  * That is fields that an older loader did not know, or samples that were pruned by mistake. A
  * reload begins as a copy of the ledger's ranges, and a line leaves them when it comes again, so
  * it gives the rest exactly once.

@@ -1,4 +1,7 @@
-/* Rolling samples up as they are loaded. Each follows tables_put_samples, and reorders them. */
+/*
+ * Rolls samples up by hour and by job as they are loaded.
+ * Call each function after tables_put_samples; it reorders the samples.
+ */
 #ifndef GRIDLOG_STORE_WRITE_ROLLUPS_H
 #define GRIDLOG_STORE_WRITE_ROLLUPS_H
 

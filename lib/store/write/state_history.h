@@ -1,6 +1,6 @@
 /*
- * Changing the state history over intervals, in any order. Where a change makes a host online,
- * idle or known, or a submission active, the grid counters follow.
+ * Changes the state history of hosts and submissions over time intervals, in any order.
+ * The grid counters follow when a host becomes online, idle or known, or a submission active.
  */
 #ifndef GRIDLOG_STORE_WRITE_STATE_HISTORY_H
 #define GRIDLOG_STORE_WRITE_STATE_HISTORY_H

@@ -1,6 +1,6 @@
 /*
- * Makes and checks MUNGE credentials. Each is valid once, for one request to one URL, and only the
- * server's user can decode it, so it cannot be reused in gridlog or in Slurm.
+ * Makes and checks MUNGE credentials, each of which is valid once, for one request to one URL.
+ * Only the server's user can decode one, so it cannot be reused in gridlog or in Slurm.
  */
 #ifndef GRIDLOG_QUERY_API_ACCESS_CREDENTIAL_H
 #define GRIDLOG_QUERY_API_ACCESS_CREDENTIAL_H

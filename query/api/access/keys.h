@@ -1,4 +1,7 @@
-/* The server's own folder: its key and URL, and a file for each service, link and session. */
+/*
+ * Keeps the server's private folder: its signing key, its URL, and service and login files.
+ * There is one file for each service, login link and session.
+ */
 #ifndef GRIDLOG_QUERY_API_ACCESS_KEYS_H
 #define GRIDLOG_QUERY_API_ACCESS_KEYS_H
 

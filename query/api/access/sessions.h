@@ -1,7 +1,7 @@
 /*
- * Login links and browsers' sessions. Each counts only while it has an empty file in the server's
- * folder. Signing in renames a link's file to a session's, and signing out removes that, so neither
- * a restart nor a wrong clock can bring one back.
+ * Tracks login links and browsers' sessions, each by an empty file in the server's folder.
+ * Each is valid only while its file exists. Signing in renames a link's file to a session's, and
+ * signing out removes that, so neither a restart nor a wrong clock can bring one back.
  */
 #ifndef GRIDLOG_QUERY_API_ACCESS_SESSIONS_H
 #define GRIDLOG_QUERY_API_ACCESS_SESSIONS_H

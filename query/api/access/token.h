@@ -1,7 +1,7 @@
 /*
- * Signs and verifies tokens: USE~KIND~NAME~EXPIRES~ID~SIGNATURE, with HMAC-SHA256. A user's bearer
- * token is not stored. A service's is valid while the service's file holds its id. A link and a
- * cookie also need their files, see sessions.h.
+ * Signs and verifies tokens, of the form USE~KIND~NAME~EXPIRES~ID~SIGNATURE, with HMAC-SHA256.
+ * A user's bearer token is not stored. A service's is valid while the service's file holds its id.
+ * A link and a cookie also need their files, see sessions.h.
  */
 #ifndef GRIDLOG_QUERY_API_ACCESS_TOKEN_H
 #define GRIDLOG_QUERY_API_ACCESS_TOKEN_H
