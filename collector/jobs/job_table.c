@@ -107,8 +107,8 @@ static void close_job(struct job_table *table, struct job *job)
         lines_fill_last(job, sample);
         announce(table, job, JOB_ENDS);
         sample_put_job(sample, &job->info);
-        job_on_node_take_line(&table->on_node, &job->info.line, job->began_steady_ms,
-                              job->read_steady_ms, sample);
+        job_tally_take_line(&table->on_node, &job->info.line, job->began_steady_ms,
+                            job->read_steady_ms, sample);
     }
     job->is_closed = true;
 }
@@ -453,7 +453,7 @@ void job_table_take_notice(struct job_table *table, const struct notice *notice)
 
         if (job != NULL)
             apply_notice(table, job, notice);
-        job_on_node_take_notice(&table->on_node, notice, table->context.sample);
+        job_tally_take_notice(&table->on_node, notice, table->context.sample);
     }
     update_sample_jobs(table);
 }

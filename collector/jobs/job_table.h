@@ -3,7 +3,7 @@
 #define GRIDLOG_COLLECTOR_JOBS_JOB_TABLE_H
 
 #include "collector/jobs/job.h"
-#include "collector/jobs/job_on_node.h"
+#include "collector/jobs/job_tally.h"
 #include "lib/base/log.h"
 
 /* Zero it to begin. */

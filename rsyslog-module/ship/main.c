@@ -12,7 +12,7 @@
 #include "lib/base/signals.h"
 #include "rsyslog-module/immark.h"
 #include "rsyslog-module/ship/options.h"
-#include "rsyslog-module/ship/raw.h"
+#include "rsyslog-module/ship/raw_rotation.h"
 #include "rsyslog-module/ship/sender.h"
 
 /* Within omprog's closeTimeout of 5 s. */
@@ -94,8 +94,9 @@ int main(int argc, char **argv)
     signal(SIGPIPE, SIG_IGN);
     if (!options.resends && options.capped == NULL)
         return ship(&options);
-    if (options.resends ? resend_run(&options.resend, &options.config, &options.route, &error)
-                        : raw_rotate(options.capped, raw_allowance(&options.config), &error))
+    if (options.resends
+            ? resend_run(&options.resend, &options.config, &options.route, &error)
+            : raw_rotation_rotate(options.capped, raw_rotation_allowance(&options.config), &error))
         return log_finish(EXIT_SUCCESS);
     log_say("%s", error.message);
     return log_finish(EXIT_FAILURE);

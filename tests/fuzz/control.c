@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collector/daemon/control/execution.h"
+#include "collector/daemon/control/wrapped_task.h"
 #include "collector/sampler/task_counts.h"
 #include "collector/task/json_sample.h"
 #include "lib/control/message.h"
@@ -21,17 +21,17 @@ static void check_task(struct record *task)
 
 static void take_task(const struct message *message, struct task_counts *counts)
 {
-    struct execution execution = {0};
+    struct wrapped_task execution = {0};
     struct record report;
     struct record line;
     struct error error;
 
     if (!message_get_record(message, &kind_task, &report, &error) ||
-        !execution_begin(&execution, &report, FUZZ_NOW, &error))
+        !wrapped_task_begin(&execution, &report, FUZZ_NOW, &error))
         return;
-    execution_state_running(&execution, FUZZ_NOW, MINUTE_MS, &line);
+    wrapped_task_state_running(&execution, FUZZ_NOW, MINUTE_MS, &line);
     check_task(&line);
-    if (!execution_state_end(&execution, &report, FUZZ_NOW, &line, &error))
+    if (!wrapped_task_state_end(&execution, &report, FUZZ_NOW, &line, &error))
         return;
     check_task(&line);
     task_counts_add(counts, false, record_get(&line, TASK_DURATION_MS),

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collector/daemon/control/execution.h"
-#include "collector/daemon/control/relay.h"
+#include "collector/daemon/control/publish_queue.h"
 #include "collector/daemon/control/server.h"
 #include "collector/daemon/control/suspend_request.h"
+#include "collector/daemon/control/wrapped_task.h"
 #include "collector/jobs/job_table.h"
 #include "lib/base/memory.h"
 #include "lib/base/text.h"
@@ -23,7 +23,8 @@ struct control {
     const struct config *config;
     int64_t epoch_ms;
     struct server *server;
-    struct relay *relay; /* NULL until someone publishes, or tasks come in a burst */
+    struct publish_queue
+        *publish_queue; /* NULL until someone publishes, or tasks come in a burst */
     struct sample *sample;
     int64_t sampled_at;
     int64_t stop_by_ms;  /* by the steady clock; 0 until it is closing */
@@ -41,10 +42,10 @@ static void on_relay_room(void *context)
 
 static bool need_relay(struct control *control, struct error *error)
 {
-    if (control->relay == NULL)
-        control->relay =
-            relay_open(control->loop, control->config->output, on_relay_room, control, error);
-    return control->relay != NULL;
+    if (control->publish_queue == NULL)
+        control->publish_queue = publish_queue_open(control->loop, control->config->output,
+                                                    on_relay_room, control, error);
+    return control->publish_queue != NULL;
 }
 
 static void attribute(const struct control *control, const struct user *user, struct record *record)
@@ -64,7 +65,7 @@ static void put_event(struct control *control, struct user *user, struct record 
         record->cluster = control->cluster;
         record->host = control->host;
         user->burst_since = control->sampled_at;
-        relay_put(control->relay, record);
+        publish_queue_put(control->publish_queue, record);
         return;
     }
     daemon_output_put(control->output, record);
@@ -78,7 +79,7 @@ static void put_running(struct control *control, const struct connection *connec
 {
     struct record record;
 
-    execution_state_running(connection->task, now, timeout_ms, &record);
+    wrapped_task_state_running(connection->task, now, timeout_ms, &record);
     put_event(control, connection->user, &record);
 }
 
@@ -90,8 +91,8 @@ static void restate_running(struct control *control, int64_t now)
 
         if (each->task == NULL)
             continue;
-        execution_state_running(each->task, now, record_heartbeat_timeout(control->epoch_ms),
-                                &record);
+        wrapped_task_state_running(each->task, now, record_heartbeat_timeout(control->epoch_ms),
+                                   &record);
         attribute(control, each->user, &record);
         daemon_output_put(control->output, &record);
     }
@@ -102,7 +103,7 @@ static enum verdict end_task(struct control *control, struct connection *connect
 {
     struct record end;
 
-    if (!execution_state_end(connection->task, report, clock_wall_ms(), &end, error))
+    if (!wrapped_task_state_end(connection->task, report, clock_wall_ms(), &end, error))
         return VERDICT_REFUSED;
     task_counts_add(&control->sample->tasks,
                     strcmp(record_get_text(&end, TASK_STATE), TASK_FAILED) == 0,
@@ -124,9 +125,9 @@ static enum verdict take_task(struct control *control, struct connection *connec
         return VERDICT_REFUSED;
     if (is_first)
         connection->task = memory_zeroed(1, sizeof *connection->task);
-    if ((!is_first || execution_begin(connection->task, &report, now, error)) &&
+    if ((!is_first || wrapped_task_begin(connection->task, &report, now, error)) &&
         (connection->user->is_trusted ||
-         execution_check_age(connection->task, &report, now, connection->watch.fd, error))) {
+         wrapped_task_check_age(connection->task, &report, now, connection->watch.fd, error))) {
         if (is_first && strcmp(text_or_empty(message_get(message, "state")), TASK_RUNNING) == 0) {
             put_running(control, connection, now, record_heartbeat_timeout(control->epoch_ms));
             return VERDICT_SILENT;
@@ -169,7 +170,7 @@ static enum verdict take_sample(struct control *control, struct connection *conn
     record_set(&sample, TASKS_PUBLISHED, 1);
     if (!record_check(&sample, error))
         return VERDICT_REFUSED;
-    relay_put(control->relay, &sample);
+    publish_queue_put(control->publish_queue, &sample);
     return VERDICT_SILENT;
 }
 
@@ -220,11 +221,12 @@ static bool can_take(void *context, const struct connection *connection)
     const bool feeds_relay =
         connection->is_publisher || connection->user->burst_since == control->sampled_at;
 
-    if (!feeds_relay || control->relay == NULL || !relay_is_full(control->relay))
+    if (!feeds_relay || control->publish_queue == NULL ||
+        !publish_queue_is_full(control->publish_queue))
         return true;
     /* The loop has stopped, and what stays in the sockets now is lost. */
     return control->stop_by_ms != 0 &&
-           relay_drain(control->relay, control->stop_by_ms - clock_steady_ms());
+           publish_queue_drain(control->publish_queue, control->stop_by_ms - clock_steady_ms());
 }
 
 static void on_connection_ended(void *context, struct connection *connection)
@@ -264,8 +266,8 @@ void control_configure(struct control *control, const struct config *config)
     control->config = config;
     control->epoch_ms = config->epoch_ms;
     server_move(control->server, config->control);
-    if (control->relay != NULL)
-        relay_redirect(control->relay, config->output);
+    if (control->publish_queue != NULL)
+        publish_queue_redirect(control->publish_queue, config->output);
     /* Running tasks could otherwise expire before the first longer epoch ends. */
     if (has_new_epoch) {
         restate_running(control, clock_wall_ms());
@@ -307,7 +309,7 @@ void control_close(struct control *control)
          each = server_next(control->server, each))
         free(each->task);
     server_close(control->server);
-    if (control->relay != NULL)
-        relay_close(control->relay);
+    if (control->publish_queue != NULL)
+        publish_queue_close(control->publish_queue);
     free(control);
 }

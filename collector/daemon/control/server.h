@@ -11,7 +11,7 @@ struct connection {
     struct user *user;
 
     /* The handlers' own; zero at first. */
-    struct execution *task;
+    struct wrapped_task *task;
     bool is_publisher;
 
     /* The server's own. */

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collector/slurm/poller/splits.h"
+#include "collector/slurm/poller/cancelled_tasks.h"
 #include "lib/base/hostlist.h"
 #include "lib/base/text.h"
 
@@ -312,5 +312,5 @@ void changes_report(const struct changes *changes)
         return;
     report_missing(changes);
     if (changes->is_continuous)
-        splits_report(changes->before, now, changes->emit, changes->context);
+        cancelled_tasks_report(changes->before, now, changes->emit, changes->context);
 }

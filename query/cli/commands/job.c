@@ -1,5 +1,5 @@
 /* `gridlog job`: its flags, and the choice of report to print. */
-#include "query/cli/commands/results.h"
+#include "query/cli/job_rows.h"
 #include "query/cli/report/report.h"
 
 static int compare_attempts(const void *left, const void *right)
@@ -38,7 +38,7 @@ static void print_rows(json_object *attempts, json_object *compared, enum format
     if (json_object_object_get_ex(reply_at(attempts, 0), "series", NULL))
         report_series(attempts, format);
     else
-        results_print(format, attempts);
+        job_rows_print(format, attempts);
 }
 
 static void show(json_object *reply, enum format format)
@@ -46,7 +46,7 @@ static void show(json_object *reply, enum format format)
     json_object *attempts = reply_get(reply, "attempts");
     struct terminal terminal = terminal_take();
 
-    results_mark_claims(attempts, format);
+    job_rows_mark_claims(attempts, format);
     if (format == FORMAT_CSV || json_object_object_get_ex(reply_at(attempts, 0), "series", NULL)) {
         print_rows(attempts, reply_get(reply_get(reply, "compare"), "attempts"), format);
         return;

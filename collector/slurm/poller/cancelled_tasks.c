@@ -1,4 +1,4 @@
-#include "collector/slurm/poller/splits.h"
+#include "collector/slurm/poller/cancelled_tasks.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -90,8 +90,8 @@ static void report(const struct array *array, int64_t at, attempt_lines_sink *em
     emit(context, &attempt);
 }
 
-void splits_report(const struct snapshot *before, const struct snapshot *now,
-                   attempt_lines_sink *emit, void *context)
+void cancelled_tasks_report(const struct snapshot *before, const struct snapshot *now,
+                            attempt_lines_sink *emit, void *context)
 {
     VECTOR(struct array) arrays = {0};
 

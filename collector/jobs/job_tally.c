@@ -1,4 +1,4 @@
-#include "collector/jobs/job_on_node.h"
+#include "collector/jobs/job_tally.h"
 
 #include <string.h>
 
@@ -60,8 +60,8 @@ static void count(struct job_on_node *entry, struct sample *sample)
     entry->is_counted = true;
 }
 
-void job_on_node_take_notice(struct jobs_on_node *on_node, const struct notice *notice,
-                             struct sample *sample)
+void job_tally_take_notice(struct jobs_on_node *on_node, const struct notice *notice,
+                           struct sample *sample)
 {
     struct job_on_node *entry = find(on_node, notice->job);
 
@@ -85,8 +85,8 @@ void job_on_node_take_notice(struct jobs_on_node *on_node, const struct notice *
     }
 }
 
-void job_on_node_take_line(struct jobs_on_node *on_node, const struct record *line, int64_t began,
-                           int64_t ended, struct sample *sample)
+void job_tally_take_line(struct jobs_on_node *on_node, const struct record *line, int64_t began,
+                         int64_t ended, struct sample *sample)
 {
     const bool is_exact = record_get(line, JOB_CLOSED) == JOB_CLOSED_EXACT;
     struct job_on_node *entry = extend(on_node, record_get(line, JOB_JOB), began, ended);

@@ -1,4 +1,4 @@
-#include "query/cli/commands/results.h"
+#include "query/cli/job_rows.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -38,7 +38,7 @@ static const struct table_column columns[] = {
     {"name", "NAME", LOOK_TEXT},
 };
 
-void results_mark_claims(json_object *results, enum format format)
+void job_rows_mark_claims(json_object *results, enum format format)
 {
     for (size_t i = 0; format == FORMAT_TABLE && i < reply_length(results); i++) {
         json_object *result = reply_at(results, i);
@@ -62,7 +62,7 @@ static json_object *join(json_object *names)
     return reply_text(list.text);
 }
 
-void results_print(enum format format, json_object *entries)
+void job_rows_print(enum format format, json_object *entries)
 {
     struct table *table = table_open(format);
 

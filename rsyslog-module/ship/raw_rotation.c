@@ -1,4 +1,4 @@
-#include "rsyslog-module/ship/raw.h"
+#include "rsyslog-module/ship/raw_rotation.h"
 
 #include <errno.h>
 #include <glob.h>
@@ -27,7 +27,7 @@ struct rotated {
 
 typedef VECTOR(struct rotated) rotated_list;
 
-int64_t raw_allowance(const struct config *config)
+int64_t raw_rotation_allowance(const struct config *config)
 {
     extent_list segments = {0};
     struct error ignored;
@@ -77,7 +77,7 @@ static rotated_list list_rotated(const char *path)
     return list;
 }
 
-bool raw_rotate(const char *path, int64_t allowance, struct error *error)
+bool raw_rotation_rotate(const char *path, int64_t allowance, struct error *error)
 {
     rotated_list older = list_rotated(path);
     char *newest = memory_printf("%s" INFIX "%06" PRId64, path,

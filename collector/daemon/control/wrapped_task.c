@@ -1,4 +1,4 @@
-#include "collector/daemon/control/execution.h"
+#include "collector/daemon/control/wrapped_task.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -20,8 +20,8 @@
 #define COPY_TEXT(target, report, field) \
     snprintf(target, sizeof(target), "%s", text_or_empty(record_get_text(report, field)))
 
-bool execution_begin(struct execution *execution, const struct record *report, int64_t now,
-                     struct error *error)
+bool wrapped_task_begin(struct wrapped_task *execution, const struct record *report, int64_t now,
+                        struct error *error)
 {
     const char *id = text_or_empty(record_get_text(report, TASK_ID));
 
@@ -63,16 +63,16 @@ static int64_t peer_age_ms(int socket)
     return boot.tv_sec * SECOND_MS - (is_seen ? process.started_ms : 0);
 }
 
-bool execution_check_age(struct execution *execution, const struct record *report, int64_t now,
-                         int socket, struct error *error)
+bool wrapped_task_check_age(struct wrapped_task *execution, const struct record *report,
+                            int64_t now, int socket, struct error *error)
 {
     const bool is_first = execution->began_ms == ABSENT;
     const int64_t known = is_first ? 0 : clock_steady_ms() - execution->began_ms;
     const int64_t claimed = number_max(is_first ? now - execution->started : 0,
                                        number_max(record_get(report, TASK_DURATION_MS), 0));
 
-    if (claimed > known + EXECUTION_TOLERANCE_MS &&
-        claimed > peer_age_ms(socket) + EXECUTION_TOLERANCE_MS)
+    if (claimed > known + WRAPPED_TASK_TOLERANCE_MS &&
+        claimed > peer_age_ms(socket) + WRAPPED_TASK_TOLERANCE_MS)
         return error_set(
             error, "by started or duration_ms, the task is older than the process that reports it");
     if (is_first)
@@ -81,15 +81,15 @@ bool execution_check_age(struct execution *execution, const struct record *repor
 }
 
 /* A clock that was set forward, perhaps by years, must not count as time that CPUs were held. */
-static int64_t find_end(const struct execution *execution, int64_t ended, int64_t duration_ms)
+static int64_t find_end(const struct wrapped_task *execution, int64_t ended, int64_t duration_ms)
 {
     const int64_t length = number_max(ended - execution->started, 0);
 
     return execution->started +
-           (length - duration_ms > EXECUTION_TOLERANCE_MS ? duration_ms : length);
+           (length - duration_ms > WRAPPED_TASK_TOLERANCE_MS ? duration_ms : length);
 }
 
-static void describe(struct execution *execution, const char *state, int64_t now,
+static void describe(struct wrapped_task *execution, const char *state, int64_t now,
                      struct record *record)
 {
     record_init(record, &kind_task);
@@ -104,15 +104,15 @@ static void describe(struct execution *execution, const char *state, int64_t now
     record_set(record, TASK_STARTED, execution->started);
 }
 
-void execution_state_running(struct execution *execution, int64_t now, int64_t timeout_ms,
-                             struct record *record)
+void wrapped_task_state_running(struct wrapped_task *execution, int64_t now, int64_t timeout_ms,
+                                struct record *record)
 {
     describe(execution, TASK_RUNNING, now, record);
     record_set(record, TASK_EXPIRES, record->at + timeout_ms);
 }
 
-bool execution_state_end(struct execution *execution, const struct record *report, int64_t now,
-                         struct record *record, struct error *error)
+bool wrapped_task_state_end(struct wrapped_task *execution, const struct record *report,
+                            int64_t now, struct record *record, struct error *error)
 {
     static const int measured[] = {
         TASK_EXIT_CODE,    TASK_SIGNAL,      TASK_DURATION_MS,   TASK_INPUT_BYTES,
