@@ -187,8 +187,10 @@ static bool watch_clock_and_signals(struct daemon *daemon, struct error *error)
 
 static bool collect(struct daemon *daemon, const struct config *config, struct error *error)
 {
-    const struct sampler_client client = {
-        .put = on_record, .done = on_sample, .ask_for_sample = on_sample_request, .context = daemon};
+    const struct sampler_client client = {.put = on_record,
+                                          .done = on_sample,
+                                          .ask_for_sample = on_sample_request,
+                                          .context = daemon};
 
     daemon->output = daemon_output_open(daemon->loop, config, error);
     if (daemon->output == NULL)

@@ -137,6 +137,18 @@ static bool read_other(struct normalizer *normalizer, const char *key, const cha
     return index < 0 || read_field(normalizer, index, word, record, error);
 }
 
+/* A rulebase that is older than the tables would turn the newer fields into gaps for good. */
+static bool check_rest(const struct kind *kind, const char *rest, struct error *error)
+{
+    for (size_t i = kind->field_count; kind->fields[--i].since > 0;) {
+        const char *name = kind->fields[i].name;
+
+        if (strncmp(rest, name, strlen(name)) == 0 && rest[strlen(name)] == '=')
+            return error_set(error, "no rule of the rulebase has these keys, from %s", name);
+    }
+    return true;
+}
+
 static bool read_members(struct normalizer *normalizer, struct fjson_object *members,
                          struct record *record, struct error *error)
 {
@@ -150,8 +162,13 @@ static bool read_members(struct normalizer *normalizer, struct fjson_object *mem
         struct fjson_object *member = fjson_object_iter_peek_value(&each);
         const bool is_expected = expected >= 0 && strcmp(key, kind->fields[expected].name) == 0;
 
-        if (!is_expected && (strcmp(key, "event.tags") == 0 || strcmp(key, "rest") == 0))
+        if (!is_expected && strcmp(key, "event.tags") == 0)
             continue;
+        if (!is_expected && strcmp(key, "rest") == 0) {
+            if (!check_rest(kind, text_or_empty(fjson_object_get_string(member)), error))
+                return false;
+            continue;
+        }
 
         /* An older layout ends at another field, and a site's rulebase can have any order. */
         const int index = is_expected || expected < 0 ? expected : kind_find_field(kind, key);

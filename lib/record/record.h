@@ -77,7 +77,8 @@ struct field {
 
 /*
  * A table is a macro of rows X(CONSTANT, name, type, rollup, need, meaning). A field that comes
- * after its kind's release is optional, goes last, and ends its row with `, .since = VERSION`.
+ * after its kind's release is optional, goes last, and ends its row with `, .since = N`,
+ * where N is the present RECORD_VERSION as a number.
  */
 #define FIELD_CONSTANT(constant, ...) constant,
 #define FIELD_ROW(constant, key, type, how, needed, ...) \

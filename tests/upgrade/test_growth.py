@@ -184,6 +184,9 @@ def test_a_field_is_added_and_every_mix_of_old_and_new_gives_whole_answers(postg
                 assert "db migrate" in store.refusal("stats")
                 reply = store.ask("db", "migrate")
                 assert reply["version"] == version and reply["tables_and_columns_added"] >= 15
+            stale = store.ask("load", only_new, rulebase=TOP / "rulebases/gridlog.rb")
+            assert stale["rejected"] > 60
+            store.sql("DELETE FROM rejects")
             store.follow(archive)
             check_whole(store)
             assert contents(store) == contents(fresh)

@@ -12,7 +12,7 @@
 #include "lib/base/text.h"
 #include "lib/record/kinds/tasks.h"
 
-/* An epoch's starts and ends of tasks past this many are a burst, and go through the relay. */
+/* An epoch's starts and ends of tasks past this many are a burst, and go through the queue. */
 #define EVENTS_BEFORE_BURST 128
 
 #define STOP_WAIT_MS SECOND_MS
@@ -55,7 +55,7 @@ static void attribute(const struct control *control, const struct user *user, st
     record_set(record, TASK_EPOCH, control->epoch_ms);
 }
 
-/* A burst goes to the relay, or it would push the node's lines out of the output's ring. */
+/* A burst goes to the queue, or it would push the node's lines out of the output's ring. */
 static void put_event(struct control *control, struct user *user, struct record *record)
 {
     struct error error;
