@@ -7,7 +7,7 @@ def test_the_least_and_the_greatest_streams_are_streams_like_any_other(store):
     nodes = [Stream(f"n{n}") for n in range(20)]
     for node, stream in zip(nodes, (0, 1, 2**63 - 1, 2**63, 2**64 - 1)):
         node.stream = stream
-    for at, chosen in (T, nodes), (T + 60, nodes[:2]):
+    for at, chosen in (T, nodes), (T + 60, nodes[:1]), (T + 60, nodes[1:2]):
         lines = [node.node(at) for node in chosen]
         assert store.load(*lines)["loaded"] == len(chosen)
         assert store.load(*lines)["repeated"] == len(chosen)
