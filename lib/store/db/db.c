@@ -60,7 +60,7 @@ void db_close(struct db *db)
     for (size_t i = 0; i < db->prepared.count; i++) {
         if (db->prepared.items[i]->statement != NULL)
             db->engine->forget(db->prepared.items[i]);
-        free(db->prepared.items[i]->bulk.values.items);
+        db_bulk_release(&db->prepared.items[i]->bulk);
         free(db->prepared.items[i]);
     }
     if (db->connection != NULL)
@@ -68,6 +68,7 @@ void db_close(struct db *db)
     for (size_t i = 0; i < db->kept.count; i++)
         free(db->kept.items[i]);
     free((void *)db->kept.items);
+    db_forget_columns(db);
     free((void *)db->prepared.items);
     free(db->name);
     free(db);
@@ -109,7 +110,8 @@ void db_begin(struct db *db, enum store_mode mode)
 
 void db_commit(struct db *db)
 {
-    db_script(db, "COMMIT");
+    if (!db->failed)
+        db->engine->script(db, "COMMIT");
 }
 
 void db_rollback(struct db *db)
@@ -122,6 +124,8 @@ void db_rollback(struct db *db)
 
 void db_script(struct db *db, const char *sql)
 {
+    /* It may change a table. */
+    db_forget_columns(db);
     if (!db->failed)
         db->engine->script(db, sql);
 }
@@ -190,8 +194,7 @@ void db_stop(struct db_rows *rows)
 {
     if (rows->statement != NULL)
         rows->db->engine->stop(rows);
-    free(rows->bulk.values.items);
-    rows->bulk = (struct db_bulk){0};
+    db_bulk_release(&rows->bulk);
 }
 
 int64_t db_run(struct db *db, const char *sql, struct db_arguments arguments)
@@ -220,6 +223,12 @@ int64_t db_number(struct db_rows *rows, int column)
 const char *db_text(struct db_rows *rows, int column)
 {
     return rows->db->engine->text(rows, column);
+}
+
+const void *db_blob(struct db_rows *rows, int column, size_t *size)
+{
+    *size = 0;
+    return rows->db->engine->blob(rows, column, size);
 }
 
 struct value db_value(struct db_rows *rows, int column, bool is_text)
@@ -269,39 +278,6 @@ bool db_has_column(struct db *db, const char *table, const char *column)
                         " AND ?2 IN ('', CAST(attname AS TEXT))"
                       : "SELECT 1 FROM pragma_table_info(?1) WHERE ?2 IN ('', name)",
                   WITH(TEXT(table), TEXT(text_or_empty(column)))) == 1;
-}
-
-void db_bulk_add(struct db_bulk *bulk, struct db_arguments arguments)
-{
-    for (size_t i = 0; i < arguments.count; i++)
-        VECTOR_PUSH(&bulk->values, arguments.values[i]);
-    bulk->count++;
-}
-
-struct db_arguments db_bulk_at(const struct db_bulk *bulk, size_t index)
-{
-    const size_t width = bulk->values.count / bulk->count;
-
-    return (struct db_arguments){bulk->values.items + index * width, width};
-}
-
-int64_t db_run_singly(struct db *db, const char *sql, const struct db_bulk *bulk)
-{
-    int64_t changes = 0;
-
-    for (size_t i = 0; i < bulk->count; i++)
-        changes += db_run(db, sql, db_bulk_at(bulk, i));
-    return changes;
-}
-
-int64_t db_run_each(struct db *db, const char *sql, struct db_bulk *bulk)
-{
-    const int64_t changes =
-        db->failed || bulk->count == 0 ? 0 : db->engine->run_each(db, sql, bulk);
-
-    free(bulk->values.items);
-    *bulk = (struct db_bulk){0};
-    return changes;
 }
 
 struct db_rows *db_query_each(struct db *db, const char *sql, struct db_bulk *bulk)

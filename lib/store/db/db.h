@@ -26,6 +26,10 @@ struct db_arguments {
 #define NUMBER(n) ((struct value){.number = (n)})
 #define TEXT(t) ((struct value){.number = ABSENT, .text = (t)})
 
+/* Bytes for a BLOB column; not NULL. Engines tell them from a text by the number. */
+#define BLOB(bytes, size) \
+    ((struct value){.number = -1 - (int64_t)(size), .text = (const char *)(bytes)})
+
 /* The least 64-bit integer, which NUMBER would take for NULL. Engines know it by its address. */
 extern const char db_least_integer[];
 #define ANY_NUMBER(n) \
@@ -101,6 +105,9 @@ struct db_rows *db_scan(struct db *db, const char *sql, struct db_arguments argu
 int64_t db_number(struct db_rows *rows, int column);
 const char *db_text(struct db_rows *rows, int column);
 
+/* Of a BLOB column; NULL for SQL's NULL. They last until the next row, or the next call. */
+const void *db_blob(struct db_rows *rows, int column, size_t *size);
+
 /* A column as an argument for another statement. */
 struct value db_value(struct db_rows *rows, int column, bool is_text);
 
@@ -113,23 +120,48 @@ void db_read_ids(struct db_rows *rows, id_list *ids);
 void id_list_sort(id_list *ids);
 bool id_list_has(const int64_t *ids, size_t count, int64_t id);
 
-/* Arguments for many runs of one statement, in one round trip to a server. Zero it to begin. */
+/* Rows of values, all of one width, which go to a server together. Zero it to begin. */
 struct db_bulk {
     VECTOR(struct value) values;
     size_t count;
+    VECTOR(void *) owned;
 };
 
 void db_bulk_add(struct db_bulk *bulk, struct db_arguments arguments);
 
+/* Returns a text or bytes for one of its values, and frees them when it is released. */
+void *db_bulk_own(struct db_bulk *bulk, void *allocated);
+
+/* Each operation below does this, which leaves it empty. */
+void db_bulk_release(struct db_bulk *bulk);
+
+/* What a bulk's rows are written to. The database gives the columns' types, and checks ranges. */
+struct db_table {
+    const char *name;
+    const char *columns; /* in the order of a row's values, such as "stream, first_seq, last_seq" */
+    const char *key;     /* those of them that are unique */
+
+    /* For db_upsert: assignments from `old.` and `excluded.`, and perhaps a WHERE. NULL replaces.
+     */
+    const char *merge;
+};
+
+/* Adds the rows whose keys are not there yet, and returns how many. It is quickest if all are. */
+int64_t db_insert(struct db *db, const struct db_table *table, struct db_bulk *bulk);
+
+/* Adds or merges each row, in their order. No two may share a key. Returns the rows changed. */
+int64_t db_upsert(struct db *db, const struct db_table *table, struct db_bulk *bulk);
+
 /*
- * Runs a statement for each row of the bulk, which it releases. Returns the rows that it changed.
- * It is either INSERT INTO table [AS old] (columns) VALUES (each parameter in order) with a
- * conflict clause that has no parameters, and then no two rows may share a key; or a DELETE that
- * takes numbers.
+ * For each row of the bulk, deletes what meets the condition, which has its values as parameters.
+ * Returns how many. It is not for a table that can be partitioned or distributed.
  */
+int64_t db_delete(struct db *db, const char *table, const char *condition, struct db_bulk *bulk);
+
+/* Replaced by the three above. */
 int64_t db_run_each(struct db *db, const char *sql, struct db_bulk *bulk);
 
-/* The rows of a query for each row of the bulk in turn, which has only numbers. It is released. */
+/* The rows of a query for each row of the bulk in turn, which has its values as parameters. */
 struct db_rows *db_query_each(struct db *db, const char *sql, struct db_bulk *bulk);
 
 /* Which row of the bulk this row answers. */

@@ -17,6 +17,7 @@ static const struct phrase phrases[] = {
     {"INTEGER", "BIGINT", false},
     {"AS TEXT", "AS TEXT", false},
     {"TEXT", "TEXT COLLATE \"C\"", false},
+    {"BLOB", "BYTEA", false},
     {"WITHOUT ROWID", "", false},
     {"min", "least", true},
     {"max", "greatest", true},

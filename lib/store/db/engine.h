@@ -20,6 +20,27 @@ struct db_rows {
     size_t which;
 };
 
+/* How a column's values go to a server. */
+enum column_type {
+    COLUMN_INT16,
+    COLUMN_INT32,
+    COLUMN_INT64,
+    COLUMN_NUMBER,
+    COLUMN_TEXT,
+    COLUMN_BLOB
+};
+
+struct column {
+    char *name;
+    enum column_type type;
+};
+
+/* The columns that a query gives. */
+struct columns {
+    char *sql;
+    VECTOR(struct column) of;
+};
+
 struct db {
     const struct engine *engine;
     void *connection;
@@ -27,6 +48,7 @@ struct db {
     enum store_mode mode;
     VECTOR(struct db_rows *) prepared;
     VECTOR(char *) kept;
+    VECTOR(struct columns *) described;
     struct db_rows no_rows;
     int64_t version_writer; /* PostgreSQL's transaction that set the version; 0 until known */
     bool failed;
@@ -53,9 +75,17 @@ struct engine {
     void (*stop)(struct db_rows *rows); /* also after a failure, and when it is not running */
     void (*forget)(struct db_rows *rows);
     int64_t (*changes)(struct db_rows *rows);
-    int64_t (*run_each)(struct db *db, const char *sql, const struct db_bulk *bulk);
     int64_t (*number)(struct db_rows *rows, int column);
     const char *(*text)(struct db_rows *rows, int column);
+    const void *(*blob)(struct db_rows *rows, int column, size_t *size);
+
+    void (*describe)(struct db *db, struct columns *columns);
+
+    /* What follows ON CONFLICT is NULL for DO NOTHING. */
+    int64_t (*insert)(struct db *db, const struct db_table *table, const char *on_conflict,
+                      const struct db_bulk *bulk);
+    int64_t (*delete)(struct db *db, const char *table, const char *condition,
+                      const struct db_bulk *bulk);
 };
 
 extern const struct engine engine_sqlite;
@@ -73,10 +103,21 @@ void db_fail_to_find(struct db *db, const char *cause);
 /* For a failure over the values of a statement. */
 void db_refuse(struct db *db, const char *cause);
 
-/* NULL unless the value is a text. */
-static inline const char *db_text_of(const struct value *value)
+/* NULL unless the value is a text or a blob. */
+static inline const char *db_bytes_of(const struct value *value)
 {
     return value->text != db_least_integer ? value->text : NULL;
+}
+
+static inline bool db_is_blob(const struct value *value)
+{
+    return value->text != NULL && value->number < 0 && value->number != ABSENT;
+}
+
+/* Of a text or a blob. */
+static inline size_t db_size_of(const struct value *value)
+{
+    return db_is_blob(value) ? (size_t)(-1 - value->number) : strlen(value->text);
 }
 
 static inline bool db_is_null(const struct value *value)
@@ -86,7 +127,8 @@ static inline bool db_is_null(const struct value *value)
 
 struct db_arguments db_bulk_at(const struct db_bulk *bulk, size_t index);
 
-/* A db_run for each row of the bulk. */
-int64_t db_run_singly(struct db *db, const char *sql, const struct db_bulk *bulk);
+/* The names and types of a list of a table's columns. They last until the next script. */
+const struct columns *db_describe(struct db *db, const char *table, const char *list);
+void db_forget_columns(struct db *db);
 
 #endif

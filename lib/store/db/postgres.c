@@ -7,10 +7,8 @@
 #include "lib/base/text.h"
 #include "lib/store/db/dialect.h"
 #include "lib/store/db/postgres_bulk.h"
+#include "lib/store/db/postgres_encoding.h"
 #include "lib/store/db/postgres_status.h"
-
-#define INT8_TYPE 20
-#define TEXT_TYPE 25
 
 /* Writers take turns under this advisory lock: "gridlog". */
 #define WRITER_LOCK "29117685391716199"
@@ -24,6 +22,7 @@ struct statement {
     PGresult *result;
     int row;
     int64_t changes;
+    unsigned char *blob; /* the last that was read */
 };
 
 /* Without the user's part or the parameters, either of which can hold a password. */
@@ -152,21 +151,13 @@ static void script(struct db *db, const char *sql)
 
 static char *translate(const struct db_rows *rows, const struct statement *statement)
 {
-    char *sql = dialect_translate(rows->sql, rows->way == WAY_EACH ? "each.p" : "$");
-    char *whole = sql;
+    char *sql = dialect_translate(rows->sql, "$");
 
-    if (rows->way == WAY_SCAN) {
-        whole = memory_printf("DECLARE %s NO SCROLL CURSOR FOR %s", statement->name, sql);
-    } else if (rows->way == WAY_EACH) {
-        char *each = postgres_bulk_as_table(&rows->bulk);
+    if (rows->way != WAY_SCAN)
+        return sql;
 
-        /* OFFSET keeps the planner from merging the two, and with that from changing the order. */
-        whole = memory_printf(
-            "SELECT answer.*, each.which FROM %s, LATERAL (%s OFFSET 0) AS answer", each, sql);
-        free(each);
-    }
-    if (whole != sql)
-        free(sql);
+    char *whole = memory_printf("DECLARE %s NO SCROLL CURSOR FOR %s", statement->name, sql);
+    free(sql);
     return whole;
 }
 
@@ -181,7 +172,7 @@ static void keep_result(struct db_rows *rows, PGresult *result)
         statement->changes = strtoll(PQcmdTuples(result), NULL, 10);
 }
 
-static void execute(struct db_rows *rows, int count, const Oid *types, const char *const *texts)
+static void execute(struct db_rows *rows, const struct parameters *parameters)
 {
     struct statement *statement = rows->statement;
     PGconn *connection = rows->db->connection;
@@ -189,44 +180,33 @@ static void execute(struct db_rows *rows, int count, const Oid *types, const cha
     if (!statement->is_prepared) {
         char *sql = translate(rows, statement);
 
-        keep_result(rows, PQprepare(connection, statement->name, sql, count, types));
+        keep_result(rows, PQprepare(connection, statement->name, sql, parameters->count,
+                                    parameters->types));
         statement->is_prepared = !rows->db->failed;
         free(sql);
     }
     if (statement->is_prepared)
-        keep_result(rows, PQexecPrepared(connection, statement->name, count, texts, NULL, NULL, 0));
+        keep_result(rows, PQexecPrepared(connection, statement->name, parameters->count,
+                                         (const char *const *)parameters->values, parameters->sizes,
+                                         parameters->formats, 0));
     statement->is_cursor_open = rows->way == WAY_SCAN && !rows->db->failed;
 }
 
 static void start(struct db_rows *rows, struct db_arguments arguments)
 {
-    const bool is_each = rows->way == WAY_EACH;
-    const size_t count = is_each ? db_bulk_at(&rows->bulk, 0).count : arguments.count;
-    char **texts = memory_zeroed(count + 1, sizeof *texts);
-    Oid *types = memory_zeroed(count + 1, sizeof *types);
-
     if (rows->statement == NULL) {
         struct statement *statement = rows->statement = memory_zeroed(1, sizeof *statement);
 
         snprintf(statement->name, sizeof statement->name, "s%" PRIxPTR, (uintptr_t)rows);
     }
-    /* The type of a NULL is left to the server, which takes it from where the parameter stands. */
-    for (size_t i = 0; i < count; i++) {
-        if (is_each) {
-            texts[i] = postgres_bulk_column(&rows->bulk, i);
-        } else if (db_text_of(&arguments.values[i]) != NULL) {
-            texts[i] = memory_copy_text(arguments.values[i].text);
-            types[i] = TEXT_TYPE;
-        } else if (!db_is_null(&arguments.values[i])) {
-            texts[i] = memory_printf("%" PRId64, arguments.values[i].number);
-            types[i] = INT8_TYPE;
-        }
+    if (rows->way == WAY_EACH) {
+        keep_result(rows, postgres_query_each(rows->db, rows->sql, &rows->bulk));
+        return;
     }
-    execute(rows, (int)count, types, (const char *const *)texts);
-    for (size_t i = 0; i < count; i++)
-        free(texts[i]);
-    free((void *)texts);
-    free(types);
+
+    struct parameters parameters = postgres_encode_values(arguments);
+    execute(rows, &parameters);
+    postgres_free_parameters(&parameters);
 }
 
 static const char *text(struct db_rows *rows, int column)
@@ -236,6 +216,18 @@ static const char *text(struct db_rows *rows, int column)
     return PQgetisnull(statement->result, statement->row, column)
                ? NULL
                : PQgetvalue(statement->result, statement->row, column);
+}
+
+static const void *blob(struct db_rows *rows, int column, size_t *size)
+{
+    struct statement *statement = rows->statement;
+    const char *escaped = text(rows, column);
+
+    PQfreemem(statement->blob);
+    statement->blob = escaped != NULL
+                          ? memory_check(PQunescapeBytea((const unsigned char *)escaped, size))
+                          : NULL;
+    return statement->blob;
 }
 
 /* A sum past the range of int64_t stops at its end. */
@@ -281,6 +273,7 @@ static void stop(struct db_rows *rows)
 static void forget(struct db_rows *rows)
 {
     PQclear(((struct statement *)rows->statement)->result);
+    PQfreemem(((struct statement *)rows->statement)->blob);
     free(rows->statement);
 }
 
@@ -304,7 +297,10 @@ const struct engine engine_postgres = {
     .stop = stop,
     .forget = forget,
     .changes = changes,
-    .run_each = postgres_run_each,
     .number = number,
     .text = text,
+    .blob = blob,
+    .describe = postgres_describe,
+    .insert = postgres_insert,
+    .delete = postgres_delete,
 };

@@ -1,192 +1,142 @@
 #include "lib/store/db/postgres_bulk.h"
 
-#include <endian.h>
-#include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "lib/base/text.h"
 #include "lib/store/db/dialect.h"
+#include "lib/store/db/postgres_encoding.h"
 #include "lib/store/db/postgres_status.h"
 
-/* Fewer rows than this are quicker one by one. */
-#define LEAST_BULK 12
+/* For fewer rows than this, a COPY's three round trips cost more than it saves. */
+#define LEAST_COPY_ROWS 32
 
 #define UNIQUE_VIOLATION "23505"
 
-char *postgres_bulk_as_table(const struct db_bulk *bulk)
+void postgres_describe(struct db *db, struct columns *columns)
+{
+    PGresult *result = PQprepare(db->connection, "", columns->sql, 0, NULL);
+
+    if (postgres_check(db, result)) {
+        PQclear(result);
+        result = PQdescribePrepared(db->connection, "");
+        postgres_check(db, result);
+    }
+    for (int i = 0; i < PQnfields(result); i++)
+        VECTOR_PUSH(&columns->of, (struct column){memory_copy_text(PQfname(result, i)),
+                                                  postgres_column_type(PQftype(result, i))});
+    PQclear(result);
+}
+
+/* Runs a statement, which it frees, with an array for each column. It is planned for their size. */
+static PGresult *execute(struct db *db, char *sql, const struct db_bulk *bulk,
+                         const struct columns *columns)
+{
+    struct parameters arrays = postgres_encode_arrays(bulk, columns);
+    PGresult *result =
+        PQexecParams(db->connection, sql, arrays.count, arrays.types,
+                     (const char *const *)arrays.values, arrays.sizes, arrays.formats, 0);
+
+    postgres_free_parameters(&arrays);
+    free(sql);
+    return result;
+}
+
+/* Prints FROM items that run a query for each row of the bulk. Its rows are `answer`. */
+static void print_each(FILE *out, const char *query, const struct db_bulk *bulk)
 {
     const size_t width = db_bulk_at(bulk, 0).count;
-    struct sql sql;
-    FILE *out = sql_begin(&sql);
+    char *translated = dialect_translate(query, "each.p");
 
     for (size_t i = 1; i <= width; i++)
-        fprintf(out, "%s$%zu::bigint[]", i == 1 ? "unnest(" : ", ", i);
+        fprintf(out, "%s$%zu", i == 1 ? "unnest(" : ", ", i);
     fputs(") WITH ORDINALITY AS each (", out);
     for (size_t i = 1; i <= width; i++)
         fprintf(out, "p%zu, ", i);
-    fputs("which)", out);
-    return sql_end(&sql);
+    /* OFFSET keeps the planner from making a join of it, which could change the order. */
+    fprintf(out, "which), LATERAL (%s OFFSET 0) AS answer", translated);
+    free(translated);
 }
 
-char *postgres_bulk_column(const struct db_bulk *bulk, size_t column)
+PGresult *postgres_query_each(struct db *db, const char *sql, const struct db_bulk *bulk)
 {
-    struct sql list;
-    FILE *out = sql_begin(&list);
+    struct sql whole;
+    FILE *out = sql_begin(&whole);
 
-    for (size_t i = 0; i < bulk->count; i++) {
-        const struct value *value = &db_bulk_at(bulk, i).values[column];
-
-        fputc(i == 0 ? '{' : ',', out);
-        if (db_is_null(value))
-            fputs("NULL", out);
-        else
-            fprintf(out, "%" PRId64, value->number);
-    }
-    fputc('}', out);
-    return sql_end(&list);
+    fputs("SELECT answer.*, each.which FROM ", out);
+    print_each(out, sql, bulk);
+    return execute(db, sql_end(&whole), bulk, NULL);
 }
 
-/* By each row's address: a join on the key itself would leave the plan to the statistics. */
-static int64_t delete_each(struct db *db, const char *sql, const struct db_bulk *bulk)
+/* By each row's address, so that the time does not grow with the table. */
+int64_t postgres_delete(struct db *db, const char *table, const char *condition,
+                        const struct db_bulk *bulk)
 {
-    const size_t width = db_bulk_at(bulk, 0).count;
-    const char *from = strstr(sql, "FROM ");
-    char *chosen = dialect_translate(from, "each.p");
-    char *each = postgres_bulk_as_table(bulk);
-    char *whole = memory_printf("DELETE %.*s WHERE ctid = ANY (ARRAY(SELECT doomed.ctid FROM %s,"
-                                " LATERAL (SELECT ctid %s OFFSET 0) AS doomed))",
-                                (int)(strstr(from, " WHERE ") - from), from, each, chosen);
-    char **lists = memory_zeroed(width, sizeof *lists);
+    char *query = memory_printf("SELECT ctid FROM %s WHERE %s", table, condition);
+    struct sql sql;
+    FILE *out = sql_begin(&sql);
 
-    for (size_t i = 0; i < width; i++)
-        lists[i] = postgres_bulk_column(bulk, i);
-
-    PGresult *result =
-        PQexecParams(db->connection, whole, (int)width, NULL, (const char **)lists, NULL, NULL, 0);
-    const int64_t changes = postgres_check(db, result) ? strtoll(PQcmdTuples(result), NULL, 10) : 0;
-    PQclear(result);
-    for (size_t i = 0; i < width; i++)
-        free(lists[i]);
-    free((void *)lists);
-    free(whole);
-    free(each);
-    free(chosen);
-    return changes;
+    fprintf(out, "DELETE FROM %s WHERE ctid = ANY (ARRAY(SELECT answer.ctid FROM ", table);
+    print_each(out, query, bulk);
+    fputs("))", out);
+    free(query);
+    return postgres_count(db, execute(db, sql_end(&sql), bulk, NULL));
 }
-
-static char *encode_value(char *out, const struct value *value)
-{
-    const uint64_t number = htobe64((uint64_t)value->number);
-    const bool is_null = db_is_null(value);
-    const char *text = db_text_of(value);
-    const size_t size = text != NULL ? strlen(text) : sizeof number;
-    const uint32_t length = htobe32(is_null ? UINT32_MAX : (uint32_t)size);
-
-    out = mempcpy(out, &length, sizeof length);
-    if (text != NULL)
-        return mempcpy(out, text, size);
-    return is_null ? out : mempcpy(out, &number, sizeof number);
-}
-
-static void send_rows(PGconn *connection, const struct db_bulk *bulk)
-{
-    static const char header[19] = "PGCOPY\n\377\r\n";
-    const uint16_t width = htobe16((uint16_t)db_bulk_at(bulk, 0).count);
-    size_t size = sizeof header + (bulk->count + 1) * sizeof width;
-
-    for (size_t i = 0; i < bulk->values.count; i++)
-        size += 12 + strlen(text_or_empty(bulk->values.items[i].text));
-
-    char *bytes = memory_check(malloc(size));
-    char *out = mempcpy(bytes, header, sizeof header);
-    for (size_t row = 0; row < bulk->count; row++) {
-        const struct db_arguments arguments = db_bulk_at(bulk, row);
-
-        out = mempcpy(out, &width, sizeof width);
-        for (size_t i = 0; i < arguments.count; i++)
-            out = encode_value(out, &arguments.values[i]);
-    }
-    out = mempcpy(out, "\377\377", 2);
-    PQputCopyData(connection, bytes, (int)(out - bytes));
-    PQputCopyEnd(connection, NULL);
-    free(bytes);
-}
-
-/* The parts of an INSERT. Each is allocated, and the columns are without their parentheses. */
-struct insert {
-    char *table;
-    char *columns;
-    char *conflict;
-};
 
 /* False if it failed, or if a key was there already, which is no failure. */
-static bool copy(struct db *db, const char *before, const char *table, const char *columns,
-                 const struct db_bulk *bulk)
+static bool send_rows(struct db *db, const char *bytes, size_t size)
 {
-    char *sql =
-        memory_printf("%s; COPY %s (%s) FROM STDIN (FORMAT binary)", before, table, columns);
-    PGresult *result = PQexec(db->connection, sql);
-    bool copied = postgres_check(db, result);
+    bool is_copied = true;
 
-    free(sql);
-    PQclear(result);
-    if (!copied)
-        return false;
-    send_rows(db->connection, bulk);
-    while ((result = PQgetResult(db->connection)) != NULL) {
+    PQputCopyData(db->connection, bytes, (int)size);
+    PQputCopyEnd(db->connection, NULL);
+    for (PGresult *result; (result = PQgetResult(db->connection)) != NULL; PQclear(result)) {
         const char *state = text_or_empty(PQresultErrorField(result, PG_DIAG_SQLSTATE));
 
-        copied = copied && strcmp(state, UNIQUE_VIOLATION) != 0 && postgres_check(db, result);
-        PQclear(result);
+        is_copied = is_copied && strcmp(state, UNIQUE_VIOLATION) != 0 && postgres_check(db, result);
     }
-    return copied;
+    return is_copied;
 }
 
-/* Nearly always every row is new, and then they need not be staged. */
-static bool copy_directly(struct db *db, const struct insert *insert, const struct db_bulk *bulk)
+/* All of the rows, or none. */
+static bool copy(struct db *db, const struct db_table *table, const struct columns *columns,
+                 const struct db_bulk *bulk)
 {
-    const bool copied = copy(db, "SAVEPOINT direct", insert->table, insert->columns, bulk);
+    size_t size;
+    char *bytes = postgres_encode_rows(bulk, columns, &size);
 
-    postgres_execute(db, copied ? "RELEASE direct" : "ROLLBACK TO direct; RELEASE direct");
-    return copied;
-}
+    if (bytes == NULL)
+        return false;
 
-static int64_t insert_staged(struct db *db, const struct insert *insert, const struct db_bulk *bulk)
-{
-    char *stage = memory_printf("pg_temp.staged_%s", insert->table);
-    char *ready = memory_printf("CREATE TABLE IF NOT EXISTS %s (LIKE %s INCLUDING DEFAULTS);"
-                                " TRUNCATE %s",
-                                stage, insert->table, stage);
-    char *sql = memory_printf("INSERT INTO %s AS old (%s) SELECT %s FROM %s %s", insert->table,
-                              insert->columns, insert->columns, stage, insert->conflict);
-    const int64_t changes =
-        copy(db, ready, stage, insert->columns, bulk) ? postgres_execute(db, sql) : 0;
+    char *sql = memory_printf("SAVEPOINT bulk; COPY %s (%s) FROM STDIN (FORMAT binary)",
+                              table->name, table->columns);
+    postgres_execute(db, sql);
 
+    const bool is_copied = !db->failed && send_rows(db, bytes, size);
+    postgres_execute(db, is_copied ? "RELEASE bulk" : "ROLLBACK TO bulk; RELEASE bulk");
     free(sql);
-    free(ready);
-    free(stage);
-    return changes;
+    free(bytes);
+    return is_copied;
 }
 
-int64_t postgres_run_each(struct db *db, const char *sql, const struct db_bulk *bulk)
+int64_t postgres_insert(struct db *db, const struct db_table *table, const char *on_conflict,
+                        const struct db_bulk *bulk)
 {
-    if (bulk->count < LEAST_BULK)
-        return db_run_singly(db, sql, bulk);
-    if (strncmp(sql, "DELETE", strlen("DELETE")) == 0)
-        return delete_each(db, sql, bulk);
+    const struct columns *columns = db_describe(db, table->name, table->columns);
 
-    const char *name = sql + strlen("INSERT INTO ");
-    const char *columns = strchr(sql, '(') + 1;
-    const struct insert insert = {memory_check(strndup(name, strcspn(name, " "))),
-                                  memory_check(strndup(columns, strcspn(columns, ")"))),
-                                  dialect_translate(strstr(sql, "ON CONFLICT"), "$")};
-    int64_t changes = (int64_t)bulk->count;
+    if (!db->failed && on_conflict == NULL && bulk->count >= LEAST_COPY_ROWS &&
+        copy(db, table, columns, bulk))
+        return (int64_t)bulk->count;
+    if (db->failed)
+        return 0;
 
-    if (strstr(insert.conflict, "DO NOTHING") == NULL || !copy_directly(db, &insert, bulk))
-        changes = db->failed ? 0 : insert_staged(db, &insert, bulk);
-    free(insert.table);
-    free(insert.columns);
-    free(insert.conflict);
-    return changes;
+    char *clause = dialect_translate(on_conflict != NULL ? on_conflict : "DO NOTHING", "$");
+    struct sql sql;
+    FILE *out = sql_begin(&sql);
+
+    fprintf(out, "INSERT INTO %s AS old (%s) SELECT ", table->name, table->columns);
+    for (size_t i = 1; i <= columns->of.count; i++)
+        fprintf(out, "%sunnest($%zu)", i == 1 ? "" : ", ", i);
+    fprintf(out, " ON CONFLICT %s", clause);
+    free(clause);
+    return postgres_count(db, execute(db, sql_end(&sql), bulk, columns));
 }

@@ -1,16 +1,19 @@
-/* Runs PostgreSQL's bulk inserts as one binary COPY, and bulk deletes and queries as one join. */
+/* PostgreSQL's bulk operations: a COPY for new rows, and else one statement over arrays. */
 #ifndef GRIDLOG_STORE_DB_POSTGRES_BULK_H
 #define GRIDLOG_STORE_DB_POSTGRES_BULK_H
 
+#include <libpq-fe.h>
+
 #include "lib/store/db/engine.h"
 
-/*
- * A FROM item `each`, with a row for each row of the bulk: its arguments p1, p2… and `which`,
- * from 1. Its parameters are what postgres_bulk_column gives. Free both.
- */
-char *postgres_bulk_as_table(const struct db_bulk *bulk);
-char *postgres_bulk_column(const struct db_bulk *bulk, size_t column);
+/* Its last column tells which row of the bulk each row answers, from 1. */
+PGresult *postgres_query_each(struct db *db, const char *sql, const struct db_bulk *bulk);
 
-int64_t postgres_run_each(struct db *db, const char *sql, const struct db_bulk *bulk);
+/* As in struct engine. */
+void postgres_describe(struct db *db, struct columns *columns);
+int64_t postgres_insert(struct db *db, const struct db_table *table, const char *on_conflict,
+                        const struct db_bulk *bulk);
+int64_t postgres_delete(struct db *db, const char *table, const char *condition,
+                        const struct db_bulk *bulk);
 
 #endif

@@ -54,13 +54,15 @@ bool postgres_check(struct db *db, const PGresult *result)
     return false;
 }
 
-int64_t postgres_execute(struct db *db, const char *sql)
+int64_t postgres_count(struct db *db, PGresult *result)
 {
-    if (db->failed)
-        return 0;
-
-    PGresult *result = PQexec(db->connection, sql);
     const int64_t changes = postgres_check(db, result) ? strtoll(PQcmdTuples(result), NULL, 10) : 0;
+
     PQclear(result);
     return changes;
+}
+
+int64_t postgres_execute(struct db *db, const char *sql)
+{
+    return db->failed ? 0 : postgres_count(db, PQexec(db->connection, sql));
 }

@@ -15,4 +15,7 @@ bool postgres_check(struct db *db, const PGresult *result);
 /* Runs PostgreSQL's own SQL. Returns the rows that the last statement changed. */
 int64_t postgres_execute(struct db *db, const char *sql);
 
+/* Checks a statement's result, which it frees, and returns the rows that it changed. */
+int64_t postgres_count(struct db *db, PGresult *result);
+
 #endif

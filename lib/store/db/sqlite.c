@@ -190,7 +190,10 @@ static void rollback(struct db *db)
 
 static int bind_value(sqlite3_stmt *statement, int position, const struct value *value)
 {
-    if (db_text_of(value) != NULL)
+    if (db_is_blob(value))
+        return sqlite3_bind_blob64(statement, position, value->text, db_size_of(value),
+                                   SQLITE_STATIC);
+    if (db_bytes_of(value) != NULL)
         return sqlite3_bind_text(statement, position, value->text, -1, SQLITE_STATIC);
     if (!db_is_null(value))
         return sqlite3_bind_int64(statement, position, value->number);
@@ -254,6 +257,58 @@ static const char *text(struct db_rows *rows, int column)
     return (const char *)sqlite3_column_text(rows->statement, column);
 }
 
+static const void *blob(struct db_rows *rows, int column, size_t *size)
+{
+    if (sqlite3_column_type(rows->statement, column) == SQLITE_NULL)
+        return NULL;
+
+    const void *bytes = sqlite3_column_blob(rows->statement, column);
+    *size = (size_t)sqlite3_column_bytes(rows->statement, column);
+    return *size > 0 ? bytes : "";
+}
+
+/* Any column takes any value, so only the names matter. */
+static void describe(struct db *db, struct columns *columns)
+{
+    sqlite3_stmt *statement = NULL;
+
+    expect(db, sqlite3_prepare_v2(db->connection, columns->sql, -1, &statement, NULL), SQLITE_OK);
+    for (int i = 0; i < sqlite3_column_count(statement); i++)
+        VECTOR_PUSH(&columns->of,
+                    (struct column){.name = memory_copy_text(sqlite3_column_name(statement, i))});
+    sqlite3_finalize(statement);
+}
+
+/* Frees the text. */
+static int64_t run_each(struct db *db, char *allocated_sql, const struct db_bulk *bulk)
+{
+    const char *sql = db_keep(db, allocated_sql);
+    int64_t changed = 0;
+
+    for (size_t i = 0; i < bulk->count; i++)
+        changed += db_run(db, sql, db_bulk_at(bulk, i));
+    return changed;
+}
+
+static int64_t insert(struct db *db, const struct db_table *table, const char *on_conflict,
+                      const struct db_bulk *bulk)
+{
+    struct sql sql;
+    FILE *out = sql_begin(&sql);
+
+    fprintf(out, "INSERT INTO %s AS old (%s) VALUES (?", table->name, table->columns);
+    for (size_t i = 1; i < db_bulk_at(bulk, 0).count; i++)
+        fputs(", ?", out);
+    fprintf(out, ") ON CONFLICT %s", on_conflict != NULL ? on_conflict : "DO NOTHING");
+    return run_each(db, sql_end(&sql), bulk);
+}
+
+static int64_t delete_each(struct db *db, const char *table, const char *condition,
+                           const struct db_bulk *bulk)
+{
+    return run_each(db, memory_printf("DELETE FROM %s WHERE %s", table, condition), bulk);
+}
+
 const struct engine engine_sqlite = {
     .open = open_file,
     .close = close_file,
@@ -268,7 +323,10 @@ const struct engine engine_sqlite = {
     .stop = stop,
     .forget = forget,
     .changes = changes,
-    .run_each = db_run_singly,
     .number = number,
     .text = text,
+    .blob = blob,
+    .describe = describe,
+    .insert = insert,
+    .delete = delete_each,
 };

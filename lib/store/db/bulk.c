@@ -1,0 +1,155 @@
+/* The bulk operations of db.h, as far as they are the same for both engines. */
+#include <stdlib.h>
+
+#include "lib/store/db/engine.h"
+
+void db_bulk_add(struct db_bulk *bulk, struct db_arguments arguments)
+{
+    VECTOR_APPEND(&bulk->values, arguments.values, arguments.count);
+    bulk->count++;
+}
+
+void *db_bulk_own(struct db_bulk *bulk, void *allocated)
+{
+    VECTOR_PUSH(&bulk->owned, allocated);
+    return allocated;
+}
+
+void db_bulk_release(struct db_bulk *bulk)
+{
+    for (size_t i = 0; i < bulk->owned.count; i++)
+        free(bulk->owned.items[i]);
+    free((void *)bulk->owned.items);
+    free(bulk->values.items);
+    *bulk = (struct db_bulk){0};
+}
+
+struct db_arguments db_bulk_at(const struct db_bulk *bulk, size_t index)
+{
+    const size_t width = bulk->values.count / bulk->count;
+
+    return (struct db_arguments){bulk->values.items + index * width, width};
+}
+
+const struct columns *db_describe(struct db *db, const char *table, const char *list)
+{
+    char *sql = memory_printf("SELECT %s FROM %s", list, table);
+
+    for (size_t i = 0; i < db->described.count; i++) {
+        if (strcmp(db->described.items[i]->sql, sql) == 0 && db->described.items[i]->of.count > 0) {
+            free(sql);
+            return db->described.items[i];
+        }
+    }
+
+    struct columns *columns = memory_zeroed(1, sizeof *columns);
+    columns->sql = sql;
+    VECTOR_PUSH(&db->described, columns);
+    if (!db->failed)
+        db->engine->describe(db, columns);
+    return columns;
+}
+
+void db_forget_columns(struct db *db)
+{
+    for (size_t i = 0; i < db->described.count; i++) {
+        struct columns *columns = db->described.items[i];
+
+        for (size_t column = 0; column < columns->of.count; column++)
+            free(columns->of.items[column].name);
+        free(columns->of.items);
+        free(columns->sql);
+        free(columns);
+    }
+    free((void *)db->described.items);
+    memset(&db->described, 0, sizeof db->described);
+}
+
+static bool has_work(const struct db *db, const struct db_bulk *bulk)
+{
+    return !db->failed && bulk->count > 0;
+}
+
+int64_t db_insert(struct db *db, const struct db_table *table, struct db_bulk *bulk)
+{
+    const int64_t added = has_work(db, bulk) ? db->engine->insert(db, table, NULL, bulk) : 0;
+
+    db_bulk_release(bulk);
+    return added;
+}
+
+static bool has_column(const struct columns *columns, const char *name)
+{
+    for (size_t i = 0; i < columns->of.count; i++) {
+        if (strcmp(columns->of.items[i].name, name) == 0)
+            return true;
+    }
+    return false;
+}
+
+static void print_replacements(FILE *out, struct db *db, const struct db_table *table)
+{
+    const struct columns *all = db_describe(db, table->name, table->columns);
+    const struct columns *key = db_describe(db, table->name, table->key);
+    const char *comma = "";
+
+    for (size_t i = 0; i < all->of.count; i++) {
+        const char *name = all->of.items[i].name;
+
+        if (!has_column(key, name)) {
+            fprintf(out, "%s\"%s\" = excluded.\"%s\"", comma, name, name);
+            comma = ", ";
+        }
+    }
+}
+
+int64_t db_upsert(struct db *db, const struct db_table *table, struct db_bulk *bulk)
+{
+    int64_t changed = 0;
+
+    if (has_work(db, bulk)) {
+        struct sql clause;
+        FILE *out = sql_begin(&clause);
+
+        fprintf(out, "(%s) DO UPDATE SET ", table->key);
+        if (table->merge != NULL)
+            fputs(table->merge, out);
+        else
+            print_replacements(out, db, table);
+
+        char *on_conflict = sql_end(&clause);
+        changed = db->failed ? 0 : db->engine->insert(db, table, on_conflict, bulk);
+        free(on_conflict);
+    }
+    db_bulk_release(bulk);
+    return changed;
+}
+
+int64_t db_delete(struct db *db, const char *table, const char *condition, struct db_bulk *bulk)
+{
+    const int64_t deleted =
+        has_work(db, bulk) ? db->engine->delete (db, table, condition, bulk) : 0;
+
+    db_bulk_release(bulk);
+    return deleted;
+}
+
+int64_t db_run_each(struct db *db, const char *sql, struct db_bulk *bulk)
+{
+    const char *rest = sql + strlen("INSERT INTO ");
+    const char *name = db_bulk_own(bulk, memory_check(strndup(rest, strcspn(rest, " "))));
+
+    if (sql[0] == 'D')
+        return db_delete(db, name, strstr(sql, " WHERE ") + strlen(" WHERE "), bulk);
+    rest = strchr(sql, '(') + 1;
+
+    const struct db_table table = {
+        .name = name,
+        .columns = db_bulk_own(bulk, memory_check(strndup(rest, strcspn(rest, ")"))))};
+    rest = strstr(sql, "DO NOTHING") != NULL ? NULL
+                                             : strstr(sql, "ON CONFLICT") + strlen("ON CONFLICT");
+
+    const int64_t changed = has_work(db, bulk) ? db->engine->insert(db, &table, rest, bulk) : 0;
+    db_bulk_release(bulk);
+    return changed;
+}
