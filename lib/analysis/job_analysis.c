@@ -21,6 +21,7 @@ static struct job_analysis *new_analysis(void)
     *analysis = (struct job_analysis){
         .stats = {.node_count = 1, .mem_bytes = NAN, .time_limit = NAN, .asked_cpus = NAN},
         .diagnosis.main_cause = -1};
+    analysis->stats.request = job_request_of(NULL);
     for (int series = 0; series < SERIES_COUNT; series++) {
         for (int part = 0; part < TIMELINE_PARTS; part++)
             analysis->stats.timeline[series][part] = NAN;
@@ -94,6 +95,8 @@ static void read_attempt(struct job_analysis *analysis, const struct analysis_sc
         matching_read(scope->store, scope->cluster, analysis->result, attempt, scope->now);
     stats->has_unplaced_lines = analysis->match.is_doubtful;
     extend_to_last_line(analysis, scope->now);
+    stats->request = job_request_of(attempt);
+    stats->request.whole_seconds = stats->seconds;
     if (analysis->match.own.count > 0) {
         stats->has_unplaced_lines |= is_run_misdated(analysis, scope);
         node_stats_read(stats, scope->store, &analysis->match.own, &analysis->hosts);

@@ -103,7 +103,53 @@
     X(ATTEMPT_TASK_RSS_PEAK_BYTES, task_rss_peak_bytes, BYTES, NONE, OPTIONAL, \
       "From accounting: the peak resident memory of its largest task, not of the whole job.") \
     X(ATTEMPT_STEPS, steps, COUNT, NONE, OPTIONAL, \
-      "From accounting: its steps.")
+      "From accounting: its steps.") \
+    X(ATTEMPT_STEP_TASKS, step_tasks, UP_TO(UINT32_MAX), NONE, OPTIONAL, \
+      "From accounting: the most tasks of any step that srun launched; 0 if there was none.", \
+      .since = 2) \
+    X(ATTEMPT_STEP_CPUS, step_cpus, UP_TO(UINT32_MAX), NONE, OPTIONAL, \
+      "From accounting: the most CPUs of any such step.", .since = 2) \
+    X(ATTEMPT_STEP_NODES, step_nodes, UP_TO(UINT32_MAX), NONE, OPTIONAL, \
+      "From accounting: the most nodes of any such step.", .since = 2) \
+    X(ATTEMPT_SRUN_STEPS, srun_steps, COUNT, NONE, OPTIONAL, \
+      "From accounting: the number of such steps.", .since = 2) \
+    X(ATTEMPT_RSS_PEAK_BYTES, rss_peak_bytes, BYTES, NONE, OPTIONAL, \
+      "From accounting: the peak resident memory of its largest step, with all its tasks.", \
+      .since = 2) \
+    X(ATTEMPT_GPU_SHARES, gpu_shares, UP_TO(UINT32_MAX), NONE, OPTIONAL, \
+      "Shards or MPS shares of GPUs allocated, if it has any.", .since = 2) \
+    X(ATTEMPT_BATCH, batch, UP_TO(1), NONE, OPTIONAL, \
+      "1 if it is a batch script; 0 if salloc or srun made it.", .since = 2) \
+    X(ATTEMPT_REQ_MEM_PER, req_mem_per, TEXT(8), NONE, OPTIONAL, \
+      "What its memory was requested for: each node, cpu or gpu.", .since = 2) \
+    X(ATTEMPT_REQ_MEM_EACH_BYTES, req_mem_each_bytes, BYTES, NONE, OPTIONAL, \
+      "The memory for each of those. 0 asks for all that a node has.", .since = 2) \
+    X(ATTEMPT_REQ_GPU_TYPE, req_gpu_type, TEXT(64), NONE, OPTIONAL, \
+      "The types of GPU that it named, joined by commas.", .since = 2) \
+    X(ATTEMPT_REQ_MEM_DEFAULT, req_mem_default, UP_TO(1), NONE, OPTIONAL, \
+      "1 if it gave no memory option, so that its request is the site's default.", .since = 2) \
+    X(ATTEMPT_EXCLUSIVE, exclusive, TEXT(8), NONE, OPTIONAL, \
+      "no; node for whole nodes, by its own wish or its partition's; or user, mcs or topo.", \
+      .since = 2) \
+    X(ATTEMPT_REQ_TASKS, req_tasks, UP_TO(UINT32_MAX), NONE, OPTIONAL, \
+      "--ntasks, given or implied by tasks per node. Here and below, 0 means not given.", \
+      .since = 2) \
+    X(ATTEMPT_REQ_TASKS_PER_NODE, req_tasks_per_node, UP_TO(UINT32_MAX), NONE, OPTIONAL, \
+      "--ntasks-per-node.", .since = 2) \
+    X(ATTEMPT_REQ_TASKS_PER_GPU, req_tasks_per_gpu, UP_TO(UINT32_MAX), NONE, OPTIONAL, \
+      "--ntasks-per-gpu.", .since = 2) \
+    X(ATTEMPT_REQ_CPUS_PER_TASK, req_cpus_per_task, UP_TO(UINT32_MAX), NONE, OPTIONAL, \
+      "--cpus-per-task.", .since = 2) \
+    X(ATTEMPT_REQ_CPUS_PER_GPU, req_cpus_per_gpu, UP_TO(UINT32_MAX), NONE, OPTIONAL, \
+      "--cpus-per-gpu.", .since = 2) \
+    X(ATTEMPT_REQ_GPUS_PER_JOB, req_gpus_per_job, UP_TO(UINT32_MAX), NONE, OPTIONAL, \
+      "--gpus.", .since = 2) \
+    X(ATTEMPT_REQ_GPUS_PER_NODE, req_gpus_per_node, UP_TO(UINT32_MAX), NONE, OPTIONAL, \
+      "--gres=gpu or --gpus-per-node, which slurmctld does not tell apart.", .since = 2) \
+    X(ATTEMPT_REQ_GPUS_PER_SOCKET, req_gpus_per_socket, UP_TO(UINT32_MAX), NONE, OPTIONAL, \
+      "--gpus-per-socket.", .since = 2) \
+    X(ATTEMPT_REQ_GPUS_PER_TASK, req_gpus_per_task, UP_TO(UINT32_MAX), NONE, OPTIONAL, \
+      "--gpus-per-task.", .since = 2)
 
 #define PLACEMENT_FIELDS(X) \
     X(PLACEMENT_SOURCE, source, TEXT(16), NONE, REQUIRED, \
@@ -120,6 +166,9 @@
 
 enum { ATTEMPT_FIELDS(FIELD_CONSTANT) ATTEMPT_FIELD_COUNT };
 enum { PLACEMENT_FIELDS(FIELD_CONSTANT) PLACEMENT_FIELD_COUNT };
+
+/* Accounting has none of the fields from this one on. */
+#define ATTEMPT_FIRST_POLLED_ONLY ATTEMPT_REQ_MEM_DEFAULT
 
 extern const struct kind kind_attempt;
 extern const struct kind kind_placement;
