@@ -8,6 +8,7 @@
 #include <math.h>
 
 #include "lib/analysis/incarnation.h"
+#include "lib/analysis/job_request.h"
 #include "lib/config/thresholds.h"
 
 /* The timeline cuts the run into this many equal parts. */
@@ -54,6 +55,7 @@ struct job_stats {
     double mem_bytes;
     double time_limit;
     double asked_cpus;
+    struct job_request request;
 
     VECTOR(struct node_stats) nodes; /* those that anything is known of, by name */
 

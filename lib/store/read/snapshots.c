@@ -24,6 +24,11 @@ static bool is_of_phase(int field)
     case ATTEMPT_CPU_US:
     case ATTEMPT_TASK_RSS_PEAK_BYTES:
     case ATTEMPT_STEPS:
+    case ATTEMPT_STEP_TASKS:
+    case ATTEMPT_STEP_CPUS:
+    case ATTEMPT_STEP_NODES:
+    case ATTEMPT_SRUN_STEPS:
+    case ATTEMPT_RSS_PEAK_BYTES:
         return true;
     default:
         return false;

@@ -3,7 +3,7 @@
 #include "lib/store/read/delivery.h"
 #include "lib/store/read/snapshots.h"
 
-_Static_assert(ATTEMPT_FIELD_COUNT <= 58, "a rank has a bit for each field");
+_Static_assert(ATTEMPT_FIRST_POLLED_ONLY <= 58, "a rank has a bit for each field of accounting");
 
 /*
  * An import's snapshots are kept apart from those that the poller took from accounting, so that
@@ -23,13 +23,14 @@ static int64_t rank_import(const struct record *line)
     return record_is_from(line, SOURCE_IMPORT) ? IMPORTED_RANK : 0;
 }
 
-/* Which fields it has, as bits. */
+/* Which fields it has, as bits. Those of version 1 keep the places that stored ranks have. */
 static int64_t find_field_bits(const struct record *line)
 {
     int64_t bits = 0;
 
-    for (int field = 0; field < ATTEMPT_FIELD_COUNT; field++)
-        bits = 2 * bits + record_has(line, field);
+    for (int field = 0; field < ATTEMPT_FIRST_POLLED_ONLY; field++)
+        bits |= (int64_t)record_has(line, field)
+                << (field <= ATTEMPT_STEPS ? ATTEMPT_STEPS - field : field);
     return bits;
 }
 
