@@ -33,6 +33,24 @@ struct sbatch_options {
     size_t count;
 };
 
+enum resource {
+    RESOURCE_NODES,
+    RESOURCE_CPUS,
+    RESOURCE_GPUS,
+    RESOURCE_MEMORY,
+    RESOURCE_TIME,
+    RESOURCE_COUNT,
+};
+
+/* What a rule would change. advice/ turns it into options of sbatch, as far as that is safe. */
+struct suggestion {
+    unsigned less; /* a bit for each resource */
+    unsigned more;
+    double least[RESOURCE_COUNT]; /* nodes, seconds, or CPUs or bytes on a node; else 0 */
+    bool packs_tasks;             /* onto fewer nodes */
+    bool excludes_host;
+};
+
 enum verdict_status {
     VERDICT_CLEAR, /* also where the rule does not apply */
     VERDICT_FOUND,
@@ -52,6 +70,7 @@ struct verdict {
     double value;     /* what was compared with the threshold */
     double threshold;
     struct sbatch_options options;
+    struct suggestion suggestion;
 
     enum impact impact;
     double core_hours;

@@ -152,6 +152,28 @@ void rule_impact(struct rule_context *context, enum impact impact, double of_cor
     context->verdict->gpu_hours = fmax(of_gpus * stats->gpus * stats->seconds / 3600, 0);
 }
 
+void rule_suggest_less(struct rule_context *context, enum resource resource)
+{
+    context->verdict->suggestion.less |= 1U << resource;
+}
+
+void rule_suggest_more(struct rule_context *context, enum resource resource, double least)
+{
+    context->verdict->suggestion.more |= 1U << resource;
+    context->verdict->suggestion.least[resource] = least;
+}
+
+void rule_suggest_packing(struct rule_context *context, double nodes)
+{
+    context->verdict->suggestion.packs_tasks = true;
+    context->verdict->suggestion.least[RESOURCE_NODES] = nodes;
+}
+
+void rule_suggest_exclusion(struct rule_context *context)
+{
+    context->verdict->suggestion.excludes_host = true;
+}
+
 void rule_suggest(struct rule_context *context, enum sbatch_name name, double value)
 {
     struct sbatch_options *options = &context->verdict->options;

@@ -60,6 +60,18 @@ const char *rule_name_node(struct rule_context *context, const struct node_stats
 /* Shares of the core-hours and GPU-hours that the job was given, from 0 to 1. */
 void rule_impact(struct rule_context *context, enum impact impact, double of_cores, double of_gpus);
 
+/* Suggests as little of a resource as the job's measured bounds allow. */
+void rule_suggest_less(struct rule_context *context, enum resource resource);
+
+/* Suggests at least this many seconds, or CPUs or bytes on a node. */
+void rule_suggest_more(struct rule_context *context, enum resource resource, double least);
+
+/* Suggests the same tasks on this many nodes. */
+void rule_suggest_packing(struct rule_context *context, double nodes);
+
+/* Suggests avoiding the node that rule_name_node has named. */
+void rule_suggest_exclusion(struct rule_context *context);
+
 /* Adds an option of sbatch to the verdict, unless the job is a wrapped task. */
 void rule_suggest(struct rule_context *context, enum sbatch_name name, double value);
 
