@@ -76,8 +76,12 @@ static bool counts(void *context, const struct attempt_row *result)
            seconds_in_period(ranking, result) > 0;
 }
 
-static bool add_job(void *context, const struct job_analysis *analysis)
+static bool add_job(void *context, const struct job_analysis *analysis, const struct job_row *row)
 {
+    (void)row;
+    if (!counts(context, analysis->result))
+        return true;
+
     struct ranking *ranking = context;
     const struct attempt_row *result = analysis->result;
     const struct diagnosis *diagnosis = &analysis->diagnosis;
@@ -131,14 +135,13 @@ static void free_group(void *context)
     free(group);
 }
 
-struct waste waste_read(const struct analysis_scope *scope, struct job_filter filter,
+struct waste waste_read(const struct analysis_scope *scope, const struct job_filter *filter,
                         enum waste_grouping grouping)
 {
-    struct ranking ranking = {scope, &filter, grouping,
+    struct ranking ranking = {scope, filter, grouping,
                               .omits_claimed = usage_has_scheduler(scope->store, scope->cluster)};
 
-    filter.admits_result = counts;
-    job_list_visit(scope, &filter, add_job, &ranking);
+    job_list_visit(scope, filter, add_job, &ranking);
     VECTOR_SORT(&ranking.waste.groups, compare_waste);
     return ranking.waste;
 }

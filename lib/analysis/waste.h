@@ -35,7 +35,7 @@ struct waste {
 };
 
 /* The filter's `from` and `to` are the period. */
-struct waste waste_read(const struct analysis_scope *scope, struct job_filter filter,
+struct waste waste_read(const struct analysis_scope *scope, const struct job_filter *filter,
                         enum waste_grouping grouping);
 void waste_free(struct waste *waste);
 

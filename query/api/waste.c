@@ -37,9 +37,7 @@ static json_object *describe(const struct waste_group *group, bool is_job)
 
 json_object *read_waste(struct store *store, const struct request *request, struct error *error)
 {
-    struct job_filter filter = {.to = request->now,
-                                .user = request_text(request, "user"),
-                                .account = request_text(request, "account")};
+    struct job_filter filter = {.to = request->now};
     int grouping = WASTE_BY_USER;
     int64_t limit = DEFAULT_LIMIT;
     struct analysis_scope scope;
@@ -56,7 +54,12 @@ json_object *read_waste(struct store *store, const struct request *request, stru
     if (reply == NULL)
         return NULL;
 
-    struct waste waste = waste_read(&scope, filter, grouping);
+    if (request_text(request, "user") != NULL)
+        job_filter_add(&filter, FILTER_USERS, request_text(request, "user"));
+    if (request_text(request, "account") != NULL)
+        job_filter_add(&filter, FILTER_ACCOUNTS, request_text(request, "account"));
+
+    struct waste waste = waste_read(&scope, &filter, grouping);
     const bool has_more = limit > 0 && (int64_t)waste.groups.count > limit;
     reply_put(reply, "start_time", reply_time(filter.from));
     reply_put(reply, "end_time", reply_time(filter.to));
@@ -68,5 +71,6 @@ json_object *read_waste(struct store *store, const struct request *request, stru
         reply_append(groups, describe(waste.groups.items[i], grouping == WASTE_BY_JOB));
     reply_put(reply, "has_more", json_object_new_boolean(has_more));
     waste_free(&waste);
+    job_filter_free(&filter);
     return reply;
 }

@@ -4,16 +4,7 @@
 
 #include "lib/record/kinds/job.h"
 #include "lib/store/read/grid.h"
-
-enum job_order {
-    JOBS_BY_SUBMITTED,
-    JOBS_BY_STARTED,
-    JOBS_BY_ENDED,
-    JOBS_BY_ELAPSED,
-    JOBS_BY_CPUS,
-    JOBS_BY_CORE_TIME,
-    JOBS_BY_ID,
-};
+#include "lib/store/read/job_filter.h"
 
 struct job_choice {
     int64_t cluster;

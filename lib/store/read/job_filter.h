@@ -1,0 +1,58 @@
+/* Which of a cluster's attempts a read is about, and in which order. */
+#ifndef GRIDLOG_STORE_READ_JOB_FILTER_H
+#define GRIDLOG_STORE_READ_JOB_FILTER_H
+
+#include <stdint.h>
+
+#include "lib/base/memory.h"
+
+enum job_key {
+    FILTER_USERS,
+    FILTER_ACCOUNTS,
+    FILTER_PARTITIONS,
+    FILTER_QOS,
+    FILTER_JOBS,     /* as typed: 123 (with its array or components), 123_4, 123+1, a task's id */
+    FILTER_STATES,   /* as of `now`, in capitals: attempt_state.name, or ATTEMPT_END_MISSED */
+    FILTER_HOSTS,    /* single names; it ran on one of them */
+    FILTER_NAMES,    /* names or shell patterns */
+    FILTER_COMMANDS, /* the same, for the command that ran */
+    FILTER_KEY_COUNT,
+};
+
+/* Greatest first, then by submit time and id. A job that lacks the value is last in any case. */
+enum job_order {
+    JOBS_BY_SUBMITTED,
+    JOBS_BY_STARTED,
+    JOBS_BY_ENDED,
+    JOBS_BY_ELAPSED,
+    JOBS_BY_CPUS,
+    JOBS_BY_CORE_TIME,
+    JOBS_BY_ID,
+    JOBS_BY_EFFICIENCY, /* from here on, the key is in the job's row */
+    JOBS_BY_WASTE,
+    JOBS_BY_CPU_PCT,
+    JOBS_BY_MEM_PCT,
+    JOBS_BY_GPU_PCT,
+    JOBS_BY_TIME_PCT,
+    JOBS_BY_ENERGY,
+};
+
+typedef VECTOR(char *) text_list;
+
+/* A job must match one value of each list that is not empty. Begin with {.to = NEVER}. */
+struct job_filter {
+    int64_t from; /* not done before this */
+    int64_t to;   /* submitted before this */
+    text_list lists[FILTER_KEY_COUNT];
+    uint64_t findings; /* a bit for each rule; 0 for any job */
+
+    enum job_order order;
+    bool is_reversed;
+    int64_t limit; /* at most this many are visited; 0 for all */
+};
+
+/* It copies the value. */
+void job_filter_add(struct job_filter *filter, enum job_key key, const char *value);
+void job_filter_free(struct job_filter *filter);
+
+#endif

@@ -1,0 +1,89 @@
+#include "lib/store/write/job_marks.h"
+
+#include <stdlib.h>
+
+#include "lib/record/kinds/job.h"
+#include "lib/record/kinds/step.h"
+
+/* Lines come stream by stream, so a span's hour is nearly always among the last few. */
+#define SPANS_SEARCHED 64
+
+void job_marks_add_attempt(struct job_marks *marks, int64_t cluster, int64_t attempt, int64_t job)
+{
+    VECTOR_PUSH(&marks->jobs, (struct job_mark){cluster, job, attempt});
+}
+
+void job_marks_add_span(struct job_marks *marks, struct host_span span)
+{
+    for (size_t back = 1; back <= SPANS_SEARCHED && back <= marks->hours.count; back++) {
+        struct host_span *known = &marks->hours.items[marks->hours.count - back];
+
+        if (known->from / HOUR_MS == span.from / HOUR_MS) {
+            host_span_add(known, span);
+            return;
+        }
+    }
+    VECTOR_PUSH(&marks->hours, span);
+}
+
+void job_marks_add_line(struct job_marks *marks, int64_t cluster, int64_t host,
+                        const struct record *line)
+{
+    const struct kind *kind = line->kind;
+    int64_t until = line->at;
+
+    if (kind == &kind_job || kind == &kind_step)
+        job_marks_add_attempt(marks, cluster, ABSENT,
+                              record_get(line, kind == &kind_job ? (int)JOB_JOB : JOB_STEP_JOB));
+    if (kind->heartbeat != NULL)
+        until += record_heartbeat_timeout(record_role(line, kind->heartbeat).number);
+    if (kind->heartbeat != NULL || (kind->is_sample && kind->sender == SENT_BY_HOST))
+        job_marks_add_span(marks, host_span_of(host, line->at, until));
+}
+
+void job_marks_add_pruning(struct job_marks *marks, int64_t cutoff)
+{
+    marks->pruned_before = number_max(marks->pruned_before, cutoff);
+}
+
+static int compare_marks(const void *left, const void *right)
+{
+    const struct job_mark *a = left;
+    const struct job_mark *b = right;
+    int order = number_compare(a->cluster, b->cluster);
+
+    order = order != 0 ? order : number_compare(a->job, b->job);
+    return order != 0 ? order : number_compare(a->attempt, b->attempt);
+}
+
+void job_marks_write(struct db *db, struct job_marks *marks)
+{
+    static const struct db_table table = {
+        .name = "job_marks",
+        .columns = "cluster, job, result, hosts, first_at, last_at",
+        .key = "id",
+    };
+    const struct value none = NUMBER(ABSENT);
+    struct db_bulk bulk = {0};
+
+    VECTOR_SORT(&marks->jobs, compare_marks);
+    for (size_t i = 0; i < marks->jobs.count; i++) {
+        const struct job_mark *mark = &marks->jobs.items[i];
+
+        if (i == 0 || compare_marks(mark - 1, mark) != 0)
+            db_bulk_add(&bulk, WITH(NUMBER(mark->cluster), NUMBER(mark->job), NUMBER(mark->attempt),
+                                    none, none, none));
+    }
+    for (size_t i = 0; i < marks->hours.count; i++) {
+        const struct host_span *span = &marks->hours.items[i];
+
+        db_bulk_add(&bulk, WITH(none, none, none, NUMBER(span->hosts), NUMBER(span->from),
+                                NUMBER(span->to)));
+    }
+    if (marks->pruned_before > 0)
+        db_bulk_add(&bulk, WITH(none, none, none, none, none, NUMBER(marks->pruned_before)));
+    db_insert(db, &table, &bulk);
+    free(marks->jobs.items);
+    free(marks->hours.items);
+    *marks = (struct job_marks){0};
+}
