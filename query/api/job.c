@@ -60,7 +60,8 @@ static bool add_attempt(const struct report *report, const struct job_analysis *
 
     if (analysis->result != NULL)
         reply_put(entry, "accounting", describe_accounting(analysis));
-    figures_put_brief(analysis, report->scope.thresholds, entry);
+    const struct job_row row = job_figures_of(analysis, report->scope.thresholds);
+    job_brief_put(&row, entry);
     figures_put(&analysis->stats, attempts <= MOST_PROFILED, entry);
     findings_put(analysis->diagnosis.verdicts, NULL, entry);
     measured_put(report->scope.store, analysis, entry);

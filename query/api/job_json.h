@@ -3,6 +3,7 @@
 #define GRIDLOG_QUERY_API_JOB_JSON_H
 
 #include "lib/analysis/job_array.h"
+#include "lib/analysis/job_figures.h"
 #include "query/api/reply.h"
 #include "query/api/request.h"
 
@@ -12,6 +13,9 @@ json_object *jobs_begin_reply(struct store *store, const struct request *request
 
 /* A wrapped task has the same keys as a job, and null for those that only the scheduler gives. */
 json_object *result_describe(const struct job_analysis *analysis, int64_t now);
+
+/* What every entry of `jobs` and `job` has: shares, waste and the roofline's point. */
+void job_brief_put(const struct job_row *row, json_object *entry);
 
 /* Puts `measured`, `hosts`, `steps` and `step_totals` into an entry. */
 void measured_put(struct store *store, const struct job_analysis *analysis, json_object *entry);

@@ -6,7 +6,6 @@
 
 #include "lib/analysis/job_list.h"
 #include "lib/store/read/ticks.h"
-#include "query/api/figures.h"
 #include "query/api/job_json.h"
 #include "query/api/reads.h"
 
@@ -15,7 +14,6 @@
 
 struct listing {
     struct analysis_scope scope;
-    struct host_filter hosts;
     int64_t limit;
     int64_t count;
     json_object *jobs;
@@ -33,7 +31,7 @@ static bool read_state(const char *word, struct job_filter *filter, struct error
                          "--state: '%s' is not a job state, such as pending, running, completed, "
                          "failed or timeout",
                          word);
-    VECTOR_PUSH(&filter->states, state != NULL ? state->name : ATTEMPT_END_MISSED);
+    job_filter_add(filter, FILTER_STATES, state != NULL ? state->name : ATTEMPT_END_MISSED);
     return true;
 }
 
@@ -76,9 +74,16 @@ static bool read_words(const struct request *request, const char *name, word_rea
     return is_read;
 }
 
-static bool admits_host(void *listing, const char *name)
+static bool read_hosts_filter(const struct request *request, struct job_filter *filter,
+                              struct error *error)
 {
-    return host_filter_has(&((struct listing *)listing)->hosts, name);
+    struct host_filter hosts;
+    const bool is_read = request_hosts(request, &hosts, error);
+
+    for (size_t i = 0; i < hosts.names.count; i++)
+        job_filter_add(filter, FILTER_HOSTS, hosts.names.items[i]);
+    host_filter_free(&hosts);
+    return is_read;
 }
 
 static bool read_filter(const struct request *request, struct job_filter *filter,
@@ -95,23 +100,26 @@ static bool read_filter(const struct request *request, struct job_filter *filter
                                          [JOBS_BY_WASTE] = "waste",
                                          NULL};
 
-    filter->user = request_text(request, "user");
-    filter->account = request_text(request, "account");
-    filter->name = request_text(request, "name");
+    static const char *const keys[] = {
+        [FILTER_USERS] = "user", [FILTER_ACCOUNTS] = "account", [FILTER_NAMES] = "name"};
+
+    for (size_t key = 0; key < COUNT_OF(keys); key++) {
+        if (keys[key] != NULL && request_text(request, keys[key]) != NULL)
+            job_filter_add(filter, key, request_text(request, keys[key]));
+    }
     filter->is_reversed = request_text(request, "reverse") != NULL;
-    filter->admits_host = request_text(request, "hosts") != NULL ? admits_host : NULL;
     return request_time(request, "start", &filter->from, error) &&
            request_time(request, "end", &filter->to, error) &&
-           request_choice(request, "sort", orders, &filter->order, error) &&
+           request_choice(request, "sort", orders, (int *)&filter->order, error) &&
            request_count(request, "limit", &listing->limit, error) &&
            (filter->to > filter->from ||
             error_set(error, "the end is not after the start; give a later --end")) &&
            read_words(request, "state", read_state, filter, error) &&
            read_words(request, "finding", read_finding, filter, error) &&
-           request_hosts(request, &listing->hosts, error);
+           read_hosts_filter(request, filter, error);
 }
 
-static bool list_job(void *context, const struct job_analysis *analysis)
+static bool list_job(void *context, const struct job_analysis *analysis, const struct job_row *row)
 {
     struct listing *listing = context;
 
@@ -120,8 +128,7 @@ static bool list_job(void *context, const struct job_analysis *analysis)
     if (listing->has_more)
         return false;
     listing->count++;
-    figures_put_brief(analysis, listing->scope.thresholds,
-                      reply_append(listing->jobs, result_describe(analysis, listing->scope.now)));
+    job_brief_put(row, reply_append(listing->jobs, result_describe(analysis, listing->scope.now)));
     return true;
 }
 
@@ -146,6 +153,7 @@ json_object *read_jobs(struct store *store, const struct request *request, struc
 
     if (reply != NULL) {
         listing.jobs = reply_put(reply, "jobs", reply_array());
+        filter.limit = listing.limit > 0 ? number_min(listing.limit, MAX_JOBS) + 1 : 0;
         job_list_visit(&listing.scope, &filter, list_job, &listing);
         reply_put(reply, "has_more", json_object_new_boolean(listing.has_more));
     }
@@ -156,7 +164,6 @@ json_object *read_jobs(struct store *store, const struct request *request, struc
         json_object_put(reply);
         reply = NULL;
     }
-    free((void *)filter.states.items);
-    host_filter_free(&listing.hosts);
+    job_filter_free(&filter);
     return reply;
 }

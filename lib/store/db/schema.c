@@ -77,6 +77,9 @@ static const char *const statements[] = {
     "CREATE TABLE result_hosts (result INTEGER, host INTEGER, PRIMARY KEY (result, host))"
     " WITHOUT ROWID",
 
+    "CREATE TABLE job_marks (id INTEGER PRIMARY KEY, cluster INTEGER, job INTEGER, result INTEGER,"
+    " hosts INTEGER, first_at INTEGER, last_at INTEGER)",
+
     "CREATE TABLE spells (result INTEGER, since INTEGER, until INTEGER NOT NULL,"
     " PRIMARY KEY (result, since)) WITHOUT ROWID",
 

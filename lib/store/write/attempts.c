@@ -169,6 +169,7 @@ void attempts_put(struct writer *writer, const struct attempt_row *attempt, cons
             first_seen_leave(writer, old);
         first_seen_join(writer, attempt);
     }
+    job_marks_add_attempt(&writer->marks, writer->cluster, attempt->id, attempt->job);
     save(writer->db, attempt);
     save_hosts(writer->db, attempt->id, hosts, &old_hosts);
     free(old);
@@ -183,6 +184,7 @@ void attempts_withdraw(struct writer *writer, int64_t id)
     if (old != NULL) {
         contribute(writer, old, &hosts, -1);
         first_seen_leave(writer, old);
+        job_marks_add_attempt(&writer->marks, writer->cluster, id, old->job);
         save_hosts(writer->db, id, &(id_list){0}, &hosts);
         db_run(writer->db,
                "UPDATE results SET batch = NULL, job = NULL, weight = NULL, started = NULL,"

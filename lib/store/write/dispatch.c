@@ -74,6 +74,8 @@ static void put(struct dispatch *dispatch, const struct record *record)
 {
     struct handler *handler = find_handler(dispatch, record->kind);
 
+    job_marks_add_line(&dispatch->writer.marks, dispatch->writer.cluster, dispatch->writer.host,
+                       record);
     if (handler->put != NULL)
         handler->put(&dispatch->writer, &handler->table, record);
     else

@@ -92,6 +92,7 @@ void writer_finish(struct writer *writer)
     streams_write(writer->db, &writer->streams);
     write_totals(writer->db, &writer->totals);
     write_ticks(writer);
+    job_marks_write(writer->db, &writer->marks);
     state_history_write(writer->db, &writer->states, &writer->counters);
     counters_write(writer->db, &writer->counters);
     free(writer->counters.items);

@@ -3,6 +3,7 @@
 #define GRIDLOG_STORE_WRITE_WRITER_H
 
 #include "lib/store/db/tables.h"
+#include "lib/store/write/job_marks.h"
 #include "lib/store/write/state_history.h"
 #include "lib/store/write/streams.h"
 
@@ -44,6 +45,7 @@ struct writer {
     state_changes states;
     struct stream_changes streams;
     struct totals_change totals;
+    struct job_marks marks;
     VECTOR(struct writer_tick) ticks;
 
     /* Of the record being written. */
