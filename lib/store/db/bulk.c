@@ -134,6 +134,40 @@ int64_t db_delete(struct db *db, const char *table, const char *condition, struc
     return deleted;
 }
 
+void db_new_ids(struct db *db, const char *table, size_t count, id_list *ids)
+{
+    const size_t end = ids->count + count;
+    int64_t last = 0;
+
+    if (count > 0 && db_is_postgres(db))
+        db_read_ids(
+            db_query(db,
+                     "SELECT nextval((SELECT CAST(pg_get_serial_sequence(?1, 'id') AS regclass)))"
+                     " FROM generate_series(1, ?2)",
+                     WITH(TEXT(table), NUMBER((int64_t)count))),
+            ids);
+    else if (count > 0)
+        last =
+            db_ask(db, db_keep(db, memory_printf("SELECT max(id) FROM %s", table)), WITH_NOTHING);
+    for (last = number_max(last, 0); ids->count < end;)
+        VECTOR_PUSH(ids, ++last);
+}
+
+/* Advisory locks have room for only a few thousand. An upsert locks even a row that it leaves. */
+void db_lock(struct db *db, enum db_lock lock, id_list *ids)
+{
+    static const struct db_table locks = {"gridlog_locks", "class, id", "class, id",
+                                          "id = old.id WHERE false"};
+    struct db_bulk bulk = {0};
+
+    if (!db_is_postgres(db) || db->transaction != TRANSACTION_SHARED)
+        return;
+    id_list_sort(ids);
+    for (size_t i = 0; i < ids->count; i++)
+        db_bulk_add(&bulk, WITH(NUMBER(lock), ANY_NUMBER(ids->items[i])));
+    db_upsert(db, &locks, &bulk);
+}
+
 int64_t db_run_each(struct db *db, const char *sql, struct db_bulk *bulk)
 {
     const char *rest = sql + strlen("INSERT INTO ");

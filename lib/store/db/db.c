@@ -15,7 +15,7 @@ void db_fail(struct db *db, const char *format, ...)
     if (db->failed)
         return;
     db->failed = true;
-    db->has_refused = false;
+    db->has_refused = db->has_deadlocked = false;
     TEXT_FORMAT_INTO(db->failure.message, format);
 }
 
@@ -36,6 +36,11 @@ void db_refuse(struct db *db, const char *cause)
 bool db_has_refused(const struct db *db)
 {
     return db->has_refused;
+}
+
+bool db_has_deadlocked(const struct db *db)
+{
+    return db->has_deadlocked;
 }
 
 bool db_check(const struct db *db, struct error *error)
@@ -101,11 +106,22 @@ void db_prepare_to_write(struct db *db)
         db->engine->prepare_to_write(db);
 }
 
+static void begin(struct db *db, enum transaction transaction)
+{
+    db->has_refused = db->has_deadlocked = false;
+    db->transaction = transaction;
+    if (!db->failed)
+        db->engine->begin(db);
+}
+
 void db_begin(struct db *db, enum store_mode mode)
 {
-    db->has_refused = false;
-    if (!db->failed)
-        db->engine->begin(db, mode);
+    begin(db, mode == STORE_READ ? TRANSACTION_READ : TRANSACTION_EXCLUSIVE);
+}
+
+void db_begin_shared(struct db *db)
+{
+    begin(db, TRANSACTION_SHARED);
 }
 
 void db_commit(struct db *db)

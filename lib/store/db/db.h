@@ -70,8 +70,16 @@ void db_set_version(struct db *db, int64_t version);
 /* Called once the database is known to be ours, before the first write. */
 void db_prepare_to_write(struct db *db);
 
-/* A reader's transaction is one snapshot. Only one writer is in a transaction at a time. */
+/* A reader's transaction is one snapshot. A writer's keeps out all other writers. */
 void db_begin(struct db *db, enum store_mode mode);
+
+/* A writer's transaction that on PostgreSQL runs beside others of its kind, and uses db_lock. */
+void db_begin_shared(struct db *db);
+
+/* For PostgreSQL's scripts outside a transaction: keeps out all writers until the script ends. */
+#define DB_STORE_LOCK "29117685391716199" /* "gridlog" */
+#define DB_EXCLUDE_WRITERS "SELECT pg_advisory_xact_lock(" DB_STORE_LOCK ");"
+
 void db_commit(struct db *db);
 void db_rollback(struct db *db);
 
@@ -119,6 +127,28 @@ void db_read_ids(struct db_rows *rows, id_list *ids);
 /* It also drops repeats. id_list_has takes ids that are sorted. */
 void id_list_sort(id_list *ids);
 bool id_list_has(const int64_t *ids, size_t count, int64_t id);
+
+/* Appends unused ids for a table's new rows, which must be written before it is called again. */
+void db_new_ids(struct db *db, const char *table, size_t count, id_list *ids);
+
+/* What shared transactions lock, in the order in which they do. PostgreSQL stores the numbers. */
+enum db_lock {
+    LOCK_STREAM,       /* its part of the ledger */
+    LOCK_HOST_SAMPLES, /* and their rollups */
+    LOCK_SLURM_JOBS,   /* of a cluster, and its listings */
+    LOCK_HOST_STATE,
+    LOCK_WRAPPED_TASKS, /* of a cluster */
+    LOCK_REJECTS,
+};
+
+/* Locks each id until the transaction ends. It may sort them. Later reads see the last holder's
+ * work. */
+void db_lock(struct db *db, enum db_lock lock, id_list *ids);
+
+static inline void db_lock_one(struct db *db, enum db_lock lock, int64_t id)
+{
+    db_lock(db, lock, &(id_list){&id, 1, 1});
+}
 
 /* Rows of values, all of one width, which go to a server together. Zero it to begin. */
 struct db_bulk {
@@ -169,6 +199,9 @@ size_t db_which(const struct db_rows *rows);
 
 /* Whether the last transaction failed over the values of a statement, as a retry would too. */
 bool db_has_refused(const struct db *db);
+
+/* Whether it failed because the server ended it to break a deadlock. */
+bool db_has_deadlocked(const struct db *db);
 
 /* Whether the table is there, and has this column unless that is NULL. */
 bool db_has_column(struct db *db, const char *table, const char *column);

@@ -10,6 +10,8 @@
 /* How a statement is run. Each way is prepared apart. */
 enum way { WAY_ONCE, WAY_SCAN, WAY_EACH };
 
+enum transaction { TRANSACTION_READ, TRANSACTION_SHARED, TRANSACTION_EXCLUSIVE };
+
 /* A statement, and where it is in its rows. */
 struct db_rows {
     struct db *db;
@@ -51,8 +53,11 @@ struct db {
     VECTOR(struct columns *) described;
     struct db_rows no_rows;
     int64_t version_writer; /* PostgreSQL's transaction that set the version; 0 until known */
+    int outlasted_pages;    /* of SQLite's log when a reader last outlasted a pause, or 0 */
     bool failed;
     bool has_refused;
+    bool has_deadlocked;
+    enum transaction transaction; /* the last that began */
     struct error failure;
 };
 
@@ -65,7 +70,7 @@ struct engine {
     int64_t (*version)(struct db *db);
     void (*set_version)(struct db *db, int64_t version);
     void (*prepare_to_write)(struct db *db);
-    void (*begin)(struct db *db, enum store_mode mode);
+    void (*begin)(struct db *db);
     void (*rollback)(struct db *db); /* also after a failure */
     void (*script)(struct db *db, const char *sql);
 

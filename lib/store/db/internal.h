@@ -27,6 +27,9 @@ MUST_CHECK bool store_check_ours(struct store *store, int64_t version, struct er
 MUST_CHECK bool store_begin_writing(struct store *store, struct error *error);
 MUST_CHECK bool store_end_writing(struct store *store, struct error *error);
 
+/* The same, but beside the loaders, as db_begin_shared is. */
+MUST_CHECK bool store_begin_shared(struct store *store, struct error *error);
+
 /* Empties the cache of host ids. A rollback does, since it may have taken ids back. */
 void store_forget_hosts(struct store *store);
 

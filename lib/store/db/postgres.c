@@ -10,9 +10,6 @@
 #include "lib/store/db/postgres_encoding.h"
 #include "lib/store/db/postgres_status.h"
 
-/* Writers take turns under this advisory lock: "gridlog". */
-#define WRITER_LOCK "29117685391716199"
-
 #define FETCHED_ROWS 4096
 
 struct statement {
@@ -68,9 +65,7 @@ static void open_connection(struct db *db, const char *location)
         return;
     }
     PQsetNoticeProcessor(db->connection, ignore_notice, NULL);
-    /* Every statement is written to go by an index, however small its table was when planned. */
-    postgres_execute(db, "SET jit = off; SET enable_seqscan = off; SET enable_bitmapscan = off;"
-                         "SET cursor_tuple_fraction = 0.01");
+    postgres_execute(db, "SET jit = off; SET cursor_tuple_fraction = 0.01");
 }
 
 static void close_connection(struct db *db)
@@ -106,6 +101,8 @@ static int64_t version(struct db *db)
 static void set_version(struct db *db, int64_t number)
 {
     db->version_writer = 0;
+    db_script(db, "CREATE UNLOGGED TABLE IF NOT EXISTS gridlog_locks"
+                  " (id INTEGER, class SMALLINT, PRIMARY KEY (class, id))");
     db_script_own(db, memory_printf("CREATE TABLE IF NOT EXISTS gridlog_version"
                                     " (version INTEGER PRIMARY KEY); DELETE FROM gridlog_version;"
                                     "INSERT INTO gridlog_version (version) VALUES (%" PRId64 ")",
@@ -124,16 +121,22 @@ static void prepare_to_write(struct db *db)
     db_script_own(db, memory_printf("SET lock_timeout = %d;"
                                     "SET idle_in_transaction_session_timeout = '2min'",
                                     6 * ENGINE_LOCK_WAIT_MS));
-    /* Citus cannot plan a query of several shards without its arguments. */
-    postgres_execute(db, "SELECT set_config('plan_cache_mode', 'force_generic_plan', false)"
-                         " WHERE NOT EXISTS (SELECT 1 FROM pg_extension WHERE extname = 'citus')");
+    /* A plan that was kept from when a table was small would go on scanning it as it grows. */
+    postgres_execute(db, "SET plan_cache_mode = force_custom_plan");
+    /* Citus would let one loader at a time merge rollups. Their hosts' locks keep them apart. */
+    postgres_execute(db, "SET citus.enable_deadlock_prevention = off");
 }
 
-static void begin(struct db *db, enum store_mode mode)
+static void begin(struct db *db)
 {
-    postgres_execute(db, mode == STORE_READ ? "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
-                                            : "BEGIN ISOLATION LEVEL READ COMMITTED;"
-                                              "SELECT pg_advisory_xact_lock(" WRITER_LOCK ")");
+    static const char *const statements[] = {
+        [TRANSACTION_READ] = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
+        [TRANSACTION_SHARED] = "BEGIN ISOLATION LEVEL READ COMMITTED;"
+                               "SELECT pg_advisory_xact_lock_shared(" DB_STORE_LOCK ")",
+        [TRANSACTION_EXCLUSIVE] = "BEGIN ISOLATION LEVEL READ COMMITTED;" DB_EXCLUDE_WRITERS,
+    };
+
+    postgres_execute(db, statements[db->transaction]);
 }
 
 static void rollback(struct db *db)

@@ -43,6 +43,8 @@ bool postgres_check(struct db *db, const PGresult *result)
 
     if (status == PGRES_COMMAND_OK || status == PGRES_TUPLES_OK || status == PGRES_COPY_IN)
         return true;
+    if (db->failed)
+        return false;
     if (strcmp(state, "55P03") == 0)
         db_fail(db, "the store %s is locked by another program; try again later", db->name);
     if (strcmp(state, "42703") == 0 || strcmp(state, "42P01") == 0)
@@ -51,6 +53,7 @@ bool postgres_check(struct db *db, const PGresult *result)
         db_refuse(db, text_or_empty(primary));
     postgres_fail(db, PQstatus(db->connection) == CONNECTION_OK ? "failed" : "went away",
                   primary != NULL ? primary : PQerrorMessage(db->connection));
+    db->has_deadlocked = strcmp(state, "40P01") == 0;
     return false;
 }
 

@@ -12,6 +12,12 @@
 
 #define APPLICATION_ID 0x67726964 /* "grid" */
 
+/* Of the write-ahead log, in pages of 4 kB. The first pause for readers lasts 4 s at most. */
+#define CHECKPOINT_PAGES 8192
+#define MOST_LOG_PAGES 12288
+#define PAGES_PER_MS 3
+#define LONGEST_PAUSE_MS (30 * SECOND_MS)
+
 static void fail(struct db *db, int code)
 {
     const char *cause = sqlite3_errmsg(db->connection);
@@ -153,6 +159,40 @@ static void set_version(struct db *db, int64_t number)
                                     APPLICATION_ID, number));
 }
 
+static bool restart_log(sqlite3 *connection, int64_t wait_ms)
+{
+    const int64_t until = clock_steady_ms() + wait_ms;
+    int code;
+
+    /* SQLite's own wait would keep the other writers out. */
+    sqlite3_busy_timeout(connection, 0);
+    while ((code = sqlite3_wal_checkpoint_v2(connection, "main", SQLITE_CHECKPOINT_RESTART, NULL,
+                                             NULL)) == SQLITE_BUSY &&
+           clock_steady_ms() < until)
+        sqlite3_sleep(10);
+    sqlite3_busy_timeout(connection, ENGINE_LOCK_WAIT_MS);
+    return code == SQLITE_OK;
+}
+
+/*
+ * The write-ahead log starts over only at a moment when no reader uses it, which overlapping
+ * readers never leave. So the writer pauses until those that use it now have ended. A reader that
+ * outlasts the pause lets the log grow by half before the next, so that it cannot stop the loading.
+ */
+static int limit_log(void *context, sqlite3 *connection, const char *name, int pages)
+{
+    struct db *db = context;
+
+    if (pages < CHECKPOINT_PAGES)
+        db->outlasted_pages = 0;
+    else if (pages < MOST_LOG_PAGES || pages < (int64_t)db->outlasted_pages * 3 / 2)
+        sqlite3_wal_checkpoint(connection, name);
+    else
+        db->outlasted_pages =
+            restart_log(connection, number_min(pages / PAGES_PER_MS, LONGEST_PAUSE_MS)) ? 0 : pages;
+    return SQLITE_OK;
+}
+
 static void prepare_to_write(struct db *db)
 {
     int code = SQLITE_BUSY;
@@ -169,7 +209,8 @@ static void prepare_to_write(struct db *db)
     expect(db, code, SQLITE_OK);
     /* A power cut can undo the last commits, but with them the offset in the archive. */
     db_script(db, "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -32768;"
-                  "PRAGMA wal_autocheckpoint = 8192; PRAGMA journal_size_limit = 67108864");
+                  "PRAGMA journal_size_limit = 67108864");
+    sqlite3_wal_hook(db->connection, limit_log, db);
 }
 
 static void script(struct db *db, const char *sql)
@@ -177,9 +218,9 @@ static void script(struct db *db, const char *sql)
     expect(db, sqlite3_exec(db->connection, sql, NULL, NULL, NULL), SQLITE_OK);
 }
 
-static void begin(struct db *db, enum store_mode mode)
+static void begin(struct db *db)
 {
-    db_script(db, mode == STORE_READ ? "BEGIN" : "BEGIN IMMEDIATE");
+    script(db, db->transaction == TRANSACTION_READ ? "BEGIN" : "BEGIN IMMEDIATE");
 }
 
 static void rollback(struct db *db)

@@ -64,6 +64,12 @@ bool store_begin_writing(struct store *store, struct error *error)
     return store_check_current(store, error) || store_roll_back(store);
 }
 
+bool store_begin_shared(struct store *store, struct error *error)
+{
+    db_begin_shared(store->db);
+    return store_check_current(store, error) || store_roll_back(store);
+}
+
 bool store_end_writing(struct store *store, struct error *error)
 {
     db_commit(store->db);
