@@ -6,6 +6,7 @@
 
 #include "lib/base/log.h"
 #include "query/cli/arguments.h"
+#include "query/cli/format.h"
 #include "query/cli/input.h"
 
 #define COMMAND_ADDRESS(name) &command_##name,
@@ -109,18 +110,18 @@ static bool prepare(struct invocation *invocation, struct error *error)
 }
 
 /* Prints the reply, or with NULL the error. Returns the exit status. */
-static int finish(const struct invocation *invocation, json_object *reply,
-                  const struct error *error)
+static int finish(struct invocation *invocation, json_object *reply, const struct error *error)
 {
     const struct command *command = invocation->command;
     const bool succeeded = json_object_get_boolean(reply_get(reply, "success"));
     const char *message = reply != NULL ? reply_get_text(reply, "message") : error->message;
     const int status = command->exit_status != NULL ? command->exit_status(reply) : !succeeded;
 
-    if (reply == NULL && invocation->format == FORMAT_JSON)
-        reply = reply_fail(NULL, error);
     if (reply != NULL)
         command_print(invocation, reply);
+    else
+        command_print_failure(invocation, error);
+    fflush(stdout);
     if (!succeeded)
         log_say("%s", message);
     json_object_put(reply);
@@ -147,7 +148,7 @@ static int invoke(struct invocation *invocation, int argc, char **argv)
     }
     if (prepare(invocation, &error))
         reply = command->run != NULL ? command->run(invocation, &error)
-                                     : command_read(invocation, command->read, &error);
+                                     : command_answer(invocation, &error);
     return finish(invocation, reply, &error);
 }
 
@@ -166,7 +167,8 @@ int main(int argc, char **argv)
     }
 
     const bool is_named = bring_command_forward(argc, argv);
-    struct invocation invocation = {.command = is_named ? find_command(argv[1]) : NULL};
+    struct invocation invocation = {.command = is_named ? find_command(argv[1]) : NULL,
+                                    .writer = {stdout, format_can_draw(), ""}};
     if (invocation.command == NULL) {
         if (is_named)
             log_say("'%s' is not a command", argv[1]);

@@ -23,54 +23,50 @@ static const struct measure {
     {"gflops", JOB_GFLOPS, 3, 0.1},
 };
 
+/* What is kept of the last attempt of a task that has started. */
+struct task {
+    const char *id;
+    double values[ARRAY_SPREADS];
+};
+
+/* What the attempts so far add up to, beside the array itself. */
+struct fold {
+    VECTOR(struct task) tasks;
+    double seconds;
+    double covered;
+    struct rule_fold {
+        struct sbatch_options options;
+        bool one_lacks_options;
+        bool is_checked;
+        double core_hours;
+        double gpu_hours;
+    } rules[RULE_COUNT];
+};
+
 /* By id, then newest first. */
-static int compare_tasks(const void *left, const void *right)
+static int compare_attempts(const void *left, const void *right)
 {
-    const struct job_analysis *a = *(const struct job_analysis *const *)left;
-    const struct job_analysis *b = *(const struct job_analysis *const *)right;
-    const int order = strverscmp(a->result->label, b->result->label);
+    const struct attempt_row *a = *(const struct attempt_row *const *)left;
+    const struct attempt_row *b = *(const struct attempt_row *const *)right;
+    const int order = strverscmp(a->label, b->label);
 
-    return order != 0 ? order : number_compare(b->result->submitted, a->result->submitted);
+    return order != 0 ? order : number_compare(b->submitted, a->submitted);
 }
 
-static job_analyses list_last_attempts(const job_analyses *attempts)
+static void add_attempt(struct job_array *array, struct fold *fold, const struct job_analysis *each)
 {
-    job_analyses tasks = {0};
-    size_t kept = 0;
+    const double seconds = (double)each->elapsed_ms / 1000;
 
-    for (size_t i = 0; i < attempts->count; i++)
-        VECTOR_PUSH(&tasks, attempts->items[attempts->count - 1 - i]);
-    VECTOR_SORT(&tasks, compare_tasks);
-    for (size_t i = 0; i < tasks.count; i++) {
-        if (kept == 0 ||
-            strcmp(tasks.items[i]->result->label, tasks.items[kept - 1]->result->label) != 0)
-            tasks.items[kept++] = tasks.items[i];
+    array->core_seconds += seconds * (double)each->result->cpus;
+    array->gpu_seconds += seconds * (double)each->result->gpus;
+    fold->seconds += seconds;
+    fold->covered += seconds * job_stats_coverage_pct(&each->stats);
+    if (each->diagnosis.is_judged) {
+        array->wasted_core_hours =
+            fmax(array->wasted_core_hours, 0) + each->diagnosis.wasted_core_hours;
+        array->wasted_gpu_hours =
+            fmax(array->wasted_gpu_hours, 0) + each->diagnosis.wasted_gpu_hours;
     }
-    tasks.count = kept;
-    return tasks;
-}
-
-static void sum_attempts(struct job_array *array, const job_analyses *attempts)
-{
-    double covered = 0;
-    double elapsed = 0;
-
-    for (size_t i = 0; i < attempts->count; i++) {
-        const struct job_analysis *each = attempts->items[i];
-        const double seconds = (double)each->elapsed_ms / 1000;
-
-        array->core_seconds += seconds * (double)each->result->cpus;
-        array->gpu_seconds += seconds * (double)each->result->gpus;
-        elapsed += seconds;
-        covered += seconds * job_stats_coverage_pct(&each->stats);
-        if (each->diagnosis.is_judged) {
-            array->wasted_core_hours =
-                fmax(array->wasted_core_hours, 0) + each->diagnosis.wasted_core_hours;
-            array->wasted_gpu_hours =
-                fmax(array->wasted_gpu_hours, 0) + each->diagnosis.wasted_gpu_hours;
-        }
-    }
-    array->coverage_pct = covered / elapsed;
 }
 
 static void count_task(struct job_array *array, const struct job_analysis *task)
@@ -91,7 +87,7 @@ static void count_task(struct job_array *array, const struct job_analysis *task)
 static double value_of(const struct job_analysis *task, int stat)
 {
     if (stat == ELAPSED)
-        return task->has_started && task->has_ended ? (double)task->elapsed_ms / 1000 : NAN;
+        return task->has_ended ? (double)task->elapsed_ms / 1000 : NAN;
     if (stat == STAT_CPU_PCT)
         return job_stats_cpu_pct(&task->stats);
 
@@ -112,18 +108,36 @@ static double find_median(double *values, size_t count)
     return (values[(count - 1) / 2] + values[count / 2]) / 2;
 }
 
-static void find_spread(struct job_array *array, const job_analyses *tasks, int index,
-                        double factor)
+static void find_parts(struct array_spread *spread, const struct fold *fold, int index)
+{
+    const size_t count = fold->tasks.count;
+
+    spread->parts = count < ARRAY_PARTS ? count : ARRAY_PARTS;
+    for (size_t part = 0; part < spread->parts; part++) {
+        double sum = 0;
+        double known = 0;
+
+        for (size_t i = count * part / spread->parts; i < count * (part + 1) / spread->parts; i++) {
+            sum += fmax(fold->tasks.items[i].values[index], 0);
+            known += !isnan(fold->tasks.items[i].values[index]);
+        }
+        spread->by_task[part] = known > 0 ? sum / known : NAN;
+    }
+}
+
+static void find_spread(struct job_array *array, const struct fold *fold, int index, double factor)
 {
     const struct measure *measure = &measures[index];
+    const struct task *tasks = fold->tasks.items;
     struct array_spread *spread = &array->spreads[index];
     VECTOR(double) values = {0};
 
-    for (size_t i = 0; i < tasks->count; i++) {
-        if (!isnan(value_of(tasks->items[i], measure->stat)))
-            VECTOR_PUSH(&values, value_of(tasks->items[i], measure->stat));
+    for (size_t i = 0; i < fold->tasks.count; i++) {
+        if (!isnan(tasks[i].values[index]))
+            VECTOR_PUSH(&values, tasks[i].values[index]);
     }
     *spread = (struct array_spread){measure->name, measure->decimals, .tasks = values.count};
+    find_parts(spread, fold, index);
     if (values.count == 0)
         return;
     spread->median = find_median(values.items, values.count);
@@ -134,13 +148,13 @@ static void find_spread(struct job_array *array, const job_analyses *tasks, int 
 
     const double gap =
         fmax(DEVIATIONS * find_median(values.items, values.count), measure->least_gap);
-    for (size_t i = 0; i < tasks->count && values.count >= FEWEST_FOR_OUTLIERS; i++) {
-        const double value = value_of(tasks->items[i], measure->stat);
+    for (size_t i = 0; i < fold->tasks.count && values.count >= FEWEST_FOR_OUTLIERS; i++) {
+        const double value = tasks[i].values[index];
         const double ratio = fmax(value / spread->median, spread->median / value);
 
         if (fabs(value - spread->median) >= gap && ratio >= factor)
-            VECTOR_PUSH(&array->outliers, (struct array_outlier){tasks->items[i]->result->label,
-                                                                 spread, value, ratio});
+            VECTOR_PUSH(&array->outliers,
+                        (struct array_outlier){tasks[i].id, spread, value, ratio});
     }
     free(values.items);
 }
@@ -170,60 +184,89 @@ static void merge_options(struct sbatch_options *merged, const struct sbatch_opt
     }
 }
 
-/* One script serves every task, so it may ask for less only where each of them could do with it. */
-static void merge_verdicts(struct job_array *array, const job_analyses *tasks, int rule)
+static void add_verdict(struct job_array *array, struct rule_fold *fold,
+                        const struct job_analysis *task, int rule)
 {
+    const struct verdict *verdict = &task->diagnosis.verdicts[rule];
     struct verdict *worst = &array->verdicts[rule];
-    struct sbatch_options options = {0};
-    bool all_have_options = true;
-    bool is_checked = false;
-    double core_hours = 0;
-    double gpu_hours = 0;
 
-    for (size_t i = 0; i < tasks->count; i++) {
-        const struct verdict *verdict = &tasks->items[i]->diagnosis.verdicts[rule];
-
-        all_have_options &= verdict->status == VERDICT_FOUND && verdict->options.count > 0;
-        is_checked |= tasks->items[i]->has_started && verdict->status != VERDICT_UNCHECKED;
-        worst->reason = worst->reason != NULL ? worst->reason : verdict->reason;
-        if (verdict->status != VERDICT_FOUND)
-            continue;
-        core_hours += verdict->core_hours;
-        gpu_hours += verdict->gpu_hours;
-        merge_options(&options, &verdict->options);
-        if (array->found_in[rule]++ == 0 || verdict->core_hours > worst->core_hours) {
-            *worst = *verdict;
-            array->worst_task[rule] = tasks->items[i]->result->label;
-        }
-    }
-    if (!is_checked && worst->reason != NULL)
-        worst->status = VERDICT_UNCHECKED;
-    worst->core_hours = core_hours;
-    worst->gpu_hours = gpu_hours;
-    worst->options = all_have_options || diagnosis_rules[rule]->asks_for_more
-                         ? options
-                         : (struct sbatch_options){0};
+    fold->one_lacks_options |= verdict->status != VERDICT_FOUND || verdict->options.count == 0;
+    fold->is_checked |= task->has_started && verdict->status != VERDICT_UNCHECKED;
+    worst->reason = worst->reason != NULL ? worst->reason : verdict->reason;
+    if (verdict->status != VERDICT_FOUND)
+        return;
+    fold->core_hours += verdict->core_hours;
+    fold->gpu_hours += verdict->gpu_hours;
+    merge_options(&fold->options, &verdict->options);
+    if (array->found_in[rule]++ > 0 && !(verdict->core_hours > worst->core_hours))
+        return;
+    *worst = *verdict;
+    array->worst_task[rule] = task->result->label;
+    free(array->worst_host[rule]);
+    array->worst_host[rule] = verdict->host != NULL ? memory_copy_text(verdict->host) : NULL;
+    worst->host = array->worst_host[rule];
 }
 
-void job_array_open(struct job_array *array, const job_analyses *attempts,
-                    const struct thresholds *thresholds)
+/* One script serves every task, so it may ask for less only where each of them could do with it. */
+static void finish_verdict(struct verdict *worst, const struct rule_fold *fold, int rule)
 {
-    const job_analyses tasks = list_last_attempts(attempts);
+    if (!fold->is_checked && worst->reason != NULL)
+        worst->status = VERDICT_UNCHECKED;
+    worst->core_hours = fold->core_hours;
+    worst->gpu_hours = fold->gpu_hours;
+    worst->options = !fold->one_lacks_options || diagnosis_rules[rule]->asks_for_more
+                         ? fold->options
+                         : (struct sbatch_options){0};
+    for (size_t i = 0; i < worst->options.count; i++)
+        worst->options.items[i].host = worst->host;
+}
+
+/* Takes a task's last attempt. */
+static void add_task(struct job_array *array, struct fold *fold, const struct job_analysis *last)
+{
+    struct task task = {.id = last->result->label};
+
+    count_task(array, last);
+    for (int rule = 0; rule < RULE_COUNT; rule++)
+        add_verdict(array, &fold->rules[rule], last, rule);
+    for (int i = 0; i < ARRAY_SPREADS; i++)
+        task.values[i] = value_of(last, measures[i].stat);
+    if (last->has_started)
+        VECTOR_PUSH(&fold->tasks, task);
+}
+
+void job_array_open(struct job_array *array, const struct analysis_scope *scope,
+                    const attempt_rows *attempts)
+{
+    attempt_rows by_id = {0};
+    struct fold fold = {0};
 
     *array = (struct job_array){.wasted_core_hours = NAN, .wasted_gpu_hours = NAN};
-    sum_attempts(array, attempts);
-    for (size_t i = 0; i < tasks.count; i++)
-        count_task(array, tasks.items[i]);
+    for (size_t i = attempts->count; i-- > 0;)
+        VECTOR_PUSH(&by_id, attempts->items[i]);
+    VECTOR_SORT(&by_id, compare_attempts);
+    for (size_t i = 0; i < by_id.count; i++) {
+        struct job_analysis *analysis = job_analysis_open(scope, by_id.items[i]);
+
+        add_attempt(array, &fold, analysis);
+        if (i == 0 || strcmp(by_id.items[i]->label, by_id.items[i - 1]->label) != 0)
+            add_task(array, &fold, analysis);
+        job_analysis_close(analysis);
+    }
+    array->coverage_pct = fold.covered / fold.seconds;
     for (int i = 0; i < ARRAY_SPREADS; i++)
-        find_spread(array, &tasks, i, thresholds->outlier);
+        find_spread(array, &fold, i, scope->thresholds->outlier);
     VECTOR_SORT(&array->outliers, compare_outliers);
     for (int rule = 0; rule < RULE_COUNT; rule++)
-        merge_verdicts(array, &tasks, rule);
-    free((void *)tasks.items);
+        finish_verdict(&array->verdicts[rule], &fold.rules[rule], rule);
+    free(fold.tasks.items);
+    free((void *)by_id.items);
 }
 
 void job_array_close(struct job_array *array)
 {
+    for (int rule = 0; rule < RULE_COUNT; rule++)
+        free(array->worst_host[rule]);
     free(array->states.items);
     free(array->outliers.items);
     free((void *)array->failed.items);

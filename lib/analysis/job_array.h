@@ -5,8 +5,7 @@
 #include "lib/analysis/job_analysis.h"
 
 #define ARRAY_SPREADS 5
-
-typedef VECTOR(struct job_analysis *) job_analyses;
+#define ARRAY_PARTS 48
 
 struct array_state {
     const char *name;
@@ -21,6 +20,8 @@ struct array_spread {
     double least;
     double median;
     double greatest;
+    double by_task[ARRAY_PARTS]; /* means of equal parts of the started tasks, by id; or NAN */
+    size_t parts;
 };
 
 struct array_outlier {
@@ -49,12 +50,16 @@ struct job_array {
      */
     struct verdict verdicts[RULE_COUNT];
     const char *worst_task[RULE_COUNT];
+    char *worst_host[RULE_COUNT];
     int64_t found_in[RULE_COUNT];
 };
 
-/* The attempts are oldest first. The array borrows from them, and must not be moved. */
-void job_array_open(struct job_array *array, const job_analyses *attempts,
-                    const struct thresholds *thresholds);
+/*
+ * Analyses one attempt at a time, and keeps a few numbers of each. The array borrows from the
+ * attempts, and must not be moved.
+ */
+void job_array_open(struct job_array *array, const struct analysis_scope *scope,
+                    const attempt_rows *attempts);
 void job_array_close(struct job_array *array);
 
 #endif

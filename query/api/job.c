@@ -11,11 +11,13 @@
 #define MOST_PROFILED 64
 
 #define MOST_OUTLIERS 100
+#define DEFAULT_LIMIT 100
 
 struct report {
     struct analysis_scope scope;
     const struct request *request;
     const char *cluster;
+    int64_t offset, limit; /* of an array's attempts */
     struct error *error;
 };
 
@@ -86,6 +88,10 @@ static void put_spreads(const struct job_array *array, json_object *object)
         reply_put(entry, "least", reply_real(spread->least, spread->decimals));
         reply_put(entry, "median", reply_real(spread->median, spread->decimals));
         reply_put(entry, "greatest", reply_real(spread->greatest, spread->decimals));
+
+        json_object *parts = reply_put(entry, "by_task", reply_array());
+        for (size_t part = 0; part < spread->parts; part++)
+            reply_append(parts, reply_real(spread->by_task[part], spread->decimals));
     }
     for (size_t i = 0; i < array->outliers.count && i < MOST_OUTLIERS; i++) {
         const struct array_outlier *outlier = &array->outliers.items[i];
@@ -99,13 +105,12 @@ static void put_spreads(const struct job_array *array, json_object *object)
     reply_put(object, "outlier_count", reply_number((int64_t)array->outliers.count));
 }
 
-static json_object *describe_array(const job_analyses *attempts,
-                                   const struct thresholds *thresholds)
+static json_object *describe_array(const struct analysis_scope *scope, const attempt_rows *attempts)
 {
     json_object *object = reply_object();
     struct job_array array;
 
-    job_array_open(&array, attempts, thresholds);
+    job_array_open(&array, scope, attempts);
     reply_put(object, "tasks", reply_number(array.tasks));
 
     json_object *states = reply_put(object, "states", reply_object());
@@ -140,54 +145,81 @@ static bool is_array(const attempt_rows *results)
     return false;
 }
 
-static int64_t het_offset(const struct job_analysis *analysis)
+/* Several tasks of an array, or components of a heterogeneous job. */
+static bool is_several(const attempt_rows *results)
 {
-    return analysis->record != NULL && analysis->stats.is_slurms
-               ? record_get(analysis->record, ATTEMPT_HET_OFFSET)
-               : ABSENT;
+    for (size_t i = 1; i < results->count; i++) {
+        if (strchr(results->items[i]->label, '+') != NULL && results->items[i]->job != ABSENT &&
+            strcmp(results->items[i]->label, results->items[0]->label) != 0)
+            return true;
+    }
+    return is_array(results);
+}
+
+static bool put_unlisted(const struct report *report, const char *id, json_object *object)
+{
+    int64_t job;
+    struct job_analysis *analysis =
+        number_parse(id, 0, &job) ? job_analysis_open_unlisted(&report->scope, job) : NULL;
+
+    if (analysis == NULL)
+        return error_set_as(
+            report->error, ERROR_NOT_FOUND,
+            "the cluster %s has no job '%s'; 'gridlog jobs' lists those that it has",
+            report->cluster, id);
+
+    const bool is_read = add_attempt(report, analysis, job, 1, reply_get(object, "attempts"));
+    job_analysis_close(analysis);
+    return is_read;
+}
+
+/* Of an array only a page, and the summary with the first page. */
+static bool put_attempts(const struct report *report, const char *id, const attempt_rows *results,
+                         json_object *object)
+{
+    const bool is_paged = is_array(results);
+    const int64_t count = number_max((int64_t)results->count, 1);
+    const int64_t first = is_paged ? number_min(report->offset, count) : 0;
+    const int64_t end =
+        is_paged && report->limit > 0 ? first + number_min(report->limit, count - first) : count;
+    bool is_read = true;
+
+    reply_put(object, "array",
+              is_paged && first == 0 ? describe_array(&report->scope, results) : NULL);
+    reply_put(object, "attempt_count", reply_number(count));
+    reply_put(object, "has_more", json_object_new_boolean(end < count));
+    reply_put(object, "next_offset", reply_number(end < count ? end : ABSENT));
+
+    json_object *entries = reply_put(object, "attempts", reply_array());
+    if (results->count == 0)
+        return put_unlisted(report, id, object);
+    for (int64_t i = first; is_read && i < end; i++) {
+        struct job_analysis *analysis = job_analysis_open(&report->scope, results->items[i]);
+
+        is_read = add_attempt(report, analysis, ABSENT, (size_t)count, entries);
+        job_analysis_close(analysis);
+        if (is_read && is_paged)
+            request_flush_rows(report->request, report->scope.store, object, "attempts");
+    }
+    return is_read;
 }
 
 static bool put_job(const struct report *report, const char *id, json_object *object)
 {
     const struct analysis_scope *scope = &report->scope;
     attempt_rows results = {0};
-    job_analyses attempts = {0};
-    struct job_analysis *unlisted;
     int64_t earlier;
-    int64_t job = ABSENT;
 
     job_id_find(scope->store, scope->cluster, id, scope->now, &results, &earlier);
-    for (size_t i = 0; i < results.count; i++)
-        VECTOR_PUSH(&attempts, job_analysis_open(scope, results.items[i]));
-    if (results.count == 0 && number_parse(id, 0, &job) &&
-        (unlisted = job_analysis_open_unlisted(scope, job)) != NULL)
-        VECTOR_PUSH(&attempts, unlisted);
     reply_put(object, "id", reply_text(id));
     reply_put(object, "earlier_use", reply_time(earlier));
 
-    json_object *entries = reply_put(object, "attempts", reply_array());
-    const bool is_several =
-        results.count > 1 &&
-        (is_array(&results) ||
-         het_offset(attempts.items[0]) != het_offset(attempts.items[attempts.count - 1]));
-    bool is_read =
-        attempts.count > 0 ||
-        error_set_as(report->error, ERROR_NOT_FOUND,
-                     "the cluster %s has no job '%s'; 'gridlog jobs' lists those that it has",
-                     report->cluster, id);
-
-    /* The array comes first, so that each attempt's memory is free for the JSON of the next. */
-    reply_put(object, "array",
-              is_array(&results) ? describe_array(&attempts, scope->thresholds) : NULL);
-    for (size_t i = 0; i < attempts.count; i++) {
-        is_read = is_read && add_attempt(report, attempts.items[i], job, attempts.count, entries);
-        job_analysis_close(attempts.items[i]);
-    }
-    if (is_read && is_several && request_text(report->request, "compare") != NULL)
-        is_read = error_set(report->error,
-                            "--compare: '%s' is several jobs; name one of them, such as %s", id,
-                            results.items[0]->label);
-    free((void *)attempts.items);
+    const bool is_read =
+        request_text(report->request, "compare") != NULL && is_several(&results)
+            ? error_set(report->error,
+                        "--compare: '%s' is several jobs; name one of them, such as %s", id,
+                        results.items[0]->label)
+            : put_attempts(report, id, &results, object);
     jobs_free_attempts(&results);
     return is_read;
 }
@@ -206,9 +238,11 @@ static bool check_flags(const struct request *request, struct error *error)
 json_object *read_job(struct store *store, const struct request *request, struct error *error)
 {
     const char *other = request_text(request, "compare");
-    struct report report = {.request = request, .error = error};
-    json_object *reply =
-        check_flags(request, error) ? jobs_begin_reply(store, request, &report.scope, error) : NULL;
+    struct report report = {.request = request, .limit = DEFAULT_LIMIT, .error = error};
+    const bool is_valid = check_flags(request, error) &&
+                          request_count(request, "offset", &report.offset, error) &&
+                          request_count(request, "limit", &report.limit, error);
+    json_object *reply = is_valid ? jobs_begin_reply(store, request, &report.scope, error) : NULL;
 
     if (reply == NULL)
         return NULL;

@@ -27,6 +27,10 @@ static const struct flag job_parameters[] = {
     {.name = "hosts", .value = "LIST", .help = "only these nodes' series"},
     {.name = "start", .value = "TIME", .help = "the series from here"},
     {.name = "end", .value = "TIME", .help = "the series up to here"},
+    {.name = "limit",
+     .value = "N",
+     .help = "this many of an array's tasks: 100, in CSV all; 0 for all"},
+    {.name = "offset", .value = "N", .help = "skip this many of them, and the summary"},
     {0},
 };
 

@@ -10,12 +10,13 @@
 #include "query/api/reads.h"
 
 #define DEFAULT_LIMIT 100
-#define MAX_JOBS 100000
 
 struct listing {
     struct analysis_scope scope;
     int64_t limit;
     int64_t count;
+    const struct request *request;
+    json_object *reply;
     json_object *jobs;
     bool has_more;
 };
@@ -123,12 +124,12 @@ static bool list_job(void *context, const struct job_analysis *analysis, const s
 {
     struct listing *listing = context;
 
-    listing->has_more =
-        listing->count == MAX_JOBS || (listing->count > 0 && listing->count == listing->limit);
+    listing->has_more = listing->count > 0 && listing->count == listing->limit;
     if (listing->has_more)
         return false;
     listing->count++;
     job_brief_put(row, reply_append(listing->jobs, result_describe(analysis, listing->scope.now)));
+    request_flush_rows(listing->request, listing->scope.store, listing->reply, "jobs");
     return true;
 }
 
@@ -146,23 +147,17 @@ json_object *jobs_begin_reply(struct store *store, const struct request *request
 json_object *read_jobs(struct store *store, const struct request *request, struct error *error)
 {
     struct job_filter filter = {.to = NEVER};
-    struct listing listing = {.limit = DEFAULT_LIMIT};
+    struct listing listing = {.limit = DEFAULT_LIMIT, .request = request};
     json_object *reply = read_filter(request, &filter, &listing, error)
                              ? jobs_begin_reply(store, request, &listing.scope, error)
                              : NULL;
 
     if (reply != NULL) {
+        listing.reply = reply;
         listing.jobs = reply_put(reply, "jobs", reply_array());
-        filter.limit = listing.limit > 0 ? number_min(listing.limit, MAX_JOBS) + 1 : 0;
+        filter.limit = listing.limit > 0 ? number_min(listing.limit, INT64_MAX - 1) + 1 : 0;
         job_list_visit(&listing.scope, &filter, list_job, &listing);
         reply_put(reply, "has_more", json_object_new_boolean(listing.has_more));
-    }
-    if (listing.has_more && listing.count != listing.limit) {
-        error_set_as(error, ERROR_TOO_LARGE,
-                     "more jobs match than the limit of 100,000; give a --limit, or a shorter "
-                     "time with --start and --end");
-        json_object_put(reply);
-        reply = NULL;
     }
     job_filter_free(&filter);
     return reply;

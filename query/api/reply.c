@@ -180,11 +180,3 @@ int64_t reply_as_time(json_object *value)
 
     return value != NULL && time_parse(json_object_get_string(value), &ms, &error) ? ms : ABSENT;
 }
-
-void reply_print(json_object *reply, bool indented)
-{
-    const int style = indented ? JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED : 0;
-
-    puts(memory_check(
-        (void *)json_object_to_json_string_ext(reply, style | JSON_C_TO_STRING_NOSLASHESCAPE)));
-}

@@ -44,6 +44,4 @@ int64_t reply_get_number(json_object *object, const char *key);
 double reply_get_real(json_object *object, const char *key);
 int64_t reply_as_time(json_object *value);
 
-void reply_print(json_object *reply, bool indented);
-
 #endif

@@ -8,6 +8,22 @@
 #include "lib/base/hostlist.h"
 #include "lib/base/times.h"
 
+/* More than any default limit, so that the usual replies are whole, or else a plain failure. */
+#define ROWS_PER_FLUSH 128
+
+void request_flush_rows(const struct request *request, struct store *store, json_object *reply,
+                        const char *list)
+{
+    json_object *rows = reply_get(reply, list);
+    struct error ignored;
+
+    if (request->sink == NULL || reply_length(rows) < ROWS_PER_FLUSH)
+        return;
+    if (store == NULL || store_check(store, &ignored))
+        request->sink(request->sink_context, reply, list);
+    json_object_array_del_idx(rows, 0, reply_length(rows));
+}
+
 const char *request_next(const struct request *request, const char *name, size_t *position)
 {
     while (*position < request->parameters.count) {

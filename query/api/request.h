@@ -11,6 +11,9 @@ struct parameter {
     const char *value; /* empty for a flag that takes none */
 };
 
+/* Takes the rows that a reply's list has so far. The members before the list are complete. */
+typedef void row_sink(void *context, json_object *reply, const char *list);
+
 /* It borrows its texts. */
 struct request {
     VECTOR(struct parameter) parameters;
@@ -18,6 +21,8 @@ struct request {
     const char *configured_cluster;
     const struct thresholds *thresholds;
     size_t most_metric_values; /* of a node series; 0 for no limit */
+    row_sink *sink;            /* NULL if the reply is wanted whole */
+    void *sink_context;
 
     /* For checks of the centre's own files. NULL if the caller may not know of them. */
     const struct config *centre;
@@ -29,6 +34,13 @@ struct request {
 /* Both make a bad_request error and return false. The second puts "--NAME: " before a message. */
 #define request_refuse(error, ...) error_set_as(error, ERROR_BAD_REQUEST, __VA_ARGS__)
 bool request_blame(const char *name, struct error *error);
+
+/*
+ * Call it after each row of a list that can be long. Now and then it hands the rows to the sink
+ * and drops them. They were read from the store, unless that is NULL.
+ */
+void request_flush_rows(const struct request *request, struct store *store, json_object *reply,
+                        const char *list);
 
 /* The last value of that name, or NULL. */
 const char *request_text(const struct request *request, const char *name);

@@ -3,6 +3,7 @@
 #define GRIDLOG_QUERY_CLI_COMMAND_H
 
 #include "query/api/reads.h"
+#include "query/api/reply_writer.h"
 
 enum format { FORMAT_TABLE, FORMAT_JSON, FORMAT_CSV };
 
@@ -15,6 +16,8 @@ struct invocation {
     enum format format;
     char *const *operands;
     size_t operand_count;
+    struct reply_writer writer;
+    bool has_printed_rows; /* of a reply that is not whole yet */
 };
 
 struct command {
@@ -24,11 +27,14 @@ struct command {
     const struct flag *flags;     /* further flags, which only `run` uses */
     const char *operand;          /* its placeholder; NULL if the command takes none */
     const char *optional_operand; /* the same for a second, which it may have */
-    bool takes_many;
+    bool takes_many;              /* with a read and no `run`: each is answered in turn */
 
     const char *settings;       /* the config's sections and keys that it needs without a server */
     bool is_client;             /* it takes --server without a read, and always needs `settings` */
     bool reports_config_faults; /* so it runs despite them */
+
+    /* Optional: adds the parameters that its format needs to the request. */
+    void (*complete)(struct invocation *invocation);
 
     /* Optional: runs in place of the read. NULL is a failure, and so is a reply marked as one. */
     json_object *(*run)(struct invocation *invocation, struct error *error);
@@ -54,7 +60,13 @@ json_object *command_read_store(struct invocation *invocation, read_function *an
 json_object *command_read(struct invocation *invocation, const struct api_read *read,
                           struct error *error);
 
-/* Prints a reply in the invocation's format. */
-void command_print(const struct invocation *invocation, json_object *reply);
+/* Answers the command's read for each operand. It prints all but the end of what it returns. */
+json_object *command_answer(struct invocation *invocation, struct error *error);
+
+/* Prints a reply, or what is left of it, in the invocation's format. */
+void command_print(struct invocation *invocation, json_object *reply);
+
+/* Prints a failure where the format has a place for one, and spoils the rows printed so far. */
+void command_print_failure(struct invocation *invocation, const struct error *error);
 
 #endif

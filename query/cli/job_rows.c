@@ -38,6 +38,12 @@ static const struct table_column columns[] = {
     {"name", "NAME", LOOK_TEXT},
 };
 
+void job_rows_ask_for_all(struct invocation *invocation)
+{
+    if (invocation->format == FORMAT_CSV && request_text(&invocation->request, "limit") == NULL)
+        VECTOR_PUSH(&invocation->request.parameters, (struct parameter){"limit", "0"});
+}
+
 void job_rows_mark_claims(json_object *results, enum format format)
 {
     for (size_t i = 0; format == FORMAT_TABLE && i < reply_length(results); i++) {

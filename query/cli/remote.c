@@ -15,8 +15,8 @@
 #include "query/api/access/credential.h"
 
 #define CONNECT_TIMEOUT_S 10L
-#define TIMEOUT_S 300L
-#define MOST_REPLY_BYTES (1 << 30)
+#define SILENCE_S 300L
+#define MOST_LINE_BYTES (1 << 30)
 #define HEADER_BYTES 1024
 
 struct call {
@@ -24,8 +24,12 @@ struct call {
     CURL *curl;
     char *url; /* without a slash at its end */
     bool is_loopback;
-    FILE *body;
-    size_t received;
+
+    /* The reply comes line by line; see reply_writer.h. */
+    VECTOR(char) line;
+    json_object *reply;
+    const char *list; /* the key of the list that is open */
+    bool is_foreign;  /* a line was not gridlog's */
 };
 
 static bool is_loopback(const char *host)
@@ -115,12 +119,75 @@ static char *write_identity(const struct call *call, struct request_line line, s
     return header;
 }
 
+static json_object *parse_between(const char *before, const char *line, const char *after)
+{
+    char *text = memory_printf("%s%s%s", before, line, after);
+    json_object *object = json_tokener_parse(text);
+
+    free(text);
+    return object;
+}
+
+static bool take_head(struct call *call, const char *line, bool opens_list)
+{
+    call->reply = opens_list ? parse_between("", line, "]}") : json_tokener_parse(line);
+    if (!json_object_is_type(reply_get(call->reply, "success"), json_type_boolean))
+        return false;
+    json_object_object_foreach (call->reply, key, value)
+        call->list = opens_list && json_object_is_type(value, json_type_array) ? key : NULL;
+    return true;
+}
+
+static bool take_tail(struct call *call, const char *line)
+{
+    json_object *tail = parse_between("{\"\":[", line, "");
+
+    if (tail == NULL)
+        return false;
+    json_object_object_foreach (tail, key, value) {
+        if (*key != '\0' && json_object_object_add(call->reply, key, json_object_get(value)) != 0)
+            memory_check(NULL);
+    }
+    json_object_put(tail);
+    call->list = NULL;
+    return true;
+}
+
+static bool take_line(struct call *call, const char *line, size_t length)
+{
+    if (call->reply == NULL)
+        return take_head(call, line, length > 0 && line[length - 1] == '[');
+    if (call->list == NULL)
+        return false;
+    if (*line == ']')
+        return take_tail(call, line);
+
+    json_object *row = reply_append(reply_get(call->reply, call->list), json_tokener_parse(line));
+    if (row != NULL)
+        request_flush_rows(&call->invocation->request, NULL, call->reply, call->list);
+    return row != NULL;
+}
+
 static size_t receive(char *bytes, size_t size, size_t count, void *context)
 {
     struct call *call = context;
 
-    call->received += size * count;
-    return call->received <= MOST_REPLY_BYTES ? fwrite(bytes, size, count, call->body) : 0;
+    for (const char *next = bytes, *last = bytes + size * count; next < last;) {
+        const char *end = memchr(next, '\n', (size_t)(last - next));
+        const size_t length = (size_t)((end != NULL ? end + 1 : last) - next);
+
+        VECTOR_APPEND(&call->line, next, length);
+        next += length;
+        call->is_foreign = call->line.count > MOST_LINE_BYTES;
+        if (end != NULL) {
+            call->line.items[call->line.count - 1] = '\0';
+            call->is_foreign = !take_line(call, call->line.items, call->line.count - 1);
+            call->line.count = 0;
+        }
+        if (call->is_foreign)
+            return 0;
+    }
+    return size * count;
 }
 
 static bool perform(struct call *call, struct request_line line, const char *identity,
@@ -137,7 +204,8 @@ static bool perform(struct call *call, struct request_line line, const char *ide
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
     curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, "gzip");
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, CONNECT_TIMEOUT_S);
-    curl_easy_setopt(curl, CURLOPT_TIMEOUT, TIMEOUT_S);
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, SILENCE_S);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, call);
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, detail);
@@ -152,7 +220,7 @@ static bool perform(struct call *call, struct request_line line, const char *ide
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, NULL);
     curl_slist_free_all(headers);
     free(url);
-    return fault == CURLE_OK ||
+    return fault == CURLE_OK || call->is_foreign || call->list != NULL ||
            error_set(error, "cannot ask %s: %s%s", call->url,
                      *detail != '\0' ? detail : curl_easy_strerror(fault),
                      fault == CURLE_PEER_FAILED_VERIFICATION
@@ -160,30 +228,27 @@ static bool perform(struct call *call, struct request_line line, const char *ide
                          : "");
 }
 
-static json_object *parse_reply(const struct call *call, const char *body, struct error *error)
+static bool check_reply(const struct call *call, struct error *error)
 {
-    json_object *reply = json_tokener_parse(body);
-    json_object *success = reply_get(reply, "success");
     long status = 0;
 
     curl_easy_getinfo(call->curl, CURLINFO_RESPONSE_CODE, &status);
-    if (!json_object_is_type(success, json_type_boolean))
-        error_set(error, "%s answers with HTTP status %ld, but not as gridlog does; check the URL",
-                  call->url, status);
-    else if (status != 200)
-        reply_get_error(reply, error);
-    else
-        return reply;
-    json_object_put(reply);
-    return NULL;
+    if (call->list != NULL)
+        return error_set(error,
+                         "the reply of %s broke off; ask again, and take it without pausing. If "
+                         "the server failed, its log says why",
+                         call->url);
+    if (call->reply == NULL || call->is_foreign)
+        return error_set(error,
+                         "%s answers with HTTP status %ld, but not as gridlog does; check the URL",
+                         call->url, status);
+    if (status != 200)
+        reply_get_error(call->reply, error);
+    return status == 200;
 }
 
 static json_object *exchange(struct call *call, struct request_line line, struct error *error)
 {
-    json_object *reply = NULL;
-    char *body = NULL;
-    size_t length;
-
     if (strlen(line.target) > API_MOST_REQUEST_BYTES - HEADER_BYTES) {
         error_set_as(error, ERROR_TOO_LARGE,
                      "the request is longer than the server's limit of 16 KiB; write host "
@@ -194,15 +259,13 @@ static json_object *exchange(struct call *call, struct request_line line, struct
     char *identity = write_identity(call, line, error);
     if (identity == NULL)
         return NULL;
-    call->body = memory_check(open_memstream(&body, &length));
-
-    const bool is_answered = perform(call, line, identity, error);
-    fclose(call->body);
-    if (is_answered)
-        reply = parse_reply(call, memory_check(body), error);
-    free(body);
+    if (!perform(call, line, identity, error) || !check_reply(call, error)) {
+        json_object_put(call->reply);
+        call->reply = NULL;
+    }
+    free(call->line.items);
     free(identity);
-    return reply;
+    return call->reply;
 }
 
 json_object *remote_ask(const struct invocation *invocation, const struct api_read *read,

@@ -14,6 +14,14 @@ struct table {
     struct libscols_line *line;
 };
 
+/* Of standard output. */
+static enum { HEADER_EACH, HEADER_ONCE, HEADER_PRINTED } csv_header;
+
+void table_share_csv_header(void)
+{
+    csv_header = HEADER_ONCE;
+}
+
 struct table *table_open(enum format format)
 {
     struct table *table = memory_zeroed(1, sizeof *table);
@@ -45,8 +53,9 @@ static void print_csv_header(struct table *table)
 {
     const char *separator = "";
 
-    if (table->has_header)
+    if (table->has_header || csv_header == HEADER_PRINTED)
         return;
+    csv_header = csv_header == HEADER_ONCE ? HEADER_PRINTED : csv_header;
     for (size_t i = 0; i < table->columns.count; i++) {
         if (table->columns.items[i].key != NULL) {
             printf("%s%s", separator, table->columns.items[i].key);

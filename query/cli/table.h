@@ -22,6 +22,9 @@ struct table_column {
     {"output_bytes_uploaded", "WRITTEN", LOOK_BYTES}
 /* clang-format on */
 
+/* From now on, only the first CSV table prints its header, and the others continue it. */
+void table_share_csv_header(void);
+
 struct table *table_open(enum format format);
 
 /* Every column comes before the first cell. */

@@ -2,8 +2,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/base/log.h"
 #include "lib/base/text.h"
 #include "query/api/access/grant.h"
+#include "query/api/reply_writer.h"
 #include "query/serve/exchange.h"
 
 /* Each takes some 90 bytes until the reply is written, and any user can ask. */
@@ -73,10 +75,6 @@ static bool parse_request(struct call *call)
     request->now = clock_wall_ms();
     request->most_metric_values = MOST_METRIC_VALUES;
     request->caller = &exchange->caller;
-    if (exchange->caller.role != ROLE_OPERATOR) {
-        request->centre = NULL;
-        request->db = NULL;
-    }
     MHD_get_connection_values(exchange->connection, MHD_GET_ARGUMENT_KIND, take_parameter, call);
     if (only != NULL)
         request->configured_cluster = only;
@@ -127,34 +125,81 @@ static bool admit(struct call *call, const char *method)
     return false;
 }
 
-static json_object *answer(struct call *call, const char *operand)
+/* Runs in a worker. */
+static bool write_read(struct work *work, FILE *out, struct error *error)
 {
-    const struct site *site = call->exchange->site;
-    const struct caller *caller = &call->exchange->caller;
+    struct request *request = &work->request;
+    struct reply_writer writer = {.out = out};
+    struct store *store = caller_open_store(request->caller, request->db, error);
 
-    if (call->read == &api_token)
-        return grant_answer(
-            &(struct token_issuer){site->config, &site->keys, caller, site->urls[0]},
-            &call->request, &call->error);
-    if (operand != NULL)
-        VECTOR_PUSH(&call->request.parameters, (struct parameter){"operand", operand});
-    return reads_answer(call->read->answer,
-                        caller_open_store(caller, site->defaults->db, &call->error), &call->request,
-                        &call->error);
+    if (request->caller->role != ROLE_OPERATOR) {
+        request->centre = NULL;
+        request->db = NULL;
+    }
+    request->sink = reply_write_rows;
+    request->sink_context = &writer;
+
+    json_object *reply = reads_answer(work->read->answer, store, request, error);
+    if (reply != NULL)
+        reply_write(&writer, reply);
+    return reply != NULL;
 }
 
-static void respond(struct call *call, json_object *reply)
+/* Runs in a worker. It reads as an operator, since only counts come out, which anyone may know. */
+static bool write_metrics(struct work *work, FILE *out, struct error *error)
 {
+    struct store *store = store_open(work->request.db, STORE_READ, error);
+
+    if (request_text(&work->request, "now") == NULL)
+        work->request.now = clock_wall_ms();
+    if (store != NULL)
+        metrics_write(store, &work->request, out);
+
+    const bool is_read = store != NULL && store_check(store, error);
+    error->code = ERROR_STORE_FAILED;
+    store_close(store);
+    return is_read;
+}
+
+static void give_error(struct call *call)
+{
+    const enum error_code code = call->error.code;
+
+    if (code == ERROR_STORE_FAILED) {
+        exchange_fail(call->exchange, "the store cannot be read", &call->error);
+    } else if (code == ERROR_FAILED && call->read != &api_token) {
+        log_say("%s", call->error.message);
+        exchange_give_error(call->exchange, MHD_HTTP_SERVICE_UNAVAILABLE, &call->error);
+    } else {
+        exchange_give_error(call->exchange,
+                            code == ERROR_FORBIDDEN ? MHD_HTTP_FORBIDDEN
+                            : call->read->takes_operand && code != ERROR_TOO_LARGE
+                                ? MHD_HTTP_NOT_FOUND
+                                : MHD_HTTP_BAD_REQUEST,
+                            &call->error);
+    }
+}
+
+static void give_token(struct call *call)
+{
+    const struct site *site = call->exchange->site;
+    json_object *reply = grant_answer(
+        &(struct token_issuer){site->config, &site->keys, &call->exchange->caller, site->urls[0]},
+        &call->request, &call->error);
+
     if (reply != NULL)
         exchange_give_json(call->exchange, MHD_HTTP_OK, reply);
-    else if (call->error.code == ERROR_STORE_FAILED)
-        exchange_fail(call->exchange, "the store cannot be read", &call->error);
-    else if (call->error.code == ERROR_FORBIDDEN)
-        exchange_give_error(call->exchange, MHD_HTTP_FORBIDDEN, &call->error);
     else
-        exchange_give_error(call->exchange,
-                            call->read->takes_operand ? MHD_HTTP_NOT_FOUND : MHD_HTTP_BAD_REQUEST,
-                            &call->error);
+        give_error(call);
+}
+
+static void give_read(struct call *call, const char *operand)
+{
+    if (operand != NULL)
+        VECTOR_PUSH(&call->request.parameters, (struct parameter){"operand", operand});
+    if (!relay_answer(call->exchange, &(struct work){write_read, call->read, call->request},
+                      "application/json", &call->error))
+        give_error(call);
 }
 
 void api_answer(struct exchange *exchange, const char *route)
@@ -173,8 +218,10 @@ void api_answer(struct exchange *exchange, const char *route)
         exchange_refuse(exchange, MHD_HTTP_NOT_FOUND,
                         "the API has no route '%s'; gridlog-serve(8) lists those that it has",
                         route);
-    else if (admit(&call, call.read == &api_token ? "POST" : "GET"))
-        respond(&call, answer(&call, operand));
+    else if (call.read == &api_token && admit(&call, "POST"))
+        give_token(&call);
+    else if (call.read != &api_token && admit(&call, "GET"))
+        give_read(&call, operand);
     free(call.request.parameters.items);
 }
 
@@ -182,25 +229,9 @@ void api_answer_metrics(struct exchange *exchange)
 {
     struct call call = {.exchange = exchange, .read = &api_metrics};
 
-    if (identity_establish(exchange) && admit(&call, "GET")) {
-        /* It reads as an operator, since only counts come out, which every caller may know. */
-        call.request.centre = exchange->site->config;
-        call.request.db = exchange->site->defaults->db;
-
-        struct store *store = store_open(call.request.db, STORE_READ, &call.error);
-        if (request_text(&call.request, "now") == NULL)
-            call.request.now = clock_wall_ms();
-
-        char *text = store != NULL ? metrics_write(store, &call.request) : NULL;
-        if (text != NULL && store_check(store, &call.error)) {
-            exchange_give(exchange, MHD_HTTP_OK, "text/plain; version=0.0.4; charset=utf-8", text,
-                          strlen(text));
-        } else {
-            free(text);
-            call.error.code = ERROR_STORE_FAILED;
-            respond(&call, NULL);
-        }
-        store_close(store);
-    }
+    if (identity_establish(exchange) && admit(&call, "GET") &&
+        !relay_answer(exchange, &(struct work){write_metrics, call.read, call.request},
+                      "text/plain; version=0.0.4; charset=utf-8", &call.error))
+        give_error(&call);
     free(call.request.parameters.items);
 }

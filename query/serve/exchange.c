@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <zlib.h>
 
 #include "lib/base/log.h"
 #include "lib/base/text.h"
@@ -68,12 +67,27 @@ void exchange_add_header(struct exchange *exchange, const char *name, const char
     MHD_add_response_header(exchange->response, name, value);
 }
 
-static bool gzip_body(char **body, size_t *length)
+void exchange_set_stage(const struct exchange *exchange, enum stage stage)
+{
+    http_deadline_set_stage(
+        exchange->site->deadlines,
+        MHD_get_connection_info(exchange->connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)
+            ->socket_context,
+        stage);
+}
+
+bool exchange_begin_gzip(const struct exchange *exchange, z_stream *stream)
+{
+    return strstr(text_or_empty(exchange_header(exchange, "Accept-Encoding")), "gzip") != NULL &&
+           deflateInit2(stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, 8,
+                        Z_DEFAULT_STRATEGY) == Z_OK;
+}
+
+static bool gzip_body(const struct exchange *exchange, char **body, size_t *length)
 {
     z_stream stream = {.next_in = (Bytef *)*body, .avail_in = (uInt)*length};
 
-    if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, 8, Z_DEFAULT_STRATEGY) !=
-        Z_OK)
+    if (!exchange_begin_gzip(exchange, &stream))
         return false;
     stream.avail_out = (uInt)deflateBound(&stream, *length);
 
@@ -88,21 +102,25 @@ static bool gzip_body(char **body, size_t *length)
     return is_compressed;
 }
 
-void exchange_give(struct exchange *exchange, unsigned status, const char *type, char *body,
-                   size_t length)
+void exchange_give_response(struct exchange *exchange, unsigned status, const char *type,
+                            bool is_compressed, struct MHD_Response *response)
 {
-    const bool is_compressed =
-        length >= LEAST_TO_COMPRESS && length < INT32_MAX &&
-        strstr(text_or_empty(exchange_header(exchange, "Accept-Encoding")), "gzip") != NULL &&
-        gzip_body(&body, &length);
-
     exchange->status = status;
-    exchange->response =
-        memory_check(MHD_create_response_from_buffer(length, body, MHD_RESPMEM_MUST_FREE));
+    exchange->response = memory_check(response);
     exchange_add_header(exchange, "Content-Type", type);
     exchange_add_header(exchange, "Cache-Control", "no-store");
     if (is_compressed)
         exchange_add_header(exchange, "Content-Encoding", "gzip");
+}
+
+void exchange_give(struct exchange *exchange, unsigned status, const char *type, char *body,
+                   size_t length)
+{
+    const bool is_compressed =
+        length >= LEAST_TO_COMPRESS && length < INT32_MAX && gzip_body(exchange, &body, &length);
+
+    exchange_give_response(exchange, status, type, is_compressed,
+                           MHD_create_response_from_buffer(length, body, MHD_RESPMEM_MUST_FREE));
 }
 
 void exchange_give_json(struct exchange *exchange, unsigned status, json_object *reply)

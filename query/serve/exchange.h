@@ -3,16 +3,20 @@
 #define GRIDLOG_QUERY_SERVE_EXCHANGE_H
 
 #include <microhttpd.h>
+#include <zlib.h>
 
 #include "query/api/access/token.h"
 #include "query/api/reads.h"
+#include "query/serve/http_deadline.h"
 #include "query/serve/request_limit.h"
+#include "query/serve/worker.h"
 
 /* What all exchanges share, read-only. */
 struct site {
     const struct config *config;
     const struct request *defaults; /* what each request starts from, but for its parameters */
     struct keys keys;
+    struct fork_server fork_server;
     struct request_limit *limit;
     struct http_deadline *deadlines;
     char *urls[4]; /* ending in NULL; the first is the one shown to users */
@@ -40,7 +44,14 @@ const char *exchange_header(const struct exchange *exchange, const char *name);
 /* Responds with 405 unless the request has this method. GET includes HEAD. */
 MUST_CHECK bool exchange_need_method(struct exchange *exchange, const char *method);
 
-/* Each sets the response. They take over the body and the reply. */
+void exchange_set_stage(const struct exchange *exchange, enum stage stage);
+
+/* Whether the client takes gzip, and the stream is then ready for deflate. */
+bool exchange_begin_gzip(const struct exchange *exchange, z_stream *stream);
+
+/* Each sets the response. They take over the response, the body and the reply. */
+void exchange_give_response(struct exchange *exchange, unsigned status, const char *type,
+                            bool is_compressed, struct MHD_Response *response);
 void exchange_give(struct exchange *exchange, unsigned status, const char *type, char *body,
                    size_t length);
 void exchange_give_json(struct exchange *exchange, unsigned status, json_object *reply);
@@ -55,6 +66,10 @@ bool exchange_fail(struct exchange *exchange, const char *what, const struct err
 
 void exchange_add_header(struct exchange *exchange, const char *name, const char *value);
 
+/* Responds with what a worker writes. False, without a response, if it fails at once. */
+MUST_CHECK bool relay_answer(struct exchange *exchange, const struct work *work, const char *type,
+                             struct error *error);
+
 /* The routes. */
 
 /* Sets the caller. False after responding with a refusal. */
@@ -66,7 +81,7 @@ void api_answer(struct exchange *exchange, const char *route);
 void api_answer_metrics(struct exchange *exchange);
 void files_answer(struct exchange *exchange);
 
-/* In Prometheus's text format. Free it. */
-char *metrics_write(struct store *store, const struct request *request);
+/* In Prometheus's text format. */
+void metrics_write(struct store *store, const struct request *request, FILE *out);
 
 #endif

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "lib/base/text.h"
-#include "query/serve/http_deadline.h"
 
 /* For a request's head and the response's. libmicrohttpd itself refuses what does not fit. */
 #define CONNECTION_BYTES ((size_t)4 * API_MOST_REQUEST_BYTES)
@@ -19,15 +18,6 @@ static const char *const security_headers[][2] = {
     {"Referrer-Policy", "no-referrer"},
     {"Cross-Origin-Resource-Policy", "same-origin"},
 };
-
-static void set_stage(const struct exchange *exchange, enum stage stage)
-{
-    http_deadline_set_stage(
-        exchange->site->deadlines,
-        MHD_get_connection_info(exchange->connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)
-            ->socket_context,
-        stage);
-}
 
 static void on_connection(void *context, struct MHD_Connection *connection, void **tracked,
                           enum MHD_ConnectionNotificationCode event)
@@ -64,7 +54,7 @@ static void on_end(void *context, struct MHD_Connection *connection, void **stat
         return;
     if (exchange->has_turn)
         request_limit_leave(exchange->site->limit, &exchange->caller);
-    set_stage(exchange, STAGE_RECEIVING);
+    exchange_set_stage(exchange, STAGE_RECEIVING);
     caller_free(&exchange->caller);
     free(exchange->target);
     free(exchange);
@@ -122,12 +112,12 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
         return MHD_NO;
     if (is_first && check_head(exchange))
         return MHD_YES;
-    set_stage(exchange, STAGE_WORKING);
+    exchange_set_stage(exchange, STAGE_WORKING);
     if (!is_first)
         route(exchange);
     for (size_t i = 0; i < COUNT_OF(security_headers); i++)
         exchange_add_header(exchange, security_headers[i][0], security_headers[i][1]);
-    set_stage(exchange, STAGE_SENDING);
+    exchange_set_stage(exchange, STAGE_SENDING);
 
     const enum MHD_Result queued =
         MHD_queue_response(connection, exchange->status, exchange->response);

@@ -4,10 +4,7 @@
 #include <stdlib.h>
 #include <sys/socket.h>
 
-#include "lib/base/clock.h"
 #include "lib/base/memory.h"
-
-#define SENDING_MS (2 * MINUTE_MS)
 
 struct http_connection {
     int socket;
@@ -84,7 +81,7 @@ void http_deadline_set_stage(struct http_deadline *deadlines, struct http_connec
     pthread_mutex_lock(&deadlines->lock);
     tracked->stage = stage;
     tracked->deadline =
-        clock_steady_ms() + (stage == STAGE_RECEIVING ? deadlines->request_ms : SENDING_MS);
+        clock_steady_ms() + (stage == STAGE_RECEIVING ? deadlines->request_ms : HTTP_SENDING_MS);
     pthread_mutex_unlock(&deadlines->lock);
 }
 

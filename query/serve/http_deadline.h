@@ -9,6 +9,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "lib/base/clock.h"
+
+#define HTTP_SENDING_MS (2 * MINUTE_MS)
+
 enum stage { STAGE_RECEIVING, STAGE_WORKING, STAGE_SENDING };
 
 struct http_deadline;

@@ -138,14 +138,11 @@ static void put_health(FILE *out, const struct health_report *health, const grid
                health->status);
 }
 
-char *metrics_write(struct store *store, const struct request *request)
+void metrics_write(struct store *store, const struct request *request, FILE *out)
 {
     grid_clusters clusters = {0};
     struct health_report health;
     struct error ignored;
-    char *text;
-    size_t length;
-    FILE *out = memory_check(open_memstream(&text, &length));
 
     grid_read_clusters(store, &clusters);
     put_grid(out, store, &clusters, request->now);
@@ -153,6 +150,4 @@ char *metrics_write(struct store *store, const struct request *request)
         put_health(out, &health, &clusters);
     health_free(&health);
     grid_free_clusters(&clusters);
-    fclose(out);
-    return memory_check(text);
 }

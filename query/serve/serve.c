@@ -19,7 +19,7 @@
 #define MOST_CONNECTIONS 512
 #define SWEEP_MS 200
 
-/* Descriptors for its socket, a served file or the store, and a socket that is being closed. */
+/* Descriptors for its socket, a served file or a worker, and a socket that is being closed. */
 #define FILES_PER_CONNECTION 6
 
 struct server {
@@ -167,6 +167,7 @@ static void shut_down(struct server *server)
         stream_stop(server->stream);
     request_limit_close(site->limit);
     http_deadline_close(site->deadlines);
+    fork_server_stop(&site->fork_server);
     keys_close(&site->keys);
     for (char **url = site->urls; *url != NULL; url++)
         free(*url);
@@ -192,8 +193,13 @@ bool serve(const struct request *request, struct error *error)
     if (store != NULL)
         caller_log_unlisted_clusters(config, store);
     store_close(store);
-    if (store == NULL || !keys_open(&site->keys, config->serve.keys, error))
+    if (store == NULL ||
+        !fork_server_start(&site->fork_server, config->serve.request_memory_bytes, error))
         return false;
+    if (!keys_open(&site->keys, config->serve.keys, error)) {
+        fork_server_stop(&site->fork_server);
+        return false;
+    }
     server.connections =
         (size_t)number_min(MOST_CONNECTIONS, (int64_t)server.files / 2 / FILES_PER_CONNECTION);
     site->web = find_web(config);
@@ -201,12 +207,14 @@ bool serve(const struct request *request, struct error *error)
     site->deadlines = http_deadline_open(server.connections, config->serve.request_timeout_ms);
     signals_catch();
 
-    const bool is_open = open_stream(&server, error) && open_http(&server, error) &&
-                         keys_write(&site->keys, KEYS_URL_FILE, site->urls[0], true, error);
+    bool is_open = open_stream(&server, error) && open_http(&server, error) &&
+                   keys_write(&site->keys, KEYS_URL_FILE, site->urls[0], true, error);
     if (is_open)
         announce(&server);
-    while (is_open && signals_sleep(SWEEP_MS))
+    while (is_open && signals_sleep(SWEEP_MS)) {
         http_deadline_sweep(site->deadlines);
+        is_open = fork_server_check(&site->fork_server, error);
+    }
     shut_down(&server);
     return is_open;
 }

@@ -72,6 +72,16 @@ def test_holes_and_a_lost_head_are_named_with_the_times_around_them(store):
     assert examine(store, "ok", now=T + 550)["missing"] == []
 
 
+def test_a_limit_cuts_the_list_of_holes_and_none_of_the_counts(store):
+    store.load(*(line for node in range(120) for line in minutes(Stream(f"n{node}"), 19)[::2]))
+    reply = examine(store, "warning", now=T + 1090)
+    assert (len(reply["missing"]), reply["missing_ranges"]) == (1000, 1080)
+    assert set(map(tuple, by_host(reply, "received", "missing").values())) == {(10, 9)}
+    assert len(examine(store, "warning", now=T + 1090, limit=0)["missing"]) == 1080
+    assert "These are 3 of 1080 ranges" in store.run("doctor", "--all", now=T + 1090, limit=3,
+                                                     status=1).stdout
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_exactly_the_missing_lines_are_named_whatever_the_order_and_clock(store, seed):
     dice = random.Random(seed)

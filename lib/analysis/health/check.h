@@ -69,6 +69,9 @@ struct delay {
 struct delay delay_measure(const struct check_context *context,
                            const struct delivery_stream *stream);
 
+/* Fills in what the streams' ranges tell, before any host is checked. */
+void holes_count(const struct check_context *context, delivery_streams *streams);
+
 /* The checks, a file each. hosts_check runs the next two for each host. */
 void hosts_check(struct check_context context, const grid_clusters *clusters);
 void duplicates_check(const struct check_context *context);

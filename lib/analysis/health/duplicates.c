@@ -17,7 +17,7 @@ struct interval {
 static bool is_live_collector(const struct check_context *context,
                               const struct delivery_stream *stream)
 {
-    return stream->producer == DELIVERY_COLLECTOR && stream->ranges.count > 0 &&
+    return stream->producer == DELIVERY_COLLECTOR && stream->received > 0 &&
            !check_is_future(context, stream->heard) &&
            context->now - stream->heard <= record_heartbeat_timeout(stream->epoch);
 }
@@ -31,7 +31,7 @@ static struct interval make_interval(int64_t first, int64_t last)
 static struct interval arrived(const struct check_context *context,
                                const struct delivery_stream *stream)
 {
-    const struct interval whole = make_interval(stream->ranges.items[0].first_heard, stream->heard);
+    const struct interval whole = make_interval(stream->first.first_heard, stream->heard);
 
     return (struct interval){whole.first, number_min(whole.last, context->now)};
 }
@@ -43,8 +43,7 @@ static struct interval written(const struct check_context *context,
     const int64_t measured = delay_measure(context, stream).skew;
     const int64_t skew = measured != ABSENT ? measured : 0;
 
-    return make_interval(stream->ranges.items[0].first_at - skew,
-                         stream->ranges.items[stream->ranges.count - 1].last_at - skew);
+    return make_interval(stream->first.first_at - skew, stream->last.last_at - skew);
 }
 
 static int64_t overlap(struct interval a, struct interval b)

@@ -55,11 +55,13 @@ struct health_report {
     int64_t start; /* what was lost before this is ignored */
     int64_t now;
     int64_t max_skew;
+    int64_t most_holes; /* to list; all are counted */
 
     enum severity status; /* the worst problem's */
     VECTOR(struct health_problem) problems;
     VECTOR(struct health_host) hosts;
     VECTOR(struct health_gap) holes, breaks;
+    int64_t hole_count;
     VECTOR(struct health_rejects) rejected;
 
     bool has_loader; /* whether a loader follows the archive into this store */

@@ -12,9 +12,14 @@ struct period {
     int64_t end;
 };
 
-struct tally {
-    int64_t holes;
-    struct period period; /* holds every missing line */
+struct counting {
+    const struct check_context *context;
+    struct delivery_stream *streams;
+};
+
+struct listing {
+    const struct check_context *context;
+    const struct delivery_stream *stream;
 };
 
 /* A line can claim any seq, so sums stop at the greatest number. */
@@ -39,22 +44,14 @@ static struct period find_period(int64_t after, int64_t before, int64_t lines, i
                            number_min(period.end + MARGIN_MS, TIME_MAX_MS)};
 }
 
-static void add_hole(const struct check_context *context, const struct delivery_stream *stream,
-                     const struct delivery_range *earlier, const struct delivery_range *later,
-                     struct tally *tally)
+static void add_holes(struct delivery_holes *sum, struct delivery_holes more)
 {
-    const int64_t lines = later->first_seq - earlier->last_seq - 1;
-    const struct period period =
-        find_period(earlier->last_at, later->first_at, lines, stream->epoch);
-
-    VECTOR_PUSH(&context->health->holes,
-                (struct health_gap){context->cluster, context->entry->name, stream->id,
-                                    earlier->last_seq + 1, later->first_seq - 1, earlier->last_at,
-                                    later->first_at, period.start, period.end});
-    add(&context->entry->missing, lines);
-    tally->holes++;
-    tally->period = (struct period){number_min(tally->period.start, period.start),
-                                    number_max(tally->period.end, period.end)};
+    if (more.count == 0)
+        return;
+    sum->start = sum->count > 0 ? number_min(sum->start, more.start) : more.start;
+    sum->end = number_max(sum->end, more.end);
+    sum->count += more.count;
+    add(&sum->lines, more.lines);
 }
 
 /* By either clock, since one of them may have been wrong. */
@@ -64,26 +61,72 @@ static bool began_in_window(const struct check_context *context, const struct de
            check_is_in_window(context, range->first_at);
 }
 
-static void count_stream(const struct check_context *context, const struct delivery_stream *stream,
-                         struct tally *tally)
+/* None, unless there is one between the ranges and it is in the window. */
+static struct delivery_holes find_hole(const struct check_context *context,
+                                       const struct delivery_stream *stream,
+                                       const struct delivery_range *earlier,
+                                       const struct delivery_range *later)
 {
-    const delivery_ranges *ranges = &stream->ranges;
-    const int64_t missing_before = context->entry->missing;
-    struct delivery_range earlier = {.last_seq = 0, .last_at = ABSENT};
+    const int64_t lines = later->first_seq - earlier->last_seq - 1;
 
-    for (size_t i = 0; i < ranges->count; earlier = ranges->items[i++]) {
-        const struct delivery_range *range = &ranges->items[i];
+    if (lines <= 0 ||
+        !(began_in_window(context, later) || check_is_in_window(context, earlier->last_at)))
+        return (struct delivery_holes){0};
 
-        add(&context->entry->received, range->last_seq - range->first_seq + 1);
-        if (range->first_seq > earlier.last_seq + 1 &&
-            (began_in_window(context, range) || check_is_in_window(context, earlier.last_at)))
-            add_hole(context, stream, &earlier, range, tally);
-    }
-    if (stream->dropped > 0 && context->entry->missing > missing_before)
+    const struct period period =
+        find_period(earlier->last_at, later->first_at, lines, stream->epoch);
+    return (struct delivery_holes){1, lines, period.start, period.end};
+}
+
+static void count_range(void *context, size_t index, const struct delivery_range *earlier,
+                        const struct delivery_range *range)
+{
+    const struct counting *counting = context;
+    struct delivery_stream *stream = &counting->streams[index];
+
+    if (stream->received == 0)
+        stream->first = *range;
+    stream->last = *range;
+    add(&stream->received, range->last_seq - range->first_seq + 1);
+    add_holes(&stream->holes, find_hole(counting->context, stream, earlier, range));
+}
+
+void holes_count(const struct check_context *context, delivery_streams *streams)
+{
+    delivery_visit_ranges(context->store, streams->items, streams->count, count_range,
+                          &(struct counting){context, streams->items});
+}
+
+static void list_hole(void *argument, size_t index, const struct delivery_range *earlier,
+                      const struct delivery_range *later)
+{
+    const struct listing *listing = argument;
+    const struct check_context *context = listing->context;
+    const struct delivery_holes hole = find_hole(context, listing->stream, earlier, later);
+
+    (void)index;
+    if (hole.count > 0 && (int64_t)context->health->holes.count < context->health->most_holes)
+        VECTOR_PUSH(&context->health->holes,
+                    (struct health_gap){context->cluster, context->entry->name, listing->stream->id,
+                                        earlier->last_seq + 1, later->first_seq - 1,
+                                        earlier->last_at, later->first_at, hole.start, hole.end});
+}
+
+static void add_stream(const struct check_context *context, const struct delivery_stream *stream,
+                       struct delivery_holes *holes)
+{
+    add(&context->entry->received, stream->received);
+    add_holes(holes, stream->holes);
+    if (stream->holes.count == 0)
+        return;
+    if ((int64_t)context->health->holes.count < context->health->most_holes)
+        delivery_visit_ranges(context->store, stream, 1, list_hole,
+                              &(struct listing){context, stream});
+    if (stream->dropped > 0)
         add(&context->entry->dropped,
             number_min(stream->dropped -
                            delivery_dropped_before(context->store, stream, context->start),
-                       context->entry->missing - missing_before));
+                       stream->holes.lines));
 }
 
 /* Losing a stream's last lines leaves no hole in its seqs, only a pause before the next stream. */
@@ -91,7 +134,7 @@ static void check_break(const struct check_context *context, const struct delive
                         const struct delivery_range *next)
 {
     struct health_report *health = context->health;
-    const struct delivery_range *last = &ended->ranges.items[ended->ranges.count - 1];
+    const struct delivery_range *last = &ended->last;
     char after[TIME_TEXT_SIZE];
     char before[TIME_TEXT_SIZE];
 
@@ -121,22 +164,22 @@ static void check_break(const struct check_context *context, const struct delive
                     after, before));
 }
 
-static void report(const struct check_context *context, const struct tally *tally)
+static void report(const struct check_context *context, const struct delivery_holes *holes)
 {
     struct health_report *health = context->health;
     const int64_t lost = context->entry->missing - context->entry->dropped;
     char start[TIME_TEXT_SIZE];
     char end[TIME_TEXT_SIZE];
 
-    time_format_utc(start, tally->period.start);
-    time_format_utc(end, tally->period.end);
+    time_format_utc(start, holes->start);
+    time_format_utc(end, holes->end);
     if (lost > 0)
         health_add_for_host(
             context, SEVERITY_WARNING, "missing",
             health_text(health,
                         "%" PRId64 " line%s missing, in %" PRId64 " range%s between %s and %s",
                         context->entry->missing, context->entry->missing == 1 ? " is" : "s are",
-                        tally->holes, tally->holes == 1 ? "" : "s", start, end),
+                        holes->count, holes->count == 1 ? "" : "s", start, end),
             health_text(health,
                         "Unless its shipper is still replaying them, on the host: "
                         "gridlog-ship --resend --start %s --end %s",
@@ -153,24 +196,26 @@ static void report(const struct check_context *context, const struct tally *tall
 
 void holes_check(const struct check_context *context)
 {
-    struct tally tally = {.period = {TIME_MAX_MS, 0}};
+    struct delivery_holes holes = {0};
     const struct delivery_stream *ended[DELIVERY_POLLER + 1] = {0};
 
     for (size_t i = 0; i < context->stream_count; i++) {
         const struct delivery_stream *stream = &context->streams[i];
 
-        if (stream->ranges.count == 0)
+        if (stream->received == 0)
             continue;
         if (check_is_in_window(context, stream->heard) ||
-            check_is_in_window(context, stream->ranges.items[stream->ranges.count - 1].last_at))
-            count_stream(context, stream, &tally);
+            check_is_in_window(context, stream->last.last_at))
+            add_stream(context, stream, &holes);
         if (stream->producer != DELIVERY_OTHER && ended[stream->producer] != NULL &&
-            began_in_window(context, &stream->ranges.items[0]))
-            check_break(context, ended[stream->producer], &stream->ranges.items[0]);
+            began_in_window(context, &stream->first))
+            check_break(context, ended[stream->producer], &stream->first);
         ended[stream->producer] = stream;
     }
+    context->health->hole_count += holes.count;
+    context->entry->missing = holes.lines;
     context->entry->expected = context->entry->received;
     add(&context->entry->expected, context->entry->missing);
     if (!context->is_excused)
-        report(context, &tally);
+        report(context, &holes);
 }

@@ -273,11 +273,12 @@ void hosts_check(struct check_context context, const grid_clusters *clusters)
     size_t selected = 0;
 
     delivery_read_streams(context.store, number_min(context.start, context.now - DAY_MS), &streams);
+    holes_count(&context, &streams);
     for (size_t i = 0; i < clusters->count; i++)
         selected += check_cluster(context, &clusters->items[i], &streams);
     if (context.selects != NULL && selected == 0)
         health_add(context.health, SEVERITY_WARNING, "empty",
                    "no host of --hosts has been heard or listed",
                    "Check the names against 'gridlog hosts'.");
-    delivery_free_streams(&streams);
+    free(streams.items);
 }

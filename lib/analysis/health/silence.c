@@ -25,7 +25,7 @@ static bool is_overdue(const struct check_context *context, const struct deliver
 
 static bool ends_before_it_began(const struct delivery_stream *stream)
 {
-    return stream->ranges.count > 0 && stream->heard < stream->ranges.items[0].first_heard;
+    return stream->received > 0 && stream->heard < stream->first.first_heard;
 }
 
 /*

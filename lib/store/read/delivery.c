@@ -1,38 +1,52 @@
 #include "lib/store/read/delivery.h"
 
-#include <stdlib.h>
-
 #include "lib/record/kinds/attempt.h"
 #include "lib/store/db/grid_columns.h"
 #include "lib/store/db/internal.h"
 
-static struct db_rows *query_each(struct db *db, const char *sql, const delivery_streams *streams)
+/* A server's answer is held whole, and a stream can have thousands of ranges. */
+#define STREAMS_PER_QUERY 100
+
+static struct db_rows *query_each(struct db *db, const char *sql,
+                                  const struct delivery_stream *streams, size_t count)
 {
     struct db_bulk wanted = {0};
 
-    for (size_t i = 0; i < streams->count; i++)
-        db_bulk_add(&wanted, WITH(store_stream(streams->items[i].id)));
+    for (size_t i = 0; i < count; i++)
+        db_bulk_add(&wanted, WITH(store_stream(streams[i].id)));
     return db_query_each(db, sql, &wanted);
 }
 
-static void read_ranges(struct db *db, delivery_streams *streams)
+void delivery_visit_ranges(struct store *store, const struct delivery_stream *streams, size_t count,
+                           delivery_range_visitor *visit, void *context)
 {
-    struct db_rows *rows = query_each(db,
-                                      "SELECT first_seq, last_seq, first_at, last_at, first_heard"
-                                      " FROM ledger WHERE stream = ?1 ORDER BY first_seq",
-                                      streams);
+    for (size_t first = 0; first < count; first += STREAMS_PER_QUERY) {
+        struct db_rows *rows = query_each(
+            store->db,
+            "SELECT first_seq, last_seq, first_at, last_at, first_heard"
+            " FROM ledger WHERE stream = ?1 ORDER BY first_seq",
+            streams + first, count - first < STREAMS_PER_QUERY ? count - first : STREAMS_PER_QUERY);
+        struct delivery_range earlier;
 
-    while (db_next(rows))
-        VECTOR_PUSH(&streams->items[db_which(rows)].ranges,
-                    (struct delivery_range){db_number(rows, 0), db_number(rows, 1),
-                                            db_number(rows, 2), db_number(rows, 3),
-                                            db_number(rows, 4)});
+        for (size_t which = SIZE_MAX; db_next(rows);) {
+            const struct delivery_range range = {db_number(rows, 0), db_number(rows, 1),
+                                                 db_number(rows, 2), db_number(rows, 3),
+                                                 db_number(rows, 4)};
+
+            if (which != db_which(rows))
+                earlier = (struct delivery_range){.last_seq = 0, .last_at = ABSENT};
+            which = db_which(rows);
+            visit(context, first + which, &earlier, &range);
+            earlier = range;
+        }
+    }
 }
 
 static void read_arrivals(struct db *db, delivery_streams *streams)
 {
-    struct db_rows *rows = query_each(
-        db, "SELECT seq, at, arrived FROM beats WHERE stream = ?1 ORDER BY seq DESC", streams);
+    struct db_rows *rows =
+        query_each(db, "SELECT seq, at, arrived FROM beats WHERE stream = ?1 ORDER BY seq DESC",
+                   streams->items, streams->count);
 
     while (db_next(rows)) {
         struct delivery_stream *stream = &streams->items[db_which(rows)];
@@ -64,17 +78,8 @@ void delivery_read_streams(struct store *store, int64_t since, delivery_streams 
                                  .heard = db_number(rows, 4),
                                  .dropped = db_number(rows, 5),
                              });
-    if (streams->count > 0) {
-        read_ranges(store->db, streams);
+    if (streams->count > 0)
         read_arrivals(store->db, streams);
-    }
-}
-
-void delivery_free_streams(delivery_streams *streams)
-{
-    for (size_t i = 0; i < streams->count; i++)
-        free(streams->items[i].ranges.items);
-    free(streams->items);
 }
 
 void delivery_read_pollers(struct store *store, delivery_hosts *hosts)

@@ -26,6 +26,13 @@ struct delivery_range {
 
 typedef VECTOR(struct delivery_range) delivery_ranges;
 
+/* Some of a stream's holes. */
+struct delivery_holes {
+    int64_t count;
+    int64_t lines;
+    int64_t start, end; /* a period that holds each of those lines */
+};
+
 struct delivery_stream {
     uint64_t id;
     int64_t host;
@@ -33,19 +40,31 @@ struct delivery_stream {
     int64_t epoch; /* 0 if it has none */
     int64_t heard; /* when its last line was */
     int64_t dropped;
-    delivery_ranges ranges;                              /* in order */
     struct delivery_arrival arrivals[DELIVERY_ARRIVALS]; /* newest first */
     size_t arrival_count;
+
+    /* Left for a visitor of its ranges to fill in. */
+    int64_t received; /* if it is 0, there is no first or last range */
+    struct delivery_range first, last;
+    struct delivery_holes holes;
 };
 
 typedef VECTOR(struct delivery_stream) delivery_streams;
 
 /*
  * The streams that were heard at or after a time, and each host's last collector and last poller
- * before it, by host and then oldest first.
+ * before it, by host and then oldest first. Free the items.
  */
 void delivery_read_streams(struct store *store, int64_t since, delivery_streams *streams);
-void delivery_free_streams(delivery_streams *streams);
+
+/* `stream` is an index. Before a stream's first range, `earlier` ends at seq 0 and at no time. */
+typedef void delivery_range_visitor(void *context, size_t stream,
+                                    const struct delivery_range *earlier,
+                                    const struct delivery_range *range);
+
+/* Visits each stream's ranges in order, without holding them all. */
+void delivery_visit_ranges(struct store *store, const struct delivery_stream *streams, size_t count,
+                           delivery_range_visitor *visit, void *context);
 
 typedef VECTOR(int64_t) delivery_hosts;
 

@@ -49,23 +49,7 @@ static void print_heading(struct terminal *term, json_object *reply, json_object
     terminal_end_line(term);
 }
 
-static json_object *list_values(json_object *attempts, const struct measure *measure)
-{
-    json_object *values = reply_array();
-
-    for (size_t i = 0; i < reply_length(attempts); i++) {
-        json_object *attempt = reply_at(attempts, i);
-        json_object *figure = report_figure(attempt, measure->key);
-
-        if (reply_get(attempt, "started") != NULL)
-            reply_append(values,
-                         json_object_get(figure != NULL ? reply_get(figure, "value")
-                                                        : reply_get(attempt, measure->key)));
-    }
-    return values;
-}
-
-static void print_spreads(struct terminal *term, json_object *attempts, json_object *spreads)
+static void print_spreads(struct terminal *term, json_object *spreads)
 {
     static const char *const keys[] = {"least", "median", "greatest"};
 
@@ -82,12 +66,11 @@ static void print_spreads(struct terminal *term, json_object *attempts, json_obj
             terminal_write(term, INK_PLAIN, "%*s", COLUMN_WIDTH,
                            each->format(reply_get_real(spread, keys[i])).text);
 
-        json_object *values = list_values(attempts, each);
+        json_object *values = reply_get(spread, "by_task");
         terminal_write(term, INK_PLAIN, "   ");
         terminal_sparkline(
             term, values, each->format == quantity_percent ? 100 : 0,
             (int)number_min((int64_t)reply_length(values), term->width - term->column));
-        json_object_put(values);
         terminal_end_line(term);
     }
 }
@@ -138,7 +121,7 @@ void report_array(struct terminal *term, json_object *reply)
     if (!(reply_get_real(array, "coverage_pct") >= 0))
         return;
     terminal_end_line(term);
-    print_spreads(term, reply_get(reply, "attempts"), reply_get(array, "spreads"));
+    print_spreads(term, reply_get(array, "spreads"));
     print_outliers(term, array);
     terminal_end_line(term);
     report_findings(term, array);
