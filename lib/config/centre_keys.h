@@ -28,6 +28,7 @@
     X(serve, proxy_socket, proxy_socket, path, NULL) \
     X(serve, proxy_group, proxy_group, path, NULL) \
     X(serve, request_timeout, request_timeout_ms, interval, "10s") \
+    X(serve, request_memory, request_memory_bytes, spool_size, "512M") \
     X(serve, token_lifetime, token_lifetime_ms, lifetime, "7d")
 
 #define ACCESS_KEYS(X) \

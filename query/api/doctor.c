@@ -6,12 +6,14 @@
 #include "query/api/reads.h"
 
 #define WINDOW_MS DAY_MS
+#define MOST_HOLES 1000
 #define MAX_SKEW_MS (10 * SECOND_MS)
 
 static const struct flag parameters[] = {
     {.name = "start", .value = "TIME", .help = "ignore what was lost before this; now-1d"},
     HOSTS_FLAG,
     {.name = "max-skew", .value = "DURATION", .help = "how far a clock may be off; 10s"},
+    {.name = "limit", .value = "N", .help = "list this many missing ranges: 1000, or 0 for all"},
     {0},
 };
 
@@ -31,13 +33,16 @@ bool doctor_check(struct store *store, const struct request *request, struct hea
 
     *health = (struct health_report){.start = number_max(request->now - WINDOW_MS, 0),
                                      .now = request->now,
-                                     .max_skew = MAX_SKEW_MS};
+                                     .max_skew = MAX_SKEW_MS,
+                                     .most_holes = MOST_HOLES};
 
     const bool is_valid = request_hosts(request, &filter, error) &&
                           request_time(request, "start", &health->start, error) &&
                           request_duration(request, "max-skew", &health->max_skew, error) &&
+                          request_count(request, "limit", &health->most_holes, error) &&
                           request_clusters(store, request, &clusters, error);
     if (is_valid) {
+        health->most_holes = health->most_holes > 0 ? health->most_holes : INT64_MAX;
         health_check_store(health, store, &clusters, filter.is_set ? selects_host : NULL, &filter);
         if (request->centre != NULL)
             health_check_centre(health, store, request->centre, request->db);
@@ -147,6 +152,7 @@ static json_object *describe(const struct health_report *health, bool has_centre
     reply_put(reply, "status", reply_text(health_status_names[health->status]));
     PUT_LIST(reply, "problems", health->problems, put_problem);
     PUT_LIST(reply, "hosts", health->hosts, put_host);
+    reply_put(reply, "missing_ranges", reply_number(health->hole_count));
     PUT_LIST(reply, "missing", health->holes, put_gap);
     PUT_LIST(reply, "breaks", health->breaks, put_gap);
     PUT_LIST(reply, "rejected", health->rejected, put_rejects);

@@ -13,7 +13,7 @@
 #define SHOWN_PROBLEMS 10
 
 static const struct flag flags[] = {
-    {.name = "all", .help = "print every problem, host and missing range"},
+    {.name = "all", .help = "print every problem and host, and the missing ranges"},
     {0},
 };
 
@@ -176,6 +176,7 @@ static void print_examples(json_object *rejected)
 static void show(json_object *reply, enum format format)
 {
     json_object *hosts = reply_get(reply, "hosts");
+    json_object *holes = reply_get(reply, "missing");
     const bool prints_all = reply_get(reply, "all") != NULL;
 
     if (format == FORMAT_CSV) {
@@ -186,7 +187,10 @@ static void show(json_object *reply, enum format format)
     print_problems(reply_get(reply, "problems"), prints_all);
     if (prints_all) {
         print_table(hosts, host_columns, COUNT_OF(host_columns));
-        print_table(reply_get(reply, "missing"), hole_columns, COUNT_OF(hole_columns));
+        print_table(holes, hole_columns, COUNT_OF(hole_columns));
+        if (reply_get_number(reply, "missing_ranges") > (int64_t)reply_length(holes))
+            printf("These are %zu of %s ranges; --hosts chooses, and --limit 0 lists all.\n",
+                   reply_length(holes), reply_get_text(reply, "missing_ranges"));
         print_examples(reply_get(reply, "rejected"));
     }
 }

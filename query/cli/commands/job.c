@@ -47,8 +47,12 @@ static void show(json_object *reply, enum format format)
     struct terminal terminal = terminal_take();
 
     job_rows_mark_claims(attempts, format);
-    if (format == FORMAT_CSV || json_object_object_get_ex(reply_at(attempts, 0), "series", NULL)) {
+    if (format == FORMAT_CSV || json_object_object_get_ex(reply_at(attempts, 0), "series", NULL) ||
+        (reply_get(reply, "array") == NULL &&
+         reply_get_number(reply, "attempt_count") > (int64_t)reply_length(attempts))) {
         print_rows(attempts, reply_get(reply_get(reply, "compare"), "attempts"), format);
+        if (format == FORMAT_TABLE && reply_get(reply, "next_offset") != NULL)
+            printf("More tasks follow from --offset %s.\n", reply_get_text(reply, "next_offset"));
         return;
     }
     if (reply_get(reply, "compare") != NULL)
@@ -69,7 +73,9 @@ const struct command command_job = {
     .name = "job",
     .summary = "One job's report: what it used, what it wasted, what to change",
     .operand = "ID",
+    .takes_many = true,
     .read = &api_job,
+    .complete = job_rows_ask_for_all,
     .settings = "findings",
     .show = show,
 };

@@ -72,7 +72,7 @@ static bool print_json(const struct watch *watch, json_object *object)
     const bool is_json = has(watch, "raw") || watch->invocation->format == FORMAT_JSON;
 
     if (is_json)
-        reply_print(object, has(watch, "raw"));
+        reply_write(&(struct reply_writer){stdout, has(watch, "raw"), ""}, object);
     return is_json;
 }
 

@@ -175,6 +175,7 @@ export interface Job {
   now: string;
   earlier_use: string | null;
   attempts: Attempt[];
+  has_more: boolean;
   array: JobArray | null;
 }
 

@@ -11,7 +11,9 @@ import { plots } from "../report/plots";
 import { use } from "../report/use";
 import { accountOf, jobColumns, stateBadge } from "../results";
 import { address, changed, parameter } from "../route";
-import { card, empty, facts, link, notice, segments, table, tile } from "../widgets";
+import { card, empty, facts, link, notice, rowsShown, segments, table, tile } from "../widgets";
+
+const FIRST_TASKS = 50;
 
 function identity(job: Attempt, now: string): Child {
   const held = [job.nodes && counted(job.nodes, "node"), job.cpus && counted(job.cpus, "CPU"),
@@ -59,16 +61,16 @@ function parts(job: Attempt, { name }: View): Child {
   ];
 }
 
-function arrayReport(array: JobArray, tasks: Attempt[]): Child {
+function arrayReport(array: JobArray, { attempts: tasks, has_more }: Job): Child {
   return [
-    findings(array, tasks.some((task) => task.known_from !== null)),
+    findings(array, Boolean(array.coverage_pct) || tasks.some((task) => task.known_from !== null)),
     h("div", "tiles",
       tile("Tasks", number(array.tasks),
         Object.entries(array.states).map(([state, count]) => `${number(count)} ${words(state).toLowerCase()}`).join(", ")),
       tile("Held", hours(array.core_seconds), "core-hours"),
       tile("Wasted", number(array.wasted_core_hours), "core-hours"),
       tile("Coverage", percent(array.coverage_pct), "of the tasks' time")),
-    card("Tasks", null, table("tasks", tasks, jobColumns("account"), { first: 50 })),
+    card("Tasks", null, table("tasks", tasks, jobColumns("account"), { first: FIRST_TASKS, isCut: has_more })),
   ];
 }
 
@@ -105,7 +107,7 @@ export const job: Page = {
   title: (name) => `Job ${name}`,
   controls: () => [zoomChip(), h("button", { type: "button", click: () => print() }, "Print report")],
   async content(view) {
-    const reply = await view.api.get("job", {}, view.name);
-    return [earlierUse(reply), reply.array ? arrayReport(reply.array, reply.attempts) : await report(reply, view)];
+    const reply = await view.api.get("job", { limit: rowsShown("tasks", FIRST_TASKS) }, view.name);
+    return [earlierUse(reply), reply.array ? arrayReport(reply.array, reply) : await report(reply, view)];
   },
 };
