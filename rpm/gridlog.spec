@@ -38,6 +38,7 @@ Requires:       rsyslog >= 8.2302, gzip, libpfm, systemd
 Requires:       (%{name}-selinux if selinux-policy-targeted)
 Requires(preun): %{name}-common
 Recommends:     logrotate
+Suggests:       %{name}-client
 
 %description node
 For every node, for Slurm's controller and for relays.
@@ -67,7 +68,7 @@ Summary:        gridlog's query tool
 Requires:       %{name}-common = %{version}-%{release}
 
 %description client
-For login nodes: the grid, the queue and each job's report.
+For login and compute nodes: the grid, the queue and each job's report.
 
 %package selinux
 Summary:        SELinux rules for gridlog under rsyslog

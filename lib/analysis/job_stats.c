@@ -50,6 +50,21 @@ struct figure job_stats_figure(const struct job_stats *stats, int stat)
     return figure;
 }
 
+bool job_stats_lacks_source(const struct job_stats *stats, int stat)
+{
+    const bool is_counted =
+        (stat >= JOB_GFLOPS && stat < JOB_COUNTERS_HOW) || stat == JOB_MEM_GB_PER_S;
+
+    if (!is_counted && stat != JOB_FABRIC_BYTES && stat != JOB_FABRIC_ERRORS &&
+        stat != JOB_SWAP_BYTES)
+        return false;
+    FOR_EACH_NODE (node, stats) {
+        if (!isnan(node->level[stat]) || (is_counted && node->level[JOB_SUSPENDED_MS] > 0))
+            return false;
+    }
+    return stats->origin == KNOWN_FROM_NODES;
+}
+
 double job_stats_total_beside(const struct job_stats *stats, int stat, int other)
 {
     double total = NAN;

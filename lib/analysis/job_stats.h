@@ -40,7 +40,7 @@ struct job_stats {
     bool is_slurms;
     bool has_completed;
     bool ran_out_of_memory;
-    bool was_suspended;
+    bool timed_out;
     bool has_unplaced_lines; /* by a wrong clock or host name, so nothing is judged */
 
     /* The run, in Unix ms, and the time that it ran, suspensions apart. */
@@ -87,6 +87,14 @@ double job_stats_cpu_pct(const struct job_stats *stats);
 
 /* The use of its GPUs if it has any, else of its cores; NAN if too little of that was measured. */
 double job_stats_efficiency_pct(const struct job_stats *stats, const struct thresholds *thresholds);
+
+/* Whether the stat needs hardware, or swap, of which the nodes that measured the job have none. */
+bool job_stats_lacks_source(const struct job_stats *stats, int stat);
+
+static inline double job_stats_suspended_seconds(const struct job_stats *stats)
+{
+    return fmax((double)(stats->until - stats->since) / 1000 - stats->seconds, 0);
+}
 
 int job_stats_how(const struct node_stats *node, int stat);
 

@@ -8,13 +8,11 @@
 
 #include <stdlib.h>
 
+#include "lib/analysis/unlisted_run.h"
 #include "lib/store/read/acl.h"
 
 /* Up to this, a shift hardly changes the timeline and needs no more evidence than that it fits. */
 #define SMALL_SHIFT_MS MINUTE_MS
-
-/* A day in which no node saw a job id separates two uses of it. */
-#define REUSE_MS DAY_MS
 
 struct candidate {
     const struct job_run *run;
@@ -384,7 +382,7 @@ static incarnations open_all(struct store *store, job_summaries *summaries, cons
         longest = number_max(longest, length_of(&runs->items[i]));
     for (size_t i = 0; i < summaries->count; i++) {
         const struct job_summary *summary = &summaries->items[i];
-        const int64_t unlisted = number_min(summary->values->span, TIME_MAX_MS) + REUSE_MS;
+        const int64_t unlisted = number_min(summary->values->span, TIME_MAX_MS) + UNLISTED_REUSE_MS;
 
         VECTOR_PUSH(&all, incarnation_open(store, summary, runs->count > 0 ? longest : unlisted));
     }
@@ -421,67 +419,6 @@ struct match matching_read(struct store *store, int64_t cluster, const struct at
     return match;
 }
 
-static void keep_newest_use(incarnations *all, int64_t now)
-{
-    int64_t since = ABSENT;
-
-    for (size_t i = 0; i < all->count; i++) {
-        if (all->items[i].summary.first_at <= now)
-            since = number_max(since, all->items[i].began);
-    }
-    for (int64_t reached = NEVER; since != ABSENT && since < reached;) {
-        reached = since;
-        for (size_t i = 0; i < all->count; i++) {
-            if (incarnation_end(&all->items[i]) + REUSE_MS >= reached)
-                since = number_min(since, all->items[i].began);
-        }
-    }
-    for (size_t i = 0; i < all->count; i++) {
-        if (all->items[i].began < since || all->items[i].summary.first_at > now)
-            all->items[i].name = NULL;
-    }
-    incarnations_remove_nameless(all);
-}
-
-static int compare_runs(const void *left, const void *right)
-{
-    return number_compare(((const struct job_run *)left)->since,
-                          ((const struct job_run *)right)->since);
-}
-
-/* The span of all nodes' lines; if no one node ran about that long, the median of the longest. */
-static struct job_run guess_run(const incarnations *all)
-{
-    struct job_run whole = {.since = NEVER, .uid = ABSENT};
-    job_runs node_runs = {0};
-    int64_t longest = 0;
-    size_t kept = 0;
-
-    for (size_t i = 0; i < all->count; i++) {
-        const struct incarnation *each = &all->items[i];
-
-        if (i == 0 || each[-1].node != each->node)
-            VECTOR_PUSH(&node_runs, (struct job_run){.since = each->began, .uid = ABSENT});
-
-        struct job_run *node_run = &node_runs.items[node_runs.count - 1];
-        node_run->until = number_max(node_run->until, incarnation_end(each));
-        longest = number_max(longest, length_of(node_run));
-        whole.since = number_min(whole.since, node_run->since);
-        whole.until = number_max(whole.until, node_run->until);
-    }
-    for (size_t i = 0; i < node_runs.count; i++) {
-        if (length_of(&node_runs.items[i]) >= longest - OVERRUN_MS)
-            node_runs.items[kept++] = node_runs.items[i];
-    }
-    node_runs.count = kept;
-    VECTOR_SORT(&node_runs, compare_runs);
-    if (kept > 0 && length_of(&whole) > longest + OVERRUN_MS)
-        whole = node_runs.items[kept / 2];
-    whole.known_until = whole.until;
-    free(node_runs.items);
-    return whole;
-}
-
 struct match matching_read_unlisted(struct store *store, int64_t cluster, int64_t job, int64_t now)
 {
     job_summaries summaries = {0};
@@ -500,9 +437,9 @@ struct match matching_read_unlisted(struct store *store, int64_t cluster, int64_
     summaries.count = kept;
 
     incarnations all = open_all(store, &summaries, &(job_runs){0});
-    keep_newest_use(&all, now);
+    unlisted_run_keep_newest(&all, now);
 
-    struct job_run run = guess_run(&all);
+    struct job_run run = unlisted_run_guess(&all);
     const struct match match = match_run(store, &all, &(job_runs){&run, 1, 1}, &run, 0, NEVER);
     matching_free(&(struct match){.own = all});
     return match;

@@ -160,6 +160,28 @@ static void roll_fields(struct node_stats *node, const struct node_history *hist
     }
 }
 
+/* The means and rates that are zero while a job's processes are stopped. */
+static const int work_fields[] = {
+    JOB_CPU_USER_US,  JOB_CPU_SYSTEM_US,   JOB_CPU_BUSY_PCT,  JOB_CORE_MIN_PCT,   JOB_CORE_MEAN_PCT,
+    JOB_CORE_MAX_PCT, JOB_THREADS_RUNNING, JOB_CORES_RUNNING, JOB_PSI_CPU_PCT,    JOB_PSI_MEM_PCT,
+    JOB_PSI_IO_PCT,   JOB_READ_BYTES,      JOB_WRITE_BYTES,   JOB_GFLOPS,         JOB_MEM_GB_PER_S,
+    JOB_FABRIC_BYTES, JOB_ETH_BYTES,       JOB_FS_READ_BYTES, JOB_FS_WRITE_BYTES, JOB_FS_OPS,
+    JOB_GPU_BUSY_PCT, JOB_GPU_MIN_PCT,     JOB_GPU_SM_PCT,
+};
+
+/* Lines go on while a job is suspended. This makes its work a mean over the time that it ran. */
+static void leave_out_suspensions(struct node_stats *node, double running_share)
+{
+    for (size_t i = 0; i < COUNT_OF(work_fields); i++) {
+        const int index = work_fields[i];
+        const struct field *field = &kind_job.fields[index];
+        const double most = (double)field->limit / (double)number_scale(field->decimals);
+        const double level = node->level[index] / running_share;
+
+        set_stat(node, index, level > most ? most : level, node->seconds[index] * running_share);
+    }
+}
+
 static struct node_stats read_node(const struct job_stats *stats, struct store *store,
                                    const struct node_history *history, const char *name)
 {
@@ -184,6 +206,8 @@ static struct node_stats read_node(const struct job_stats *stats, struct store *
     if (known_ms > run_ms + ROUNDING_MS && run_ms > 0)
         known_ms = run_ms;
     roll_fields(&node, history, (double)number_max(known_ms, 0) / 1000);
+    if (job_stats_suspended_seconds(stats) >= 1)
+        leave_out_suspensions(&node, (double)run_ms / (double)(stats->until - stats->since));
     node.is_vacant = history->first == history->end;
     for (int total = JOB_TOTAL_USER_US; node.is_vacant && total <= JOB_TOTAL_WRITE_BYTES; total++)
         set_field(&node, total, 0, (double)node.covered_ms / 1000);

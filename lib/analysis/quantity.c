@@ -45,6 +45,19 @@ struct quantity quantity_count(double number, const char *noun)
     return join(join(count, " ", noun), strcmp(count.text, "1") == 0 ? "" : "s", "");
 }
 
+struct quantity quantity_hours(double hours, const char *resource)
+{
+    const double seconds = 3600 * hours;
+    const char *unit = hours >= 0.1 ? "hour" : seconds >= 99.5 ? "minute" : "second";
+    char noun[32];
+
+    snprintf(noun, sizeof noun, "%s-%s", resource, unit);
+    if (seconds < 1)
+        return join((struct quantity){"under 1 "}, noun, "");
+    return quantity_count(hours >= 0.1 ? hours : round(seconds >= 99.5 ? seconds / 60 : seconds),
+                          noun);
+}
+
 struct quantity quantity_percent(double percent)
 {
     const bool is_nearly_all = percent > 99 && percent < 99.95;

@@ -13,6 +13,9 @@ struct quantity quantity_number(double number);
 /* 1 core, 2.5 cores. */
 struct quantity quantity_count(double number, const char *noun);
 
+/* Hours of a resource such as "core", in a unit that shows them: 2.5 core-hours, 9 core-seconds. */
+struct quantity quantity_hours(double hours, const char *resource);
+
 struct quantity quantity_percent(double percent);
 struct quantity quantity_bytes(double bytes);
 struct quantity quantity_seconds(double seconds);

@@ -29,6 +29,10 @@
     X(time_headroom, factor, "1.5") \
     X(gpu_use, percent, "25%") \
     X(gpu_cores, number, "16") \
+    X(gpu_memory_use, percent, "15%") \
+    X(gpu_share, percent, "50%") \
+    X(spread, percent, "50%") \
+    X(working, percent, "20%") \
     X(stall, percent, "20%") \
     X(io_pressure, percent, "20%") \
     X(io_rate, bytes, "50M") \

@@ -104,6 +104,9 @@ void measured_put(struct store *store, const struct job_analysis *analysis, json
     json_object *measured = reply_put(entry, "measured", is_measured ? reply_object() : NULL);
     json_object *hosts = reply_put(entry, "hosts", reply_array());
 
+    reply_put(entry, "as_ended", json_object_new_boolean(analysis->is_as_ended));
+    reply_put(entry, "suspended_seconds",
+              analysis->has_started ? reply_real(job_stats_suspended_seconds(stats), 3) : NULL);
     if (is_measured) {
         put_totals(job_stats_totals(stats, NULL), measured);
         reply_put(measured, "past_now", json_object_new_boolean(analysis->is_past_now));

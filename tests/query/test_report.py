@@ -247,3 +247,30 @@ def test_numbers_at_the_limit_of_a_line_do_not_break_the_report(file_store):
     attempt, = store.ask("job", 1, "--series")["attempts"]
     assert set(attempt["series"]["cpus_busy"]) == {None}
     assert "nan" not in store.run("job", 1).stdout
+
+
+@pytest.mark.parametrize("ending, title", [
+    ({"state": "OUT_OF_MEMORY", "signal": 125, "reason": "OutOfMemory"}, "OUT_OF_MEMORY"),
+    ({"state": "TIMEOUT", "signal": 15, "reason": "TimeLimit"}, "TIMEOUT"),
+    ({"state": "FAILED", "signal": 11}, "FAILED, signal 11 (Segmentation fault)"),
+    ({"state": "FAILED", "exit_code": 3, "reason": "NonZeroExitCode"}, "FAILED, exit status 3"),
+    ({"state": "FAILED", "signal": 53, "reason": "JobLaunchFailure"},
+     "FAILED, reason: JobLaunchFailure"),
+])
+def test_the_title_has_only_what_adds_to_the_state(file_store, ending, title):
+    report(file_store, minutes=1, attempt=ending)
+    assert file_store.run("job", 1).stdout.splitlines()[0].endswith(f"  {title}")
+
+
+@pytest.mark.parametrize("seconds, held", [
+    (9, "its 9 core-seconds"), (180, "its 3 core-minutes"), (900, "its 0.25 core-hours"), (0, "it")])
+def test_a_short_job_holds_more_than_0_core_hours(file_store, seconds, held):
+    file_store.load(Stream("ctl").attempt(T + HOUR, 1, T, "COMPLETED", started=T, ended=T + seconds,
+                                          cpus=1))
+    shown = file_store.run("job", 1).stdout
+    assert f"no node has measured {held}\n" in shown and "Nothing was found" not in shown
+
+
+def test_sparklines_in_a_file_have_a_legend(file_store):
+    report(file_store, minutes=2)
+    assert "start to end: low _.-=+*# high\nCPU" in file_store.run("job", 1).stdout

@@ -33,4 +33,4 @@ static void judge(struct rule_context *context)
 }
 
 DEFINE_RULE(bandwidth_bound, .title = "Bound by memory bandwidth",
-            .supersedes = RULE_BIT(unvectorised));
+            .supersedes = RULE_BIT(unvectorised) | RULE_BIT(spread_thin));

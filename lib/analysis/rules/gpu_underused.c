@@ -12,7 +12,7 @@ static void judge(struct rule_context *context)
     rule_report(context, busy, context->thresholds->gpu_use, "Its %s had work for %s of the time.",
                 quantity_count(context->stats->gpus, "GPU").text, quantity_percent(busy).text);
     rule_advise(context, "Feed them faster, with larger batches or more loader threads%s.",
-                cards >= 2 ? ", or try fewer" : ", or use a smaller card");
+                cards >= 2 ? ", or try fewer" : "");
     rule_impact(context, IMPACT_WASTED, 0, 1 - busy / 100);
 }
 

@@ -40,6 +40,7 @@ static void judge_readings(struct rule_context *context, const struct indicator 
     const double above = 100 * (1 - median / top->level);
     const double below = median > 0 ? 100 * (1 - sorted->level / median) : 0;
     const struct reading *outlier = above > below ? top : sorted;
+    const bool is_overloaded = outlier == top && indicator->is_work;
     double sum = 0;
 
     if (!(fmax(above, below) >= context->thresholds->imbalance) ||
@@ -48,12 +49,18 @@ static void judge_readings(struct rule_context *context, const struct indicator 
     for (size_t i = 0; i < count; i++)
         sum += sorted[i].level;
     rule_report(context, fmax(above, below), context->thresholds->imbalance,
-                "The straggler is %s, with %s%s against %s on %s.",
+                "The %s is %s, with %s%s against %s on %s.",
+                is_overloaded    ? "overloaded node"
+                : outlier == top ? "odd node"
+                                 : "straggler",
                 rule_name_node(context, outlier->node), quantity_number(outlier->level).text,
                 indicator->unit, quantity_number(median).text,
                 count > 2 ? "the typical node" : sorted[outlier == sorted].node->name);
-    rule_advise(context, "Check how the work is divided. If that node lags in other jobs too, "
-                         "tell the administrators.");
+    rule_advise(context, is_overloaded ? "The others wait for it. Divide the work more evenly."
+                         : outlier == top
+                             ? "Its work differs from theirs. Check how the work is divided."
+                             : "Check how the work is divided. If that node lags in other jobs "
+                               "too, tell the administrators.");
     rule_impact(context, indicator->is_work ? IMPACT_WASTED : IMPACT_AFFECTED,
                 rule_cpu_use(context).job_share *
                     (indicator->is_work ? 1 - sum / (double)count / top->level : 1),
@@ -79,7 +86,7 @@ static void judge_indicator(struct rule_context *context, const struct indicator
 
 static void judge(struct rule_context *context)
 {
-    const char *no_counters = NULL;
+    const char *no_counters = "not measured";
     bool has_counters = false;
 
     if (context->stats->node_count < 2)
@@ -89,7 +96,8 @@ static void judge(struct rule_context *context)
         const bool is_counter = indicator->stat != STAT_CPU_PCT;
 
         if (!rule_can_use(context, indicator->stat)) {
-            no_counters = is_counter ? context->verdict->reason : no_counters;
+            if (is_counter && context->verdict->reason != NULL)
+                no_counters = context->verdict->reason;
             continue;
         }
         has_counters |= is_counter;

@@ -66,8 +66,11 @@ static bool report_stall(struct rule_context *context, enum series_id series, do
     const struct stall stall = find_longest(context, series, least);
     const double share = (double)stall.parts / TIMELINE_PARTS;
     const bool is_final = stall.end == TIMELINE_PARTS;
+    /* A job that idled into its time limit would have gone on so, however late it stopped. */
+    const bool has_hung = context->stats->timed_out && is_final && series == SERIES_CPU &&
+                          stall.parts >= TIMELINE_PARTS / 16;
 
-    if (stall.parts == 0 || 100 * share < context->thresholds->stall ||
+    if (stall.parts == 0 || (100 * share < context->thresholds->stall && !has_hung) ||
         (series != SERIES_CPU && !is_final))
         return false;
     rule_report(
@@ -83,12 +86,11 @@ static bool report_stall(struct rule_context *context, enum series_id series, do
 
 static void judge(struct rule_context *context)
 {
-    const double fifth_of_a_cpu = 0.2;
     double parts = 0;
 
     for (int part = 0; part < TIMELINE_PARTS; part++)
         parts += !isnan(context->stats->timeline[SERIES_CPU][part]);
-    if (context->stats->was_suspended) {
+    if (job_stats_suspended_seconds(context->stats) > context->stats->seconds / TIMELINE_PARTS) {
         rule_skip(context, "it was suspended");
         return;
     }
@@ -98,7 +100,7 @@ static void judge(struct rule_context *context)
         rule_skip(context, parts > 0 ? "low coverage" : "not measured");
         return;
     }
-    if (report_stall(context, SERIES_CPU, fifth_of_a_cpu, "use of the CPUs"))
+    if (report_stall(context, SERIES_CPU, context->thresholds->working / 100, "use of the CPUs"))
         return;
     if (!isnan(rule_mean(context, JOB_GPU_BUSY_PCT)) &&
         report_stall(context, SERIES_GPU, context->thresholds->gpu_use, "use of the GPUs"))
@@ -109,4 +111,5 @@ static void judge(struct rule_context *context)
 }
 
 DEFINE_RULE(stalled, .title = "Stalled part-way",
-            .supersedes = RULE_BIT(idle_cores) | RULE_BIT(serial_code) | RULE_BIT(gpu_underused));
+            .supersedes = RULE_BIT(idle_cores) | RULE_BIT(serial_code) | RULE_BIT(gpu_underused) |
+                          RULE_BIT(gpu_too_large) | RULE_BIT(timed_out));

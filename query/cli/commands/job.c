@@ -1,5 +1,6 @@
 /* `gridlog job`: its flags, and the choice of report to print. */
 #include "query/cli/job_rows.h"
+#include "query/cli/own_job.h"
 #include "query/cli/report/report.h"
 
 static int compare_attempts(const void *left, const void *right)
@@ -77,5 +78,6 @@ const struct command command_job = {
     .read = &api_job,
     .complete = job_rows_ask_for_all,
     .settings = "findings",
+    .run_in_job = own_job_read,
     .show = show,
 };

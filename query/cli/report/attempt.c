@@ -26,7 +26,6 @@ void report_label(struct terminal *term, const char *label)
 static void print_title(struct terminal *term, json_object *attempt)
 {
     const char *state = reply_get_text(attempt, "state");
-    const char *reason = reply_get_text(attempt, "reason");
 
     terminal_write(term, INK_BOLD, "%s %s", reply_get(attempt, "job") != NULL ? "Job" : "Task",
                    terminal_text(attempt, "id", 60).text);
@@ -36,13 +35,10 @@ static void print_title(struct terminal *term, json_object *attempt)
         terminal_write(term, INK_PLAIN, " is known only from its nodes");
     else
         terminal_write(term, report_ink_of_state(state), "  %s", state);
-    if (reply_get_number(attempt, "signal") > 0)
-        terminal_write(term, INK_PLAIN, ", signal %s", terminal_text(attempt, "signal", 9).text);
-    else if (reply_get_number(attempt, "exit_code") > 0)
-        terminal_write(term, INK_PLAIN, ", exit status %s",
-                       terminal_text(attempt, "exit_code", 9).text);
-    if (reason != NULL && strcmp(reason, "None") != 0)
-        terminal_flow(term, INK_PLAIN, 0, " (%s)", terminal_text(attempt, "reason", 64).text);
+    if (json_object_get_boolean(reply_get(attempt, "as_ended")))
+        terminal_flow(term, INK_PLAIN, 0, ", judged as if it ended now");
+    if (reply_get(attempt, "cause") != NULL)
+        terminal_flow(term, INK_PLAIN, 0, ", %s", terminal_text(attempt, "cause", 80).text);
     terminal_end_line(term);
 }
 
@@ -114,6 +110,9 @@ static void print_run(struct terminal *term, json_object *attempt)
     if (submitted != ABSENT && started > submitted)
         terminal_write(term, INK_PLAIN, ", after %s in the queue",
                        quantity_seconds((double)(started - submitted) / 1000).text);
+    if (reply_get_real(attempt, "suspended_seconds") > 0)
+        terminal_flow(term, INK_PLAIN, REPORT_INDENT, "; suspended for %s, which is not counted",
+                      quantity_seconds(round(reply_get_real(attempt, "suspended_seconds"))).text);
     terminal_end_line(term);
 }
 
@@ -196,7 +195,7 @@ static void print_steps(struct terminal *term, json_object *steps, size_t most)
                        quantity_count(reply_get_real(step, "nodes"), "node").text,
                        quantity_seconds(reply_get_real(step, "cpu_seconds")).text);
         if (reply_get_number(step, "failed") == 1)
-            terminal_flow(term, INK_BAD, REPORT_INDENT, " failed");
+            terminal_flow(term, INK_BAD, REPORT_INDENT, ", failed");
         if (shown == most && count > most)
             terminal_flow(term, INK_FAINT, REPORT_INDENT, " (+%zu smaller)", count - most);
         terminal_end_line(term);
@@ -227,22 +226,23 @@ static void print_coverage(struct terminal *term, json_object *attempt)
 {
     json_object *measured = reply_get(attempt, "measured");
     const double coverage = reply_get_real(attempt, "coverage_pct");
+    const double hours = reply_get_real(attempt, "core_seconds") / 3600;
 
     report_label(term, "Coverage");
-    terminal_write(term, coverage < 75 ? INK_WARNING : INK_PLAIN, "%s%%",
-                   quantity_number(coverage).text);
-    if (reply_get(attempt, "core_seconds") != NULL)
-        terminal_write(
-            term, INK_PLAIN, " of %s",
-            quantity_count(reply_get_real(attempt, "core_seconds") / 3600, "core-hour").text);
     if (measured == NULL)
-        terminal_write(term, INK_PLAIN, ": no node has measured it");
-    else if (json_object_get_boolean(reply_get(measured, "past_now")))
+        terminal_write(term, INK_PLAIN, "no node has measured %s", hours > 0 ? "its " : "it");
+    else
+        terminal_write(term, coverage < 75 ? INK_WARNING : INK_PLAIN, "%s%%%s",
+                       quantity_number(coverage).text, hours > 0 ? " of " : "");
+    if (hours > 0)
+        terminal_write(term, INK_PLAIN, "%s", quantity_hours(hours, "core").text);
+    if (json_object_get_boolean(reply_get(measured, "past_now")))
         terminal_flow(term, INK_PLAIN, REPORT_INDENT, "; its figures include lines after --now");
     else if (json_object_get_boolean(reply_get(measured, "tail_missing")) &&
-             reply_get(attempt, "ended") != NULL)
+             (reply_get(attempt, "ended") != NULL ||
+              json_object_get_boolean(reply_get(attempt, "as_ended"))))
         terminal_flow(term, INK_PLAIN, REPORT_INDENT,
-                      "; the tail after the last sample is missing");
+                      "; the tail after its last sample is missing");
     terminal_end_line(term);
 }
 
@@ -265,7 +265,6 @@ void report_attempts(struct terminal *term, json_object *attempts, size_t first,
     if (!has_started)
         return;
     print_coverage(term, attempt);
-    terminal_end_line(term);
     report_gauges(term, attempt);
     print_spread(term, attempt, details);
     print_steps(term, reply_get(attempt, "step_totals"), details);

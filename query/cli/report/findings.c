@@ -1,13 +1,12 @@
 /* The findings of a job or an array in the terminal report. */
 #include <string.h>
 
-#include "lib/analysis/diagnosis.h"
 #include "query/cli/report/report.h"
 
 #define INDENT 2
 
-/* Past this many checks that share a reason, they are only counted. */
-#define MOST_NAMED 10
+/* Past this many checks that share a reason, they are not named. */
+#define MOST_NAMED 7
 
 static void print_impact(struct terminal *term, json_object *finding)
 {
@@ -17,12 +16,10 @@ static void print_impact(struct terminal *term, json_object *finding)
 
     terminal_write(term, INK_PLAIN, ":");
     if (has_cores)
-        terminal_flow(term, INK_PLAIN, INDENT, " %s",
-                      core_hours < 0.005 ? "under 0.01 core-hours"
-                                         : quantity_count(core_hours, "core-hour").text);
+        terminal_flow(term, INK_PLAIN, INDENT, " %s", quantity_hours(core_hours, "core").text);
     if (gpu_hours > 0)
         terminal_flow(term, INK_PLAIN, INDENT, "%s %s", has_cores ? " and" : "",
-                      quantity_count(gpu_hours, "GPU-hour").text);
+                      quantity_hours(gpu_hours, "GPU").text);
     terminal_flow(term, INK_PLAIN, INDENT, " %s", reply_get_text(finding, "stake"));
 }
 
@@ -65,13 +62,15 @@ static size_t count_reason(json_object *unchecked, const char *reason, size_t en
     return count;
 }
 
-static void print_reason(struct terminal *term, json_object *unchecked, const char *reason)
+static void print_reason(struct terminal *term, json_object *unchecked, const char *reason,
+                         bool is_judged)
 {
     const size_t count = count_reason(unchecked, reason, reply_length(unchecked));
     size_t named = 0;
 
-    if (count >= RULE_COUNT - 1) {
-        terminal_flow(term, INK_FAINT, 0, " its use of what it held (%s)", reason);
+    if (count > MOST_NAMED) {
+        terminal_flow(term, INK_FAINT, 0, " %s (%s)",
+                      is_judged ? "the rest of its use" : "its use of what it held", reason);
         return;
     }
     for (size_t i = 0; i < reply_length(unchecked) && named < count; i++) {
@@ -81,13 +80,7 @@ static void print_reason(struct terminal *term, json_object *unchecked, const ch
             continue;
         for (char *letter = name.text; (letter = strchr(letter, '_')) != NULL;)
             *letter = ' ';
-        if (count > MOST_NAMED && named == MOST_NAMED / 2) {
-            terminal_flow(term, INK_FAINT, 0, " and %zu more", count - named);
-            break;
-        }
-        named++;
-        terminal_flow(term, INK_FAINT, 0, " %s%s", name.text,
-                      named < (count > MOST_NAMED ? MOST_NAMED / 2 : count) ? "," : "");
+        terminal_flow(term, INK_FAINT, 0, " %s%s", name.text, ++named < count ? "," : "");
     }
     terminal_flow(term, INK_FAINT, 0, " (%s)", reason);
 }
@@ -96,19 +89,20 @@ void report_findings(struct terminal *term, json_object *entry)
 {
     json_object *findings = reply_get(entry, "findings");
     json_object *unchecked = reply_get(entry, "unchecked");
+    const bool is_judged = reply_get(entry, "wasted_core_hours") != NULL;
 
     for (size_t i = 0; i < reply_length(findings); i++)
         print_finding(term, reply_at(findings, i));
-    if (reply_length(findings) == 0)
-        terminal_write(term, reply_get(entry, "wasted_core_hours") != NULL ? INK_GOOD : INK_PLAIN,
-                       "Nothing was found.%s", reply_length(unchecked) > 0 ? " " : "");
+    if (reply_length(findings) == 0 && (is_judged || reply_length(unchecked) == 0))
+        terminal_write(term, INK_GOOD, "Nothing was found.%s",
+                       reply_length(unchecked) > 0 ? " " : "");
     for (size_t i = 0; i < reply_length(unchecked); i++) {
         const char *reason = reply_get_text(reply_at(unchecked, i), "reason");
 
         if (count_reason(unchecked, reason, i) > 0)
             continue;
         terminal_write(term, INK_FAINT, "%s", i == 0 ? "Not checked:" : ";");
-        print_reason(term, unchecked, reason);
+        print_reason(term, unchecked, reason, is_judged);
     }
     if (term->column > 0)
         terminal_end_line(term);

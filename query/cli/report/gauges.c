@@ -237,8 +237,23 @@ static void print_metric(struct terminal *term, json_object *attempt,
     print_gauge(term, &gauge);
 }
 
+/* The line above the gauges, which is blank if they have no sparklines. */
+static void print_legend(struct terminal *term, json_object *attempt)
+{
+    bool has_profile = false;
+
+    for (const struct job_metric *metric = job_metrics; metric->key != NULL; metric++)
+        has_profile |= reply_get(report_figure(attempt, metric->key), "profile") != NULL;
+    if (has_profile) {
+        terminal_tab(term, spark_column(term));
+        terminal_write(term, INK_FAINT, "start to end%s", terminal_sparkline_key(term));
+    }
+    terminal_end_line(term);
+}
+
 void report_gauges(struct terminal *term, json_object *attempt)
 {
+    print_legend(term, attempt);
     print_cpu(term, attempt);
     print_memory(term, attempt);
     print_gpu(term, attempt);

@@ -156,6 +156,11 @@ void terminal_sparkline(struct terminal *term, json_object *values, double top, 
     put(term, INK_ACCENT, text, strlen(text));
 }
 
+const char *terminal_sparkline_key(const struct terminal *term)
+{
+    return terminal_pick(term, "", ": low _.-=+*# high");
+}
+
 struct formatted terminal_text(json_object *object, const char *key, int most)
 {
     struct formatted value = format_member(object, key, LOOK_TEXT);

@@ -31,6 +31,9 @@ void terminal_bar(struct terminal *term, enum ink ink, double percent, int width
 /* An array, scaled from 0 to `top`, or to its greatest entry if that is more. Null is a gap. */
 void terminal_sparkline(struct terminal *term, json_object *values, double top, int width);
 
+/* To follow a heading: what the marks of a sparkline mean, unless they are bars. */
+const char *terminal_sparkline_key(const struct terminal *term);
+
 /* `unicode` if the terminal can show it. */
 const char *terminal_pick(const struct terminal *term, const char *unicode, const char *ascii);
 

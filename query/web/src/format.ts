@@ -43,6 +43,15 @@ export const percent = (value: Value) => amount(value, "%");
 export const bytes = (value: Value) => amount(value, "bytes");
 export const hours = (seconds: Value) => number(seconds == null ? null : seconds / 3600);
 
+/** The time of a resource such as "core", in a unit that shows it. */
+export function heldTime(seconds: Value, resource: string): string {
+  if (seconds == null) return GAP;
+  if (seconds < 1) return `under 1 ${resource}-second`;
+  if (seconds >= 360) return counted(seconds / 3600, `${resource}-hour`);
+  return seconds >= 99.5 ? counted(Math.round(seconds / 60), `${resource}-minute`)
+    : counted(Math.round(seconds), `${resource}-second`);
+}
+
 export function duration(seconds: Value): string {
   if (seconds == null) return GAP;
 

@@ -83,8 +83,8 @@ export interface Result {
   ended: string | null;
   elapsed_seconds: Maybe;
   core_seconds: Maybe;
-  exit_code: Maybe;
-  signal: Maybe;
+  cause?: string | null;
+  suspended_seconds?: Maybe;
   partition: string | null;
   time_limit_s: Maybe;
   nodes: Maybe;
@@ -126,6 +126,7 @@ export interface Finding {
   gpu_hours: Maybe;
   memory_gib_hours?: Maybe;
   sbatch: string[];
+  remove?: string[];
   id?: string;
   tasks?: number;
 }

@@ -38,6 +38,19 @@ def crowded(threads):
             "vary": lambda node, minute: {"threads_running": threads[minute % len(threads)]}}
 
 
+def timeout(last_usual, cores, **rest):
+    return {"attempt": {"state": "TIMEOUT", "time_limit_s": 48 * 60}, "gflops": None,
+            "vary": after(last_usual, **busy(cores)), **rest}
+
+
+def cards(busy_pct, sm_pct=None, gib=1):
+    return {**gpus(1, busy_pct), "gpu_sm_pct": sm_pct, "gpu_mem_bytes": int(gib * GIB),
+            "gpu_mem_total_bytes": 80 * GIB}
+
+
+SESSION = {"attempt": {"batch": 0}}
+ONE_CARD_OF_4 = {**gpus(1, 90), "node_gpus": 4, "node_mem_gib": 256}
+
 # The rule, a job just past its threshold, one just short of it, and what that one has instead.
 SIDES = [
     ("idle_cores", busy(4.7), busy(4.9), []),
@@ -45,6 +58,23 @@ SIDES = [
     ("serial_code", busy(0.61), busy(0.59), ["idle_cores"]),
     ("idle_nodes", {"nodes": 3, "vary": on_node(2, **busy(0.019))},
      {"nodes": 3, "vary": on_node(2, **busy(0.021))}, ["node_imbalance"]),
+    ("timed_out", timeout(48, 0), timeout(44, 0), ["stalled"]),
+    ("timed_out", timeout(0, 0.21, minutes=9), timeout(0, 0.19, minutes=9), []),
+    ("idle_session", {**SESSION, **busy(4.7)}, {**SESSION, **busy(4.9)}, []),
+    ("idle_session", {**SESSION, **working(1)}, {"attempt": {"batch": 1}, **working(1)},
+     ["serial_code"]),
+    ("idle_session", {**SESSION, **gpus(1, 24)}, {**SESSION, **gpus(1, 26), **working(1)}, []),
+    ("gpus_stranded", {**ONE_CARD_OF_4, "node_cores": 12}, {**ONE_CARD_OF_4, "node_cores": 13}, []),
+    ("gpus_stranded", {**ONE_CARD_OF_4, "node_mem_gib": 51}, {**ONE_CARD_OF_4, "node_mem_gib": 52},
+     []),
+    ("gpus_stranded", {**ONE_CARD_OF_4, "node_cores": 8},
+     {**ONE_CARD_OF_4, "node_cores": 8, "gpus": 4}, []),
+    ("spread_thin", {"nodes": 4, "node_mem_gib": 72}, {"nodes": 4, "node_mem_gib": 71}, []),
+    ("spread_thin", {"nodes": 2, "node_mem_gib": 256, "node_cores": 16},
+     {"nodes": 2, "node_mem_gib": 256, "node_cores": 15}, []),
+    ("spread_thin", {"nodes": 2, **ONE_CARD_OF_4}, {"nodes": 2, **ONE_CARD_OF_4, "gpus": 3}, []),
+    ("gpu_too_large", cards(90, 24), cards(90, 26), []),
+    ("gpu_too_large", cards(90, 5, gib=11.9), cards(90, 5, gib=12.1), []),
     ("one_core", crowded([1, 2]), crowded([1, 1, 2]), ["serial_code"]),
     ("oversubscribed", {"threads_running": 12}, {"threads_running": 11}, []),
     ("node_imbalance", {"nodes": 4, "vary": on_node(3, gflops=59)},
@@ -133,12 +163,37 @@ def test_two_threads_on_half_the_cores_are_half_use(store):
     assert [attempt["cpu_pct"], attempt["finding_names"]] == [50, ["idle_cores"]]
 
 
-@pytest.mark.parametrize("lag", [{"gflops": 30}, {"ipc": 0.6}, {"gflops": 200}])
-def test_a_slow_rank_is_named_although_the_others_spin(store, lag):
+@pytest.mark.parametrize("lag, word", [
+    ({"gflops": 30}, "straggler"), ({"ipc": 0.6}, "straggler"), ({"gflops": 200}, "overloaded node")])
+def test_a_slow_rank_is_named_although_the_others_spin(store, lag, word):
     attempt = report(store, nodes=8, **working(8), vary=on_node(5, **lag))
     assert attempt["cpu_pct"] == 100
     assert findings(attempt)["node_imbalance"]["host_id"] == "n5"
-    assert "straggler is n5" in store.run("job", 1).stdout
+    shown = store.run("job", 1).stdout
+    assert f"{word} is n5" in shown and ("administrators" in shown) == (word == "straggler")
+
+
+@pytest.mark.parametrize("job, names, wasted, gpu_hours", [
+    (timeout(48, 0), ["timed_out"], [0, 0], 0),
+    ({**SESSION, **working(0), **gpus(2, 0)}, ["idle_session"], [6.4, 1.6], 1.6),
+    ({**SESSION, **working(2), "nodes": 2, "vary": on_node(2, **working(0))},
+     ["idle_session", "idle_nodes"], [11.2, 0], 0),
+    ({**ONE_CARD_OF_4, "node_cores": 8}, ["gpus_stranded"], [0, 0], 2.4),
+    (cards(10), ["gpu_underused", "gpu_too_large"], [0, 0.72], 0.72),
+])
+def test_waste_is_only_what_the_job_held_and_left_idle(store, job, names, wasted, gpu_hours):
+    attempt = report(store, **job)
+    assert attempt["finding_names"] == names
+    assert [attempt["wasted_core_hours"], attempt["wasted_gpu_hours"]] == wasted
+    assert attempt["findings"][0]["gpu_hours"] == gpu_hours
+    if "idle_session" in names:
+        assert attempt["findings"][0]["sbatch"] == []
+
+
+def test_hardware_that_the_nodes_lack_is_not_listed_as_unchecked(store):
+    bare = {**NO_COUNTERS, "fabric_bytes": None, "fabric_errors": None, "swap_bytes": None}
+    assert report(store, **bare)["unchecked"] == []
+    assert "low_clock" in unchecked(report(store, job=2, **bare, suspended_ms=60_000))
 
 
 def test_busy_cores_alone_do_not_pass_for_balance(store):

@@ -10,7 +10,7 @@ WORKLOADS = {
     "many-threads": ["oversubscribed"], "throttled": ["low_clock"], "small-files": ["io_bound"],
     "swapper": ["memory_limit", "swapping"], "mpi-over-tcp": ["fabric_unused"],
     "bad-cable": ["fabric_errors"], "leaky": ["memory_growth"], "two-days-limit": ["time_limit"],
-    "starved-gpu": ["gpu_underused"], "cpu-build": ["gpu_unused"],
+    "starved-gpu": ["gpu_underused", "gpu_too_large"], "cpu-build": ["gpu_unused"],
 }
 
 
@@ -19,5 +19,7 @@ def test_no_job_gets_a_finding_that_its_workload_does_not_cause(file_store):
                          "--end", iso(T)).stdout.splitlines())
     jobs = file_store.ask("jobs", now=T, limit=0, state="completed,timeout")["jobs"]
     for job in jobs:
-        assert set(job["finding_names"]) <= set(WORKLOADS.get(job["name"], [])), job
+        found = set(job["finding_names"])
+        assert found - {"timed_out"} <= set(WORKLOADS.get(job["name"], [])), job
+        assert ("timed_out" in found) == (job["state"] == "TIMEOUT" and "stalled" not in found), job
     assert len({name for job in jobs for name in job["finding_names"]}) >= 8

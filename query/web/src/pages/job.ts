@@ -2,7 +2,7 @@
 
 import { ApiError, orApiError } from "../api";
 import { type Child, h } from "../dom";
-import { GAP, bytes, counted, duration, hours, moment, number, percent, shortened, unix, words } from "../format";
+import { GAP, bytes, counted, duration, heldTime, hours, moment, number, percent, shortened, unix, words } from "../format";
 import type { Page, View } from "../page";
 import { UNZOOMED, zoomChip, zoomed } from "../range";
 import type { Attempt, Job, JobArray } from "../replies";
@@ -18,17 +18,17 @@ const FIRST_TASKS = 50;
 function identity(job: Attempt, now: string): Child {
   const held = [job.nodes && counted(job.nodes, "node"), job.cpus && counted(job.cpus, "CPU"),
     job.gpus && counted(job.gpus, "GPU"), job.mem_bytes && bytes(job.mem_bytes)].filter(Boolean).join(", ");
-  const ending = job.signal ? `signal ${job.signal}` : job.exit_code ? `exit ${job.exit_code}` : job.reason;
 
   return facts([
     ["Name", h("bdi", "name", job.name ?? GAP)],
-    ["State", [stateBadge(job), ending && ` ${ending}`]],
+    ["State", [stateBadge(job), job.cause && ` ${job.cause}`]],
     ["User", job.user && link(address("jobs", { user: job.user }), job.user)],
     ["Account", accountOf(job)], ["Partition", job.partition], ["Held", held],
     ["Submitted", moment(job.submitted)], ["Started", job.started && moment(job.started)],
     job.ended ? ["Ended", moment(job.ended)] : ["As of", moment(now)],
     ["Coverage", job.started && (job.known_from === "accounting" ? "accounting only"
-      : `${percent(job.coverage_pct)} of ${hours(job.core_seconds)} core-hours`)],
+      : `${percent(job.coverage_pct)} of ${heldTime(job.core_seconds, "core")}`)],
+    ["Suspended", job.suspended_seconds ? `${duration(job.suspended_seconds)}, which is not counted` : null],
     ["On", job.node_list && link(address("nodes", {
       hosts: job.node_list, from: job.started && unix(job.started),
       to: job.started && Math.ceil(unix(job.started) + (job.elapsed_seconds ?? 0)) }), shortened(job.node_list))],

@@ -1,17 +1,17 @@
 // The findings of a job or an array.
 
 import { type Child, h } from "../dom";
-import { counted, number } from "../format";
+import { counted, heldTime } from "../format";
 import type { Finding, Judged } from "../replies";
 import { jobAddress } from "../results";
 import { badge, link } from "../widgets";
 
 function stake(finding: Finding): Child {
-  const amounts = ([[finding.core_hours, "core-hours"], [finding.gpu_hours, "GPU-hours"],
-    [finding.memory_gib_hours, "GiB-hours"]] as const).filter(([value]) => value);
+  const amounts = ([[finding.core_hours, "core"], [finding.gpu_hours, "GPU"],
+    [finding.memory_gib_hours, "GiB"]] as const).filter(([value]) => value);
 
   return amounts.length > 0 && badge(
-    `${amounts.map(([value, unit]) => `${number(value)} ${unit}`).join(" and ")} ${finding.stake}`, "amber");
+    `${amounts.map(([value, unit]) => heldTime(3600 * (value ?? 0), unit)).join(" and ")} ${finding.stake}`, "amber");
 }
 
 function describe(finding: Finding): Child {
@@ -20,7 +20,8 @@ function describe(finding: Finding): Child {
     finding.id !== undefined && h("p", "note", `In ${counted(finding.tasks ?? 1, "task")}, worst in `,
       link(jobAddress(finding.id), finding.id)),
     h("p", "", finding.evidence, " ", h("b", "", finding.advice)),
-    finding.sbatch.length > 0 && h("pre", "", finding.sbatch.join("\n")));
+    finding.sbatch.length > 0 && h("pre", "", finding.sbatch.join("\n")),
+    !!finding.remove?.length && h("p", "", "Remove from the script: ", h("code", "", finding.remove.join(" "))));
 }
 
 export function findings({ findings: found, unchecked }: Judged, isMeasured: boolean): Child {

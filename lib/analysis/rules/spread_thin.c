@@ -1,0 +1,57 @@
+/* Finds a job that holds a small part of each of many nodes, and would fit on far fewer. */
+#include "lib/analysis/rule.h"
+
+/* Slurm schedules less memory than the kernel has. */
+#define SCHEDULED_MEMORY 0.9
+
+/* How many parts like the job's on this node it has room for. */
+static double count_fitting(const struct node_stats *node, double mem_bytes)
+{
+    const double by_cores = node->level[JOB_NODE_CORES] / node->cores;
+    const double by_memory = SCHEDULED_MEMORY * GIB * node->level[JOB_NODE_MEM_GIB] / mem_bytes;
+    const double by_gpus = node->level[JOB_NODE_GPUS] / node->level[JOB_GPUS];
+
+    return isnan(by_cores + by_memory) ? NAN : floor(fmin(fmin(by_cores, by_memory), by_gpus));
+}
+
+/* 0 if a node's size is not known. */
+static double count_fitting_everywhere(const struct job_stats *stats)
+{
+    double fitting = (double)stats->nodes.count < stats->node_count ? 0 : INFINITY;
+
+    FOR_EACH_NODE (node, stats) {
+        const double here = count_fitting(
+            node, fmax(node->level[JOB_MEM_LIMIT_BYTES], stats->mem_bytes / stats->node_count));
+
+        if (isnan(here) || (stats->gpus > 0 && isnan(node->level[JOB_NODE_GPUS])))
+            return 0;
+        fitting = fmin(fitting, here);
+    }
+    return fitting;
+}
+
+static void judge(struct rule_context *context)
+{
+    const struct job_stats *stats = context->stats;
+    const double needed = fmax(ceil(stats->node_count / count_fitting_everywhere(stats)), 1);
+    const double needed_pct = 100 * needed / stats->node_count;
+    double cores = 0;
+
+    if (needed >= stats->node_count || needed_pct > context->thresholds->spread)
+        return;
+    FOR_EACH_NODE (node, stats)
+        cores += node->cores;
+    rule_report(context, needed_pct, context->thresholds->spread,
+                "It held %s on %s, and would fit on %s with its memory%s.",
+                quantity_count(cores, "core").text, quantity_count(stats->node_count, "node").text,
+                quantity_number(needed).text, stats->gpus > 0 ? " and GPUs" : "");
+    rule_advise(context, "On fewer nodes its ranks talk faster, and whole nodes stay free for "
+                         "other jobs.");
+    rule_impact(context, IMPACT_AFFECTED, 1, 1);
+    /* Packed ranks share a node's memory bandwidth, so what they use must leave room. */
+    if (!(job_stats_percent(stats, JOB_MEM_GB_PER_S, JOB_PEAK_GB_PER_S) * 100 / needed_pct >
+          context->thresholds->bandwidth))
+        rule_suggest_packing(context, needed);
+}
+
+DEFINE_RULE(spread_thin, .title = "Spread over too many nodes");
