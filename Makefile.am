@@ -40,6 +40,7 @@ include lib/config/Makemodule.am
 include lib/record/Makemodule.am
 include lib/output/Makemodule.am
 include lib/sacct/Makemodule.am
+include lib/control/Makemodule.am
 if NODE
 include collector/Makemodule.am
 include collector/task/Makemodule.am

@@ -125,7 +125,7 @@ static int finish(struct invocation *invocation, json_object *reply, const struc
     if (!succeeded)
         log_say("%s", message);
     json_object_put(reply);
-    return status;
+    return invocation->is_in_job ? EXIT_SUCCESS : status;
 }
 
 static int invoke(struct invocation *invocation, int argc, char **argv)
@@ -147,8 +147,9 @@ static int invoke(struct invocation *invocation, int argc, char **argv)
         return EXIT_SUCCESS;
     }
     if (prepare(invocation, &error))
-        reply = command->run != NULL ? command->run(invocation, &error)
-                                     : command_answer(invocation, &error);
+        reply = invocation->is_in_job  ? command->run_in_job(invocation, &error)
+                : command->run != NULL ? command->run(invocation, &error)
+                                       : command_answer(invocation, &error);
     return finish(invocation, reply, &error);
 }
 

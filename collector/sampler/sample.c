@@ -89,6 +89,8 @@ static void set_peaks(const struct sample *sample, struct node_job *job)
     const int64_t cores = record_get(node, NODE_CORES);
 
     record_set(&job->line, JOB_NODE_CORES, cores);
+    if (record_get(node, NODE_MEM_TOTAL_BYTES) != ABSENT)
+        record_set(&job->line, JOB_NODE_MEM_GIB, record_get(node, NODE_MEM_TOTAL_BYTES) >> 30);
     record_set(
         &job->line, JOB_PEAK_GFLOPS,
         part_of(record_get(node, NODE_PEAK_GFLOPS),

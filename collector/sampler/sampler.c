@@ -163,7 +163,12 @@ void sampler_take(struct sampler *sampler, int64_t at, int64_t span)
 
 bool sampler_ask_for_sample(struct sampler *sampler)
 {
-    if (!sampler->has_hardware || sampler->is_sampling)
+    return sampler->has_hardware && sampler_flush(sampler);
+}
+
+bool sampler_flush(struct sampler *sampler)
+{
+    if (sampler->is_sampling)
         return false;
     sampler->client.ask_for_sample(sampler->client.context);
     return true;

@@ -34,6 +34,9 @@ void sampler_announce_job(struct sampler *sampler, struct node_job *job, enum jo
 /* Asks for an extra sample. False during a sample, or with no fabric, mount, RAPL zone or GPU. */
 bool sampler_ask_for_sample(struct sampler *sampler);
 
+/* The same on a node with any hardware. */
+bool sampler_flush(struct sampler *sampler);
+
 /* It stays in place until the sampler is closed. */
 struct sample *sampler_sample(struct sampler *sampler);
 

@@ -134,6 +134,10 @@ static void set_gpus(const struct shares *shares, struct record *line, bool is_w
         return;
     record_set(line, JOB_GPU_BUSY_PCT,
                number_divide(fold_cards(shares, line, GPU_BUSY_PCT, amount_add), count));
+    if (shares->sample->gpus.count > 0)
+        record_set(line, JOB_NODE_GPUS, (int64_t)shares->sample->gpus.count);
+    record_set(line, JOB_GPU_MEM_TOTAL_BYTES,
+               fold_cards(shares, line, GPU_MEM_TOTAL_BYTES, amount_add));
     record_set(line, JOB_GPU_MIN_PCT, fold_cards(shares, line, GPU_BUSY_PCT, number_min));
     record_set(line, JOB_GPU_SM_PCT,
                number_divide(fold_cards(shares, line, GPU_SM_PCT, amount_add), count));

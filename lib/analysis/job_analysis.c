@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/analysis/job_ending.h"
 #include "lib/analysis/job_steps.h"
 #include "lib/record/kinds/task.h"
 
@@ -33,12 +34,17 @@ static struct job_analysis *new_analysis(void)
 static void extend_to_last_line(struct job_analysis *analysis, int64_t now)
 {
     struct job_stats *stats = &analysis->stats;
+    const bool is_suspended = attempt_is_suspended(analysis->record);
 
-    for (size_t i = 0; i < analysis->match.own.count && !analysis->has_ended; i++) {
+    for (size_t i = 0; i < analysis->match.own.count && (is_suspended || !analysis->has_ended);
+         i++) {
         const int64_t at = incarnation_end(&analysis->match.own.items[i]);
 
         if (at > stats->until) {
-            stats->seconds += (double)(at - stats->until) / 1000;
+            const int64_t ran_until =
+                is_suspended ? number_min(at, analysis->result->released) : at;
+
+            stats->seconds += (double)number_max(ran_until - stats->until, 0) / 1000;
             stats->until = at;
             analysis->is_past_now = at > now;
         }
@@ -95,6 +101,8 @@ static void read_attempt(struct job_analysis *analysis, const struct analysis_sc
         matching_read(scope->store, scope->cluster, analysis->result, attempt, scope->now);
     stats->has_unplaced_lines = analysis->match.is_doubtful;
     extend_to_last_line(analysis, scope->now);
+    if (scope->ended_at != 0)
+        job_ending_assume(analysis, scope->store, scope->ended_at);
     stats->request = job_request_of(attempt);
     stats->request.whole_seconds = stats->seconds;
     if (analysis->match.own.count > 0) {
@@ -141,7 +149,7 @@ struct job_analysis *job_analysis_open(const struct analysis_scope *scope,
         return analysis;
     stats->has_completed = strcmp(analysis->state, "COMPLETED") == 0;
     stats->ran_out_of_memory = strcmp(analysis->state, "OUT_OF_MEMORY") == 0;
-    stats->was_suspended = result->suspended_ms > 0 || strcmp(analysis->state, "SUSPENDED") == 0;
+    stats->timed_out = strcmp(analysis->state, "TIMEOUT") == 0;
     stats->since = result->started;
     stats->until = result->started + analysis->elapsed_ms + result->suspended_ms;
     stats->seconds = (double)analysis->elapsed_ms / 1000;

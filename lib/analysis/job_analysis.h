@@ -12,6 +12,7 @@ struct analysis_scope {
     int64_t now;
     int64_t polled_until; /* see ticks_polled_until */
     const struct thresholds *thresholds;
+    int64_t ended_at; /* unless 0, a running job is judged as if it had ended then */
 };
 
 struct job_analysis {
@@ -22,7 +23,8 @@ struct job_analysis {
     int64_t elapsed_ms;
     bool has_started;
     bool is_done;
-    bool has_ended; /* done, and it is known when */
+    bool has_ended;   /* done, and it is known when */
+    bool is_as_ended; /* it runs, and is judged as if it had ended */
     grid_hosts hosts;
     struct match match;
     struct job_stats stats;

@@ -59,6 +59,8 @@ bool rule_can_use(struct rule_context *context, int stat)
     }
     if (trusted > 0 && 100 * trusted >= context->thresholds->min_coverage * nodes)
         return true;
+    if (job_stats_lacks_source(stats, stat))
+        return false;
 
     const struct figure figure = job_stats_figure(stats, stat);
     return rule_skip(context, figure.nodes == 0          ? "not measured"

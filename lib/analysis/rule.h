@@ -12,7 +12,10 @@
 #define MIB 1048576.0
 #define GIB (1024 * MIB)
 
-/* Each of these leaves the verdict unchecked, with the reason, where it gives false. */
+/*
+ * Each of these leaves the verdict unchecked, with the reason, where it gives false;
+ * but a verdict stays clear where the nodes lack the hardware.
+ */
 bool rule_skip(struct rule_context *context, const char *reason);
 bool rule_can_judge_run(struct rule_context *context); /* long enough, and all lines placed */
 bool rule_can_use(struct rule_context *context, int stat);

@@ -11,6 +11,7 @@
 #define VERB_PUBLISHER "publisher"
 #define VERB_SAMPLE "sample"
 #define VERB_SUSPEND "suspend"
+#define VERB_FLUSH "flush"
 #define VERB_SYNC "sync"
 #define VERB_OK "ok"
 #define VERB_REFUSED "refused"

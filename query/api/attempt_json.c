@@ -84,6 +84,10 @@ json_object *result_describe(const struct job_analysis *analysis, int64_t now)
     put_times(entry, analysis, now);
     put_fields(entry, is_current ? record : NULL, ATTEMPT_REASON, ATTEMPT_REASON);
     put_fields(entry, analysis->is_done ? record : NULL, ATTEMPT_EXIT_CODE, ATTEMPT_SIGNAL);
+    reply_put(entry, "cause",
+              cause_describe(analysis, is_current ? find_value(record, ATTEMPT_REASON).text : NULL,
+                             find_value(record, ATTEMPT_EXIT_CODE).number,
+                             find_value(record, ATTEMPT_SIGNAL).number));
     put_fields(entry, record, ATTEMPT_SOURCE, ATTEMPT_SOURCE);
     put_fields(entry, record, ATTEMPT_ARRAY_JOB, ATTEMPT_ARRAY_TASK);
     put_fields(entry, record, ATTEMPT_HET_JOB, ATTEMPT_RESTARTS);

@@ -247,7 +247,8 @@ json_object *read_job(struct store *store, const struct request *request, struct
     if (reply == NULL)
         return NULL;
     report.cluster = reply_get_text(reply, "cluster");
-    if (put_job(&report, request_text(request, "operand"), reply) &&
+    if (request_time(request, "as-ended", &report.scope.ended_at, error) &&
+        put_job(&report, request_text(request, "operand"), reply) &&
         (other == NULL || put_job(&report, other, reply_put(reply, "compare", reply_object()))))
         return reply;
     json_object_put(reply);

@@ -32,4 +32,8 @@ MUST_CHECK bool job_series_put(const struct analysis_scope *scope, const struct 
                                const struct job_analysis *analysis, size_t attempts,
                                json_object *entry, struct error *error);
 
+/* Null where its state says it all. The other three are as the scheduler gave them. */
+json_object *cause_describe(const struct job_analysis *analysis, const char *reason,
+                            int64_t exit_code, int64_t signal);
+
 #endif

@@ -22,6 +22,7 @@ const struct api_read api_jobs = {"jobs", read_jobs, .parameters = jobs_paramete
 
 static const struct flag job_parameters[] = {
     {.name = "compare", .value = "ID", .help = "set this run beside it"},
+    {.name = "as-ended", .value = "TIME", .help = "judge a running job as if it had ended then"},
     {.name = "series", .help = "its time series, node by node"},
     {.name = "bucket", .value = "DURATION", .help = "the series' step; else the finest that fits"},
     {.name = "hosts", .value = "LIST", .help = "only these nodes' series"},

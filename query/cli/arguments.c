@@ -2,6 +2,7 @@
 
 #include <getopt.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "lib/base/text.h"
@@ -88,8 +89,9 @@ static bool check_required(const struct invocation *invocation, struct error *er
     const size_t most = command->takes_many
                             ? SIZE_MAX
                             : (size_t)needs_operand + (command->optional_operand != NULL);
-    if (needs_operand && invocation->operand_count == 0)
-        return error_set(error, "it needs a %s", command->operand);
+    if (needs_operand && invocation->operand_count == 0 && !invocation->is_in_job)
+        return error_set(error, "it needs the argument %s%s", command->operand,
+                         command->run_in_job != NULL ? ", since SLURM_JOB_ID is not set" : "");
     if (invocation->operand_count > most)
         return error_set(error, "the argument '%s' is one too many", invocation->operands[most]);
     return true;
@@ -105,6 +107,8 @@ bool arguments_parse(struct invocation *invocation, int argc, char **argv, struc
     invocation->format = json ? FORMAT_JSON : csv ? FORMAT_CSV : FORMAT_TABLE;
     invocation->operands = argv + optind;
     invocation->operand_count = (size_t)(argc - optind);
+    invocation->is_in_job = optind == argc && invocation->command->run_in_job != NULL &&
+                            *text_or_empty(getenv("SLURM_JOB_ID")) != '\0';
     if (optind < argc)
         VECTOR_PUSH(&request->parameters, (struct parameter){"operand", argv[optind]});
     if (right && json && csv)

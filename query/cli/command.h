@@ -18,6 +18,7 @@ struct invocation {
     size_t operand_count;
     struct reply_writer writer;
     bool has_printed_rows; /* of a reply that is not whole yet */
+    bool is_in_job;        /* see run_in_job; it must then neither fail the job nor hold it up */
 };
 
 struct command {
@@ -38,6 +39,9 @@ struct command {
 
     /* Optional: runs in place of the read. NULL is a failure, and so is a reply marked as one. */
     json_object *(*run)(struct invocation *invocation, struct error *error);
+
+    /* Optional: the same without its operand, which it then needs only outside a Slurm job. */
+    json_object *(*run_in_job)(struct invocation *invocation, struct error *error);
 
     /* Optional: prints a reply as a table or as CSV. */
     void (*show)(json_object *reply, enum format format);

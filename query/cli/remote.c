@@ -16,6 +16,7 @@
 
 #define CONNECT_TIMEOUT_S 10L
 #define SILENCE_S 300L
+#define IN_JOB_TIMEOUT_S 10L
 #define MOST_LINE_BYTES (1 << 30)
 #define HEADER_BYTES 1024
 
@@ -206,6 +207,8 @@ static bool perform(struct call *call, struct request_line line, const char *ide
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, CONNECT_TIMEOUT_S);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, SILENCE_S);
+    if (call->invocation->is_in_job)
+        curl_easy_setopt(curl, CURLOPT_TIMEOUT, IN_JOB_TIMEOUT_S);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, call);
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, detail);

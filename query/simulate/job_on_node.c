@@ -160,6 +160,7 @@ static void set_cores(struct record *line, const struct job *job, const struct a
     cluster_set(line, JOB_CPUS, activity->cores);
     cluster_set(line, JOB_CORES, activity->cores);
     cluster_set(line, JOB_NODE_CORES, NODE_CORES_ALL);
+    record_set(line, JOB_NODE_MEM_GIB, MEMORY_BYTES / GIB);
     cluster_set(line, JOB_PEAK_GFLOPS, CORE_PEAK_GFLOPS * activity->cores);
     cluster_set(line, JOB_PEAK_GB_PER_S, CORE_PEAK_GB_PER_S * NODE_CORES_ALL);
     cluster_set(line, JOB_CPU_USER_US, work->user_us);
@@ -261,6 +262,8 @@ static void use_gpus(struct record *line, struct gpu_use *gpus, const struct job
         gpus[i].used_bytes = bytes;
     }
     record_set(line, JOB_GPUS, count);
+    record_set(line, JOB_NODE_GPUS, QUARTERS);
+    record_set(line, JOB_GPU_MEM_TOTAL_BYTES, count * GPU_BYTES);
     record_set(line, JOB_GPUS_HOW, JOB_MEASURED);
     cluster_set(line, JOB_GPU_BUSY_PCT, 100 * activity->gpu);
     cluster_set(line, JOB_GPU_MIN_PCT, 100 * activity->gpu);

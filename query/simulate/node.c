@@ -10,7 +10,6 @@
 #include "lib/record/kinds/tasks.h"
 #include "query/simulate/cluster.h"
 
-#define MEMORY_BYTES (256 * GIB)
 #define SYSTEM_BYTES (5 * GIB)
 #define SOCKET_CORES_ALL (NODE_CORES_ALL / SOCKETS)
 #define PACKET_BYTES 1400
@@ -306,7 +305,7 @@ static void emit_gpu(const struct sample *sample, int index)
     record_set(&line, GPU_JOB_HOW, job != NULL ? JOB_MEASURED : ABSENT);
     cluster_set(&line, GPU_BUSY_PCT, 100 * busy);
     record_set(&line, GPU_MEM_USED_BYTES, job != NULL ? gpu_use->used_bytes : 0);
-    record_set(&line, GPU_MEM_TOTAL_BYTES, 80 * GIB);
+    record_set(&line, GPU_MEM_TOTAL_BYTES, GPU_BYTES);
     cluster_set(&line, GPU_POWER_W, gpu_watts(busy));
     cluster_set(&line, GPU_ENERGY_J, gpu_watts(busy) * sample->seconds);
     cluster_set(&line, GPU_TEMPERATURE_C, jitter(sample, 32 + 40 * busy, 0.04));

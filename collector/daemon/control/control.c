@@ -8,12 +8,17 @@
 #include "collector/daemon/control/suspend_request.h"
 #include "collector/daemon/control/wrapped_task.h"
 #include "collector/jobs/job_table.h"
+#include "collector/sampler/sampler.h"
 #include "lib/base/memory.h"
 #include "lib/base/text.h"
 #include "lib/record/kinds/tasks.h"
 
 /* An epoch's starts and ends of tasks past this many are a burst, and go through the queue. */
 #define EVENTS_BEFORE_BURST 128
+
+/* Users must not multiply the node's lines. */
+#define FLUSH_BURST 8
+#define FLUSH_PAUSE_MS MINUTE_MS
 
 #define STOP_WAIT_MS SECOND_MS
 
@@ -27,6 +32,7 @@ struct control {
         *publish_queue; /* NULL until someone publishes, or tasks come in a burst */
     struct sample *sample;
     int64_t sampled_at;
+    int64_t flushed_ms;  /* by the steady clock; each flush moves it on by a pause */
     int64_t stop_by_ms;  /* by the steady clock; 0 until it is closing */
     int64_t events;      /* in this epoch */
     const char *cluster; /* these two are borrowed from the output */
@@ -192,6 +198,19 @@ static enum verdict take_notice(struct control *control, struct connection *conn
     return VERDICT_LAST_OK;
 }
 
+static enum verdict take_flush(struct control *control, struct error *error)
+{
+    const int64_t now = clock_steady_ms();
+    const int64_t until_ms = number_max(control->flushed_ms, now) + FLUSH_PAUSE_MS;
+
+    if (until_ms - now > FLUSH_BURST * FLUSH_PAUSE_MS || !sampler_flush(control->sample->sampler)) {
+        error_set(error, "no extra sample can be taken now; the next comes within an epoch");
+        return VERDICT_REFUSED;
+    }
+    control->flushed_ms = until_ms;
+    return VERDICT_LAST_OK;
+}
+
 static enum verdict take(void *context, struct connection *connection,
                          const struct message *message, struct error *error)
 {
@@ -199,6 +218,8 @@ static enum verdict take(void *context, struct connection *connection,
 
     if (strcmp(message->verb, VERB_SYNC) == 0)
         return VERDICT_OK;
+    if (strcmp(message->verb, VERB_FLUSH) == 0)
+        return take_flush(control, error);
     if (strcmp(message->verb, VERB_TASK) == 0)
         return take_task(control, connection, message, error);
     if (strcmp(message->verb, VERB_PUBLISHER) == 0)

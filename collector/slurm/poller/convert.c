@@ -207,6 +207,8 @@ static void set_run(const slurm_job_info_t *job, struct record *attempt)
     if (!is_being_requeued(job)) {
         record_set(attempt, ATTEMPT_STARTED, instant(started));
         record_set(attempt, ATTEMPT_SUSPENDED_S, seconds_suspended(job, started));
+        if (base_state(job) == JOB_SUSPENDED)
+            record_set(attempt, ATTEMPT_SUSPENDED_SINCE, instant(job->suspend_time));
     }
 }
 

@@ -51,4 +51,5 @@ static void judge(struct rule_context *context)
         rule_suggest(context, SBATCH_GPUS, kept);
 }
 
-DEFINE_RULE(gpu_unused, .title = "Unused GPU", .supersedes = RULE_BIT(gpu_underused));
+DEFINE_RULE(gpu_unused, .title = "Unused GPU",
+            .supersedes = RULE_BIT(gpu_underused) | RULE_BIT(gpu_too_large));

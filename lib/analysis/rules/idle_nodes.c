@@ -45,4 +45,5 @@ static void judge(struct rule_context *context)
     free((void *)idle.items);
 }
 
-DEFINE_RULE(idle_nodes, .title = "Idle nodes", .adds_to_waste = true);
+DEFINE_RULE(idle_nodes, .title = "Idle nodes", .adds_to_waste = true,
+            .supersedes = RULE_BIT(spread_thin));

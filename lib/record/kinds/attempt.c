@@ -57,3 +57,12 @@ bool attempt_reason_is_own(const char *reason)
     return strcasestr(reason, "requeued held") != NULL ||
            strcasestr(reason, "requeued in held") != NULL;
 }
+
+bool attempt_is_suspended(const struct record *attempt)
+{
+    const int64_t ended = record_get(attempt, ATTEMPT_ENDED);
+
+    return ended != ABSENT ? ended == record_get(attempt, ATTEMPT_SUSPENDED_SINCE)
+                           : attempt_find_state(record_get_text(attempt, ATTEMPT_STATE)) ==
+                                 attempt_find_state("SUSPENDED");
+}

@@ -149,7 +149,9 @@
     X(ATTEMPT_REQ_GPUS_PER_SOCKET, req_gpus_per_socket, UP_TO(UINT32_MAX), NONE, OPTIONAL, \
       "--gpus-per-socket.", .since = 2) \
     X(ATTEMPT_REQ_GPUS_PER_TASK, req_gpus_per_task, UP_TO(UINT32_MAX), NONE, OPTIONAL, \
-      "--gpus-per-task.", .since = 2)
+      "--gpus-per-task.", .since = 2) \
+    X(ATTEMPT_SUSPENDED_SINCE, suspended_since, TIME, NONE, OPTIONAL, \
+      "While it is suspended: since when. That time is not yet in suspended_s.", .since = 2)
 
 #define PLACEMENT_FIELDS(X) \
     X(PLACEMENT_SOURCE, source, TEXT(16), NONE, REQUIRED, \
@@ -192,6 +194,9 @@ struct attempt_state {
 
 /* By name or code, in any letter case. NULL if it is neither. */
 const struct attempt_state *attempt_find_state(const char *name);
+
+/* Whether it is suspended, or was killed so; Slurm then dates its end at the suspension. */
+bool attempt_is_suspended(const struct record *attempt);
 
 /* Whether a job that is pending for this reason of Slurm's, which may be NULL, is inactive. */
 bool attempt_reason_is_own(const char *reason);

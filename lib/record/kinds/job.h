@@ -170,7 +170,13 @@ enum { JOB_MEASURED, JOB_ESTIMATED, JOB_SHARED };
     X(JOB_PEAK_USED_BYTES, peak_used_bytes, BYTES, GREATEST, OPTIONAL, \
       "The most memory that it is known to have needed since then, cache apart.") \
     X(JOB_PEAK_CHARGED_BYTES, peak_charged_bytes, BYTES, GREATEST, OPTIONAL, \
-      "The kernel's high-water mark for it, cache included.")
+      "The kernel's high-water mark for it, cache included.") \
+    X(JOB_NODE_MEM_GIB, node_mem_gib, DECIMAL(0, "GiB"), GREATEST, OPTIONAL, \
+      "The node's usable memory, rounded down.", .since = 2) \
+    X(JOB_NODE_GPUS, node_gpus, UP_TO(64), GREATEST, OPTIONAL, \
+      "The node's GPUs, if the job holds any.", .since = 2) \
+    X(JOB_GPU_MEM_TOTAL_BYTES, gpu_mem_total_bytes, BYTES, GREATEST, OPTIONAL, \
+      "All the memory of its cards.", .since = 2)
 /* clang-format on */
 
 enum { JOB_FIELDS(FIELD_CONSTANT) JOB_FIELD_COUNT };

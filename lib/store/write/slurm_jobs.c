@@ -156,6 +156,9 @@ static void find_times(struct writer *writer, const struct record *line, enum at
                         number_min(attempt->released, attempt->settled));
     else
         started = attempt->settled;
+    if (attempt_is_suspended(line))
+        attempt->released = clamp(first_known(record_get(line, ATTEMPT_SUSPENDED_SINCE), line->at),
+                                  started, attempt->released);
     attempt->submitted = submitted;
     attempt->started = started;
     attempt->eligible = clamp(find_eligible(line, phase, ran), submitted, started);

@@ -45,7 +45,7 @@ static void print_heading(struct terminal *term, json_object *reply, json_object
     report_label(term, "Coverage");
     terminal_write(term, INK_PLAIN, "%s of %s",
                    quantity_percent(reply_get_real(array, "coverage_pct")).text,
-                   quantity_count(reply_get_real(array, "core_seconds") / 3600, "core-hour").text);
+                   quantity_hours(reply_get_real(array, "core_seconds") / 3600, "core").text);
     terminal_end_line(term);
 }
 
@@ -55,6 +55,7 @@ static void print_spreads(struct terminal *term, json_object *spreads)
 
     terminal_write(term, INK_FAINT, "%*s%*s%*s   by task", REPORT_INDENT + COLUMN_WIDTH, keys[0],
                    COLUMN_WIDTH, keys[1], COLUMN_WIDTH, keys[2]);
+    terminal_write(term, INK_FAINT, "%s", terminal_sparkline_key(term));
     terminal_end_line(term);
     for (const struct measure *each = measures; each < measures + COUNT_OF(measures); each++) {
         json_object *spread = reply_get(spreads, each->key);
