@@ -141,38 +141,99 @@ bool cgroup_read_cpu(struct cgroup_tree *tree, struct cgroup *cgroup, struct cpu
     return true;
 }
 
+/* The keys of memory.stat. */
+enum {
+    STAT_ANON,
+    STAT_FILE,
+    STAT_SHMEM,
+    STAT_MAPPED,
+    STAT_ACTIVE_FILE,
+    STAT_FAULTS,
+    STAT_REFAULT_ANON,
+    STAT_REFAULT_FILE,
+    STAT_COMMON_KEYS
+};
+
+enum { V1_SWAP = STAT_COMMON_KEYS, V1_INACTIVE_ANON, V1_ACTIVE_ANON, V1_KEYS };
+enum { V2_HUGETLB = STAT_COMMON_KEYS, V2_SLAB, V2_HUGE_FAULTS, V2_REFAULT, V2_KEYS };
+
+/* One table of pages covers it. */
+int64_t cgroup_huge_page_size(void)
+{
+    return (int64_t)getpagesize() * (getpagesize() / 8);
+}
+
+static void take_stat(const int64_t stat[STAT_COMMON_KEYS], struct cgroup_memory *memory)
+{
+    const int64_t refaults =
+        amount_add(stat[STAT_REFAULT_FILE], number_max(stat[STAT_REFAULT_ANON], 0));
+
+    memory->anon = stat[STAT_ANON];
+    memory->shared = stat[STAT_SHMEM];
+    memory->cache = amount_less(stat[STAT_FILE], stat[STAT_SHMEM]);
+    memory->mapped = stat[STAT_MAPPED];
+    memory->active = stat[STAT_ACTIVE_FILE];
+    memory->faults = stat[STAT_FAULTS];
+    memory->refaulted = amount_times(refaults, getpagesize());
+}
+
 static void read_memory_v1(struct cgroup_tree *tree, struct cgroup *cgroup,
                            struct cgroup_memory *memory)
 {
-    enum { CACHE, RSS, SHMEM, SWAP, INACTIVE, ACTIVE, KEYS };
-    static const char *const keys[KEYS] = {"total_cache ",         "total_rss ",
-                                           "total_shmem ",         "total_swap ",
-                                           "total_inactive_anon ", "total_active_anon "};
-    int64_t bytes[KEYS];
+    static const char *const keys[V1_KEYS] = {
+        [STAT_ANON] = "total_rss ",
+        [STAT_FILE] = "total_cache ",
+        [STAT_SHMEM] = "total_shmem ",
+        [STAT_MAPPED] = "total_mapped_file ",
+        [STAT_ACTIVE_FILE] = "total_active_file ",
+        [STAT_FAULTS] = "total_pgfault ",
+        [STAT_REFAULT_ANON] = "total_workingset_refault_anon ",
+        [STAT_REFAULT_FILE] = "total_workingset_refault_file ",
+        [V1_SWAP] = "total_swap ",
+        [V1_INACTIVE_ANON] = "total_inactive_anon ",
+        [V1_ACTIVE_ANON] = "total_active_anon ",
+    };
+    int64_t stat[V1_KEYS];
 
-    read_keyed(tree, cgroup, CGROUP_MEMORY, keys, bytes, KEYS);
+    read_keyed(tree, cgroup, CGROUP_MEMORY, keys, stat, V1_KEYS);
     /* Before Linux 4.12 shared memory shows only as the rest of the anonymous lists. */
-    if (bytes[SHMEM] == ABSENT)
-        bytes[SHMEM] = number_min(
-            amount_less(amount_add(bytes[INACTIVE], bytes[ACTIVE]), bytes[RSS]), bytes[CACHE]);
-    memory->anon = bytes[RSS];
-    memory->shared = bytes[SHMEM];
-    memory->cache = amount_less(bytes[CACHE], bytes[SHMEM]);
-    memory->swap = bytes[SWAP];
+    if (stat[STAT_SHMEM] == ABSENT)
+        stat[STAT_SHMEM] = number_min(
+            amount_less(amount_add(stat[V1_INACTIVE_ANON], stat[V1_ACTIVE_ANON]), stat[STAT_ANON]),
+            stat[STAT_FILE]);
+    take_stat(stat, memory);
+    memory->huge = 0;
+    memory->swap = stat[V1_SWAP];
+    memory->reclaimable = ABSENT;
 }
 
 static void read_memory_v2(struct cgroup_tree *tree, struct cgroup *cgroup,
                            struct cgroup_memory *memory)
 {
-    enum { ANON, FILES, SHMEM, KEYS };
-    static const char *const keys[KEYS] = {"anon ", "file ", "shmem "};
-    int64_t bytes[KEYS];
+    static const char *const keys[V2_KEYS] = {
+        [STAT_ANON] = "anon ",
+        [STAT_FILE] = "file ",
+        [STAT_SHMEM] = "shmem ",
+        [STAT_MAPPED] = "file_mapped ",
+        [STAT_ACTIVE_FILE] = "active_file ",
+        [STAT_FAULTS] = "pgfault ",
+        [STAT_REFAULT_ANON] = "workingset_refault_anon ",
+        [STAT_REFAULT_FILE] = "workingset_refault_file ",
+        [V2_HUGETLB] = "hugetlb ",
+        [V2_SLAB] = "slab_reclaimable ",
+        [V2_HUGE_FAULTS] = "thp_fault_alloc ",
+        [V2_REFAULT] = "workingset_refault ", /* before Linux 5.9 */
+    };
+    int64_t stat[V2_KEYS];
 
-    read_keyed(tree, cgroup, CGROUP_MEMORY, keys, bytes, KEYS);
-    memory->anon = bytes[ANON];
-    memory->shared = bytes[SHMEM];
-    memory->cache = amount_less(bytes[FILES], bytes[SHMEM]);
+    read_keyed(tree, cgroup, CGROUP_MEMORY, keys, stat, V2_KEYS);
+    stat[STAT_REFAULT_FILE] = number_max(stat[STAT_REFAULT_FILE], stat[V2_REFAULT]);
+    take_stat(stat, memory);
+    memory->huge = number_max(stat[V2_HUGETLB], 0);
     memory->swap = cgroup_read_number(tree, cgroup, CGROUP_SWAP);
+    memory->reclaimable = stat[V2_SLAB];
+    memory->huge_faulted =
+        amount_times(number_max(stat[V2_HUGE_FAULTS], 0), cgroup_huge_page_size());
 }
 
 void cgroup_read_memory(struct cgroup_tree *tree, struct cgroup *cgroup,

@@ -53,10 +53,27 @@ struct cgroup_memory {
     int64_t anon;
     int64_t shared;
     int64_t cache; /* apart from shared */
+    int64_t huge;  /* hugetlb pages, where they count against the limit; else 0 */
     int64_t swap;
     int64_t charged; /* all of it, the kernel's included */
     int64_t limit;
+    int64_t mapped;      /* of the cache and of shared memory */
+    int64_t active;      /* cache that has been used more than once */
+    int64_t reclaimable; /* the kernel's own caches */
+
+    /* Since the cgroup was made. */
+    int64_t faults;
+    int64_t huge_faulted; /* bytes of transparent huge pages; not set on v1 */
+    int64_t refaulted;    /* bytes that were evicted and then needed again */
 };
+
+static inline int64_t cgroup_memory_used(const struct cgroup_memory *memory)
+{
+    return amount_add(amount_add(memory->anon, memory->shared), memory->huge);
+}
+
+/* The size of a transparent huge page. */
+int64_t cgroup_huge_page_size(void);
 
 /* False if it cannot be read, which is logged once unless the cgroup has gone. */
 MUST_CHECK bool cgroup_read_cpu(struct cgroup_tree *tree, struct cgroup *cgroup,

@@ -217,16 +217,6 @@ static void read_cpu_uses(struct job *job, struct cgroup_tree *tree)
     }
 }
 
-static void read_memory(struct job *job, struct cgroup_tree *tree)
-{
-    const int64_t limit = job->memory.limit;
-
-    cgroup_read_memory(tree, &job->cgroup, &job->memory);
-    if (job->memory.charged == ABSENT && job->memory.limit == ABSENT)
-        job->memory.limit = limit;
-    job->peak = number_max(job->peak, cgroup_read_number(tree, &job->cgroup, CGROUP_PEAK));
-}
-
 /* On v1 the extern step's cgroup goes before its notice, so an empty one counts as ended. */
 static bool is_between_steps(const struct job *job)
 {
@@ -270,13 +260,15 @@ static void end_step(struct job *job, struct step *step, const struct notice *no
     step->has_line = step->has_ended = job->step_has_ended = true;
 }
 
-static bool read_counters(struct job *job, struct cgroup_tree *tree)
+static bool read_counters(struct job *job, struct job_context *context)
 {
+    struct cgroup_tree *tree = &context->tree;
+
     if (layout_counts_cpu(&tree->layout) && !cgroup_read_cpu(tree, &job->cgroup, &job->cpu))
         return false;
     job->read_at = clock_wall_ms();
     job->read_steady_ms = clock_steady_ms();
-    read_memory(job, tree);
+    job_memory_read(job, context);
     read_cpus(job, tree);
     read_cpu_uses(job, tree);
     cgroup_read_stalls(tree, &job->cgroup, job->stalls_us);
@@ -291,7 +283,7 @@ bool job_read(struct job *job, struct job_context *context, const struct notice 
     struct folder folder;
     struct step *step = NULL;
 
-    if (!read_counters(job, &context->tree) || !open_folder(job, layout, &folder))
+    if (!read_counters(job, context) || !open_folder(job, layout, &folder))
         return false;
 
     const bool is_listed = list_steps(job, context, &folder);
@@ -307,7 +299,8 @@ bool job_read(struct job *job, struct job_context *context, const struct notice 
         end_step(job, step, notice, context->sample);
     job->is_between_steps = is_between_steps(job);
     totals_advance(job, layout);
-    totals_advance_peak(job);
+    job_memory_advance(job, context, notice);
+    job->is_drained = notice == NULL && job->count.processes == 0 && job->memory.charged != ABSENT;
     return true;
 }
 
@@ -343,6 +336,7 @@ void job_free(struct job *job)
 {
     for (size_t i = 0; i < job->steps.count; i++)
         close_step(&job->steps.items[i]);
+    exit_watch_stop(&job->exit_watch);
     cgroup_close(&job->cgroup);
     free(job->steps.items);
     free(job->info.cpus.items);

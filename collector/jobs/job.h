@@ -3,6 +3,7 @@
 #define GRIDLOG_COLLECTOR_JOBS_JOB_H
 
 #include "collector/jobs/cgroup.h"
+#include "collector/jobs/exit_watch.h"
 #include "collector/jobs/job_state.h"
 #include "lib/control/notice.h"
 #include "lib/record/kinds/step.h"
@@ -50,6 +51,13 @@ struct job {
     bool may_have_missed_steps; /* one may have ended with no notice */
     struct command command;
 
+    /* Without the plugin, it is read as its eldest process ends, before Slurm removes its cgroup.
+     */
+    bool has_notices;
+    struct exit_watch exit_watch;
+    struct job_table *table;
+    int readings_at_exit; /* since the last sample */
+
     /* The last reading. */
     int64_t read_at;
     int64_t read_steady_ms;
@@ -62,12 +70,14 @@ struct job {
     struct process_totals count;
     VECTOR(struct cpu_use) cpu_uses; /* as info.cpus */
     bool is_between_steps;           /* no step was under way, so the totals may be final */
+    bool is_drained;                 /* its processes had all ended, so the peaks may be final */
 
     /* Where its next line's interval begins. */
     int64_t written_at;
     int64_t written_steady_ms;
     int64_t written[USED_KINDS];
     int64_t written_stalls_us[STALLS];
+    int64_t written_refaulted;
     bool follows_sample; /* it begins at the previous sample */
     bool has_lines;
     int64_t node_jobs; /* jobs on the node since then, with this one */
@@ -84,6 +94,11 @@ struct job_context {
     const struct reader *reader;
     struct sample *sample;
     bool node_had_oom_kill; /* or may have had, since the last sample */
+
+    /* The node's count of transparent huge pages stands in for a job's own, which v1 lacks. */
+    int64_t node_huge_faulted;
+    struct reader vmstat_reader;
+    struct kept_file vmstat;
 };
 
 /*
@@ -103,9 +118,13 @@ void job_free(struct job *job);
 /* In totals.c. This keeps what a step has used, before it is forgotten. */
 void totals_carry_step(struct job *job, const struct layout *layout, const struct step *step);
 
-/* These two follow a reading of the job and its steps. */
+/* It follows a reading of the job and its steps. */
 void totals_advance(struct job *job, const struct layout *layout);
-void totals_advance_peak(struct job *job);
+
+/* In job_memory.c. The node is read before its jobs; the last of these follows totals_advance. */
+void job_memory_read_node(struct job_context *context);
+void job_memory_read(struct job *job, struct job_context *context);
+void job_memory_advance(struct job *job, struct job_context *context, const struct notice *notice);
 
 /* In lines.c. This makes the last reading the start of the next line's interval. */
 void lines_mark(struct job *job);

@@ -5,8 +5,7 @@
 #ifndef GRIDLOG_COLLECTOR_JOBS_JOB_STATE_H
 #define GRIDLOG_COLLECTOR_JOBS_JOB_STATE_H
 
-#include "collector/jobs/cgroup.h"
-#include "collector/jobs/process_count.h"
+#include "collector/jobs/memory_bound.h"
 
 #define JOBS_MAX 2048
 
@@ -19,6 +18,8 @@ struct job_state {
     struct cpu_split past_daemons_cpu;
     int64_t peak_used;
     int64_t peak_unneeded; /* the most that was charged beyond what it used */
+    struct memory_bound memory_bound;
+    int64_t memory_read_at;
     struct job_counts counts;
 };
 

@@ -14,6 +14,9 @@
 /* Each open cgroup file holds a page of kernel memory. */
 #define KEPT_FILES_MAX 8192
 
+/* Processes that end one after another get a job no more readings than this in an epoch. */
+#define READINGS_AT_EXIT_MAX 16
+
 /* An incarnation fits a double, so that scripts which read JSON can compare it exactly. */
 #define INCARNATION_MAX ((INT64_C(1) << 53) - 1)
 
@@ -110,6 +113,7 @@ static void close_job(struct job_table *table, struct job *job)
         job_tally_take_line(&table->on_node, &job->info.line, job->began_steady_ms,
                             job->read_steady_ms, sample);
     }
+    exit_watch_stop(&job->exit_watch);
     job->is_closed = true;
 }
 
@@ -202,8 +206,13 @@ static void assign_states(struct job_table *table)
         if (table->states.file == NULL)
             open_states(table);
         job->state = job_states_find(&table->states, job->info.incarnation);
-        if (job->state == NULL)
+        if (job->state == NULL) {
             job->state = job_states_add(&table->states, job->info.incarnation);
+            /* The node's count is still that of the last search, before the job began. */
+            if (job->info.cgroup_version == 1)
+                job->state->memory_bound.last.cgroup.huge_faulted =
+                    table->context.node_huge_faulted;
+        }
         job->info.counts = &job->state->counts;
         set_beginning(table, job);
     }
@@ -269,6 +278,8 @@ static bool search(struct job_table *table, struct error *error)
     add_new_jobs(table);
     drop_vanished(table);
     assign_states(table);
+    if (table->searched_at == 0 || context->tree.layout.version == 1)
+        job_memory_read_node(context);
     table->searched_at = now;
     table->searched_steady_ms = steady;
     return true;
@@ -289,6 +300,38 @@ static void begin_with_oldest_process(struct job *job)
     }
 }
 
+static bool read_job(struct job_table *table, struct job *job, const struct notice *notice);
+
+static void on_process_exit(void *context, uint32_t events)
+{
+    struct job *job = context;
+    struct job_table *table = job->table;
+
+    (void)events;
+    exit_watch_stop(&job->exit_watch);
+    job->readings_at_exit++;
+    if (job->info.cgroup_version == 1)
+        job_memory_read_node(&table->context);
+    if (!job->is_closed)
+        read_job(table, job, NULL);
+}
+
+/* The process ids under another root are not this machine's. */
+static void watch_eldest(struct job_table *table, struct job *job)
+{
+    struct loop *loop = table->context.sample->loop;
+
+    if (job->has_notices || loop == NULL || *table->context.reader->root != '\0' ||
+        job->readings_at_exit >= READINGS_AT_EXIT_MAX) {
+        exit_watch_stop(&job->exit_watch);
+        return;
+    }
+    job->table = table;
+    job->exit_watch.watch.ready = on_process_exit;
+    job->exit_watch.watch.context = job;
+    exit_watch_start(&job->exit_watch, loop, job->count.eldest_pid);
+}
+
 static bool read_job(struct job_table *table, struct job *job, const struct notice *notice)
 {
     const bool was_open = is_open(job);
@@ -298,6 +341,8 @@ static bool read_job(struct job_table *table, struct job *job, const struct noti
     if (!job_read(job, &table->context, notice))
         return false;
     job->is_new = false;
+    job->has_notices |= notice != NULL;
+    watch_eldest(table, job);
     if (!was_open && is_open(job))
         announce(table, job, JOB_BEGINS);
     return true;
@@ -337,6 +382,7 @@ static void sample_job(struct job_table *table, struct job *job, bool is_baselin
     const struct sample *sample = table->context.sample;
     const int64_t cpu_before = cpu_total(job);
 
+    job->readings_at_exit = 0;
     if (!read_job(table, job, NULL)) {
         job->follows_sample = false;
         return;
@@ -471,5 +517,7 @@ void job_table_release(struct job_table *table)
     free(table->on_node.all.items);
     job_states_close(&table->states);
     process_count_release(&table->context.processes);
+    kept_file_close(&table->context.vmstat);
+    reader_release(&table->context.vmstat_reader);
     cgroup_release_tree(&table->context.tree);
 }

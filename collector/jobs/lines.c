@@ -31,6 +31,7 @@ void lines_mark(struct job *job)
     memcpy(job->written_stalls_us, job->stalls_us, sizeof job->stalls_us);
     for (size_t i = 0; i < job->cpu_uses.count; i++)
         job->cpu_uses.items[i].written_ns = job->cpu_uses.items[i].ns;
+    job->written_refaulted = job->memory.refaulted;
     job->written_steady_ms = job->read_steady_ms;
 }
 
@@ -149,6 +150,9 @@ static void set_totals(struct job *job)
     record_set(line, JOB_TOTAL_OOM_KILLS, total_of(job, USED_OOM_KILLS));
     record_set(line, JOB_PEAK_USED_BYTES, job->state->peak_used);
     record_set(line, JOB_PEAK_CHARGED_BYTES, job->peak);
+    if (job->state->memory_bound.bytes > 0)
+        record_set(line, JOB_PEAK_BOUND_BYTES,
+                   number_max(job->state->memory_bound.bytes, job->state->peak_used));
 }
 
 static void set_amounts(struct job *job, const struct sample *sample, int64_t span_us)
@@ -167,6 +171,7 @@ static void set_amounts(struct job *job, const struct sample *sample, int64_t sp
     record_set(line, JOB_OOM_KILLS, amount_of(job, USED_OOM_KILLS));
     record_set(line, JOB_READ_BYTES, amount_of(job, USED_READ));
     record_set(line, JOB_WRITE_BYTES, amount_of(job, USED_WRITTEN));
+    record_set(line, JOB_REFAULT_BYTES, rise(job->memory.refaulted, job->written_refaulted));
     for (int i = 0; i < STALLS; i++)
         record_set(line, stall_fields[i],
                    amount_percent(rise(job->stalls_us[i], job->written_stalls_us[i]), span_us));
@@ -175,7 +180,7 @@ static void set_amounts(struct job *job, const struct sample *sample, int64_t sp
 static void set_levels(struct job *job)
 {
     struct record *line = &job->info.line;
-    const int64_t used = amount_add(job->memory.anon, job->memory.shared);
+    const int64_t used = cgroup_memory_used(&job->memory);
 
     record_set(line, JOB_PROCESSES, job->count.processes);
     record_set(line, JOB_THREADS, job->count.threads);
@@ -218,6 +223,8 @@ void lines_fill_last(struct job *job, const struct sample *sample)
     job->follows_sample = false;
     begin_line(job, number_max(job->read_at, job->written_at + 1), span,
                job->is_between_steps ? JOB_CLOSED_EXACT : JOB_CLOSED_TAIL_MISSING);
+    if (!job->is_between_steps)
+        record_set(&job->info.line, JOB_DRAINED, job->is_drained);
     if (span > 0 || job->is_between_steps)
         set_amounts(job, sample, 1000 * span);
     lines_mark(job);

@@ -12,7 +12,9 @@
 /* Columns of /proc/PID/stat, as proc(5) numbers them. */
 enum {
     STATE = 3,
-    CMINFLT = 11,
+    MINFLT = 10,
+    CMINFLT,
+    MAJFLT,
     UTIME = 14,
     STIME,
     CUTIME,
@@ -20,6 +22,7 @@ enum {
     NUM_THREADS = 20,
     STARTTIME = 22,
     VSIZE,
+    RSS,
     STARTCODE = 26,
     PROCESSOR = 39,
     COLUMNS
@@ -68,6 +71,8 @@ static bool parse_stat(const char *text, struct process *process)
         .started_ms = ticks_to_us(columns[STARTTIME]) / 1000,
         .user_us = ticks_to_us(columns[UTIME]),
         .system_us = ticks_to_us(columns[STIME]),
+        .faults = amount_add(scan_number(&columns[MINFLT]), scan_number(&columns[MAJFLT])),
+        .resident = amount_times(scan_number(&columns[RSS]), getpagesize()),
         .reaped_user_us = ticks_to_us(columns[CUTIME]),
         .reaped_system_us = ticks_to_us(columns[CSTIME]),
         .reaped_faults = scan_number(&columns[CMINFLT]),
@@ -95,7 +100,7 @@ bool process_read_traffic(int proc, int64_t pid, struct traffic *traffic)
     if (!read_file(proc, pid, "io", text, sizeof text))
         return false;
     scan_keyed(text, 0, keys, bytes, COUNT_OF(keys));
-    *traffic = (struct traffic){bytes[0], bytes[1], amount_add(bytes[2], bytes[3])};
+    *traffic = (struct traffic){bytes[0], bytes[1], amount_add(bytes[2], bytes[3]), bytes[3]};
     return true;
 }
 
@@ -116,9 +121,26 @@ bool process_read_reaped_traffic(int proc, int64_t pid, struct traffic *traffic)
         traffic->read = amount_less(traffic->read, own.read);
         traffic->written = amount_less(traffic->written, own.written);
         traffic->storage = amount_less(traffic->storage, own.storage);
+        traffic->stored = amount_less(traffic->stored, own.stored);
     }
     folder_close(&threads);
     return !threads.failed;
+}
+
+bool process_read_mark(int proc, int64_t pid, int64_t *mark, int64_t *mapped)
+{
+    /* The last key shows that a long list of groups has not pushed the others out. */
+    static const char *const keys[] = {"VmHWM:", "RssFile:", "Threads:"};
+    int64_t kib[COUNT_OF(keys)];
+    char text[8192];
+
+    if (!read_file(proc, pid, "status", text, sizeof text))
+        return false;
+    scan_keyed(text, 0, keys, kib, COUNT_OF(keys));
+    *mark = amount_times(number_max(kib[0], 0), 1024);
+    *mapped = amount_times(number_max(kib[1], 0), 1024);
+    errno = EINVAL;
+    return kib[2] != ABSENT;
 }
 
 int64_t process_read_uid(int proc, int64_t pid)

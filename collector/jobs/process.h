@@ -15,6 +15,8 @@ struct process {
     int64_t started_ms; /* since boot */
     int64_t user_us;
     int64_t system_us;
+    int64_t faults;
+    int64_t resident; /* bytes */
 
     /* Of the descendants that it has waited for. */
     int64_t reaped_user_us;
@@ -27,6 +29,7 @@ struct traffic {
     int64_t read;
     int64_t written;
     int64_t storage; /* either way, so at least what it brought into the page cache */
+    int64_t stored;  /* the part of that which it wrote */
 };
 
 /* Writes PID/NAME. Returns `path`. */
@@ -41,6 +44,9 @@ MUST_CHECK bool process_read_traffic(int proc, int64_t pid, struct traffic *traf
 
 /* The same without its own threads' part. */
 MUST_CHECK bool process_read_reaped_traffic(int proc, int64_t pid, struct traffic *traffic);
+
+/* In bytes: its high-water mark, and the files that it has mapped now. A zombie has 0 of both. */
+MUST_CHECK bool process_read_mark(int proc, int64_t pid, int64_t *mark, int64_t *mapped);
 
 /* These two give ABSENT on failure. */
 int64_t process_read_uid(int proc, int64_t pid);

@@ -19,7 +19,7 @@ void process_count_begin(struct process_count *processes, const struct reader *r
 {
     reader_open(reader, &processes->proc, "/proc", O_DIRECTORY);
     processes->topology = topology;
-    processes->pids.count = processes->threaded.count = 0;
+    processes->pids.count = processes->examined.count = processes->threaded.count = 0;
     processes->totals = (struct process_totals){.oldest_ms = ABSENT};
     processes->is_partial = false;
     memset(processes->cores, 0, sizeof processes->cores);
@@ -84,9 +84,10 @@ static void add_traffic(struct step_processes *members, const struct traffic *tr
     add_used(members, USED_READ, traffic->read);
     add_used(members, USED_WRITTEN, traffic->written);
     add_used(members, USED_STORAGE, traffic->storage);
+    add_used(members, USED_STORED, traffic->stored);
 }
 
-static const struct traffic unknown_traffic = {ABSENT, ABSENT, ABSENT};
+static const struct traffic unknown_traffic = {ABSENT, ABSENT, ABSENT, ABSENT};
 
 /* slurmstepd has the totals of the tasks that it has reaped. Its own I/O is left out. */
 static void add_daemon(struct process_count *processes, struct step_processes *members, int64_t pid,
@@ -117,10 +118,23 @@ static void note_running(struct process_count *processes, int64_t cpu)
     processes->cores[cpu / 64] |= bit;
 }
 
+static void add_to_totals(struct process_totals *totals, int64_t pid, const struct process *process,
+                          int64_t weight)
+{
+    totals->threads = amount_add(totals->threads, process->threads * weight);
+    totals->faults = weight == 1 ? amount_add(totals->faults, process->faults) : ABSENT;
+    totals->resident = amount_add(totals->resident, amount_times(process->resident, weight));
+    if (totals->eldest_pid == 0 || process->started_ms < totals->eldest_started_ms) {
+        totals->eldest_pid = pid;
+        totals->eldest_started_ms = process->started_ms;
+    }
+}
+
 static void add_process(struct process_count *processes, struct step_processes *members,
                         int64_t pid, const struct process *process, int64_t weight)
 {
     const struct process *busiest = &members->busiest;
+    const struct counted_process counted = {pid, process->threads, weight};
 
     if (members->first_pid == 0 || amount_add(process->user_us, process->system_us) >=
                                        amount_add(busiest->user_us, busiest->system_us))
@@ -128,9 +142,10 @@ static void add_process(struct process_count *processes, struct step_processes *
     if (members->first_pid == 0)
         members->first_pid = pid;
     members->processes = amount_add(members->processes, weight);
-    processes->totals.threads = amount_add(processes->totals.threads, process->threads * weight);
+    add_to_totals(&processes->totals, pid, process, weight);
+    VECTOR_PUSH(&processes->examined, counted);
     if (process->threads > 1) {
-        VECTOR_PUSH(&processes->threaded, (struct threaded_process){pid, process->threads, weight});
+        VECTOR_PUSH(&processes->threaded, counted);
     } else if (process->is_running) {
         processes->totals.threads_running += weight;
         note_running(processes, process->cpu);
@@ -243,7 +258,7 @@ static int64_t read_threads(struct process_count *processes, struct folder *thre
  * The job's threads are numbered in one sequence, and THREADS_IN_A_ROW are read at every `period`.
  * `place` is this process's first number. Adds how many were read, and how many of those ran.
  */
-static void sample_threads(struct process_count *processes, const struct threaded_process *process,
+static void sample_threads(struct process_count *processes, const struct counted_process *process,
                            int64_t place, int64_t period, int64_t counts[2])
 {
     const int64_t end = place + process->threads;
@@ -297,12 +312,34 @@ struct process_totals process_count_finish(struct process_count *processes)
         totals->cores_running = ABSENT;
     if (totals->processes == ABSENT)
         totals->threads = totals->threads_running = totals->cores_running = ABSENT;
+    if (totals->processes == ABSENT)
+        totals->faults = totals->resident = ABSENT;
     return *totals;
+}
+
+bool process_count_read_marks(const struct process_count *processes, struct process_marks *marks)
+{
+    *marks = (struct process_marks){.sum = processes->is_partial ? ABSENT : 0};
+    for (size_t i = 0; i < processes->examined.count; i++) {
+        const struct counted_process *process = &processes->examined.items[i];
+        int64_t mark = 0;
+        int64_t mapped = 0;
+
+        if (!process_read_mark(processes->proc.fd, process->pid, &mark, &mapped) &&
+            !folder_has_gone(errno))
+            return false;
+        /* One that has just ended was counted as live, so nothing else covers its peak. */
+        marks->sum = mark > 0 ? amount_add(marks->sum, mark) : ABSENT;
+        marks->greatest = number_max(marks->greatest, mark);
+        marks->mapped = amount_add(marks->mapped, amount_times(mapped, process->weight));
+    }
+    return marks->mapped != ABSENT;
 }
 
 void process_count_release(struct process_count *processes)
 {
     kept_file_close(&processes->proc);
     free(processes->pids.items);
+    free(processes->examined.items);
     free(processes->threaded.items);
 }

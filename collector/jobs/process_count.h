@@ -18,6 +18,7 @@ enum {
     USED_READ,
     USED_WRITTEN,
     USED_STORAGE,
+    USED_STORED,
     USED_OOM_KILLS,
     USED_KINDS
 };
@@ -48,12 +49,25 @@ struct process_totals {
     int64_t threads_running;
     int64_t cores_running;
     int64_t oldest_ms; /* since boot */
+
+    /* These leave out slurmstepd. */
+    int64_t faults;
+    int64_t resident;
+    int64_t eldest_pid; /* or 0 */
+    int64_t eldest_started_ms;
 };
 
-struct threaded_process {
+/* The processes' high-water marks, in bytes. */
+struct process_marks {
+    int64_t sum; /* ABSENT if only a part of the processes was read */
+    int64_t greatest;
+    int64_t mapped; /* the files that they map now, once for each process */
+};
+
+struct counted_process {
     int64_t pid;
     int64_t threads;
-    int64_t weight;
+    int64_t weight; /* how many it stands for */
 };
 
 /* Zero it to begin. It serves every job in turn. */
@@ -62,7 +76,8 @@ struct process_count {
     bool logged_unreadable;
     const struct topology *topology;
     VECTOR(int) pids;
-    VECTOR(struct threaded_process) threaded;
+    VECTOR(struct counted_process) examined;
+    VECTOR(struct counted_process) threaded;
     struct process_totals totals;
     bool is_partial;
     uint64_t cores[MAX_CPUS / 64];
@@ -78,6 +93,10 @@ void process_count_list(struct process_count *processes, int parent, const char 
 void process_count_examine(struct process_count *processes, struct step_processes *members);
 
 struct process_totals process_count_finish(struct process_count *processes);
+
+/* Of those that were examined. It follows process_count_finish. */
+MUST_CHECK bool process_count_read_marks(const struct process_count *processes,
+                                         struct process_marks *marks);
 
 void process_count_release(struct process_count *processes);
 

@@ -125,22 +125,3 @@ void totals_advance(struct job *job, const struct layout *layout)
             add_up_steps(job, i);
     }
 }
-
-/*
- * The kernel's peak catches what falls between readings, but includes cache. A job whose steps are
- * all accounted for cannot have had more cache than was seen, or than it has moved to and from
- * storage. What is left of the peak, it needed.
- */
-void totals_advance_peak(struct job *job)
-{
-    struct job_state *state = job->state;
-    const int64_t used = amount_add(job->memory.anon, job->memory.shared);
-
-    state->peak_used = number_max(state->peak_used, used);
-    state->peak_unneeded = number_max(state->peak_unneeded, amount_less(job->memory.charged, used));
-
-    const int64_t most_unneeded = number_max(state->peak_unneeded, state->total[USED_STORAGE]);
-    if (job->is_between_steps && !job->may_have_missed_steps && job->is_known[USED_STORAGE] &&
-        amount_add(job->memory.charged, used) != ABSENT)
-        state->peak_used = number_max(state->peak_used, amount_less(job->peak, most_unneeded));
-}

@@ -4,6 +4,7 @@
  */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "lib/base/text.h"
@@ -106,6 +107,16 @@ static const char *name_command(spank_t spank, uint32_t id, char name[16])
     return name;
 }
 
+/* The kernel hands each process's high-water mark up to whoever waits for it. A clone has none. */
+static int64_t read_peak_rss(void)
+{
+    struct rusage usage;
+
+    return getrusage(RUSAGE_CHILDREN, &usage) == 0 && usage.ru_maxrss > 0
+               ? (int64_t)usage.ru_maxrss * 1024
+               : ABSENT;
+}
+
 static void tell_of_step(spank_t spank, enum notice_event event, int argc, char **argv)
 {
     char digits[NUMBER_TEXT_SIZE];
@@ -124,6 +135,7 @@ static void tell_of_step(spank_t spank, enum notice_event event, int argc, char 
         .daemon_pid = step.daemon_pid,
         .command = name_command(spank, id, command),
         .failed = step.failed,
+        .peak_rss = event == NOTICE_STEP_END ? read_peak_rss() : ABSENT,
     };
     tell(spank, &notice, argc, argv);
 }

@@ -14,7 +14,8 @@ static bool read_jobs(void *state, struct reader *reader, struct sample *sample,
 static void show_usage(const struct job *job, const char *name)
 {
     static const char *const kinds[USED_KINDS] = {
-        "cpu_user_us", "cpu_system_us", "read_bytes", "write_bytes", "storage_bytes", "oom_kills",
+        "cpu_user_us",   "cpu_system_us", "read_bytes", "write_bytes",
+        "storage_bytes", "stored_bytes",  "oom_kills",
     };
     static const char *const stalls[STALLS] = {"cpu", "memory", "io"};
 
@@ -30,6 +31,10 @@ static void show_usage(const struct job *job, const char *name)
     source_show(job->memory.swap, "jobs.%s.swap_bytes", name);
     source_show(job->memory.charged, "jobs.%s.mem_charged_bytes", name);
     source_show(job->peak, "jobs.%s.peak_charged_bytes", name);
+    source_show(job->memory.huge, "jobs.%s.mem_huge_bytes", name);
+    source_show(job->memory.mapped, "jobs.%s.mem_mapped_bytes", name);
+    source_show(job->memory.faults, "jobs.%s.page_faults", name);
+    source_show(job->memory.refaulted, "jobs.%s.refault_bytes", name);
     source_show(job->memory.limit, "jobs.%s.mem_limit_bytes", name);
     source_show(job->count.processes, "jobs.%s.processes", name);
     source_show(job->count.threads, "jobs.%s.threads", name);

@@ -26,6 +26,7 @@ void notice_pack(const struct notice *notice, struct packet *packet)
     packet_add_number(packet, "pid", notice->daemon_pid, 0);
     packet_add_text(packet, "command", notice->command);
     packet_add_number(packet, "failed", notice->failed, 0);
+    packet_add_number(packet, "peak_rss", notice->peak_rss, 0);
 }
 
 static int64_t get_number(const struct message *message, const char *key, int64_t most)
@@ -63,6 +64,7 @@ bool notice_unpack(struct notice *notice, const struct message *message, struct 
         .daemon_pid = get_number(message, "pid", INT32_MAX),
         .command = message_get(message, "command"),
         .failed = get_number(message, "failed", 1) == 1,
+        .peak_rss = get_number(message, "peak_rss", INT64_MAX),
     };
     if (notice->job == ABSENT)
         return error_set(error, "job needs a raw job id");

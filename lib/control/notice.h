@@ -21,6 +21,7 @@ struct notice {
     int64_t daemon_pid;
     const char *command;
     bool failed;
+    int64_t peak_rss; /* bytes: the greatest high-water mark of its processes that have ended */
 };
 
 void notice_pack(const struct notice *notice, struct packet *packet);

@@ -64,7 +64,7 @@ enum { JOB_MEASURED, JOB_ESTIMATED, JOB_SHARED };
     X(JOB_CORES_RUNNING, cores_running, UP_TO(4096), MEAN, OPTIONAL, \
       "Cores that the running threads were on.") \
     X(JOB_MEM_USED_BYTES, mem_used_bytes, BYTES, MEAN, OPTIONAL, \
-      "The memory that it needs: anonymous and shared.") \
+      "The memory that it holds: anonymous, shared, and huge pages that count against its limit.") \
     X(JOB_MEM_USED_PCT, mem_used_pct, PERCENT, MEAN, OPTIONAL, \
       "That as a share of its limit.") \
     X(JOB_MEM_ANON_BYTES, mem_anon_bytes, BYTES, MEAN, OPTIONAL, \
@@ -176,7 +176,14 @@ enum { JOB_MEASURED, JOB_ESTIMATED, JOB_SHARED };
     X(JOB_NODE_GPUS, node_gpus, UP_TO(64), GREATEST, OPTIONAL, \
       "The node's GPUs, if the job holds any.", .since = 2) \
     X(JOB_GPU_MEM_TOTAL_BYTES, gpu_mem_total_bytes, BYTES, GREATEST, OPTIONAL, \
-      "All the memory of its cards.", .since = 2)
+      "All the memory of its cards.", .since = 2) \
+    X(JOB_PEAK_BOUND_BYTES, peak_bound_bytes, BYTES, GREATEST, OPTIONAL, \
+      "The most memory that it can have needed since then, files in use included.", .since = 2) \
+    X(JOB_REFAULT_BYTES, refault_bytes, BYTES, SUM, OPTIONAL, \
+      "Memory and cache that had been evicted, and that it needed again.", .since = 2) \
+    X(JOB_DRAINED, drained, UP_TO(1), LEAST, OPTIONAL, \
+      "Where closed is 2: 1 if the last reading came after its processes had ended, so that no " \
+      "peak is missing.", .since = 2)
 /* clang-format on */
 
 enum { JOB_FIELDS(FIELD_CONSTANT) JOB_FIELD_COUNT };
