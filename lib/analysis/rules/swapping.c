@@ -1,4 +1,5 @@
 /* Finds a job that has memory in swap. */
+#include "lib/analysis/memory_need.h"
 #include "lib/analysis/rule.h"
 
 static double swapped(const struct rule_context *context, const struct node_stats *node)
@@ -24,12 +25,15 @@ static void judge(struct rule_context *context)
         rule_impact(context, IMPACT_AFFECTED, 1, 1);
     if (need * context->thresholds->memory_headroom > worst.node->level[JOB_MEM_LIMIT_BYTES]) {
         rule_advise(context, "Swap is far slower than memory. Ask for more.");
-        rule_suggest_memory(context, need);
+        rule_suggest_memory(
+            context,
+            fmax(need, memory_need_of_job(context->stats, context->thresholds).measured_high));
     } else {
         rule_advise(context, "The node itself was short of memory. Tell the administrators.");
     }
 }
 
 DEFINE_RULE(swapping, .title = "Swapping",
-            .supersedes = RULE_BIT(memory_excess) | RULE_BIT(idle_cores) | RULE_BIT(io_bound),
+            .supersedes = RULE_BIT(memory_excess) | RULE_BIT(idle_cores) | RULE_BIT(io_bound) |
+                          RULE_BIT(thrashing),
             .asks_for_more = true);
