@@ -15,6 +15,8 @@
     X(clock_ghz, number, "1.5") \
     X(clock_lag, percent, "20%") \
     X(swap, bytes, "256M") \
+    X(refault_rate, bytes, "10M") \
+    X(memory_pressure, percent, "20%") \
     X(fabric_errors, number, "10") \
     X(ethernet_rate, bytes, "10M") \
     X(memory_use, percent, "50%") \

@@ -1,5 +1,7 @@
 #include "query/api/figures.h"
 
+#include "lib/analysis/memory_need.h"
+
 static json_object *describe_how(const struct job_stats *stats, int how)
 {
     static const char *const names[] = {
@@ -89,6 +91,22 @@ static json_object *describe(const struct job_stats *stats, const struct job_met
               with_profile && is_by_node && metric->series.key != NULL
                   ? describe_profile(stats, metric)
                   : NULL);
+    return object;
+}
+
+json_object *figures_describe_memory_need(const struct job_stats *stats,
+                                          const struct thresholds *thresholds)
+{
+    const struct memory_need need = memory_need_of_job(stats, thresholds);
+
+    if (isnan(need.low) || stats->origin != KNOWN_FROM_NODES)
+        return NULL;
+
+    json_object *object = reply_object();
+    reply_put(object, "low_bytes", reply_real(need.low, 0));
+    reply_put(object, "high_bytes", reply_real(need.measured_high, 0));
+    reply_put(object, "is_bound", json_object_new_boolean(!isnan(need.high)));
+    reply_put(object, "is_wide", json_object_new_boolean(memory_need_is_wide(need)));
     return object;
 }
 

@@ -8,4 +8,8 @@
 /* `figures`, each with or without its `profile`. */
 void figures_put(const struct job_stats *stats, bool with_profiles, json_object *entry);
 
+/* NULL unless nodes measured its memory. */
+json_object *figures_describe_memory_need(const struct job_stats *stats,
+                                          const struct thresholds *thresholds);
+
 #endif

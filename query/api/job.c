@@ -65,6 +65,8 @@ static bool add_attempt(const struct report *report, const struct job_analysis *
     const struct job_row row = job_figures_of(analysis, report->scope.thresholds);
     job_brief_put(&row, entry);
     figures_put(&analysis->stats, attempts <= MOST_PROFILED, entry);
+    reply_put(entry, "memory_need",
+              figures_describe_memory_need(&analysis->stats, report->scope.thresholds));
     findings_put(analysis->diagnosis.verdicts, NULL, entry);
     measured_put(report->scope.store, analysis, entry);
     return request_text(report->request, "series") == NULL ||

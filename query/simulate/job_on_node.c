@@ -196,6 +196,10 @@ static void set_memory(struct record *line, const struct job_on_node *on_node,
     record_set(line, JOB_SWAP_BYTES, work->swapped > 0 ? 6 * GIB : 0);
     record_set(line, JOB_PEAK_USED_BYTES, on_node->peak_bytes);
     record_set(line, JOB_PEAK_CHARGED_BYTES, on_node->peak_bytes + cache);
+    record_set(line, JOB_PEAK_BOUND_BYTES,
+               on_node->peak_bytes + number_min(cache, GIB / 16) +
+                   record_get(line, JOB_SWAP_BYTES));
+    cluster_set(line, JOB_REFAULT_BYTES, work->swapped);
 }
 
 static void set_counters(struct record *line, const struct activity *activity,

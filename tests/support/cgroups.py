@@ -1,9 +1,11 @@
 """Slurm's cgroups and their processes on a made-up machine, in either version of the tree."""
 
 import itertools
+import os
 import shutil
 
 MIB = 1 << 20
+PAGE = os.sysconf("SC_PAGESIZE")
 CONTROLLERS = ("cpuacct", "memory", "cpuset", "freezer")
 PIDS = itertools.count(1000)
 
@@ -14,14 +16,15 @@ class Cgroup:
     def __init__(self, tree, path):
         self.tree, self.path = tree, path
         self.user_us = self.system_us = self.anon = self.shared = self.cache = self.peak = 0
-        self.oom_kills = self.stalled_us = 0
+        self.oom_kills = self.stalled_us = self.mapped = self.active = self.huge = 0
+        self.faults = self.huge_faults = self.refaults = 0
         self.limit, self.cpus, self.per_cpu_us, self.pids = None, "", [0] * 4, []
         self.set()
 
     def set(self, **figures):
         assert set(figures) <= set(vars(self))
         vars(self).update(figures)
-        charged = self.anon + self.shared + self.cache
+        charged = self.anon + self.shared + self.cache + self.huge
         self.peak = max(self.peak, charged)
         files = self.files_v1(charged) if self.tree.version == 1 else self.files_v2(charged)
         for folder, controller in self.folders():
@@ -39,7 +42,10 @@ class Cgroup:
             "cpuacct.usage_percpu": "".join(f"{us * 1000} " for us in self.per_cpu_us),
             "cpuset.cpus": self.cpus,
             "memory.stat": f"cache 0\nrss 0\ntotal_cache {self.cache + self.shared}\n"
-                           f"total_rss {self.anon}\ntotal_shmem {self.shared}\ntotal_swap 0",
+                           f"total_rss {self.anon}\ntotal_shmem {self.shared}\ntotal_swap 0\n"
+                           f"total_mapped_file {self.mapped}\ntotal_active_file {self.active}\n"
+                           f"total_pgfault {self.faults}\n"
+                           f"total_workingset_refault_file {self.refaults}",
             "memory.usage_in_bytes": charged,
             "memory.max_usage_in_bytes": self.peak,
             "memory.limit_in_bytes": self.limit or 9223372036854771712,
@@ -52,7 +58,10 @@ class Cgroup:
                         f"system_usec {self.system_us}",
             "cpuset.cpus": self.cpus,
             "memory.stat": f"anon {self.anon}\nfile {self.cache + self.shared}\nkernel 0\n"
-                           f"shmem {self.shared}\nfile_mapped 5",
+                           f"shmem {self.shared}\nfile_mapped {self.mapped}\nhugetlb {self.huge}\n"
+                           f"active_file {self.active}\npgfault {self.faults}\n"
+                           f"workingset_refault_file {self.refaults}\n"
+                           f"thp_fault_alloc {self.huge_faults}",
             "memory.current": charged,
             "memory.peak": self.peak,
             "memory.max": self.limit or "max",
@@ -75,16 +84,27 @@ class Process:
         """`running` has the CPU of each thread that runs."""
         self.machine, self.pid = machine, next(PIDS)
         self.name, self.threads, self.running = name, threads, running
-        machine.write(f"proc/{self.pid}/status", f"Name:\tx\nUid:\t{uid}\t{uid}\t{uid}\t{uid}\n")
+        self.uid = uid
+        self.set_memory()
         for thread in range(threads):
             self.write_stat(f"{self.pid}/task/{self.pid + thread * 100000}", thread)
         self.set()
+
+    def set_memory(self, resident=0, mark=0, mapped=0, faults=0):
+        """Call `set` afterwards."""
+        self.resident, self.faults = resident, faults
+        self.machine.write(f"proc/{self.pid}/status",
+                           "Name:\tx\nUid:" + f"\t{self.uid}" * 4 + "\n"
+                           f"VmHWM:\t{max(mark, resident) >> 10} kB\n"
+                           f"RssFile:\t{mapped >> 10} kB\nThreads:\t{self.threads}\n")
+        return self
 
     def write_stat(self, folder, thread, ticks=0, reaped_ticks=0, reaped_faults=0, code=0x400000):
         columns = dict.fromkeys(range(3, 53), 0)
         runs = thread < len(self.running)
         columns.update({3: "R" if runs else "S", 8: -1, 11: reaped_faults, 14: ticks,
                         16: reaped_ticks, 20: self.threads, 22: 10 ** 12, 23: 4096, 26: code,
+                        10: self.faults, 24: self.resident // PAGE,
                         39: self.running[thread] if runs else 0})
         path = self.machine.root / "proc" / folder / "stat"
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -18,7 +18,7 @@ HEALTHY = {
     "fs_read_bytes": 0, "fs_write_bytes": 0, "fs_ops": 1, "energy_j": 200, "energy_how": 0,
 }
 SUMS = {"read_bytes", "write_bytes", "fabric_bytes", "fabric_errors", "eth_bytes", "fs_read_bytes",
-        "fs_write_bytes", "fs_ops", "energy_j"}
+        "fs_write_bytes", "fs_ops", "energy_j", "refault_bytes"}
 NO_COUNTERS = dict.fromkeys(["gflops", "vector_pct", "ipc", "clock_ghz", "socket_balance_pct",
                              "counters_how", "mem_gb_per_s", "mem_gb_how"])
 
@@ -37,6 +37,9 @@ def add_totals(totals, span, sample):
         if values.get(amount) is not None:
             totals[total] = totals.get(total, 0) + values[amount]
     totals["peak_used_bytes"] = max(totals.get("peak_used_bytes", 0), values["mem_used_bytes"] or 0)
+    totals["peak_bound_bytes"] = max(
+        totals["peak_used_bytes"] + (values["swap_bytes"] or 0),
+        (values.get("peak_charged_bytes") or 0) - (values.get("mem_cache_bytes") or 0))
     return {**totals, **values}
 
 

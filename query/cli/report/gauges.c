@@ -132,10 +132,26 @@ static void print_cpu(struct terminal *term, json_object *attempt)
     print_gauge(term, &gauge);
 }
 
+/* Below the gauge, and of the fullest node. */
+static void print_memory_range(struct terminal *term, json_object *attempt, json_object *need)
+{
+    const double nodes = reply_get_real(attempt, "nodes");
+    const double given = reply_get_real(attempt, "mem_bytes") / nodes;
+
+    terminal_tab(term, TEXT_COLUMN);
+    terminal_write(term, INK_PLAIN, "needed %s to %s%s%s%s",
+                   quantity_bytes(reply_get_real(need, "low_bytes")).text,
+                   quantity_bytes(reply_get_real(need, "high_bytes")).text, given > 0 ? " of " : "",
+                   given > 0 ? quantity_bytes(given).text : "", nodes > 1 ? " a node" : "");
+    terminal_end_line(term);
+}
+
 static void print_memory(struct terminal *term, json_object *attempt)
 {
     json_object *peak = report_figure(attempt, "peak_used_bytes");
     json_object *mean = report_figure(attempt, "mem_used_bytes");
+    json_object *need = reply_get(attempt, "memory_need");
+    const bool is_wide = json_object_get_boolean(reply_get(need, "is_wide"));
     const double of_task = reply_get_real(reply_get(attempt, "accounting"), "task_rss_peak_bytes");
     const struct quantity used = quantity_bytes(reply_get_real(peak, "value"));
     const double measured_share = reply_get_real(peak, "nodes") / reply_get_real(attempt, "nodes");
@@ -145,7 +161,7 @@ static void print_memory(struct terminal *term, json_object *attempt)
     struct gauge gauge = {
         .label = "Memory",
         .percent = reply_get_real(attempt, "mem_pct"),
-        .ink = ink_for(attempt, "memory_limit memory_excess memory_growth swapping"),
+        .ink = ink_for(attempt, "memory_limit memory_excess memory_growth swapping thrashing"),
         .figure = peak,
         .plotted = mean,
         .top = peak_per_node(mean),
@@ -157,11 +173,15 @@ static void print_memory(struct terminal *term, json_object *attempt)
         gauge.text = JOIN(quantity_bytes(of_task).text, " in its largest task, by accounting");
     else if (reply_get(peak, "nodes") == NULL)
         gauge.text = JOIN(used.text, " in its largest process");
+    else if (is_wide)
+        gauge.text = JOIN("at least ", used.text);
     else if (given > 0)
         gauge.text = JOIN(used.text, " of ", quantity_bytes(given).text);
     else
         gauge.text = JOIN(used.text, " at its peak");
     print_gauge(term, &gauge);
+    if (is_wide)
+        print_memory_range(term, attempt, need);
 }
 
 static void print_gpu(struct terminal *term, json_object *attempt)

@@ -87,6 +87,8 @@ SIDES = [
     ("low_clock", {"clock_ghz": 1.49}, {"clock_ghz": 1.51}, []),
     ("low_clock", {"nodes": 3, "vary": on_node(2, clock_ghz=1.99)},
      {"nodes": 3, "vary": on_node(2, clock_ghz=2.01)}, []),
+    ("thrashing", {"peak_charged_bytes": 32 * GIB, "psi_mem_pct": 21},
+     {"peak_charged_bytes": 32 * GIB, "psi_mem_pct": 19}, []),
     ("swapping", {"swap_bytes": 257 * MIB}, {"swap_bytes": 255 * MIB}, []),
     ("fabric_errors", {"vary": after(38, fabric_errors=1 / 60)},
      {"vary": after(39, fabric_errors=1 / 60)}, []),

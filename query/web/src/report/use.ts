@@ -30,13 +30,15 @@ function metricTile(label: string, figure: Figure | null | undefined, unit: stri
 export function use(job: Attempt): Child {
   const figures = job.figures ?? {};
   const { cores_busy: cores, peak_used_bytes: memory, gpu_busy_pct: gpu } = figures;
+  const need = job.memory_need;
   const of = (text: string, isKnown: unknown) => (isKnown ? ` of ${text}` : "");
 
   return [
     h("div", "tiles",
       cores && shareTile("CPU", job.cpu_pct, `${number(cores.value)}${of(number(cores.peak), cores.peak)} cores`, cores),
       memory && shareTile("Memory", job.mem_pct,
-        `${bytes(memory.value)}${of(bytes(memory.peak), memory.peak)} at its peak`, memory),
+        need?.is_wide ? `needed ${bytes(need.low_bytes)} to ${bytes(need.high_bytes)} on its fullest node`
+          : `${bytes(memory.value)}${of(bytes(memory.peak), memory.peak)} at its peak`, memory),
       gpu && shareTile("GPU", job.gpu_pct, "of the time a kernel ran", gpu),
       job.time_pct === null ? tile("Time", duration(job.elapsed_seconds), "with no known limit")
         : shareTile("Time", job.time_pct, `${duration(job.elapsed_seconds)} of ${duration(job.time_limit_s)}`)),
