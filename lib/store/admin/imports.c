@@ -4,13 +4,15 @@
 
 #include "lib/base/times.h"
 #include "lib/record/kinds/scheduler.h"
-#include "lib/store/write/attempts.h"
-#include "lib/store/write/names.h"
-#include "lib/store/write/slurm_jobs.h"
-#include "lib/store/write/snapshots.h"
+#include "lib/store/write/jobs/attempts.h"
+#include "lib/store/write/jobs/polls.h"
+#include "lib/store/write/jobs/slurm_jobs.h"
 
-/* The writer holds its changes in memory, so they are written after this many attempts. */
-#define ATTEMPTS_PER_WRITE 10000
+struct loaded_range {
+    uint64_t stream;
+    int64_t first;
+    int64_t last;
+};
 
 struct undo {
     struct store *store;
@@ -20,9 +22,8 @@ struct undo {
     size_t poll_count;
     id_list attempts; /* those with a snapshot of the import, in order */
     struct writer writer;
-    struct table attempt_events;
-    struct table placement_events;
-    struct table poll_samples;
+    struct loaded_range loaded;
+    sample_list restored; /* copies of lines of one cluster, which are yet to be stored */
 };
 
 void imports_read(struct store *store, stored_imports *imports)
@@ -107,15 +108,8 @@ struct undo *imports_begin_undo(struct store *store, uint64_t stream, struct rec
         return NULL;
 
     struct undo *undo = memory_zeroed(1, sizeof *undo);
-    *undo = (struct undo){store,
-                          store->db,
-                          stream,
-                          polls,
-                          poll_count,
-                          .writer = writer_begin(store),
-                          .attempt_events = tables_prepare(store->db, &kind_attempt),
-                          .placement_events = tables_prepare(store->db, &kind_placement),
-                          .poll_samples = tables_prepare(store->db, &kind_poll)};
+    *undo =
+        (struct undo){store, store->db, stream, polls, poll_count, .writer = writer_begin(store)};
     if (!check_unpruned(undo, error)) {
         imports_cancel_undo(undo);
         return NULL;
@@ -124,40 +118,66 @@ struct undo *imports_begin_undo(struct store *store, uint64_t stream, struct rec
     return undo;
 }
 
-/* The attempt that an attempt or placement line is about, if the import stated it; else ABSENT. */
-static int64_t find_changed(struct undo *undo, const struct record *line)
+static void write_restored(struct undo *undo)
 {
-    char ident[ATTEMPT_IDENT_SIZE];
+    struct writer *writer = &undo->writer;
+    host_samples snapshots = {0};
+    host_samples polls = {0};
 
-    attempt_row_ident(ident, line);
+    if (undo->restored.count == 0)
+        return;
+    writer->cluster = find_cluster(undo->db, undo->restored.items[0]);
+    for (size_t i = 0; i < undo->restored.count; i++) {
+        const struct record *line = undo->restored.items[i];
+        host_samples *list = line->kind == &kind_poll ? &polls : &snapshots;
 
-    const int64_t id =
-        attempts_find(&undo->writer, ident,
-                      record_get(line, line->kind == &kind_attempt ? (int)ATTEMPT_SUBMITTED
-                                                                   : (int)PLACEMENT_SUBMITTED));
-    return id_list_has(undo->attempts.items, undo->attempts.count, id) ? id : ABSENT;
+        VECTOR_PUSH(list, (struct host_sample){
+                              .host = names_host(&writer->names, writer->cluster, line->host),
+                              .record = line});
+    }
+    polls_put(writer, &polls);
+    slurm_jobs_restore(writer, &snapshots, &undo->attempts);
+    free(polls.items);
+    free(snapshots.items);
+    tables_free_samples(&undo->restored);
+    undo->restored = (sample_list){0};
+}
+
+/* A stream's lines come together, so the range of the last answers for most. */
+static bool is_loaded(struct undo *undo, const struct record *line)
+{
+    if (line->stream != undo->loaded.stream || line->seq < undo->loaded.first ||
+        line->seq > undo->loaded.last)
+        undo->loaded = (struct loaded_range){
+            line->stream, line->seq,
+            db_ask(undo->db,
+                   "SELECT last_seq FROM ledger WHERE stream = ?1 AND first_seq <= ?2"
+                   " ORDER BY first_seq DESC LIMIT 1",
+                   WITH(store_stream(line->stream), NUMBER(line->seq)))};
+    return line->seq <= undo->loaded.last;
 }
 
 void imports_restore(struct undo *undo, const struct record *line)
 {
-    struct writer *writer = &undo->writer;
-    const bool is_poll = line->kind == &kind_poll;
-    int64_t id = ABSENT;
+    const bool is_needed = line->kind == &kind_poll
+                               ? record_is_from(line, SOURCE_IMPORT)
+                               : line->kind == &kind_attempt || line->kind == &kind_placement;
 
-    if (is_poll ? !record_is_from(line, SOURCE_IMPORT)
-                : line->kind != &kind_attempt && line->kind != &kind_placement)
+    if (!is_needed || !is_loaded(undo, line))
         return;
-    writer->cluster = find_cluster(undo->db, line);
-    if ((!is_poll && (id = find_changed(undo, line)) == ABSENT) ||
-        !delivery_has_line(undo->store, line->stream, line->seq))
-        return;
-    writer->host = names_host(undo->store, writer->cluster, line->host, NEVER);
-    if (is_poll)
-        slurm_jobs_put_poll(writer, &undo->poll_samples, line);
-    else if (line->kind == &kind_attempt)
-        snapshots_put(undo->db, &undo->attempt_events, id, writer->host, line);
-    else
-        snapshots_put_placement(undo->db, &undo->placement_events, id, writer->host, line);
+    if (undo->restored.count == ATTEMPTS_PER_SET ||
+        (undo->restored.count > 0 && strcmp(undo->restored.items[0]->cluster, line->cluster) != 0))
+        write_restored(undo);
+    VECTOR_PUSH(&undo->restored, record_copy(line));
+}
+
+static struct db_bulk as_bulk(const id_list *ids)
+{
+    struct db_bulk bulk = {0};
+
+    for (size_t i = 0; i < ids->count; i++)
+        db_bulk_add(&bulk, WITH(NUMBER(ids->items[i])));
+    return bulk;
 }
 
 static void write_changes(struct undo *undo)
@@ -169,77 +189,71 @@ static void write_changes(struct undo *undo)
     undo->writer.cluster = cluster;
 }
 
-/* With the rows that were merged into it. One that pruned attempts still count in stays. */
-static void delete_submission(struct db *db, int64_t submission)
+/* With the rows that were merged into each. One that pruned attempts still count in stays. */
+static void delete_submissions(struct db *db, const id_list *submissions)
 {
-    db_run(db,
-           "DELETE FROM batches WHERE (cluster, name) = (SELECT cluster, name FROM batches"
-           "  WHERE id = ?1) AND (id = ?1 OR (opens IS NULL AND scope NOT LIKE '% of %'))"
-           " AND NOT EXISTS (SELECT 1 FROM firsts WHERE batch = batches.id)",
-           WITH(NUMBER(submission)));
+    struct db_bulk ids = as_bulk(submissions);
+
+    db_delete(db, "batches",
+              "(cluster, name) = (SELECT cluster, name FROM batches WHERE id = ?1)"
+              " AND (id = ?1 OR (opens IS NULL AND scope NOT LIKE '% of %'))"
+              " AND NOT EXISTS (SELECT 1 FROM firsts WHERE batch = batches.id)",
+              &ids);
 }
 
-/*
- * The import's lines may have joined two submissions, so each submission that it touched is taken
- * apart and made anew. Returns how many of them it took, from the first.
- */
-static size_t rebuild_some_submissions(struct undo *undo, const int64_t *submissions, size_t count)
+/* The import's lines may have joined two submissions, so each is taken apart and made anew. */
+static void rebuild_some_submissions(struct undo *undo, const id_list *submissions)
 {
+    struct db_bulk ids = as_bulk(submissions);
     id_list members = {0};
-    size_t taken = 0;
 
-    for (; taken < count && members.count < ATTEMPTS_PER_WRITE; taken++)
-        db_read_ids(db_query(undo->db,
-                             "SELECT id FROM results WHERE batch = ?1 ORDER BY submitted DESC",
-                             WITH(NUMBER(submissions[taken]))),
-                    &members);
-    for (size_t i = 0; i < members.count; i++)
-        attempts_withdraw(&undo->writer, members.items[i]);
+    db_read_ids(db_query_each(undo->db, "SELECT id FROM results WHERE batch = ?1", &ids), &members);
+    slurm_jobs_withdraw(&undo->writer, &members);
     /* The changes name the submissions' ids, which SQLite gives out again. */
     write_changes(undo);
-    for (size_t i = 0; i < taken; i++)
-        delete_submission(undo->db, submissions[i]);
-    for (size_t i = members.count; i-- > 0;) {
-        slurm_jobs_claim_again(&undo->writer, members.items[i]);
-        slurm_jobs_refresh(&undo->writer, members.items[i]);
-    }
+    delete_submissions(undo->db, submissions);
+    slurm_jobs_claim_again(&undo->writer, &members);
     write_changes(undo);
     free(members.items);
-    return taken;
 }
 
 static void rebuild_submissions(struct undo *undo)
 {
+    struct db_bulk attempts = {0};
     id_list submissions = {0};
 
-    for (size_t i = 0; i < undo->attempts.count; i++) {
-        const int64_t submission =
-            db_ask(undo->db, "SELECT batch FROM results WHERE id = ?1 AND +cluster = ?2",
-                   WITH(NUMBER(undo->attempts.items[i]), NUMBER(undo->writer.cluster)));
+    for (size_t i = 0; i < undo->attempts.count; i++)
+        db_bulk_add(&attempts, WITH(NUMBER(undo->attempts.items[i]), NUMBER(undo->writer.cluster)));
+    db_read_ids(
+        db_query_each(
+            undo->db,
+            "SELECT batch FROM results WHERE id = ?1 AND +cluster = ?2 AND batch IS NOT NULL",
+            &attempts),
+        &submissions);
 
-        if (submission != ABSENT)
-            VECTOR_PUSH(&submissions, submission);
+    /* With its repeats, the list tells roughly how many attempts a part of it has. */
+    VECTOR_SORT(&submissions, id_list_compare);
+    for (size_t first = 0, end; first < submissions.count; first = end) {
+        for (end = first + 1;
+             end < submissions.count && (end - first < ATTEMPTS_PER_SET ||
+                                         submissions.items[end] == submissions.items[end - 1]);)
+            end++;
+
+        id_list some = {submissions.items + first, end - first, 0};
+        id_list_sort(&some);
+        rebuild_some_submissions(undo, &some);
     }
-    id_list_sort(&submissions);
-    for (size_t done = 0; done < submissions.count;)
-        done += rebuild_some_submissions(undo, submissions.items + done, submissions.count - done);
     free(submissions.items);
 }
 
 static void delete_empty_attempts(const struct undo *undo)
 {
-    for (size_t i = 0; i < undo->attempts.count; i++) {
-        const struct value id = NUMBER(undo->attempts.items[i]);
+    struct db_bulk ids = as_bulk(&undo->attempts);
 
-        db_run(undo->db,
-               "DELETE FROM unfinished WHERE result = ?1"
-               " AND NOT EXISTS (SELECT 1 FROM attempt_events WHERE result = ?1)",
-               WITH(id));
-        db_run(undo->db,
-               "DELETE FROM results WHERE id = ?1 AND batch IS NULL"
-               " AND NOT EXISTS (SELECT 1 FROM placement_events WHERE result = ?1)",
-               WITH(id));
-    }
+    db_delete(undo->db, "results",
+              "id = ?1 AND batch IS NULL AND NOT EXISTS (SELECT 1 FROM placement_events WHERE "
+              "result = ?1)",
+              &ids);
 }
 
 /* Hosts stay, as names that no read shows, since a running loader remembers their ids. */
@@ -259,12 +273,14 @@ static void delete_cluster_if_empty(struct db *db, int64_t cluster)
 
 static void release(struct undo *undo)
 {
+    tables_free_samples(&undo->restored);
     free(undo->attempts.items);
     free(undo);
 }
 
 bool imports_finish_undo(struct undo *undo, struct error *error)
 {
+    write_restored(undo);
     for (size_t i = 0; i < undo->poll_count; i++) {
         undo->writer.cluster = find_cluster(undo->db, undo->polls[i]);
         rebuild_submissions(undo);

@@ -70,12 +70,24 @@ static bool has_work(const struct db *db, const struct db_bulk *bulk)
     return !db->failed && bulk->count > 0;
 }
 
-int64_t db_insert(struct db *db, const struct db_table *table, struct db_bulk *bulk)
+static int64_t insert(struct db *db, const struct db_table *table, const char *on_conflict,
+                      struct db_bulk *bulk)
 {
-    const int64_t added = has_work(db, bulk) ? db->engine->insert(db, table, NULL, bulk) : 0;
+    const int64_t changed =
+        has_work(db, bulk) ? db->engine->insert(db, table, on_conflict, bulk) : 0;
 
     db_bulk_release(bulk);
-    return added;
+    return changed;
+}
+
+int64_t db_insert(struct db *db, const struct db_table *table, struct db_bulk *bulk)
+{
+    return insert(db, table, NULL, bulk);
+}
+
+int64_t db_insert_missing(struct db *db, const struct db_table *table, struct db_bulk *bulk)
+{
+    return insert(db, table, "DO NOTHING", bulk);
 }
 
 static bool has_column(const struct columns *columns, const char *name)
@@ -105,24 +117,15 @@ static void print_replacements(FILE *out, struct db *db, const struct db_table *
 
 int64_t db_upsert(struct db *db, const struct db_table *table, struct db_bulk *bulk)
 {
-    int64_t changed = 0;
+    struct sql clause;
+    FILE *out = sql_begin(&clause);
 
-    if (has_work(db, bulk)) {
-        struct sql clause;
-        FILE *out = sql_begin(&clause);
-
-        fprintf(out, "(%s) DO UPDATE SET ", table->key);
-        if (table->merge != NULL)
-            fputs(table->merge, out);
-        else
-            print_replacements(out, db, table);
-
-        char *on_conflict = sql_end(&clause);
-        changed = db->failed ? 0 : db->engine->insert(db, table, on_conflict, bulk);
-        free(on_conflict);
-    }
-    db_bulk_release(bulk);
-    return changed;
+    fprintf(out, "(%s) DO UPDATE SET ", table->key);
+    if (table->merge != NULL)
+        fputs(table->merge, out);
+    else if (has_work(db, bulk))
+        print_replacements(out, db, table);
+    return insert(db, table, db_bulk_own(bulk, sql_end(&clause)), bulk);
 }
 
 int64_t db_delete(struct db *db, const char *table, const char *condition, struct db_bulk *bulk)

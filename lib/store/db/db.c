@@ -262,7 +262,7 @@ void db_read_ids(struct db_rows *rows, id_list *ids)
         VECTOR_PUSH(ids, db_number(rows, 0));
 }
 
-static int compare_ids(const void *left, const void *right)
+int id_list_compare(const void *left, const void *right)
 {
     return number_compare(*(const int64_t *)left, *(const int64_t *)right);
 }
@@ -271,7 +271,7 @@ void id_list_sort(id_list *ids)
 {
     size_t kept = 0;
 
-    VECTOR_SORT(ids, compare_ids);
+    VECTOR_SORT(ids, id_list_compare);
     for (size_t i = 0; i < ids->count; i++) {
         if (kept == 0 || ids->items[i] != ids->items[kept - 1])
             ids->items[kept++] = ids->items[i];
@@ -281,7 +281,7 @@ void id_list_sort(id_list *ids)
 
 bool id_list_has(const int64_t *ids, size_t count, int64_t id)
 {
-    return count > 0 && bsearch(&id, ids, count, sizeof id, compare_ids) != NULL;
+    return count > 0 && bsearch(&id, ids, count, sizeof id, id_list_compare) != NULL;
 }
 
 bool db_has_column(struct db *db, const char *table, const char *column)

@@ -124,6 +124,8 @@ typedef VECTOR(int64_t) id_list;
 /* Appends the first column of each row. */
 void db_read_ids(struct db_rows *rows, id_list *ids);
 
+int id_list_compare(const void *left, const void *right);
+
 /* It also drops repeats. id_list_has takes ids that are sorted. */
 void id_list_sort(id_list *ids);
 bool id_list_has(const int64_t *ids, size_t count, int64_t id);
@@ -178,6 +180,9 @@ struct db_table {
 
 /* Adds the rows whose keys are not there yet, and returns how many. It is quickest if all are. */
 int64_t db_insert(struct db *db, const struct db_table *table, struct db_bulk *bulk);
+
+/* The same, for rows of which some are likely to be there, or to repeat. */
+int64_t db_insert_missing(struct db *db, const struct db_table *table, struct db_bulk *bulk);
 
 /* Adds or merges each row, in their order. No two may share a key. Returns the rows changed. */
 int64_t db_upsert(struct db *db, const struct db_table *table, struct db_bulk *bulk);

@@ -86,7 +86,7 @@ struct engine {
 
     void (*describe)(struct db *db, struct columns *columns);
 
-    /* What follows ON CONFLICT is NULL for DO NOTHING. */
+    /* With what follows ON CONFLICT, or NULL if a conflict is unlikely, and does nothing. */
     int64_t (*insert)(struct db *db, const struct db_table *table, const char *on_conflict,
                       const struct db_bulk *bulk);
     int64_t (*delete)(struct db *db, const char *table, const char *condition,

@@ -3,20 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define PARAMETER(constant, name) ", ?"
 #define ADD(constant, name) ", " #name " = old." #name " + excluded." #name
 #define IS_ZERO(constant, name) " AND " #name " = 0"
 #define LIST(constant, name) ", " #name
-
-/* clang-format off */
-static const char add_start[] =
-    "INSERT INTO counters AS old (cluster, width, at" GRID_COUNTERS(LIST) ")"
-    " VALUES (?, ?, ?" GRID_COUNTERS(PARAMETER) ")"
-    " ON CONFLICT (cluster, width, at) DO UPDATE SET";
-static const char add_list[] = GRID_COUNTERS(ADD);
-static const char drop_sql[] =
-    "DELETE FROM counters WHERE cluster = ?1 AND width = ?2 AND at = ?3" GRID_COUNTERS(IS_ZERO);
-/* clang-format on */
 
 void counters_change(counter_changes *changes, int64_t cluster, int64_t at,
                      enum grid_counter counter, int64_t amount)
@@ -33,11 +22,6 @@ static int compare_changes(const void *left, const void *right)
     return a->cluster != b->cluster ? number_compare(a->cluster, b->cluster)
                                     : number_compare(a->at, b->at);
 }
-
-struct counter_writes {
-    struct db_bulk added;
-    struct db_bulk keys;
-};
 
 static void write_row(struct counter_writes *writes, int64_t cluster, int64_t width, int64_t at,
                       const struct grid_counts *sum)
@@ -68,15 +52,24 @@ static void write_level(struct counter_writes *writes, const counter_changes *ch
     }
 }
 
-void counters_write(struct db *db, counter_changes *changes)
+struct counter_writes counters_gather(counter_changes *changes)
 {
     struct counter_writes writes = {0};
 
     VECTOR_SORT(changes, compare_changes);
     for (size_t level = 0; level < COUNT_OF(counter_widths); level++)
         write_level(&writes, changes, counter_widths[level]);
-    db_run_each(db, db_keep(db, memory_printf("%s%s", add_start, &add_list[strlen(",")])),
-                &writes.added);
+    return writes;
+}
+
+void counters_write(struct db *db, struct counter_writes *writes)
+{
+    static const char sums[] = GRID_COUNTERS(ADD);
+    static const struct db_table table = {"counters", "cluster, width, at" GRID_COUNTERS(LIST),
+                                          "cluster, width, at", &sums[sizeof ","]};
+
+    db_upsert(db, &table, &writes->added);
     /* Each heartbeat moves its host's future "goes offline" change, which leaves a row of zeros. */
-    db_run_each(db, drop_sql, &writes.keys);
+    db_delete(db, table.name, "cluster = ?1 AND width = ?2 AND at = ?3" GRID_COUNTERS(IS_ZERO),
+              &writes->keys);
 }

@@ -4,6 +4,10 @@
 
 #include "lib/store/read/delivery.h"
 
+static const struct db_table table = {
+    "ledger", "stream, first_seq, last_seq, first_at, last_at, first_heard", "stream, first_seq",
+    "last_seq = excluded.last_seq, last_at = excluded.last_at"};
+
 /* One stream's records of the batch, and the stored ranges that they touch. */
 struct entry {
     size_t first;
@@ -74,6 +78,7 @@ void ledger_enter(struct db *db, struct record **records, size_t count, bool *is
     VECTOR(struct entry) entries = {0};
     struct ledger_writes writes = {0};
     struct db_bulk wanted = {0};
+    id_list streams = {0};
 
     memory_sort((void *)records, count, sizeof(struct record *), compare_records);
     for (size_t first = 0, end; first < count; first = end) {
@@ -83,16 +88,20 @@ void ledger_enter(struct db *db, struct record **records, size_t count, bool *is
         db_bulk_add(&wanted,
                     WITH(store_stream(records[first]->stream), NUMBER(records[first]->seq - 1),
                          NUMBER(records[end - 1]->seq + 1)));
+        VECTOR_PUSH(&streams, store_stream(records[first]->stream).number);
     }
+    db_lock(db, LOCK_STREAM, &streams);
+    free(streams.items);
 
-    struct db_rows *rows = db_query_each(
-        db,
-        "SELECT first_seq, last_seq, first_at, last_at, first_heard FROM ledger"
-        " WHERE stream = ?1 AND last_seq >= ?2"
-        " AND first_seq <= ?3 AND first_seq >= coalesce("
-        "  (SELECT max(first_seq) FROM ledger WHERE stream = ?1 AND first_seq <= ?2), ?2)"
-        " ORDER BY first_seq",
-        &wanted);
+    struct db_rows *rows =
+        db_query_each(db,
+                      "SELECT first_seq, last_seq, first_at, last_at, first_heard FROM ledger"
+                      " WHERE stream = ?1 AND last_seq >= ?2"
+                      " AND first_seq <= ?3 AND first_seq >= coalesce("
+                      "  (SELECT first_seq FROM ledger WHERE stream = ?1 AND first_seq <= ?2"
+                      "   ORDER BY first_seq DESC LIMIT 1), ?2)"
+                      " ORDER BY first_seq",
+                      &wanted);
     while (entries.count > 0 && db_next(rows))
         VECTOR_PUSH(&entries.items[db_which(rows)].stored,
                     (struct delivery_range){db_number(rows, 0), db_number(rows, 1),
@@ -104,10 +113,6 @@ void ledger_enter(struct db *db, struct record **records, size_t count, bool *is
     }
     free(entries.items);
 
-    db_run_each(db, "DELETE FROM ledger WHERE stream = ?1 AND first_seq = ?2", &writes.gone);
-    db_run_each(db,
-                "INSERT INTO ledger (stream, first_seq, last_seq, first_at, last_at, first_heard)"
-                " VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (stream, first_seq)"
-                " DO UPDATE SET last_seq = excluded.last_seq, last_at = excluded.last_at",
-                &writes.saved);
+    db_delete(db, table.name, "stream = ?1 AND first_seq = ?2", &writes.gone);
+    db_upsert(db, &table, &writes.saved);
 }

@@ -21,6 +21,7 @@ struct batch {
     rejects rejects;
     int64_t loaded; /* those of the records that were new */
     int64_t refused;
+    bool has_deadlocked; /* then it keeps all other loaders out, so that it cannot again */
 };
 
 /* A batch that a thread is committing. Until it is joined, all this is the thread's. */
@@ -211,15 +212,15 @@ static bool commit_records(struct batch *batch, struct store *store, size_t firs
 {
     const bool is_last = end == batch->records.count;
 
-    if (!store_begin_writing(store, error))
+    if (!(batch->has_deadlocked ? store_begin_writing : store_begin_shared)(store, error))
         return false;
+    if (is_last && position != NULL)
+        read_offsets_write(store->db, position);
 
     const int64_t loaded =
         first < end ? dispatch_records(store, batch->records.items + first, end - first) : 0;
     if (is_last)
         rejects_write(store->db, &batch->rejects);
-    if (is_last && position != NULL)
-        read_offsets_write(store->db, position);
     if (!store_end_writing(store, error))
         return false;
     batch->loaded += loaded;
@@ -255,6 +256,8 @@ static bool commit_batch(struct batch *batch, struct store *store,
                 return true;
             first = end;
             length *= 2;
+        } else if (db_has_deadlocked(store->db) && !batch->has_deadlocked) {
+            batch->has_deadlocked = true;
         } else if (!db_has_refused(store->db) || first == end) {
             return false;
         } else if (end - first > 1) {

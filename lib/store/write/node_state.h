@@ -7,14 +7,11 @@
 
 #include "lib/store/write/writer.h"
 
-/* A listing is stored under the node that it is about, not the controller that wrote it. */
-void node_state_put_listing(struct writer *writer, const struct table *table,
-                            const struct record *listing);
+/* It reorders them. A listing is stored under the node that it is about, not the controller. */
+void node_state_put_listings(struct writer *writer, host_samples *listings);
+void node_state_put_retirements(struct writer *writer, host_samples *retirements);
 
-void node_state_put_retirement(struct writer *writer, const struct table *table,
-                               const struct record *retirement);
-
-/* Makes the writer's host online and known from the line's time, and occupied if it has a job. */
-void node_state_put_heartbeat(struct writer *writer, const struct record *record);
+/* Makes the host online and known from the line's time, and occupied if it has a job. */
+void node_state_put_heartbeat(struct writer *writer, int64_t host, const struct record *record);
 
 #endif

@@ -36,20 +36,23 @@ void rejects_add(rejects *pending, const char *line, size_t length, const char *
 
 void rejects_write(struct db *db, const rejects *pending)
 {
+    static const struct db_table table = {.name = "rejects",
+                                          .columns = "digest, at, origin, reason, line"};
     const int64_t now = clock_wall_ms();
+    struct db_bulk bulk = {0};
 
+    if (pending->count == 0)
+        return;
     for (size_t i = 0; i < pending->count; i++) {
         const struct reject *reject = &pending->items[i];
 
-        db_run(db,
-               "INSERT INTO rejects (digest, at, origin, reason, line) VALUES (?1, ?2, ?3, ?4, ?5)"
-               " ON CONFLICT (digest) DO NOTHING",
-               WITH(NUMBER(reject->digest), NUMBER(now), TEXT(reject->origin), TEXT(reject->reason),
-                    TEXT(reject->line)));
+        db_bulk_add(&bulk, WITH(NUMBER(reject->digest), NUMBER(now), TEXT(reject->origin),
+                                TEXT(reject->reason), TEXT(reject->line)));
     }
-    if (pending->count > 0)
-        db_run(db, "DELETE FROM rejects WHERE id <= (SELECT max(id) FROM rejects) - ?1",
-               WITH(NUMBER(KEPT_LINES)));
+    db_lock_one(db, LOCK_REJECTS, 0);
+    db_insert_missing(db, &table, &bulk);
+    db_run(db, "DELETE FROM rejects WHERE id <= (SELECT max(id) FROM rejects) - ?1",
+           WITH(NUMBER(KEPT_LINES)));
 }
 
 void rejects_clear(rejects *pending)

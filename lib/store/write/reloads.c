@@ -110,17 +110,14 @@ static void remove_from_range(struct removal *removal, const struct range *range
 void reloads_take(struct db *db, struct record *const *records, size_t count, const bool *is_new,
                   struct reload *found)
 {
+    static const struct db_table table = {.name = "reload_ranges",
+                                          .columns = "stream, reload, first_seq, last_seq"};
     const range_list ranges = read_ranges(db, records, count, is_new);
     struct removal removal = {.records = records, .found = found};
 
     for (size_t i = 0; i < ranges.count; i++)
         remove_from_range(&removal, &ranges.items[i]);
     free(ranges.items);
-    db_run_each(db,
-                "DELETE FROM reload_ranges WHERE stream = ?1 AND reload = ?2 AND first_seq = ?3",
-                &removal.gone);
-    db_run_each(db,
-                "INSERT INTO reload_ranges (stream, reload, first_seq, last_seq)"
-                " VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING",
-                &removal.left);
+    db_delete(db, table.name, "stream = ?1 AND reload = ?2 AND first_seq = ?3", &removal.gone);
+    db_insert(db, &table, &removal.left);
 }

@@ -11,7 +11,8 @@ struct run {
 };
 
 struct state_writes {
-    struct db_bulk saved;
+    struct db_bulk added;
+    struct db_bulk changed;
     struct db_bulk gone;
 };
 
@@ -53,14 +54,14 @@ static void tally(struct grid_counts *counts, enum subject_kind kind, const stru
     counts->of[GRID_IDLE_HOSTS] += sign * state_history_host_is_idle(state);
 }
 
-static void save(const struct sweep *sweep, const struct state_row *state)
+static void save(const struct sweep *sweep, const struct state_row *state, struct db_bulk *bulk)
 {
     struct value values[3 + LEVEL_COUNT] = {NUMBER(sweep->subject.kind), NUMBER(sweep->subject.id),
                                             NUMBER(state->at)};
 
     for (int level = 0; level < LEVEL_COUNT; level++)
         values[3 + level] = NUMBER(state->of[level]);
-    db_bulk_add(&sweep->writes->saved, (struct db_arguments){values, COUNT_OF(values)});
+    db_bulk_add(bulk, (struct db_arguments){values, COUNT_OF(values)});
 }
 
 /* Moves on to a time at which there is a stored row, a change, or both. */
@@ -79,7 +80,7 @@ static void advance(struct sweep *sweep, int64_t at, const struct state_row *sto
 
     if (!same_levels(&new, &sweep->new)) {
         if (stored == NULL || !same_levels(&new, stored))
-            save(sweep, &new);
+            save(sweep, &new, stored == NULL ? &sweep->writes->added : &sweep->writes->changed);
     } else if (stored != NULL) {
         db_bulk_add(&sweep->writes->gone,
                     WITH(NUMBER(subject.kind), NUMBER(subject.id), NUMBER(at)));
@@ -151,8 +152,11 @@ static size_t find_run_end(const state_changes *changes, size_t first, int64_t *
     return i;
 }
 
-void state_history_write(struct db *db, state_changes *changes, counter_changes *counters)
+void state_history_write(struct db *db, state_changes *changes, id_list *hosts,
+                         counter_changes *counters)
 {
+    static const struct db_table table = {"steps", "kind, subject, at, " LEVEL_COLUMNS,
+                                          "kind, subject, at", NULL};
     VECTOR(struct run) runs = {0};
     struct state_writes writes = {0};
     struct db_bulk wanted = {0};
@@ -168,13 +172,16 @@ void state_history_write(struct db *db, state_changes *changes, counter_changes 
         VECTOR_PUSH(&runs, (struct run){.first = change, .end = changes->items + end});
         db_bulk_add(&wanted, WITH(NUMBER(change->subject.kind), NUMBER(change->subject.id),
                                   NUMBER(change->at), NUMBER(until)));
+        if (change->subject.kind == SUBJECT_HOST)
+            VECTOR_PUSH(hosts, change->subject.id);
     }
+    db_lock(db, LOCK_HOST_STATE, hosts);
 
     struct db_rows *rows = db_query_each(
         db,
         "SELECT at, " LEVEL_COLUMNS " FROM steps WHERE kind = ?1 AND subject = ?2 AND at <= ?4"
-        " AND at >= coalesce((SELECT max(at) FROM steps WHERE kind = ?1 AND subject = ?2"
-        "  AND at < ?3), ?3) ORDER BY at",
+        " AND at >= coalesce((SELECT at FROM steps WHERE kind = ?1 AND subject = ?2"
+        "  AND at < ?3 ORDER BY at DESC LIMIT 1), ?3) ORDER BY at",
         &wanted);
     while (runs.count > 0 && db_next(rows))
         VECTOR_PUSH(&runs.items[db_which(rows)].window, state_history_read_row(rows));
@@ -184,13 +191,7 @@ void state_history_write(struct db *db, state_changes *changes, counter_changes 
     }
     free(runs.items);
 
-    db_run_each(db, "DELETE FROM steps WHERE kind = ?1 AND subject = ?2 AND at = ?3", &writes.gone);
-    db_run_each(
-        db,
-        "INSERT INTO steps (kind, subject, at, held, listed, drained, retired, online, known,"
-        " occupied) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
-        " ON CONFLICT (kind, subject, at) DO UPDATE SET (" LEVEL_COLUMNS ") = (excluded.held,"
-        " excluded.listed, excluded.drained, excluded.retired, excluded.online,"
-        " excluded.known, excluded.occupied)",
-        &writes.saved);
+    db_delete(db, table.name, "kind = ?1 AND subject = ?2 AND at = ?3", &writes.gone);
+    db_insert(db, &table, &writes.added);
+    db_upsert(db, &table, &writes.changed);
 }

@@ -27,6 +27,9 @@ typedef VECTOR(struct state_change) state_changes;
 void state_history_change(state_changes *changes, struct subject subject, enum state_level level,
                           int64_t from, int64_t to, int64_t amount);
 
-void state_history_write(struct db *db, state_changes *changes, counter_changes *counters);
+/* Adds to `hosts` those whose state changes, and locks them all. A submission's lock is its jobs'.
+ */
+void state_history_write(struct db *db, state_changes *changes, id_list *hosts,
+                         counter_changes *counters);
 
 #endif

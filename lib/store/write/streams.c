@@ -70,27 +70,24 @@ void streams_put(struct stream_changes *changes, int64_t host, const struct reco
 
 void streams_write(struct db *db, struct stream_changes *changes)
 {
-    close_change(changes);
     /* clang-format off */
-    db_run_each(db,
-           "INSERT INTO streams AS old (stream, host, named_by, producer, epoch, heard, dropped)"
-           " VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)"
-           " ON CONFLICT (stream) DO UPDATE SET"
-           " host = CASE WHEN excluded.named_by > old.named_by"
-           "  THEN excluded.host ELSE old.host END,"
-           " epoch = CASE WHEN excluded.epoch > 0"
-           "  AND (excluded.named_by > old.named_by OR old.epoch = 0)"
-           "  THEN excluded.epoch ELSE old.epoch END,"
-           " heard = CASE WHEN excluded.named_by > old.named_by"
-           "  OR (old.named_by = 0 AND excluded.heard > old.heard)"
-           "  THEN excluded.heard ELSE old.heard END, "
-           GREATER(named_by) ", " GREATER(producer) ", " GREATER(dropped),
-           &changes->streams);
+    static const struct db_table streams = {
+        "streams", "stream, host, named_by, producer, epoch, heard, dropped", "stream",
+        "host = CASE WHEN excluded.named_by > old.named_by THEN excluded.host ELSE old.host END,"
+        " epoch = CASE WHEN excluded.epoch > 0"
+        "  AND (excluded.named_by > old.named_by OR old.epoch = 0)"
+        "  THEN excluded.epoch ELSE old.epoch END,"
+        " heard = CASE WHEN excluded.named_by > old.named_by"
+        "  OR (old.named_by = 0 AND excluded.heard > old.heard)"
+        "  THEN excluded.heard ELSE old.heard END, "
+        GREATER(named_by) ", " GREATER(producer) ", " GREATER(dropped)};
     /* clang-format on */
-    db_run_each(
-        db,
-        "INSERT INTO beats AS old (stream, slot, seq, at, arrived) VALUES (?1, ?2, ?3, ?4, ?5)"
-        " ON CONFLICT (stream, slot) DO UPDATE SET seq = excluded.seq,"
-        " at = excluded.at, arrived = excluded.arrived WHERE excluded.seq > old.seq",
-        &changes->arrivals);
+    static const struct db_table arrivals = {"beats", "stream, slot, seq, at, arrived",
+                                             "stream, slot",
+                                             "seq = excluded.seq, at = excluded.at, arrived = "
+                                             "excluded.arrived WHERE excluded.seq > old.seq"};
+
+    close_change(changes);
+    db_upsert(db, &streams, &changes->streams);
+    db_upsert(db, &arrivals, &changes->arrivals);
 }

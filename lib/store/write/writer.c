@@ -1,58 +1,27 @@
 #include "lib/store/write/writer.h"
 
 #include <stdlib.h>
-#include <string.h>
-
-#include "lib/store/db/internal.h"
 
 struct writer writer_begin(struct store *store)
 {
-    return (struct writer){.store = store, .db = store->db, .cutoffs = store_cutoffs(store)};
+    return (struct writer){
+        .store = store, .db = store->db, .cutoffs = store_cutoffs(store), .names.store = store};
 }
 
-static int64_t narrow(wide_int amount)
+void writer_put_samples(struct writer *writer, host_samples *samples, int64_t cutoff)
 {
-    return amount > INT64_MAX ? INT64_MAX : amount < -INT64_MAX ? -INT64_MAX : (int64_t)amount;
-}
-
-static void write_totals(struct db *db, struct totals_change *change)
-{
-    struct value values[3 + TOTAL_COUNT] = {NUMBER(change->cluster), TEXT(change->owner),
-                                            TEXT(change->account)};
-
-    if (change->owner == NULL)
+    if (samples->count == 0)
         return;
-    for (int i = 0; i < TOTAL_COUNT; i++)
-        values[3 + i] = NUMBER(narrow(change->of[i]));
-    db_run(
-        db,
-        "INSERT INTO usage_totals AS old (cluster, owner, account, results, core_ms, gpu_ms,"
-        " account_batches, account_workunits, owner_batches, owner_workunits, claimed_results,"
-        " claimed_core_ms) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)"
-        " ON CONFLICT (cluster, owner, account) DO UPDATE SET results = old.results + ?4,"
-        " core_ms = old.core_ms + ?5, gpu_ms = old.gpu_ms + ?6,"
-        " account_batches = old.account_batches + ?7,"
-        " account_workunits = old.account_workunits + ?8,"
-        " owner_batches = old.owner_batches + ?9, owner_workunits = old.owner_workunits + ?10,"
-        " claimed_results = old.claimed_results + ?11, claimed_core_ms = old.claimed_core_ms + ?12",
-        (struct db_arguments){values, COUNT_OF(values)});
-    free(change->owner);
-    free(change->account);
-    *change = (struct totals_change){0};
+
+    const struct table table = tables_prepare(writer->db, samples->items[0].record->kind);
+    tables_put_samples(writer->db, &table, samples, cutoff);
 }
 
-wide_int *writer_totals(struct writer *writer, const char *owner, const char *account)
+void writer_write_states(struct writer *writer)
 {
-    struct totals_change *change = &writer->totals;
-
-    if (change->owner == NULL || change->cluster != writer->cluster ||
-        strcmp(change->owner, owner) != 0 || strcmp(change->account, account) != 0) {
-        write_totals(writer->db, change);
-        change->cluster = writer->cluster;
-        change->owner = memory_copy_text(owner);
-        change->account = memory_copy_text(account);
-    }
-    return change->of;
+    job_marks_write(writer->db, &writer->marks);
+    state_history_write(writer->db, &writer->states, &writer->reserved_hosts, &writer->counters);
+    writer->states.count = writer->reserved_hosts.count = 0;
 }
 
 static int compare_ticks(const void *left, const void *right)
@@ -64,7 +33,7 @@ static int compare_ticks(const void *left, const void *right)
                                     : number_compare(a->at, b->at);
 }
 
-static void write_ticks(struct writer *writer)
+static struct db_bulk gather_ticks(struct writer *writer)
 {
     struct db_bulk bulk = {0};
 
@@ -79,23 +48,26 @@ static void write_ticks(struct writer *writer)
         db_bulk_add(&bulk, WITH(NUMBER(first.cluster), NUMBER(start), NUMBER(first.at),
                                 NUMBER(writer->ticks.items[i - 1].at)));
     }
-    db_run_each(writer->db,
-                "INSERT INTO ticks AS old (cluster, tick, first_at, last_at) VALUES (?, ?, ?, ?)"
-                " ON CONFLICT (cluster, tick)"
-                " DO UPDATE SET first_at = min(old.first_at, excluded.first_at),"
-                " last_at = max(old.last_at, excluded.last_at)",
-                &bulk);
+    return bulk;
 }
 
+/* All is worked out before the first row is locked, and each table's rows are in key order. */
 void writer_finish(struct writer *writer)
 {
-    streams_write(writer->db, &writer->streams);
-    write_totals(writer->db, &writer->totals);
-    write_ticks(writer);
-    job_marks_write(writer->db, &writer->marks);
-    state_history_write(writer->db, &writer->states, &writer->counters);
-    counters_write(writer->db, &writer->counters);
+    static const struct db_table ticks_table = {"ticks", "cluster, tick, first_at, last_at",
+                                                "cluster, tick",
+                                                "first_at = min(old.first_at, excluded.first_at), "
+                                                "last_at = max(old.last_at, excluded.last_at)"};
+    struct db_bulk ticks = gather_ticks(writer);
+
+    writer_write_states(writer);
+
+    struct counter_writes counters = counters_gather(&writer->counters);
+    totals_write(writer->db, &writer->totals);
+    db_upsert(writer->db, &ticks_table, &ticks);
+    counters_write(writer->db, &counters);
     free(writer->counters.items);
     free(writer->states.items);
+    free(writer->reserved_hosts.items);
     free(writer->ticks.items);
 }
