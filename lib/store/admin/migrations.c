@@ -3,8 +3,9 @@
 #include "lib/store/db/internal.h"
 #include "lib/store/db/schema.h"
 #include "lib/store/db/sql_views.h"
+#include "lib/store/write/jobs/polls.h"
+#include "lib/store/write/jobs/slurm_jobs.h"
 #include "lib/store/write/reloads.h"
-#include "lib/store/write/slurm_jobs.h"
 
 /* The tasks that claim too much, and by how much. */
 #define EXCESS \
@@ -68,7 +69,7 @@ static void recall_polls(struct db *db, int64_t cluster)
 
     /* Host by host, since Citus cannot join its samples with the coordinator's tables. */
     while (db_next(pollers)) {
-        slurm_jobs_note_poll(db, cluster, db_number(pollers, 0), db_number(pollers, 1));
+        polls_note(db, cluster, db_number(pollers, 0), db_number(pollers, 1));
         if (since == ABSENT || db_number(pollers, 3) > 1)
             continue;
 
@@ -78,7 +79,7 @@ static void recall_polls(struct db *db, int64_t cluster)
                      " AND source = '" SOURCE_POLL "' GROUP BY at / 3600000",
                      WITH(NUMBER(db_number(pollers, 2)), NUMBER(since)));
         while (db_next(rows))
-            slurm_jobs_note_poll(db, cluster, db_number(rows, 0), db_number(rows, 1));
+            polls_note(db, cluster, db_number(rows, 0), db_number(rows, 1));
     }
 }
 

@@ -57,28 +57,32 @@ static struct record *fill_in(struct record *merged, struct record *lower, bool 
     return both;
 }
 
+void snapshots_merge_next(struct snapshot_merge *merge, int64_t rank, struct record *line)
+{
+    if (merge->merged == NULL || rank % PRIORITY_COUNT != merge->priority) {
+        merge->priority = rank % PRIORITY_COUNT;
+        merge->newest = line->at;
+    }
+    merge->top_phase = number_max(merge->top_phase, merge->priority / SOURCE_COUNT);
+
+    const bool is_current =
+        merge->priority / SOURCE_COUNT == merge->top_phase && line->at == merge->newest;
+    merge->merged =
+        merge->merged == NULL ? record_copy(line) : fill_in(merge->merged, line, is_current);
+}
+
 struct record *snapshots_merge(struct db *db, int64_t attempt)
 {
     struct db_rows *rows =
         db_query(db, BEST_FIRST_SQL, WITH(NUMBER(attempt), NUMBER(PRIORITY_COUNT)));
-    struct record *merged = NULL;
-    int64_t top_phase = 0;
-    int64_t priority = ABSENT;
-    int64_t newest = 0; /* of that priority */
+    struct snapshot_merge merge = {0};
     struct record row;
 
     record_init(&row, &kind_attempt);
     while (db_next(rows)) {
         row.at = db_number(rows, 1);
-        if (db_number(rows, 0) % PRIORITY_COUNT != priority) {
-            priority = db_number(rows, 0) % PRIORITY_COUNT;
-            newest = row.at;
-        }
-        top_phase = number_max(top_phase, priority / SOURCE_COUNT);
-
-        const bool is_current = priority / SOURCE_COUNT == top_phase && row.at == newest;
         tables_read_fields(rows, 2, &row);
-        merged = merged == NULL ? record_copy(&row) : fill_in(merged, &row, is_current);
+        snapshots_merge_next(&merge, db_number(rows, 0), &row);
     }
-    return merged;
+    return merge.merged;
 }
