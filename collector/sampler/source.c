@@ -13,7 +13,8 @@
 /* clang-format off */
 #define SOURCES(X) \
     X(topology) X(cpu) X(load) X(memory) X(paging) X(numa) X(pressure) X(network) X(disk) \
-    X(fabric) X(lustre) X(nfs) X(gpfs) X(energy) X(jobs) X(counters) X(gpu) X(shares) X(self)
+    X(fabric) X(lustre) X(nfs) X(gpfs) X(energy) X(meter) X(jobs) X(counters) X(gpu) X(shares) \
+    X(self)
 /* clang-format on */
 
 #define DECLARE(name) extern const struct source source_##name;

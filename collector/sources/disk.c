@@ -27,10 +27,14 @@ static bool is_whole_by_name(const struct device *device)
     return device_matches(device, disks) && !device_matches(device, parts);
 }
 
-/* Device mapper, md, loop, ram, zram and the head of a multipath NVMe are all under `virtual`. */
+/*
+ * Device mapper, md, loop, ram, zram and the head of a multipath NVMe are all under `virtual`, and
+ * so are some disks that are attached over a network. nbd is often a file on another disk.
+ */
 static bool is_whole(const struct device *device, const struct reader *reader)
 {
-    static const char *const not_local_disks[] = {"rbd*", "nbd*", "sr[0-9]*", "fd[0-9]*", NULL};
+    static const char *const attached[] = {"rnbd*", "etherd/*", "scini*", NULL};
+    static const char *const not_disks[] = {"nbd*", "sr[0-9]*", "fd[0-9]*", NULL};
     char name[DEVICE_NAME_SIZE];
     char path[PATH_MAX];
     char target[PATH_MAX] = "";
@@ -40,8 +44,11 @@ static bool is_whole(const struct device *device, const struct reader *reader)
     memcpy(name, device->name, sizeof name);
     for (char *slash = name; (slash = strchr(slash, '/')) != NULL;)
         *slash = '!';
-    return readlink(reader_path(reader, path, BLOCK_PATH "/%s", name), target, PATH_MAX - 1) > 0 &&
-           strstr(target, "/virtual/") == NULL && !device_matches(device, not_local_disks);
+    if (readlink(reader_path(reader, path, BLOCK_PATH "/%s", name), target, PATH_MAX - 1) <= 0)
+        return false;
+    if (strstr(target, "/virtual/") != NULL)
+        return strstr(target, "/nvme-fabrics/") != NULL || device_matches(device, attached);
+    return !device_matches(device, not_disks);
 }
 
 static void advance(struct device *device, const char *numbers)

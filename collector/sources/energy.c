@@ -49,6 +49,25 @@ static int64_t package_of(const struct reader *reader, const char *id, int lengt
     return scan_prefix(&cursor, "package-") ? scan_number(&cursor) : ABSENT;
 }
 
+/* On these, older kernels make a zone for each die, and all show the package's one counter. */
+static bool mirrors_dies(const struct reader *reader)
+{
+    char text[128];
+
+    reader_peek(reader, text, sizeof text, "/proc/cpuinfo");
+    const char *vendor = scan_value(text, "vendor_id");
+    return scan_prefix(&vendor, "AuthenticAMD") || scan_prefix(&vendor, "HygonGenuine");
+}
+
+static bool has_zone(const struct energy *energy, int64_t package, bool is_dram)
+{
+    for (size_t i = 0; i < energy->zones.count; i++) {
+        if (energy->zones.items[i].package == package && energy->zones.items[i].is_dram == is_dram)
+            return true;
+    }
+    return false;
+}
+
 /* `core` and `uncore` are parts of their package, and `psys` includes the packages. */
 static void consider(struct energy *energy, const struct reader *reader, const char *id)
 {
@@ -60,6 +79,8 @@ static void consider(struct energy *energy, const struct reader *reader, const c
     reader_peek(reader, text, sizeof text, CLASS_PATH "/%s/name", id);
     zone.is_dram = scan_prefix(&cursor, "dram");
     if (zone.package == ABSENT || (id[top] != '\0' && !zone.is_dram))
+        return;
+    if (has_zone(energy, zone.package, zone.is_dram) && mirrors_dies(reader))
         return;
     zone.range_uj = reader_peek_number(reader, CLASS_PATH "/%s/max_energy_range_uj", id);
     snprintf(zone.id, sizeof zone.id, "%s", id);
@@ -163,17 +184,19 @@ static int64_t decijoules(int64_t uj)
 
 static void report(const struct energy *energy, struct sample *sample)
 {
-    const int64_t all_uj = amount_add(sum_uj(energy, ABSENT, false), sum_uj(energy, ABSENT, true));
+    int64_t all_uj = amount_add(sum_uj(energy, ABSENT, false), sum_uj(energy, ABSENT, true));
 
-    record_set(&sample->node, NODE_POWER_W,
-               number_divide(all_uj, (wide_int)sample->span * (UJ_PER_DECIJOULE / SECOND_MS)));
     for (size_t i = 0; i < sample->sockets.count; i++) {
         struct record *socket = &sample->sockets.items[i];
         const int64_t package = record_get(socket, SOCKET_SOCKET);
 
         record_set(socket, SOCKET_ENERGY_J, decijoules(sum_uj(energy, package, false)));
         record_set(socket, SOCKET_DRAM_ENERGY_J, decijoules(sum_uj(energy, package, true)));
+        if (!has_zone(energy, package, false))
+            all_uj = ABSENT;
     }
+    record_set(&sample->node, NODE_POWER_W,
+               number_divide(all_uj, (wide_int)sample->span * (UJ_PER_DECIJOULE / SECOND_MS)));
 }
 
 static bool read_energy(void *state, struct reader *reader, struct sample *sample,

@@ -99,10 +99,13 @@ static void parse_line(struct devices *devices, const char *line, const char *en
                            });
 }
 
+/* A Slingshot port is an Ethernet interface too, and its counters include what that carries. */
 static bool is_on_fabric(const struct device *device, const struct reader *reader)
 {
     const int64_t type = reader_peek_number(reader, CLASS_PATH "/%s/type", device->name);
 
+    if (reader_exists(reader, CLASS_PATH "/%s/device/cxi", device->name))
+        return true;
     return type != ABSENT ? type == ARPHRD_INFINIBAND : strncmp(device->name, "ib", 2) == 0;
 }
 

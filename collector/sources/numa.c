@@ -6,9 +6,13 @@
 #include <string.h>
 
 #include "collector/sampler/source.h"
+#include "collector/sources/zfs_arc.h"
 
 #define NODE_PATH "/sys/devices/system/node"
 #define ONLINE_PATH NODE_PATH "/online"
+
+/* An ARC under one part in this many of the smallest node is left in its used memory. */
+#define SMALL_ARC_PARTS 50
 
 enum { TOTAL, FREE, FILE_PAGES, SHARED, RECLAIMABLE, SIZES };
 enum { HITS, MISSES, COUNTS };
@@ -30,6 +34,7 @@ struct numa {
     char *online; /* as it was when the nodes were listed; "" where there is no such file */
     unsigned topology_version;
     VECTOR(struct numa_node) nodes;
+    struct zfs_arc arc;
 };
 
 static int socket_of_cpus(const char *cpulist, const struct sample *sample)
@@ -163,6 +168,32 @@ static int64_t used_bytes(const int64_t bytes[SIZES])
                        amount_add(amount_add(bytes[FREE], cache), bytes[RECLAIMABLE]));
 }
 
+/* ZFS's cache is free for programs too, but nothing says which of several nodes it is on. */
+static void discount_arc(struct numa *numa, struct reader *reader)
+{
+    int64_t used = 0;
+    int64_t total = 0;
+    int64_t smallest = INT64_MAX;
+
+    for (size_t i = 0; i < numa->nodes.count; i++) {
+        const int64_t *bytes = numa->nodes.items[i].bytes;
+
+        used = amount_add(used, used_bytes(bytes));
+        total = amount_add(total, bytes[TOTAL]);
+        smallest = bytes[TOTAL] > 0 ? number_min(smallest, bytes[TOTAL]) : smallest;
+    }
+
+    const int64_t arc = zfs_arc_reclaimable(&numa->arc, reader, used, total);
+    for (size_t i = 0; i < numa->nodes.count; i++) {
+        int64_t *bytes = numa->nodes.items[i].bytes;
+
+        if (bytes[TOTAL] == total)
+            bytes[RECLAIMABLE] = amount_add(bytes[RECLAIMABLE], arc);
+        else if (arc == ABSENT || arc > smallest / SMALL_ARC_PARTS)
+            bytes[RECLAIMABLE] = ABSENT;
+    }
+}
+
 static void add_to_socket(struct record *socket, const int64_t bytes[SIZES])
 {
     const bool first = record_get(socket, SOCKET_MEM_TOTAL_BYTES) == ABSENT;
@@ -205,6 +236,7 @@ static bool read_numa(void *state, struct reader *reader, struct sample *sample,
         if (!read_node(&numa->nodes.items[i], reader, pages, error))
             return false;
     }
+    discount_arc(numa, reader);
     report_memory(numa, sample);
     record_set(&sample->node, NODE_NUMA_NODES, (int64_t)numa->nodes.count);
     record_set(&sample->node, NODE_NUMA_MISS_PCT,
@@ -234,6 +266,7 @@ static void close_numa(void *state)
     forget_nodes(numa);
     free(numa->nodes.items);
     kept_file_close(&numa->online_file);
+    kept_file_close(&numa->arc.file);
 }
 
 const struct source source_numa = {

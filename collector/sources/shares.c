@@ -37,7 +37,9 @@ struct shares {
     /* As of the last sample. */
     struct holding holdings[MINORS];
     bool has_gpus;
+    bool ever_had_gpus;
     int64_t power;
+    int64_t power_scope;
     int64_t weight; /* the node's CPUs, each counted once for being there and once for its use */
 };
 
@@ -63,11 +65,14 @@ static void copy_traffic(struct record *line, const struct record *node, bool is
         record_set(line, JOB_TRAFFIC_HOW, is_alone ? JOB_MEASURED : JOB_SHARED);
 }
 
-static void set_energy(struct record *line, int64_t decijoules, int how)
+static void set_energy(const struct shares *shares, struct record *line, int64_t decijoules,
+                       int how)
 {
+    if (decijoules == ABSENT)
+        return;
     record_set(line, JOB_ENERGY_J, decijoules);
-    if (decijoules != ABSENT)
-        record_set(line, JOB_ENERGY_HOW, how);
+    record_set(line, JOB_ENERGY_HOW, how);
+    record_set(line, JOB_ENERGY_SCOPE, shares->power_scope);
 }
 
 static int64_t node_energy(const struct shares *shares, int64_t span)
@@ -88,7 +93,7 @@ static void estimate_energy(const struct shares *shares, struct record *line)
 
     const int64_t part = number_divide((wide_int)shares->power * weight_us * WHOLE,
                                        (wide_int)shares->weight * 1000000);
-    set_energy(line, number_min(part, node_energy(shares, line->span)), JOB_ESTIMATED);
+    set_energy(shares, line, number_min(part, node_energy(shares, line->span)), JOB_ESTIMATED);
 }
 
 static const struct holding *holding_of(const struct shares *shares, const struct record *card)
@@ -160,7 +165,7 @@ static void fill(const struct shares *shares, struct record *line, bool is_alone
         if (is_whole)
             copy_traffic(line, &sample->node, false);
     } else if (is_whole && others_ended == 0) {
-        set_energy(line, node_energy(shares, sample->span), JOB_MEASURED);
+        set_energy(shares, line, node_energy(shares, sample->span), JOB_MEASURED);
         copy_traffic(line, &sample->node, true);
     }
 }
@@ -188,11 +193,28 @@ static void note_holdings(struct shares *shares, const struct sample *sample)
     }
 }
 
+/* A job's GPUs have their own energy, so theirs is taken out of a meter that covers them. */
+static void note_power(struct shares *shares, const struct sample *sample)
+{
+    shares->ever_had_gpus |= sample->gpus.count > 0;
+
+    const struct record *node = &sample->node;
+    const int64_t scope = record_get(node, NODE_METER_SCOPE);
+    const bool covers_gpus = scope > ENERGY_OF_PACKAGES && shares->ever_had_gpus;
+    const int64_t metered = amount_less(record_get(node, NODE_METER_POWER_W),
+                                        covers_gpus ? record_get(node, NODE_GPU_POWER_W) : 0);
+    const int64_t packages = record_get(node, NODE_POWER_W);
+    const bool is_believable = metered > 0 && metered >= packages;
+
+    shares->power = is_believable ? metered : packages;
+    shares->power_scope = is_believable ? scope : ENERGY_OF_PACKAGES;
+}
+
 static void finish(void *state, struct sample *sample)
 {
     struct shares *shares = state;
 
-    shares->power = record_get(&sample->node, NODE_POWER_W);
+    note_power(shares, sample);
     shares->weight = amount_times(amount_add(WHOLE, record_get(&sample->node, NODE_CPU_BUSY_PCT)),
                                   number_max(record_get(&sample->node, NODE_CPUS), 0));
     /* Jobs that have ended come first, since they need the holdings of the last sample. */

@@ -1,6 +1,7 @@
 #include "query/api/figures.h"
 
 #include "lib/analysis/memory_need.h"
+#include "lib/record/kinds/node.h"
 
 static json_object *describe_how(const struct job_stats *stats, int how)
 {
@@ -62,6 +63,21 @@ static void put_peak(const struct job_stats *stats, const struct job_metric *met
     }
 }
 
+/* What the energy covers on all of the job's nodes. Lines that do not say are from RAPL. */
+static const char *energy_scope(const struct job_stats *stats)
+{
+    static const char *const names[] = {[ENERGY_OF_PACKAGES] = "packages",
+                                        [ENERGY_OF_MODULES] = "modules",
+                                        [ENERGY_OF_NODE] = "nodes"};
+    int64_t scope = ENERGY_OF_NODE;
+
+    FOR_EACH_NODE (node, stats) {
+        if (!isnan(node->level[JOB_ENERGY_J]))
+            scope = number_min(scope, node->exact[JOB_ENERGY_SCOPE]);
+    }
+    return names[number_max(scope, ENERGY_OF_PACKAGES)];
+}
+
 static json_object *describe(const struct job_stats *stats, const struct job_metric *metric,
                              bool with_profile)
 {
@@ -82,6 +98,8 @@ static json_object *describe(const struct job_stats *stats, const struct job_met
     put_peak(stats, metric, object);
     if (metric->amount_key != NULL)
         reply_put(object, metric->amount_key, reply_real(sum_amounts(stats, metric->stat), 0));
+    if (metric->stat == JOB_ENERGY_J)
+        reply_put(object, "scope", reply_text(energy_scope(stats)));
     reply_put(object, "how", describe_how(stats, figure.how));
     reply_put(object, "coverage_pct", reply_real(floor(10 * figure.coverage_pct + 1e-6) / 10, 1));
     reply_put(object, "nodes", is_by_node ? reply_number((int64_t)figure.nodes) : NULL);

@@ -139,7 +139,7 @@ enum { JOB_MEASURED, JOB_ESTIMATED, JOB_SHARED };
     X(JOB_FS_OPS, fs_ops, COUNT, SUM, OPTIONAL, \
       "Reads, writes and other operations on them.") \
     X(JOB_ENERGY_J, energy_j, DECIMAL(1, "J"), SUM, OPTIONAL, \
-      "Energy of processor packages and memory.") \
+      "Energy, by the node's meter if it has one, else by RAPL; see energy_scope.") \
     X(JOB_ENERGY_HOW, energy_how, UP_TO(2), GREATEST, OPTIONAL, \
       "0 if it had the node alone, and that is the node's energy; 1 if it is an estimated part.") \
     X(JOB_GPUS, gpus, UP_TO(64), GREATEST, OPTIONAL, \
@@ -183,7 +183,10 @@ enum { JOB_MEASURED, JOB_ESTIMATED, JOB_SHARED };
       "Memory and cache that had been evicted, and that it needed again.", .since = 2) \
     X(JOB_DRAINED, drained, UP_TO(1), LEAST, OPTIONAL, \
       "Where closed is 2: 1 if the last reading came after its processes had ended, so that no " \
-      "peak is missing.", .since = 2)
+      "peak is missing.", .since = 2) \
+    X(JOB_ENERGY_SCOPE, energy_scope, UP_TO(2), LEAST, OPTIONAL, \
+      "What energy_j covers: 0 or absent, processor packages and memory; 1 processor modules; " \
+      "2 the whole node. GPUs that are measured by themselves are left out of it.", .since = 2)
 /* clang-format on */
 
 enum { JOB_FIELDS(FIELD_CONSTANT) JOB_FIELD_COUNT };

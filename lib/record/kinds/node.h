@@ -4,6 +4,9 @@
 
 #include "lib/record/record.h"
 
+/* The values of a field that says what a figure of power or energy covers. */
+enum { ENERGY_OF_PACKAGES, ENERGY_OF_MODULES, ENERGY_OF_NODE };
+
 /* clang-format off */
 #define NODE_FIELDS(X) \
     X(NODE_MACHINE, machine, TEXT(64), NONE, OPTIONAL, \
@@ -55,7 +58,7 @@
     X(NODE_MEM_USED_PCT, mem_used_pct, PERCENT, MEAN, OPTIONAL, \
       "Used memory as a share of usable memory.") \
     X(NODE_MEM_CACHE_BYTES, mem_cache_bytes, BYTES, MEAN, OPTIONAL, \
-      "Page cache and buffers, apart from shared memory.") \
+      "Page cache, buffers and what ZFS's cache can give back, apart from shared memory.") \
     X(NODE_MEM_SHARED_BYTES, mem_shared_bytes, BYTES, MEAN, OPTIONAL, \
       "Shared memory and tmpfs.") \
     X(NODE_SWAP_TOTAL_BYTES, swap_total_bytes, BYTES, NEWEST, OPTIONAL, \
@@ -163,7 +166,16 @@
     X(NODE_COLLECTOR_RSS_BYTES, collector_rss_bytes, BYTES, GREATEST, OPTIONAL, \
       "Resident memory of the collector's main process.") \
     X(NODE_LINES_DROPPED, lines_dropped, COUNT, NEWEST, OPTIONAL, \
-      "Lines that the collector has had to drop since it started.")
+      "Lines that the collector has had to drop since it started.") \
+    X(NODE_MEM_HUGE_TOTAL_BYTES, mem_huge_total_bytes, BYTES, NEWEST, OPTIONAL, \
+      "The pool of huge pages. All of it is in mem_used_bytes.", .since = 2) \
+    X(NODE_MEM_HUGE_USED_BYTES, mem_huge_used_bytes, BYTES, MEAN, OPTIONAL, \
+      "The part of that pool that programs hold.", .since = 2) \
+    X(NODE_METER_POWER_W, meter_power_w, DECIMAL(1, "W"), MEAN, OPTIONAL, \
+      "Mean power by a meter outside the processors.", .since = 2) \
+    X(NODE_METER_SCOPE, meter_scope, UP_TO(2), LEAST, OPTIONAL, \
+      "What that meter covers: 0 the processor packages; 1 their modules, with memory and GPUs; " \
+      "2 the whole node.", .since = 2)
 /* clang-format on */
 
 enum { NODE_FIELDS(FIELD_CONSTANT) NODE_FIELD_COUNT };

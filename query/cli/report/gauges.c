@@ -238,6 +238,7 @@ static void print_metric(struct terminal *term, json_object *attempt,
     json_object *figure = report_figure(attempt, metric->key);
     const double value = reply_get_real(figure, "value");
     const double peak = reply_get_real(figure, "peak");
+    const char *scope = reply_get_text(figure, "scope");
     const struct quantity of_peak =
         JOIN(quantity_number(value).text, " of ", format_level(metric, peak).text);
     struct gauge gauge = {metric->gauge, reply_get_real(figure, "peak_pct"), .figure = figure};
@@ -250,6 +251,9 @@ static void print_metric(struct terminal *term, json_object *attempt,
         gauge.percent = value;
     else
         gauge.text = format_level(metric, value);
+    if (scope != NULL)
+        gauge.text = JOIN(gauge.text.text, " for ",
+                          strcmp(scope, "packages") == 0 ? "the CPUs" : JOIN("whole ", scope).text);
     /* The peak is shown only if every node knows its own, and if there is room. */
     if (fabs(100 * value / peak - gauge.percent) < 0.2 &&
         (int)strlen(of_peak.text) < spark_column(term) - TEXT_COLUMN)

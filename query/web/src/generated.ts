@@ -23,7 +23,7 @@ export const NODE_FIELDS = [
   { name: "mem_total_bytes", unit: "bytes", meaning: "Usable memory.", isSum: false },
   { name: "mem_used_bytes", unit: "bytes", meaning: "Memory that is not available to new work.", isSum: false },
   { name: "mem_used_pct", unit: "percent", meaning: "Used memory as a share of usable memory.", isSum: false },
-  { name: "mem_cache_bytes", unit: "bytes", meaning: "Page cache and buffers, apart from shared memory.", isSum: false },
+  { name: "mem_cache_bytes", unit: "bytes", meaning: "Page cache, buffers and what ZFS's cache can give back, apart from shared memory.", isSum: false },
   { name: "mem_shared_bytes", unit: "bytes", meaning: "Shared memory and tmpfs.", isSum: false },
   { name: "swap_total_bytes", unit: "bytes", meaning: "Swap space.", isSum: false },
   { name: "swap_used_bytes", unit: "bytes", meaning: "Swap space in use.", isSum: false },
@@ -78,6 +78,10 @@ export const NODE_FIELDS = [
   { name: "collector_cpu_us", unit: "us", meaning: "CPU time of the collector and its child processes.", isSum: true },
   { name: "collector_rss_bytes", unit: "bytes", meaning: "Resident memory of the collector's main process.", isSum: false },
   { name: "lines_dropped", unit: "count", meaning: "Lines that the collector has had to drop since it started.", isSum: false },
+  { name: "mem_huge_total_bytes", unit: "bytes", meaning: "The pool of huge pages. All of it is in mem_used_bytes.", isSum: false },
+  { name: "mem_huge_used_bytes", unit: "bytes", meaning: "The part of that pool that programs hold.", isSum: false },
+  { name: "meter_power_w", unit: "W", meaning: "Mean power by a meter outside the processors.", isSum: false },
+  { name: "meter_scope", unit: "number", meaning: "What that meter covers: 0 the processor packages; 1 their modules, with memory and GPUs; 2 the whole node.", isSum: false },
 ];
 
 export const JOB_FIGURES = [

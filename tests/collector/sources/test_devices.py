@@ -92,6 +92,22 @@ def test_what_is_built_on_other_disks_is_left_out(machine, start):
     holds(collector.sample(), disk_read_bytes=1024)
 
 
+@pytest.mark.parametrize("name, place, counts", [
+    ("nvme2c3n1", "virtual/nvme-fabrics/ctl/nvme3", True),
+    ("nvme4n1", "virtual/nvme-fabrics/ctl/nvme4", True),
+    ("nvme2n1", "virtual/nvme-subsystem/nvme-subsys2", False),
+    ("rbd0", "rbd/0/block", True), ("rnbd0", "virtual/block", True),
+    ("etherd/e1.0", "virtual/block", True), ("zd0", "virtual/block", False)])
+def test_a_disk_that_is_attached_over_a_network_counts_once(machine, begin, name, place, counts):
+    (machine.root / "sys/block").mkdir()
+    for each, folder in ("sda", "pci0/block"), (name.replace("/", "!"), place):
+        (machine.root / "sys/block" / each).symlink_to(f"../devices/{folder}/{each}")
+    machine.disks(sda={}, **{name: {}})
+    collector = begin()
+    machine.disks(sda={}, **{name: {"sectors_read": 2}})
+    holds(collector.sample(), disk_read_bytes=1024 * counts)
+
+
 def test_busy_time_that_wraps_costs_only_the_busy_share(machine, collector):
     machine.disks(sda={"sectors_read": 2, "busy_ms": -995}, nvme0n1={})
     holds(collector.sample(), disk_read_bytes=1024, disk_busy_pct=None)

@@ -90,3 +90,24 @@ def test_a_count_that_only_root_may_read_is_said_once(machine, begin):
     holds(collector.sample(), power_w=None)
     [message] = collector.said("source energy")
     assert message.endswith("intel-rapl:0/energy_uj: Permission denied")
+
+
+@pytest.mark.parametrize("vendor, joules", [("AuthenticAMD", 90), ("HygonGenuine", 90),
+                                            ("GenuineIntel", 180)])
+def test_dies_are_summed_only_where_each_has_a_counter(machine, begin, vendor, joules):
+    def count(total):
+        for die in "01":
+            zone(machine, die, f"package-0-die-{die}", total)
+
+    machine.write("proc/cpuinfo", f"processor\t: 0\nvendor_id\t: {vendor}\n")
+    count(J)
+    collector = begin()
+    count(91 * J)
+    holds(energies(collector), energy_j=joules)
+
+
+def test_a_package_without_a_zone_makes_the_node_s_power_a_gap(machine, begin):
+    zone(machine, "0", "package-0", J)
+    collector = begin()
+    zone(machine, "0", "package-0", 5 * J)
+    holds(collector.sample(), power_w=None)

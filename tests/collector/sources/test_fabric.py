@@ -112,7 +112,7 @@ def test_a_node_without_such_hardware_has_no_process_and_says_nothing(machine, b
     shutil.rmtree(machine.root / "sys/class/infiniband")
     holds(collector.sample(), fabric_tx_bytes=None)
     wait_for(lambda: collector.sample() and not children(collector.process.pid), "its end")
-    for source in ("fabric", "lustre", "nfs", "gpfs", "energy", "gpu"):
+    for source in ("fabric", "lustre", "nfs", "gpfs", "energy", "meter", "gpu"):
         assert collector.said(f"source {source}") == []
         assert probe(machine.root)[f"source.{source}"].startswith("missing: there is no ")
 
@@ -122,6 +122,82 @@ def test_ip_over_a_fabric_is_not_ethernet(machine, begin):
     collector = begin()
     machine.network(eth0={"rx": 5, "tx": 6}, ib0={"rx": 100, "tx": 200})
     holds(collector.sample(), eth_bytes=11, net_rx_bytes=105)
+
+
+@pytest.mark.parametrize("adapter, folder, received, sent", [
+    ("bnxt_re0", "ports/1/hw_counters", ["rx_bytes"], ["tx_bytes"]),
+    ("rdmap0s6", "ports/1/hw_counters", ["rx_bytes"], ["tx_bytes"]),
+    ("efa_0", "hw_counters", ["rx_bytes"], ["tx_bytes"]),
+    ("irdma0", "ports/1/hw_counters", ["ip4InOctets", "ip6InOctets"],
+     ["ip4OutOctets", "ip6OutOctets"]),
+    ("ionic_0", "ports/1/hw_counters", ["rx_rdma_ucast_bytes", "rx_rdma_mcast_bytes"],
+     ["tx_rdma_ucast_bytes", "tx_rdma_mcast_bytes"]),
+    ("erdma_0", "ports/1/hw_counters", ["hw_rx_bytes_cnt"], ["hw_tx_bytes_cnt"])])
+def test_a_driver_s_own_counters_are_in_bytes(machine, begin, adapter, folder, received, sent):
+    def count(times):
+        for names, total in (received, 30), (sent, 500):
+            for name in names:
+                machine.write(f"sys/class/infiniband/{adapter}/{folder}/{name}",
+                              f"{total * times}\n")
+
+    port(machine, "mlx5_0:1")
+    port(machine, f"{adapter}:1", counted=False)
+    count(1)
+    collector = begin()
+    count(2)
+    holds(collector.sample(), fabric_rx_bytes=30 * len(received), fabric_tx_bytes=500 * len(sent))
+
+
+def test_roce_counts_once(machine, begin):
+    def count(total):
+        port(machine, "bnxt_re0:1", port_xmit_data=total // 4)
+        machine.write("sys/class/infiniband/bnxt_re0/ports/1/hw_counters/tx_bytes", f"{total}\n")
+        machine.network(eth0={"tx": total // 100})
+
+    port(machine, "rxe0:1", counted=False)
+    machine.write("sys/class/infiniband/rxe0/parent", "eth0\n")
+    count(0)
+    collector = begin()
+    count(800)
+    node = collector.sample()
+    holds(node, fabric_tx_bytes=800, eth_bytes=8)
+    assert list(ports(collector, node)) == ["bnxt_re0:1"]
+
+
+def test_an_active_port_without_counters_makes_the_sums_gaps(machine, begin):
+    port(machine, "mlx5_0:1")
+    port(machine, "qedr0:1", counted=False)
+    collector = begin()
+    node = collector.sample()
+    holds(node, fabric_tx_bytes=None, fabric_errors=None)
+    holds(ports(collector, node)["mlx5_0:1"], tx_bytes=0)
+    [message] = collector.said("fabric")
+    assert message.endswith("qedr0/ports/1 has no counters of bytes")
+    port(machine, "qedr0:1", state="1: DOWN", counted=False)
+    collector.sample()
+    holds(collector.sample(), fabric_tx_bytes=0)
+
+
+@pytest.mark.parametrize("speed, link, active, rate", [(200000, 1, 1, 25e9), (0, 0, None, None)])
+def test_slingshot_has_its_octets_and_its_interface_is_not_ethernet(machine, begin, speed, link,
+                                                                    active, rate):
+    def count(times):
+        for name, total in (("sts_rx_ok_octets", 300), ("sts_tx_ok_octets", 5000),
+                            ("pcs_uncorrected_cw", 1)):
+            machine.write(f"sys/class/cxi/cxi0/device/telemetry/hni_{name}",
+                          f"{total * times}@1700000000.000000001\n")
+        machine.network(eth0={"rx": 5 * times}, hsn0={"rx": 100 * times})
+
+    machine.write("sys/class/cxi/cxi0/device/properties/speed", f"{speed}\n")
+    machine.write("sys/class/cxi/cxi0/device/properties/link", f"{link}\n")
+    machine.write("sys/class/cxi/cxi1/device/physfn/vendor", "0x17db\n")
+    machine.write("sys/class/net/hsn0/device/cxi/cxi0/uevent", "")
+    count(1)
+    collector = begin()
+    count(2)
+    node = collector.sample()
+    holds(node, fabric_rx_bytes=300, fabric_tx_bytes=5000, fabric_errors=1, eth_bytes=5)
+    holds(ports(collector, node)["cxi0:1"], active=active, link_bytes_per_s=rate, rx_packets=None)
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """Memory, paging, NUMA and pressure."""
 
 import resource
+import shutil
 import time
 
 import pytest
@@ -79,3 +80,45 @@ def test_pressure_is_stalled_time_over_the_span(machine, collector):
 def test_more_stalled_time_than_has_passed_is_a_gap(machine, collector):
     machine.pressure(cpu_some=10**12)
     holds(collector.sample(), psi_cpu_pct=None, psi_io_pct=0)
+
+
+def arc(machine, size, least):
+    machine.write("proc/spl/kstat/zfs/arcstats", "9 1 0x01 4 9 1 2\nname  type data\n" + "".join(
+        f"{name:32}4    {kib * KIB}\n"
+        for name, kib in [("c", 7), ("c_min", least), ("l2_size", 3), ("size", size)]))
+
+
+def test_what_the_cache_of_zfs_gives_back_is_not_used(machine, begin):
+    arc(machine, 1500, 300)
+    collector = begin()
+    node = collector.sample()
+    holds(node, mem_used_bytes=800 * KIB, mem_used_pct=10, mem_cache_bytes=4700 * KIB,
+          numa_used_min_pct=None, numa_used_max_pct=None)
+    holds(collector.sockets(node)["0"], mem_used_bytes=None, mem_total_bytes=4000 * KIB)
+    arc(machine, 200, 300)
+    holds(collector.sample(), mem_used_bytes=2000 * KIB, numa_used_max_pct=60)
+
+
+def test_the_cache_of_zfs_is_on_the_only_numa_node(machine, begin):
+    shutil.rmtree(machine.root / NUMA / "node1")
+    arc(machine, 1500, 300)
+    holds(begin().sample(), numa_used_max_pct=30)
+
+
+def test_zfs_that_is_loaded_later_is_noticed(machine, collector):
+    arc(machine, 1000, 0)
+    machine.meminfo(MemTotal=8000, MemAvailable=5000)
+    holds(collector.sample(), mem_used_bytes=2000 * KIB)
+
+
+def test_the_pool_of_huge_pages_has_every_size(machine, collector):
+    def pool(kib):
+        machine.write("proc/meminfo", "MemTotal: 90000 kB\nHugePages_Total: 10\nHugePages_Free: 4\n"
+                      f"HugePages_Rsvd: 0\nHugepagesize: 2048 kB\nHugetlb: {kib} kB\n")
+
+    pool(20480)
+    holds(collector.sample(), mem_huge_total_bytes=20480 * KIB, mem_huge_used_bytes=12288 * KIB)
+    pool(20480 + 3 * 64)
+    for size, free in (2048, 4), (64, 1):
+        machine.write(f"sys/kernel/mm/hugepages/hugepages-{size}kB/free_hugepages", f"{free}\n")
+    holds(collector.sample(), mem_huge_total_bytes=20672 * KIB, mem_huge_used_bytes=12416 * KIB)

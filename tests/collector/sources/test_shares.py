@@ -29,7 +29,8 @@ def count(machine, times):
          symbol_error=times)
     machine.network(eth0={"rx": 10 * times, "tx": 20 * times})
     lustre(machine, "work-a1", read=500 * times)
-    zone(machine, "0", "package-0", 60 * J * times)
+    zone(machine, "0", "package-0", 40 * J * times)
+    zone(machine, "1", "package-7", 20 * J * times)
 
 
 def holds_one_step(line, how=0):
