@@ -32,6 +32,10 @@ json_object *cause_describe(const struct job_analysis *analysis, const char *rea
         text = memory_printf("signal %d (%s)", (int)signal, strsignal((int)signal));
     else if (has_failed && exit_code > 0)
         text = memory_printf("exit status %d", (int)exit_code);
+    else if (strcmp(analysis->state, ATTEMPT_END_MISSED) == 0)
+        text = memory_copy_text("its end was not seen");
+    else if (strcmp(analysis->state, ATTEMPT_VANISHED) == 0)
+        text = memory_copy_text("Slurm forgot it before it had ended");
     else if (reason != NULL && strcmp(reason, "None") != 0 &&
              !(analysis->is_done && repeats_state(reason)))
         text = memory_printf("reason: %s", reason);

@@ -256,6 +256,7 @@ def test_numbers_at_the_limit_of_a_line_do_not_break_the_report(file_store):
     ({"state": "FAILED", "exit_code": 3, "reason": "NonZeroExitCode"}, "FAILED, exit status 3"),
     ({"state": "FAILED", "signal": 53, "reason": "JobLaunchFailure"},
      "FAILED, reason: JobLaunchFailure"),
+    ({"state": "RUNNING", "ended": None}, "UNKNOWN, its end was not seen"),
 ])
 def test_the_title_has_only_what_adds_to_the_state(file_store, ending, title):
     report(file_store, minutes=1, attempt=ending)

@@ -21,12 +21,12 @@ static void judge(struct rule_context *context)
     const double used_pct = job_stats_figure(context->stats, stat).greatest->level[stat];
     if (worst.score >= thresholds->gpu_memory_use || used_pct >= thresholds->gpu_use)
         return;
-    rule_report(context, worst.score, thresholds->gpu_memory_use,
-                "It took at most %s of its %s of GPU memory%s, and %s of the processors' time.",
-                quantity_bytes(node->level[JOB_GPU_MEM_BYTES]).text,
-                quantity_bytes(node->level[JOB_GPU_MEM_TOTAL_BYTES]).text,
-                context->stats->node_count > 1 ? " on a node" : "",
-                quantity_percent(used_pct).text);
+    rule_report(
+        context, worst.score, thresholds->gpu_memory_use,
+        "It took at most %s of its %s of GPU memory%s, and kept the GPU's processors %s busy.",
+        quantity_bytes(node->level[JOB_GPU_MEM_BYTES]).text,
+        quantity_bytes(node->level[JOB_GPU_MEM_TOTAL_BYTES]).text,
+        context->stats->node_count > 1 ? " on a node" : "", quantity_percent(used_pct).text);
     rule_advise(context, "Try a smaller card, a MIG instance or a shard, if the site has them.");
     rule_impact(context, IMPACT_AFFECTED, 0, 1);
 }

@@ -11,8 +11,8 @@ static void judge(struct rule_context *context)
         return;
     rule_report(context, busy, context->thresholds->gpu_use, "Its %s had work for %s of the time.",
                 quantity_count(context->stats->gpus, "GPU").text, quantity_percent(busy).text);
-    rule_advise(context, "Feed them faster, with larger batches or more loader threads%s.",
-                cards >= 2 ? ", or try fewer" : "");
+    rule_advise(context, "Supply work faster, with larger batches or more loader threads%s.",
+                cards >= 2 ? ", or try fewer cards" : "");
     rule_impact(context, IMPACT_WASTED, 0, 1 - busy / 100);
 }
 

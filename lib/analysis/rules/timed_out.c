@@ -50,7 +50,7 @@ static void judge(struct rule_context *context)
     } else if (stats->origin == KNOWN_FROM_ACCOUNTING && was_busy_throughout(context, busy)) {
         rule_report(context, 100 * busy, working,
                     "Its %s ran out, and by accounting it had kept %s of %s busy.",
-                    quantity_seconds(limit).text, quantity_number(busy).text,
+                    quantity_seconds(limit).text, quantity_number(fmin(busy, stats->cpus)).text,
                     quantity_count(stats->cpus, "CPU").text);
     } else {
         if (isnan(work))

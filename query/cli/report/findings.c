@@ -23,6 +23,18 @@ static void print_impact(struct terminal *term, json_object *finding)
     terminal_flow(term, INK_PLAIN, INDENT, " %s", reply_get_text(finding, "stake"));
 }
 
+static void print_removals(struct terminal *term, json_object *options)
+{
+    if (reply_length(options) == 0)
+        return;
+    terminal_tab(term, INDENT);
+    terminal_write(term, INK_PLAIN, "Remove from the script:");
+    for (size_t i = 0; i < reply_length(options); i++)
+        terminal_flow(term, INK_GOOD, INDENT, " %s",
+                      format_value(reply_at(options, i), LOOK_TEXT).text);
+    terminal_end_line(term);
+}
+
 static void print_finding(struct terminal *term, json_object *finding)
 {
     const enum ink ink =
@@ -51,6 +63,7 @@ static void print_finding(struct terminal *term, json_object *finding)
     }
     if (reply_length(lines) > 0)
         terminal_end_line(term);
+    print_removals(term, reply_get(finding, "remove"));
 }
 
 static size_t count_reason(json_object *unchecked, const char *reason, size_t end)

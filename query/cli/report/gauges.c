@@ -113,7 +113,8 @@ static void print_cpu(struct terminal *term, json_object *attempt)
     struct gauge gauge = {
         .label = "CPU",
         .percent = reply_get_real(cpu, "peak_pct"),
-        .ink = ink_for(attempt, "idle_cores serial_code one_core idle_nodes stalled io_bound"),
+        .ink = ink_for(attempt,
+                       "idle_cores serial_code one_core idle_nodes stalled io_bound idle_session"),
         .figure = cpu,
         .top = peak_per_node(cpu),
     };
@@ -191,7 +192,7 @@ static void print_gpu(struct terminal *term, json_object *attempt)
     const double cards = reply_get_real(attempt, "gpus");
     struct gauge gauge = {"GPU", reply_get_real(gpu, "value"), .figure = gpu, .top = 100};
 
-    gauge.ink = ink_for(attempt, "gpu_unused gpu_underused");
+    gauge.ink = ink_for(attempt, "gpu_unused gpu_underused gpu_too_large");
     gauge.text = JOIN(cards > 0 ? quantity_count(cards, "card").text : "",
                       cards > 0 && memory != NULL ? ", " : "",
                       memory != NULL ? quantity_bytes(reply_get_real(memory, "value")).text : "");
@@ -205,12 +206,14 @@ static void print_time(struct terminal *term, json_object *attempt)
 {
     const struct quantity limit = report_limit(attempt);
     const bool has_limit = strcmp(limit.text, "-") != 0;
+    const struct quantity ran = quantity_seconds(reply_get_real(attempt, "elapsed_seconds"));
+    /* Slurm ends a job some seconds past its limit. */
+    const double percent =
+        strcmp(ran.text, limit.text) == 0 ? 100 : reply_get_real(attempt, "time_pct");
 
-    print_gauge(term,
-                &(struct gauge){
-                    "Time", reply_get_real(attempt, "time_pct"), ink_for(attempt, "time_limit"),
-                    .text = JOIN(quantity_seconds(reply_get_real(attempt, "elapsed_seconds")).text,
-                                 has_limit ? " of " : "", has_limit ? limit.text : "")});
+    print_gauge(term, &(struct gauge){"Time", percent, ink_for(attempt, "time_limit timed_out"),
+                                      .text = JOIN(ran.text, has_limit ? " of " : "",
+                                                   has_limit ? limit.text : "")});
 }
 
 static struct quantity format_energy(double joules)
@@ -243,6 +246,8 @@ static void print_metric(struct terminal *term, json_object *attempt,
         JOIN(quantity_number(value).text, " of ", format_level(metric, peak).text);
     struct gauge gauge = {metric->gauge, reply_get_real(figure, "peak_pct"), .figure = figure};
 
+    if (metric->stat == JOB_FABRIC_BYTES && value == 0 && reply_get_real(attempt, "nodes") == 1)
+        return;
     gauge.ink = ink_for(attempt, text_or_empty(metric->finding));
     if (metric->amount_key != NULL)
         gauge.aside =
