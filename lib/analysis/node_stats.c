@@ -178,7 +178,8 @@ static void leave_out_suspensions(struct node_stats *node, double running_share)
         const double most = (double)field->limit / (double)number_scale(field->decimals);
         const double level = node->level[index] / running_share;
 
-        set_stat(node, index, level > most ? most : level, node->seconds[index] * running_share);
+        set_stat(node, index, isfinite(level) ? fmin(level, most) : NAN,
+                 node->seconds[index] * running_share);
     }
 }
 
@@ -188,7 +189,8 @@ static struct node_stats read_node(const struct job_stats *stats, struct store *
     const int64_t run_ms = llround(stats->seconds * 1000);
     const int64_t vacant_ms = count_vacant_ms(stats, store, history);
     struct node_stats node = new_node(name);
-    int64_t known_ms = vacant_ms - (stats->until - stats->since - run_ms);
+    const int64_t suspended_ms = stats->until - stats->since - run_ms;
+    int64_t known_ms = vacant_ms - suspended_ms;
 
     node.covered_ms = vacant_ms;
     for (const struct incarnation *each = history->first; each < history->end; each++) {
@@ -201,13 +203,16 @@ static struct node_stats read_node(const struct job_stats *stats, struct store *
         if (record_get_text(values, JOB_COMMAND) != NULL)
             node.command = record_get_text(values, JOB_COMMAND);
     }
+    if (suspended_ms >= SECOND_MS)
+        node.covered_ms = number_min(node.covered_ms, number_max(known_ms, 0));
     if (node.covered_ms + (node.is_tail_missing ? 0 : ROUNDING_MS) >= run_ms)
         node.covered_ms = run_ms;
     if (known_ms > run_ms + ROUNDING_MS && run_ms > 0)
         known_ms = run_ms;
     roll_fields(&node, history, (double)number_max(known_ms, 0) / 1000);
-    if (job_stats_suspended_seconds(stats) >= 1)
-        leave_out_suspensions(&node, (double)run_ms / (double)(stats->until - stats->since));
+    if (suspended_ms >= SECOND_MS)
+        leave_out_suspensions(&node, (double)number_max(known_ms, 0) /
+                                         (double)(number_max(known_ms, 0) + suspended_ms));
     node.is_vacant = history->first == history->end;
     for (int total = JOB_TOTAL_USER_US; node.is_vacant && total <= JOB_TOTAL_WRITE_BYTES; total++)
         set_field(&node, total, 0, (double)node.covered_ms / 1000);

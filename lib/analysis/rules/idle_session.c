@@ -10,13 +10,15 @@ static void judge(struct rule_context *context)
         return;
 
     const struct cpu_use use = rule_cpu_use(context);
-    const double gpu_pct = stats->gpus > 0 ? rule_mean(context, JOB_GPU_BUSY_PCT) : NAN;
+    const double gpu_pct = stats->gpus > 0 && rule_can_use(context, JOB_GPU_BUSY_PCT)
+                               ? rule_mean(context, JOB_GPU_BUSY_PCT)
+                               : NAN;
     const double used_pct = 100 * use.wanted / use.cores;
     /* Accounting does not say whether its CPUs are cores, or SMT threads. */
     const double smt = stats->origin == KNOWN_FROM_ACCOUNTING && stats->cpus > 1 ? 2 : 1;
     const bool has_idle_cores = !rule_feeds_gpus(context) && smt * used_pct < thresholds->cpu_use;
 
-    if (gpu_pct < thresholds->gpu_use && rule_can_use(context, JOB_GPU_BUSY_PCT))
+    if (gpu_pct < thresholds->gpu_use)
         rule_report(context, gpu_pct, thresholds->gpu_use,
                     "In %s, its %s had work for %s of the time.",
                     quantity_seconds(stats->seconds).text, quantity_count(stats->gpus, "GPU").text,

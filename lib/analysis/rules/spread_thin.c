@@ -4,43 +4,37 @@
 /* Slurm schedules less memory than the kernel has. */
 #define SCHEDULED_MEMORY 0.9
 
-/* How many parts like the job's on this node it has room for. */
-static double count_fitting(const struct node_stats *node, double mem_bytes)
+/* How many of its tasks the smallest of its nodes has room for; 0 if a size is not known. */
+static double count_fitting(const struct job_stats *stats, double cores, double tasks)
 {
-    const double by_cores = node->level[JOB_NODE_CORES] / node->cores;
-    const double by_memory = SCHEDULED_MEMORY * GIB * node->level[JOB_NODE_MEM_GIB] / mem_bytes;
-    const double by_gpus = node->level[JOB_NODE_GPUS] / node->level[JOB_GPUS];
-
-    return isnan(by_cores + by_memory) ? NAN : floor(fmin(fmin(by_cores, by_memory), by_gpus));
-}
-
-/* 0 if a node's size is not known. */
-static double count_fitting_everywhere(const struct job_stats *stats)
-{
-    double fitting = (double)stats->nodes.count < stats->node_count ? 0 : INFINITY;
+    double share = (double)stats->nodes.count < stats->node_count ? 0 : INFINITY;
 
     FOR_EACH_NODE (node, stats) {
-        const double here = count_fitting(
-            node, fmax(node->level[JOB_MEM_LIMIT_BYTES], stats->mem_bytes / stats->node_count));
+        const double by_cores = node->level[JOB_NODE_CORES] / cores;
+        const double by_memory =
+            SCHEDULED_MEMORY * GIB * node->level[JOB_NODE_MEM_GIB] / stats->mem_bytes;
+        const double by_gpus = stats->gpus > 0 ? node->level[JOB_NODE_GPUS] / stats->gpus : 1;
 
-        if (isnan(here) || (stats->gpus > 0 && isnan(node->level[JOB_NODE_GPUS])))
+        if (isnan(by_cores + by_memory + by_gpus))
             return 0;
-        fitting = fmin(fitting, here);
+        share = fmin(fmin(share, by_cores), fmin(by_memory, by_gpus));
     }
-    return fitting;
+    return floor(share * tasks + 1e-9);
 }
 
 static void judge(struct rule_context *context)
 {
     const struct job_stats *stats = context->stats;
-    const double needed = fmax(ceil(stats->node_count / count_fitting_everywhere(stats)), 1);
-    const double needed_pct = 100 * needed / stats->node_count;
+    const double tasks = fmax(stats->request.tasks, stats->node_count);
     double cores = 0;
 
-    if (needed >= stats->node_count || needed_pct > context->thresholds->spread)
-        return;
     FOR_EACH_NODE (node, stats)
         cores += node->cores;
+
+    const double needed = fmax(ceil(tasks / count_fitting(stats, cores, tasks)), 1);
+    const double needed_pct = 100 * needed / stats->node_count;
+    if (needed >= stats->node_count || needed_pct > context->thresholds->spread)
+        return;
     rule_report(context, needed_pct, context->thresholds->spread,
                 "It held %s on %s, and would fit on %s with its memory%s.",
                 quantity_count(cores, "core").text, quantity_count(stats->node_count, "node").text,

@@ -48,6 +48,13 @@ def cards(busy_pct, sm_pct=None, gib=1):
             "gpu_mem_total_bytes": 80 * GIB}
 
 
+def scattered(req_tasks, node_cores=16):
+    """Slurm has put 14 tasks on the first of four nodes, and 6 on each of the others."""
+    return {"nodes": 4, "node_mem_gib": 256, "node_cores": node_cores, "gflops": None,
+            "cpus": 6, "cores": 6, **working(6), "attempt": {"cpus": 32, "req_tasks": req_tasks},
+            "vary": on_node(1, cpus=14, cores=14, **working(14))}
+
+
 SESSION = {"attempt": {"batch": 0}}
 ONE_CARD_OF_4 = {**gpus(1, 90), "node_gpus": 4, "node_mem_gib": 256}
 
@@ -73,6 +80,7 @@ SIDES = [
     ("spread_thin", {"nodes": 2, "node_mem_gib": 256, "node_cores": 16},
      {"nodes": 2, "node_mem_gib": 256, "node_cores": 15}, []),
     ("spread_thin", {"nodes": 2, **ONE_CARD_OF_4}, {"nodes": 2, **ONE_CARD_OF_4, "gpus": 3}, []),
+    ("spread_thin", scattered(req_tasks=32), scattered(req_tasks=32, node_cores=15), []),
     ("gpu_too_large", cards(90, 24), cards(90, 26), []),
     ("gpu_too_large", cards(90, 5, gib=11.9), cards(90, 5, gib=12.1), []),
     ("one_core", crowded([1, 2]), crowded([1, 1, 2]), ["serial_code"]),

@@ -36,3 +36,9 @@ def test_after_a_suspension(store):
 def test_while_it_is_suspended_or_if_it_is_killed_so(store, ending):
     store.load(*lines(range(21, 101), suspended_since=1000 * (T + 1200), **ending))
     assert_counts_20_minutes(store, T + 6030)
+
+
+def test_a_missing_tail_is_not_taken_for_a_part_of_the_suspension(file_store):
+    file_store.load(*lines(range(11, 91), suspended_s=4800)[:-2])
+    attempt, = file_store.ask("job", 1)["attempts"]
+    assert pick(attempt, "cpu_pct", "gpu_pct", "coverage_pct") == [97.5, 90, 90]
