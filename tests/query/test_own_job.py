@@ -69,7 +69,8 @@ class Site:
 
     def __init__(self, cluster, epoch=None):
         self.cluster, top = cluster, cluster.dir
-        self.collector = NodeCollector(cluster, top / "n1", "n1", **({"epoch": epoch} if epoch else {}))
+        self.collector = NodeCollector(cluster, top / "n1", "n1",
+                                       **({"epoch": epoch} if epoch else {}))
         self.poller = Poller(cluster).start()
         self.gridlog, self.config = copy_for_anyone(top), top / "site.conf"
         pem, key = make_certificate(top)

@@ -264,7 +264,8 @@ def test_the_title_has_only_what_adds_to_the_state(file_store, ending, title):
 
 
 @pytest.mark.parametrize("seconds, held", [
-    (9, "its 9 core-seconds"), (180, "its 3 core-minutes"), (900, "its 0.25 core-hours"), (0, "it")])
+    (9, "its 9 core-seconds"), (180, "its 3 core-minutes"), (900, "its 0.25 core-hours"),
+    (0, "it")])
 def test_a_short_job_holds_more_than_0_core_hours(file_store, seconds, held):
     file_store.load(Stream("ctl").attempt(T + HOUR, 1, T, "COMPLETED", started=T, ended=T + seconds,
                                           cpus=1))

@@ -174,7 +174,8 @@ def test_two_threads_on_half_the_cores_are_half_use(store):
 
 
 @pytest.mark.parametrize("lag, word", [
-    ({"gflops": 30}, "straggler"), ({"ipc": 0.6}, "straggler"), ({"gflops": 200}, "overloaded node")])
+    ({"gflops": 30}, "straggler"), ({"ipc": 0.6}, "straggler"),
+    ({"gflops": 200}, "overloaded node")])
 def test_a_slow_rank_is_named_although_the_others_spin(store, lag, word):
     attempt = report(store, nodes=8, **working(8), vary=on_node(5, **lag))
     assert attempt["cpu_pct"] == 100
