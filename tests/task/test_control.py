@@ -207,3 +207,15 @@ def test_a_file_in_the_sockets_place_is_named_and_left_alone(node):
     node.reload(control=node.config)
     assert f"{node.config}: it exists and is not a socket" in node.log.read_text()
     assert node.config.is_file()
+
+
+def test_a_flush_takes_a_sample_but_cannot_multiply_the_lines(node):
+    def flush():
+        client = node.connect()
+        client.send(b"flush")
+        return client.recv(4096)
+
+    for count in range(1, 9):
+        wait_for(lambda: flush() == b"ok", "the collector to be between samples")
+        wait_for(lambda: node.output.read_text().count(" kind=node ") >= count, "the sample")
+    assert flush().startswith(b"refused")

@@ -193,7 +193,8 @@ def test_a_job_has_the_cards_that_it_was_given_whether_or_not_it_uses_them(
     holds(lines[7], gpus=1, gpus_how=0, gpu_busy_pct=0, gpu_min_pct=0, gpu_mem_bytes=0,
           gpu_sm_pct=None)
     holds(lines[8], gpus=2, gpus_how=0, gpu_busy_pct=50.01, gpu_min_pct=20.01, gpu_sm_pct=50.02,
-          gpu_mem_bytes=400, gpu_energy_j=9)
+          gpu_mem_bytes=400, gpu_energy_j=9, node_gpus=5)
+    assert int(lines[8]["gpu_mem_total_bytes"]) == 2 * int(lines[7]["gpu_mem_total_bytes"]) > 0
     holds(lines[9], gpus=None, gpu_busy_pct=None)
     assert {uuid: (line["jobs"], line["job"]) for uuid, line in lines_of(
         collector, lines[7], "gpu", "uuid").items()} == {
