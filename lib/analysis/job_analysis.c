@@ -3,9 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/analysis/job_accounting.h"
 #include "lib/analysis/job_ending.h"
 #include "lib/analysis/job_steps.h"
 #include "lib/record/kinds/task.h"
+#include "lib/store/read/gpu_hosts.h"
 
 /* A longer wait for a batch script is taken for a step of the scheduler's clock. */
 #define LONGEST_PROLOG_MS (5 * MINUTE_MS)
@@ -87,6 +89,69 @@ static bool is_run_misdated(const struct job_analysis *analysis, const struct an
     return (lead > LONGEST_PROLOG_MS || tail > OVERRUN_MS) && has_batch_step(scope->store, own);
 }
 
+/* An attempt that a change of size began was submitted and started at the end of the one before. */
+static double read_earlier_seconds(const struct analysis_scope *scope,
+                                   const struct attempt_row *attempt)
+{
+    job_runs runs = {0};
+    int64_t since = attempt->started;
+
+    jobs_read_runs(scope->store, scope->cluster, attempt, scope->now, &runs);
+    for (size_t i = runs.count; i-- > 0;) {
+        if (runs.items[i].was_resized && runs.items[i].until == since)
+            since = runs.items[i].since;
+    }
+    jobs_free_runs(&runs);
+    return (double)(attempt->started - since) / 1000;
+}
+
+/* slurmctld and most dumps keep the job's first start; where not, the earlier attempts tell it. */
+static void read_request(struct job_analysis *analysis, const struct analysis_scope *scope)
+{
+    const struct attempt_row *result = analysis->result;
+    const int64_t first_start = record_get(analysis->record, ATTEMPT_STARTED);
+    struct job_request *request = &analysis->stats.request;
+    double earlier = 0;
+
+    *request = job_request_of(analysis->record);
+    if (first_start < result->submitted)
+        earlier = (double)(result->started - first_start) / 1000;
+    else if (result->started == result->submitted &&
+             !(request->is_known && record_is_from(analysis->record, SOURCE_POLL)))
+        earlier = read_earlier_seconds(scope, result);
+    request->may_hold_gpus =
+        result->gpus == 0 && record_get(analysis->record, ATTEMPT_GPUS_TRACKED) != 1 &&
+        !record_is_from(analysis->record, SOURCE_POLL) && gpu_hosts_ran(scope->store, result);
+    request->was_resized = earlier > 0 || strcmp(result->state, "RESIZING") == 0;
+    request->whole_seconds = earlier + (double)analysis->elapsed_ms / 1000;
+}
+
+/* Whether no step can have come and gone while a collector was away. */
+static bool is_watched(const struct job_analysis *analysis)
+{
+    const struct job_stats *stats = &analysis->stats;
+
+    return analysis->has_ended && !stats->has_unplaced_lines && !stats->request.was_resized &&
+           (double)stats->nodes.count >= stats->node_count &&
+           !job_stats_totals(stats, NULL).is_tail_missing;
+}
+
+struct step_extent job_analysis_step_extent(const struct job_analysis *analysis,
+                                            const struct job_steps *steps)
+{
+    return job_steps_extent(
+        steps, is_watched(analysis),
+        job_request_of(analysis->stats.is_slurms ? analysis->record : NULL).steps);
+}
+
+static void read_steps(struct job_analysis *analysis, struct store *store)
+{
+    struct job_steps steps = job_steps_read(store, &analysis->match.own);
+
+    analysis->stats.request.steps = job_analysis_step_extent(analysis, &steps);
+    job_steps_free(&steps);
+}
+
 static void read_attempt(struct job_analysis *analysis, const struct analysis_scope *scope)
 {
     const struct record *attempt = analysis->record;
@@ -103,17 +168,15 @@ static void read_attempt(struct job_analysis *analysis, const struct analysis_sc
     extend_to_last_line(analysis, scope->now);
     if (scope->ended_at != 0)
         job_ending_assume(analysis, scope->store, scope->ended_at);
-    stats->request = job_request_of(attempt);
-    stats->request.whole_seconds = stats->seconds;
+    read_request(analysis, scope);
     if (analysis->match.own.count > 0) {
         stats->has_unplaced_lines |= is_run_misdated(analysis, scope);
         node_stats_read(stats, scope->store, &analysis->match.own, &analysis->hosts);
-    } else if (stats->has_completed && record_get(attempt, ATTEMPT_CPU_US) > 0) {
-        /* Accounting loses the CPU time of processes that were killed. */
-        const struct whole_job totals = {
-            record_get(attempt, ATTEMPT_CPU_US), 0, ABSENT, ABSENT, ABSENT, NULL};
-
-        node_stats_add_whole(stats, KNOWN_FROM_ACCOUNTING, totals);
+        /* A job of one CPU cannot be made narrower, and its node can have very many steps. */
+        if (stats->cpus > 1)
+            read_steps(analysis, scope->store);
+    } else if (analysis->has_ended) {
+        job_accounting_add(stats, attempt);
     }
 }
 

@@ -3,6 +3,7 @@
 #define GRIDLOG_ANALYSIS_JOB_ANALYSIS_H
 
 #include "lib/analysis/diagnosis.h"
+#include "lib/analysis/job_steps.h"
 #include "lib/analysis/matching.h"
 
 /* What the analyses of one request share. */
@@ -37,6 +38,10 @@ struct job_analysis *job_analysis_open(const struct analysis_scope *scope,
 
 /* Without the poller, a job is known only by what its nodes saw. NULL if nothing. */
 struct job_analysis *job_analysis_open_unlisted(const struct analysis_scope *scope, int64_t job);
+
+/* From the steps that job_steps_read gave for its incarnations, and from accounting. */
+struct step_extent job_analysis_step_extent(const struct job_analysis *analysis,
+                                            const struct job_steps *steps);
 
 void job_analysis_close(struct job_analysis *analysis);
 

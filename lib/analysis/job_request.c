@@ -20,9 +20,10 @@ static enum exclusivity find_exclusivity(const char *word)
 {
     if (word == NULL)
         return EXCLUSIVE_UNKNOWN;
-    return strcmp(word, "no") == 0     ? EXCLUSIVE_NO
-           : strcmp(word, "node") == 0 ? EXCLUSIVE_NODE
-                                       : EXCLUSIVE_OTHER;
+    return strcmp(word, "no") == 0          ? EXCLUSIVE_NO
+           : strcmp(word, "node") == 0      ? EXCLUSIVE_NODE
+           : strcmp(word, "partition") == 0 ? EXCLUSIVE_PARTITION
+                                            : EXCLUSIVE_OTHER;
 }
 
 static enum memory_unit find_memory_unit(const char *word)
@@ -33,9 +34,24 @@ static enum memory_unit find_memory_unit(const char *word)
                                       : MEMORY_PER_UNKNOWN;
 }
 
+static struct step_extent find_steps(const struct record *attempt)
+{
+    struct step_extent steps = {
+        .count = get(attempt, ATTEMPT_SRUN_STEPS),
+        .tasks = get(attempt, ATTEMPT_STEP_TASKS),
+        .cpus = get(attempt, ATTEMPT_STEP_CPUS),
+        .nodes = get(attempt, ATTEMPT_STEP_NODES),
+    };
+
+    steps.cpus_per_task = steps.count == 0 ? 0 : NAN;
+    steps.is_complete = !isnan(steps.count + steps.tasks + steps.nodes);
+    return steps;
+}
+
 struct job_request job_request_of(const struct record *attempt)
 {
     const double batch = get(attempt, ATTEMPT_BATCH);
+    const double longest = get(attempt, ATTEMPT_PARTITION_LIMIT_S);
 
     return (struct job_request){
         .is_known = !isnan(get(attempt, ATTEMPT_REQ_TASKS)),
@@ -43,6 +59,9 @@ struct job_request job_request_of(const struct record *attempt)
                 : batch == 0 ? MODE_INTERACTIVE
                              : MODE_UNKNOWN,
         .exclusive = find_exclusivity(get_text(attempt, ATTEMPT_EXCLUSIVE)),
+        .names_nodes = get(attempt, ATTEMPT_REQ_NAMES_NODES) == 1,
+        .excludes_nodes = get(attempt, ATTEMPT_REQ_EXCLUDES_NODES) == 1,
+        .longest_seconds = longest == 0 ? INFINITY : longest,
         .nodes = get(attempt, ATTEMPT_REQ_NODES),
         .cpus = get(attempt, ATTEMPT_REQ_CPUS),
         .gpus = get(attempt, ATTEMPT_REQ_GPUS),
@@ -61,5 +80,6 @@ struct job_request job_request_of(const struct record *attempt)
         .gpu_type = get_text(attempt, ATTEMPT_REQ_GPU_TYPE),
         .holds_gpu_shares = get(attempt, ATTEMPT_GPU_SHARES) > 0,
         .whole_seconds = NAN,
+        .steps = find_steps(attempt),
     };
 }

@@ -12,8 +12,9 @@ enum job_mode { MODE_UNKNOWN, MODE_BATCH, MODE_INTERACTIVE };
 enum exclusivity {
     EXCLUSIVE_UNKNOWN,
     EXCLUSIVE_NO,
-    EXCLUSIVE_NODE,  /* --exclusive, or a partition that gives whole nodes */
-    EXCLUSIVE_OTHER, /* =user, =mcs or =topo: it holds only what it asked for */
+    EXCLUSIVE_NODE,      /* --exclusive */
+    EXCLUSIVE_PARTITION, /* its partition gives whole nodes, whatever the job says */
+    EXCLUSIVE_OTHER,     /* =user, =mcs or =topo: it holds only what it asked for */
 };
 
 enum memory_unit { MEMORY_PER_UNKNOWN, MEMORY_PER_NODE, MEMORY_PER_CPU, MEMORY_PER_GPU };
@@ -27,12 +28,16 @@ struct step_extent {
     double tasks;
     double cpus;
     double nodes;
+    double cpus_per_task; /* as srun asked; only the plugin tells */
 };
 
 struct job_request {
     bool is_known; /* slurmctld told of its options; accounting gives only the totals and a few */
     enum job_mode mode;
     enum exclusivity exclusive;
+    bool names_nodes;       /* --nodelist */
+    bool excludes_nodes;    /* --exclude */
+    double longest_seconds; /* its partition's MaxTime, which can be INFINITY */
 
     /* In all, as Slurm worked them out. Without --nodes, `nodes` is 1 or what the rest implies. */
     double nodes;

@@ -1,5 +1,6 @@
 #include "lib/analysis/job_steps.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -66,11 +67,24 @@ static int64_t roll(const struct step_part *first, const struct step_part *end, 
     return rollup_result(&rollup, rule);
 }
 
+static int64_t sum_all(const struct step_part *first, const struct step_part *end, int field)
+{
+    for (const struct step_part *part = first; part < end; part++) {
+        if (!record_has(part->step, field))
+            return ABSENT;
+    }
+    return roll(first, end, field, ROLLUP_SUM);
+}
+
 static struct step_total sum_parts(const struct step_part *first, const struct step_part *end)
 {
     struct step_total total = {
         .name = name_of(first),
         .nodes = end - first,
+        .tasks = sum_all(first, end, JOB_STEP_TASKS),
+        .cpus = sum_all(first, end, JOB_STEP_CPUS),
+        .cpus_per_task = roll(first, end, JOB_STEP_CPUS_PER_TASK, ROLLUP_GREATEST),
+        .all_nodes = roll(first, end, JOB_STEP_NODES, ROLLUP_GREATEST),
         .began = roll(first, end, JOB_STEP_BEGAN, ROLLUP_LEAST),
         .cpu_us = job_stats_cpu_us(roll(first, end, JOB_STEP_CPU_USER_US, ROLLUP_SUM),
                                    roll(first, end, JOB_STEP_CPU_SYSTEM_US, ROLLUP_SUM)),
@@ -83,6 +97,8 @@ static struct step_total sum_parts(const struct step_part *first, const struct s
     for (const struct step_part *part = first; part < end; part++) {
         ended = number_max(ended, part->step->at);
         is_timed &= part->step->at != ABSENT;
+        if (total.label == NULL)
+            total.label = record_get_text(part->step, JOB_STEP_NAME);
         if (total.command == NULL)
             total.command = record_get_text(part->step, JOB_STEP_COMMAND);
     }
@@ -150,6 +166,67 @@ struct job_steps job_steps_read(struct store *store, const incarnations *own)
     }
     VECTOR_SORT(&steps.parts, compare_positions);
     return steps;
+}
+
+static double real_or_nan(int64_t number)
+{
+    return number != ABSENT ? (double)number : NAN;
+}
+
+/* Adds the step at `first`, with its components such as 0+1, and returns the step after it. */
+static const struct step_total *add_launched(struct step_extent *extent,
+                                             const struct step_total *first,
+                                             const struct step_total *end)
+{
+    const int64_t number = strtoll(first->name, NULL, 10);
+    double tasks = 0;
+    double cpus = 0;
+    double nodes = 0;
+
+    extent->is_complete &= (double)number == extent->count++;
+    for (int64_t component = 0; first < end && strtoll(first->name, NULL, 10) == number; first++) {
+        const char *plus = strchr(first->name, '+');
+
+        extent->is_complete &= first->all_nodes != ABSENT && first->nodes >= first->all_nodes &&
+                               first->tasks != ABSENT &&
+                               (plus == NULL || strtoll(plus, NULL, 10) == component++);
+        tasks += real_or_nan(first->tasks);
+        cpus += real_or_nan(first->cpus);
+        nodes += (double)number_max(first->nodes, first->all_nodes);
+        extent->cpus_per_task = fmax(extent->cpus_per_task, real_or_nan(first->cpus_per_task));
+    }
+    extent->tasks = fmax(extent->tasks, tasks);
+    extent->cpus = fmax(extent->cpus, cpus);
+    extent->nodes = fmax(extent->nodes, nodes);
+    return first;
+}
+
+/* Steps are numbered from 0, so only the last ones can be missed without a trace. */
+struct step_extent job_steps_extent(const struct job_steps *steps, bool is_watched,
+                                    struct step_extent accounted)
+{
+    struct step_extent seen = {is_watched, 0, NAN, NAN, NAN, NAN};
+    bool has_plugin = false;
+
+    for (size_t i = 0; i < steps->totals.count; i++)
+        has_plugin |= steps->totals.items[i].all_nodes != ABSENT;
+    if (steps->totals.count == 0)
+        return accounted;
+
+    const struct step_total *end = steps->totals.items + steps->totals.count;
+    for (const struct step_total *step = steps->totals.items; step < end;)
+        step = isdigit((unsigned char)*step->name) ? add_launched(&seen, step, end) : step + 1;
+    seen.is_complete &= has_plugin && !(accounted.count > seen.count);
+    if (seen.is_complete)
+        return seen.count > 0 ? seen : (struct step_extent){.is_complete = true};
+    return (struct step_extent){
+        .is_complete = accounted.is_complete && accounted.count >= seen.count,
+        .count = fmax(accounted.count, seen.count),
+        .tasks = fmax(accounted.tasks, seen.tasks),
+        .cpus = fmax(accounted.cpus, seen.cpus),
+        .nodes = fmax(accounted.nodes, seen.nodes),
+        .cpus_per_task = accounted.cpus_per_task,
+    };
 }
 
 void job_steps_free(struct job_steps *steps)

@@ -49,6 +49,9 @@ static const struct {
     [COLUMN_SYSTEM_CPU] = {SHAPE_AMOUNT, {"SystemCPU"}},
     [COLUMN_TOTAL_CPU] = {SHAPE_AMOUNT, {"TotalCPU"}},
     [COLUMN_MAX_RSS] = {SHAPE_AMOUNT, {"MaxRSS"}},
+    [COLUMN_AVE_RSS] = {SHAPE_AMOUNT, {"AveRSS"}},
+    [COLUMN_TASKS] = {SHAPE_AMOUNT, {"NTasks"}},
+    [COLUMN_USAGE] = {SHAPE_TEXT, {"TRESUsageInTot"}},
 };
 
 static const char *const other_texts[] = {

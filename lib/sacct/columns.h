@@ -42,6 +42,9 @@ enum column {
     COLUMN_SYSTEM_CPU,
     COLUMN_TOTAL_CPU,
     COLUMN_MAX_RSS,
+    COLUMN_AVE_RSS,
+    COLUMN_TASKS,
+    COLUMN_USAGE,
     COLUMN_COUNT,
 
     /* These are not read. */

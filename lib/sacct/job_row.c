@@ -321,6 +321,10 @@ static int64_t get_requested_memory(struct row_parser *row_parser, int64_t cpus,
     if (*per != '\0' && bytes >= PER_CPU_FLAG)
         return bytes > PER_CPU_FLAG && per[-1] == 'M' ? multiply(bytes - PER_CPU_FLAG, cpus)
                                                       : ABSENT;
+    if (*per != '\0') {
+        record_set_text(row_parser->attempt, ATTEMPT_REQ_MEM_PER, *per == 'c' ? "cpu" : "node");
+        record_set(row_parser->attempt, ATTEMPT_REQ_MEM_EACH_BYTES, bytes);
+    }
     return multiply(bytes, *per == 'c' ? cpus : *per == 'n' ? nodes : 1);
 }
 
@@ -357,6 +361,8 @@ static void read_resources(struct row_parser *row_parser, bool ran)
         record_set(attempt, ATTEMPT_CPUS, given.cpus);
         record_set(attempt, ATTEMPT_MEM_BYTES, given.mem_bytes);
         record_set(attempt, ATTEMPT_GPUS, given.gpus);
+        record_set(attempt, ATTEMPT_GPU_SHARES,
+                   gres_count_gpu_shares(row_parser->cells[COLUMN_ALLOC_TRES]));
     } else {
         asked.cpus = value_or(asked.cpus, given.cpus);
         asked.nodes = value_or(asked.nodes, given.nodes);
@@ -426,6 +432,9 @@ enum job_row_verdict job_row_read(const struct row *row, enum date_order *order,
     }
     read_labels(&row_parser);
     read_time_limit(&row_parser);
+    *parsed->gpu_types = '\0';
+    gres_add_gpu_types(row->cells[COLUMN_REQ_TRES], parsed->gpu_types);
+    record_set_text(&parsed->attempt, ATTEMPT_REQ_GPU_TYPE, parsed->gpu_types);
     read_resources(&row_parser, read_times(&row_parser, parsed));
     if (row_parser.state->phase == ATTEMPT_IS_ENDED)
         read_ending(&row_parser);

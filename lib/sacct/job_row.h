@@ -4,6 +4,7 @@
 
 #include "lib/record/kinds/attempt.h"
 #include "lib/sacct/columns.h"
+#include "lib/sacct/gres.h"
 #include "lib/sacct/timestamp.h"
 
 struct job_row {
@@ -15,6 +16,7 @@ struct job_row {
     int64_t age_ms;
 
     char tasks[64];
+    char gpu_types[GRES_TYPES_SIZE];
 };
 
 enum job_row_verdict {

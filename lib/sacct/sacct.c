@@ -12,6 +12,7 @@
 #include "lib/sacct/cells.h"
 #include "lib/sacct/job_row.h"
 #include "lib/sacct/rows.h"
+#include "lib/sacct/steps.h"
 #include "lib/sacct/unfinished.h"
 
 #define MAX_CLUSTERS 256
@@ -42,6 +43,7 @@ struct sacct {
         bool has_point; /* in its id */
         struct timestamp start;
         int64_t age_ms;
+        struct step_sums steps;
     } job;
 };
 
@@ -61,6 +63,7 @@ static bool close_job(struct sacct *reader, struct error *error)
     if (attempt == NULL)
         return true;
     reader->job.attempt = NULL;
+    step_sums_apply(&reader->job.steps, attempt);
     reader->counts.attempts += record_get(attempt, ATTEMPT_COUNT);
     attempt->at = record_get(attempt, ATTEMPT_ENDED);
     if (attempt->at != ABSENT)
@@ -185,25 +188,16 @@ static bool is_step(struct sacct *reader, const struct row *row, const char *id,
     return is_of_job && (reader->job.has_owner || begins_within_job(reader, row));
 }
 
-static bool take_step(struct sacct *reader, int64_t line, const struct row *row, bool is_of_job)
+static bool take_step(struct sacct *reader, int64_t line, const struct row *row, const char *id,
+                      bool is_of_job)
 {
-    struct record *job = reader->job.attempt;
     struct error why;
-    int64_t peak;
 
     if (!is_of_job)
         return complain(reader, line, "this step is not below its job's row, where sacct puts it");
-    if (!cell_size(row->cells[COLUMN_MAX_RSS], &peak, &why)) {
-        error_wrap(&why, "MaxRSS '%.60s'", row->cells[COLUMN_MAX_RSS]);
+    if (!step_sums_add(&reader->job.steps, id, row, &why))
         return complain(reader, line, why.message);
-    }
     reader->counts.steps++;
-    if (job == NULL)
-        return true;
-    record_set(job, ATTEMPT_STEPS, number_max(record_get(job, ATTEMPT_STEPS), 0) + 1);
-    if (record_get(job, ATTEMPT_ENDED) != ABSENT &&
-        peak > number_max(record_get(job, ATTEMPT_TASK_RSS_PEAK_BYTES), 0))
-        record_set(job, ATTEMPT_TASK_RSS_PEAK_BYTES, peak);
     return true;
 }
 
@@ -308,6 +302,7 @@ static bool open_job(struct sacct *reader, struct job_row *parsed, const char *n
     reader->job.attempt = record_copy(&parsed->attempt);
     reader->job.start = parsed->start;
     reader->job.age_ms = parsed->age_ms;
+    reader->job.steps = (struct step_sums){0};
     return true;
 }
 
@@ -348,7 +343,7 @@ static bool take_row(void *context, int64_t line, const struct row *row, struct 
     const int64_t number = strtoll(raw != NULL ? raw : id, NULL, 10);
     reader->counts.rows++;
     if (is_step(reader, row, id, number == reader->job.id))
-        return take_step(reader, line, row, number == reader->job.id);
+        return take_step(reader, line, row, id, number == reader->job.id);
     reader->job.id = number;
     reader->job.has_owner = has_owner(row);
     reader->job.has_point = strchr(id, '.') != NULL;

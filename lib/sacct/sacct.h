@@ -15,7 +15,7 @@
 #define SACCT_FORMAT \
     "JobID,JobIDRaw,Cluster,User,UID,Account,Partition,QOS,State,Reason,Priority,Submit," \
     "Eligible,Start,End,ElapsedRaw,Suspended,Timelimit,ExitCode,ReqTRES,AllocTRES,NodeList," \
-    "UserCPU,SystemCPU,TotalCPU,MaxRSS,JobName"
+    "UserCPU,SystemCPU,TotalCPU,MaxRSS,NTasks,TRESUsageInTot,JobName"
 
 /* With these in sacct's environment, no time is ambiguous and no task list is cut short. */
 #define SACCT_TIME_SETTING "SLURM_TIME_FORMAT=%s"

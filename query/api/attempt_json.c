@@ -60,7 +60,9 @@ static void put_times(json_object *entry, const struct job_analysis *analysis, i
     reply_put(entry, "core_seconds",
               reply_decimal(number_divide((wide_int)result->cpus * elapsed, 1), 3));
     reply_put(entry, "gpu_seconds",
-              reply_decimal(number_divide((wide_int)result->gpus * elapsed, 1), 3));
+              analysis->stats.request.may_hold_gpus
+                  ? NULL
+                  : reply_decimal(number_divide((wide_int)result->gpus * elapsed, 1), 3));
 }
 
 json_object *result_describe(const struct job_analysis *analysis, int64_t now)
@@ -94,6 +96,10 @@ json_object *result_describe(const struct job_analysis *analysis, int64_t now)
     put_fields(entry, record, ATTEMPT_PARTITION, ATTEMPT_QOS);
     put_fields(entry, record, ATTEMPT_TIME_LIMIT_S, ATTEMPT_REQ_GPUS);
     put_fields(entry, analysis->has_started ? record : NULL, ATTEMPT_NODES, ATTEMPT_GPUS);
+    if (analysis->stats.request.may_hold_gpus) {
+        put_fields(entry, NULL, ATTEMPT_GPUS, ATTEMPT_GPUS);
+        put_fields(entry, NULL, ATTEMPT_REQ_GPUS, ATTEMPT_REQ_GPUS);
+    }
     if (analysis->has_started && analysis->hosts.count > 0)
         reply_put(entry, "nodes", reply_number((int64_t)analysis->hosts.count));
     reply_put(entry, "node_list", analysis->has_started ? list_hosts(&analysis->hosts) : NULL);

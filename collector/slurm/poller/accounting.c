@@ -11,6 +11,9 @@
 #define SLICE_MS (6 * HOUR_MS)
 #define MOST_IDS 1000
 
+/* While sacct is this far behind, no more steps are asked for. */
+#define MOST_WAITING 100000
+
 #define LONGEST_GAP_MS (31 * DAY_MS)
 #define LONGEST_PAUSE_MS (10 * MINUTE_MS)
 
@@ -19,7 +22,7 @@
 
 struct lookup {
     struct missed_end missed;
-    int64_t previous;
+    int64_t previous; /* NEVER if only its steps are wanted */
     int64_t due_ms;
     int tries;
     bool is_answered;
@@ -71,6 +74,16 @@ void accounting_add_missed_end(struct accounting *accounting, const struct misse
     VECTOR_PUSH(&accounting->lookups, (struct lookup){.missed = *missed, .previous = previous});
 }
 
+void accounting_add_steps(struct accounting *accounting, const struct record *attempt)
+{
+    const struct missed_end ended = {record_get(attempt, ATTEMPT_JOB),
+                                     record_get(attempt, ATTEMPT_SUBMITTED),
+                                     record_get(attempt, ATTEMPT_SUBMITTED)};
+
+    if (accounting->lookups.count < MOST_WAITING)
+        accounting_add_missed_end(accounting, &ended, NEVER);
+}
+
 int64_t accounting_settled_until(const struct accounting *accounting, int64_t at)
 {
     if (accounting->gap_since != ABSENT)
@@ -101,8 +114,9 @@ static size_t find_first_lookup(const struct accounting *accounting, int64_t job
     return low;
 }
 
-/* Whether any lookup is about this attempt's job and time. */
-static bool resolve_lookups(struct accounting *accounting, const struct record *attempt)
+/* Whether any lookup of that sort is about this attempt's job and time. */
+static bool resolve_lookups(struct accounting *accounting, const struct record *attempt,
+                            bool of_steps)
 {
     const int64_t job = record_get(attempt, ATTEMPT_JOB);
     bool is_wanted = false;
@@ -110,12 +124,13 @@ static bool resolve_lookups(struct accounting *accounting, const struct record *
     for (size_t i = find_first_lookup(accounting, job);
          i < accounting->lookups.count && accounting->lookups.items[i].missed.job == job; i++) {
         struct lookup *lookup = &accounting->lookups.items[i];
+        const bool is_same = lookup->missed.submitted == record_get(attempt, ATTEMPT_SUBMITTED);
 
-        if (record_get(attempt, ATTEMPT_ENDED) < number_floor(lookup->missed.since, SECOND_MS))
+        if (record_get(attempt, ATTEMPT_ENDED) < number_floor(lookup->missed.since, SECOND_MS) ||
+            (lookup->previous == NEVER) != of_steps || (of_steps && !is_same))
             continue;
         is_wanted = true;
-        lookup->is_answered |= lookup->missed.submitted == ABSENT ||
-                               lookup->missed.submitted == record_get(attempt, ATTEMPT_SUBMITTED);
+        lookup->is_answered |= lookup->missed.submitted == ABSENT || is_same;
     }
     return is_wanted;
 }
@@ -131,14 +146,39 @@ static bool is_missed_end(const struct snapshot *now, const struct record *attem
             record_get(job->record, ATTEMPT_SUBMITTED) != record_get(attempt, ATTEMPT_SUBMITTED));
 }
 
+/* So soon after the end, accounting has every step's size, but perhaps not what each used. */
+static void emit_steps(struct accounting *accounting, const struct record *attempt)
+{
+    static const int kept[] = {
+        ATTEMPT_SOURCE,    ATTEMPT_JOB,        ATTEMPT_SUBMITTED, ATTEMPT_COUNT, ATTEMPT_STATE,
+        ATTEMPT_ENDED,     ATTEMPT_ARRAY_JOB,  ATTEMPT_HET_JOB,   ATTEMPT_STEPS, ATTEMPT_STEP_TASKS,
+        ATTEMPT_STEP_CPUS, ATTEMPT_STEP_NODES, ATTEMPT_SRUN_STEPS};
+    struct record steps;
+
+    record_init(&steps, &kind_attempt);
+    for (size_t i = 0; i < COUNT_OF(kept); i++)
+        steps.values[kept[i]] = attempt->values[kept[i]];
+    if (record_has(attempt, ATTEMPT_STEPS))
+        accounting->emit(accounting->context, &steps);
+}
+
 static void take(void *context, struct record *record)
 {
     struct accounting *accounting = context;
 
-    if (record->kind != &kind_attempt ||
-        (is_missed_end(accounting->now, record) &&
-         (resolve_lookups(accounting, record) || accounting->asks_for_gap)))
+    if (record->kind != &kind_attempt) {
         accounting->emit(accounting->context, record);
+        return;
+    }
+
+    const bool wants_steps = resolve_lookups(accounting, record, true);
+    if (record_get(record, ATTEMPT_GPUS) == 0)
+        record_set(record, ATTEMPT_GPUS_TRACKED, accounting->now->info.tracks_gpus);
+    if (is_missed_end(accounting->now, record) &&
+        (resolve_lookups(accounting, record, false) || accounting->asks_for_gap))
+        accounting->emit(accounting->context, record);
+    else if (wants_steps)
+        emit_steps(accounting, record);
 }
 
 static void drop_finished_lookups(struct accounting *accounting)
@@ -159,7 +199,7 @@ static void pause_after_failure(struct accounting *accounting, int64_t at, const
 {
     log_say_rarely(&accounting->failure_log, "%s failed, and will be asked again: %s",
                    accounting->program, why);
-    if (accounting->lookups.count > 0)
+    if (accounting_settled_until(accounting, NEVER) != NEVER && accounting->lookups.count > 0)
         accounting_add_gap(accounting, accounting_settled_until(accounting, at), at);
     accounting->lookups.count = 0;
     accounting->pause_ms = number_min(2 * accounting->pause_ms + SECOND_MS, LONGEST_PAUSE_MS);

@@ -1,4 +1,4 @@
-/* Asks sacct for the job ends that the poller missed, without ever holding up a poll for long. */
+/* Asks sacct for missed ends and ended jobs' steps, without ever holding up a poll for long. */
 #ifndef GRIDLOG_COLLECTOR_SLURM_POLLER_ACCOUNTING_H
 #define GRIDLOG_COLLECTOR_SLURM_POLLER_ACCOUNTING_H
 
@@ -15,6 +15,9 @@ void accounting_add_gap(struct accounting *accounting, int64_t since, int64_t un
 /* `previous` is the last poll before the end was missed. */
 void accounting_add_missed_end(struct accounting *accounting, const struct missed_end *missed,
                                int64_t previous);
+
+/* For an attempt whose end was seen. It is not asked again after a failure or a restart. */
+void accounting_add_steps(struct accounting *accounting, const struct record *attempt);
 
 /*
  * Runs the queries that are due, and emits the ended attempts that the snapshot lacks. A run of

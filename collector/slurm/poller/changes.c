@@ -11,8 +11,8 @@
 static const int run_fields[] = {ATTEMPT_ELIGIBLE, ATTEMPT_STARTED, ATTEMPT_SUSPENDED_S,
                                  ATTEMPT_NODE_LIST};
 static const int end_fields[] = {ATTEMPT_ENDED, ATTEMPT_EXIT_CODE, ATTEMPT_SIGNAL};
-static const int allocation_fields[] = {ATTEMPT_NODES, ATTEMPT_CPUS, ATTEMPT_MEM_BYTES,
-                                        ATTEMPT_GPUS};
+static const int allocation_fields[] = {ATTEMPT_NODES, ATTEMPT_CPUS,         ATTEMPT_MEM_BYTES,
+                                        ATTEMPT_GPUS,  ATTEMPT_GPUS_TRACKED, ATTEMPT_GPU_SHARES};
 
 static void clear(struct record *record, const int *fields, size_t count)
 {
@@ -255,6 +255,8 @@ static void report_job(const struct changes *changes, struct snapshot_entry *job
     struct record stated;
 
     inherit(job, was, changes->now->info.at);
+    if (changes->on_end != NULL && has_ended(job) && (was == NULL || !has_ended(was)))
+        changes->on_end(changes->context, job->record);
     open_as_stated(job, &attempt);
     if (was != NULL && !changes->restates_all) {
         open_as_stated(was, &stated);

@@ -19,6 +19,7 @@ struct changes {
     bool is_continuous;       /* no job can have come to its end and been forgotten in between */
     attempt_lines_sink *emit; /* takes records without a header, whose texts are not yet cut */
     void (*on_missed_end)(void *context, const struct missed_end *missed);
+    void (*on_end)(void *context, const struct record *attempt); /* optional: one that was seen */
     void *context;
 };
 

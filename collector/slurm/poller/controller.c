@@ -9,6 +9,7 @@
 
 #include "collector/slurm/poller/captured_child.h"
 #include "collector/slurm/poller/convert.h"
+#include "collector/slurm/poller/request.h"
 #include "lib/base/text.h"
 
 /* libslurm gives up sooner, after about twice MessageTimeout. */
@@ -25,7 +26,8 @@ struct query {
     const struct snapshot *known;
     slurm_conf_t *conf;
     job_info_msg_t *jobs;
-    node_info_msg_t *nodes; /* NULL if they are hidden from this user */
+    node_info_msg_t *nodes;           /* NULL if they are hidden from this user */
+    partition_info_msg_t *partitions; /* likewise */
     struct poll_info info;
     struct user {
         bool is_filled;
@@ -58,13 +60,12 @@ static bool read_config(void)
 
 static int load_nodes(struct query *query)
 {
-    partition_info_msg_t *partitions;
     int result = slurm_load_node(0, &query->nodes, SHOW_ALL | SHOW_LOCAL | SHOW_MIXED);
 
     if (result == SLURM_SUCCESS)
-        result = slurm_load_partitions(0, &partitions, SHOW_ALL | SHOW_LOCAL);
+        result = slurm_load_partitions(0, &query->partitions, SHOW_ALL | SHOW_LOCAL);
     if (result == SLURM_SUCCESS)
-        slurm_populate_node_partitions(query->nodes, partitions);
+        slurm_populate_node_partitions(query->nodes, query->partitions);
     return result;
 }
 
@@ -87,6 +88,7 @@ static bool load(struct query *query)
     info->booted_at = conf->boot_time * SECOND_MS;
     info->min_job_age_ms = conf->min_job_age * SECOND_MS;
     info->has_accounting = strstr(text_or_empty(conf->accounting_storage_type), "slurmdbd") != NULL;
+    info->tracks_gpus = strstr(text_or_empty(conf->accounting_storage_tres), "gres/gpu") != NULL;
     info->is_complete =
         geteuid() == 0 || geteuid() == conf->slurm_user_id || (conf->private_data & HIDING) == 0;
 
@@ -118,12 +120,14 @@ static const char *name_user(struct query *query, const slurm_job_info_t *job)
 static void write_answer(struct query *query)
 {
     char state[CONVERT_STATE_SIZE];
+    char gpu_types[GRES_TYPES_SIZE];
     struct record record;
 
     for (uint32_t i = 0; i < query->jobs->record_count; i++) {
         const slurm_job_info_t *job = &query->jobs->job_array[i];
-        const unsigned flags = convert_job(job, query->info.at, &record);
+        const unsigned flags = convert_job(job, query->info.at, gpu_types, &record);
 
+        request_add_partition(query->partitions, &record);
         if (record_get_text(&record, ATTEMPT_USER) == NULL)
             record_set_text(&record, ATTEMPT_USER, name_user(query, job));
         /* A record without an id is one that slurmctld is about to purge. */

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/wait.h>
 
+#include "collector/slurm/poller/request.h"
 #include "lib/sacct/array.h"
 #include "lib/sacct/tres.h"
 
@@ -145,22 +146,6 @@ static void set_identity(const slurm_job_info_t *job, struct record *attempt)
     record_set_text(attempt, ATTEMPT_QOS, job->qos);
 }
 
-static void set_request(const slurm_job_info_t *job, struct record *attempt)
-{
-    struct tres asked;
-
-    if (job->time_limit == INFINITE || job->time_limit == NO_VAL)
-        record_set_text(attempt, ATTEMPT_TIME_LIMIT_WORD,
-                        job->time_limit == INFINITE ? "UNLIMITED" : "Partition_Limit");
-    else
-        record_set(attempt, ATTEMPT_TIME_LIMIT_S, (int64_t)job->time_limit * 60);
-    tres_parse(job->tres_req_str, &asked);
-    record_set(attempt, ATTEMPT_REQ_NODES, asked.nodes);
-    record_set(attempt, ATTEMPT_REQ_CPUS, asked.cpus);
-    record_set(attempt, ATTEMPT_REQ_MEM_BYTES, asked.mem_bytes);
-    record_set(attempt, ATTEMPT_REQ_GPUS, asked.gpus);
-}
-
 static void set_waiting(const slurm_job_info_t *job, bool is_pending, int64_t now,
                         struct record *attempt)
 {
@@ -190,6 +175,16 @@ static int64_t seconds_suspended(const slurm_job_info_t *job, time_t started)
     return number_max(number_min(in_all, job->suspend_time - started), 0);
 }
 
+/* The lists of TRES have only what AccountingStorageTRES names, which by default is no GPU. */
+static void set_gpus(const slurm_job_info_t *job, int64_t tracked, struct record *attempt)
+{
+    const int64_t gpus = number_max(tracked, gres_count(job->gres_total, "gpu"));
+
+    record_set(attempt, ATTEMPT_GPUS, gpus);
+    record_set(attempt, ATTEMPT_GPUS_TRACKED, gpus == 0 ? 1 : ABSENT);
+    record_set(attempt, ATTEMPT_GPU_SHARES, gres_count_gpu_shares(job->gres_total));
+}
+
 static void set_run(const slurm_job_info_t *job, struct record *attempt)
 {
     const time_t started = is_resized(job) ? job->resize_time : job->start_time;
@@ -199,13 +194,13 @@ static void set_run(const slurm_job_info_t *job, struct record *attempt)
     record_set(attempt, ATTEMPT_NODES, held.nodes);
     record_set(attempt, ATTEMPT_CPUS, held.cpus);
     record_set(attempt, ATTEMPT_MEM_BYTES, held.mem_bytes);
-    record_set(attempt, ATTEMPT_GPUS, held.gpus);
+    set_gpus(job, held.gpus, attempt);
 
     /* These are the nodes that have not let go yet, and a forecast of the next start. */
     if (!is_completing(job))
         record_set_text(attempt, ATTEMPT_NODE_LIST, job->nodes);
     if (!is_being_requeued(job)) {
-        record_set(attempt, ATTEMPT_STARTED, instant(started));
+        record_set(attempt, ATTEMPT_STARTED, instant(job->start_time));
         record_set(attempt, ATTEMPT_SUSPENDED_S, seconds_suspended(job, started));
         if (base_state(job) == JOB_SUSPENDED)
             record_set(attempt, ATTEMPT_SUSPENDED_SINCE, instant(job->suspend_time));
@@ -223,7 +218,8 @@ static void set_end(const slurm_job_info_t *job, struct record *attempt)
     record_set(attempt, ATTEMPT_SIGNAL, WIFSIGNALED(status) ? WTERMSIG(status) : 0);
 }
 
-unsigned convert_job(const slurm_job_info_t *job, int64_t now, struct record *attempt)
+unsigned convert_job(const slurm_job_info_t *job, int64_t now, char gpu_types[GRES_TYPES_SIZE],
+                     struct record *attempt)
 {
     const struct attempt_state *state = attempt_find_state(name_state(job));
     const bool is_emptied = job->array_job_id != 0 && job->array_task_id == NO_VAL &&
@@ -233,7 +229,7 @@ unsigned convert_job(const slurm_job_info_t *job, int64_t now, struct record *at
     record_set_text(attempt, ATTEMPT_SOURCE, SOURCE_POLL);
     record_set_text(attempt, ATTEMPT_STATE, state->name);
     set_identity(job, attempt);
-    set_request(job, attempt);
+    request_convert(job, gpu_types, attempt);
     if (!is_being_requeued(job))
         set_waiting(job, state->phase == ATTEMPT_IS_PENDING, now, attempt);
     if (has_run(job))
@@ -275,6 +271,6 @@ unsigned convert_node(const node_info_t *node, char state[CONVERT_STATE_SIZE],
     record_set(listing, LISTING_CPUS, node->cpus_efctv);
     record_set(listing, LISTING_MEM_BYTES,
                (int64_t)((node->real_memory - node->mem_spec_limit) * TRES_MEBIBYTE));
-    record_set(listing, LISTING_GPUS, size.gpus);
+    record_set(listing, LISTING_GPUS, number_max(size.gpus, gres_count(node->gres, "gpu")));
     return is_down ? ENTRY_DOWN : 0;
 }

@@ -8,11 +8,13 @@
 #include <slurm/slurm.h>
 
 #include "collector/slurm/poller/snapshot.h"
+#include "lib/sacct/gres.h"
 
 #define CONVERT_STATE_SIZE 256
 
 /* Leaves out every forecast, and whatever Slurm does not tell truly of a completing job. */
-unsigned convert_job(const slurm_job_info_t *job, int64_t now, struct record *attempt);
+unsigned convert_job(const slurm_job_info_t *job, int64_t now, char gpu_types[GRES_TYPES_SIZE],
+                     struct record *attempt);
 
 unsigned convert_node(const node_info_t *node, char state[CONVERT_STATE_SIZE],
                       struct record *listing);

@@ -54,6 +54,15 @@ static void on_missed_end(void *context, const struct missed_end *missed)
         accounting_add_missed_end(poller->accounting, missed, poller->before.info.at);
 }
 
+/* Only accounting keeps the steps that have ended. With one CPU, no step can be wider. */
+static void on_end(void *context, const struct record *attempt)
+{
+    struct poller *poller = context;
+
+    if (uses_sacct(poller) && record_get(attempt, ATTEMPT_CPUS) > 1)
+        accounting_add_steps(poller->accounting, attempt);
+}
+
 static void warn_once(struct poller *poller)
 {
     const struct poll_info *info = &poller->now.info;
@@ -118,6 +127,7 @@ static bool report_changes(struct poller *poller)
         .is_continuous = !follows_gap && poller->now.info.is_complete,
         .emit = emit,
         .on_missed_end = on_missed_end,
+        .on_end = on_end,
         .context = poller,
     };
 

@@ -33,6 +33,7 @@ struct poll_info {
     int64_t min_job_age_ms; /* 0: it never forgets a job */
     bool is_complete;       /* it hides nothing from this user */
     bool has_accounting;
+    bool tracks_gpus; /* accounting does */
 };
 
 /* Zero it to begin. */

@@ -63,7 +63,7 @@
     X(ATTEMPT_UNSENT_SINCE, unsent_since, TIME, NONE, OPTIONAL, \
       "On the line that makes a waiting job inactive: since when it had been eligible.") \
     X(ATTEMPT_STARTED, started, TIME, NONE, OPTIONAL, \
-      "When it started, if it did. Never a forecast.") \
+      "When it started, if it did; before submitted if it has changed size. Never a forecast.") \
     X(ATTEMPT_ENDED, ended, TIME, NONE, OPTIONAL, \
       "When it ended, if it did. Never a forecast.") \
     X(ATTEMPT_SUSPENDED_S, suspended_s, SECONDS, NONE, OPTIONAL, \
@@ -112,12 +112,15 @@
     X(ATTEMPT_STEP_NODES, step_nodes, UP_TO(UINT32_MAX), NONE, OPTIONAL, \
       "From accounting: the most nodes of any such step.", .since = 2) \
     X(ATTEMPT_SRUN_STEPS, srun_steps, COUNT, NONE, OPTIONAL, \
-      "From accounting: the number of such steps.", .since = 2) \
+      "From accounting: the number of such steps, if none is missing.", .since = 2) \
     X(ATTEMPT_RSS_PEAK_BYTES, rss_peak_bytes, BYTES, NONE, OPTIONAL, \
       "From accounting: the peak resident memory of its largest step, with all its tasks.", \
       .since = 2) \
     X(ATTEMPT_GPU_SHARES, gpu_shares, UP_TO(UINT32_MAX), NONE, OPTIONAL, \
       "Shards or MPS shares of GPUs allocated, if it has any.", .since = 2) \
+    X(ATTEMPT_GPUS_TRACKED, gpus_tracked, UP_TO(1), NONE, OPTIONAL, \
+      "With gpus at 0: 0 if nothing shows that its source counts GPUs, so it may have had some.", \
+      .since = 2) \
     X(ATTEMPT_BATCH, batch, UP_TO(1), NONE, OPTIONAL, \
       "1 if it is a batch script; 0 if salloc or srun made it.", .since = 2) \
     X(ATTEMPT_REQ_MEM_PER, req_mem_per, TEXT(8), NONE, OPTIONAL, \
@@ -128,9 +131,15 @@
       "The types of GPU that it named, joined by commas.", .since = 2) \
     X(ATTEMPT_REQ_MEM_DEFAULT, req_mem_default, UP_TO(1), NONE, OPTIONAL, \
       "1 if it gave no memory option, so that its request is the site's default.", .since = 2) \
-    X(ATTEMPT_EXCLUSIVE, exclusive, TEXT(8), NONE, OPTIONAL, \
-      "no; node for whole nodes, by its own wish or its partition's; or user, mcs or topo.", \
+    X(ATTEMPT_EXCLUSIVE, exclusive, TEXT(12), NONE, OPTIONAL, \
+      "no; node for --exclusive; partition if that gives whole nodes; or user, mcs or topo.", \
       .since = 2) \
+    X(ATTEMPT_PARTITION_LIMIT_S, partition_limit_s, SECONDS, NONE, OPTIONAL, \
+      "The longest time limit that its partition allows; 0 if that is unlimited.", .since = 2) \
+    X(ATTEMPT_REQ_NAMES_NODES, req_names_nodes, UP_TO(1), NONE, OPTIONAL, \
+      "1 if it gave --nodelist.", .since = 2) \
+    X(ATTEMPT_REQ_EXCLUDES_NODES, req_excludes_nodes, UP_TO(1), NONE, OPTIONAL, \
+      "1 if it gave --exclude.", .since = 2) \
     X(ATTEMPT_REQ_TASKS, req_tasks, UP_TO(UINT32_MAX), NONE, OPTIONAL, \
       "--ntasks, given or implied by tasks per node. Here and below, 0 means not given.", \
       .since = 2) \

@@ -42,14 +42,29 @@ struct import {
     struct progress progress;
     int64_t first_at;
     int64_t dumped_at;
+    bool names_gpus; /* in a row so far */
     json_object *clusters;
     json_object *faults; /* the first few */
 };
+
+/* One row that names a GPU shows that accounting counts them, also for the rows above it. */
+static void note_gpus(struct import *import, struct record *attempt)
+{
+    if (!import->names_gpus &&
+        (record_get(attempt, ATTEMPT_GPUS) > 0 || record_get(attempt, ATTEMPT_REQ_GPUS) > 0)) {
+        import->names_gpus = true;
+        import_archive_amend(import->archive, " gpus_tracked=0 ", " gpus_tracked=1 ");
+    }
+    if (record_get(attempt, ATTEMPT_GPUS) == 0)
+        record_set(attempt, ATTEMPT_GPUS_TRACKED, import->names_gpus);
+}
 
 static void keep(void *context, struct record *record)
 {
     struct import *import = context;
 
+    if (record->kind == &kind_attempt)
+        note_gpus(import, record);
     import_archive_put(import->archive, record);
     if (record->kind == &kind_attempt && import->store != NULL)
         zone_check_add(import->zones, record);
