@@ -131,8 +131,8 @@ static bool is_watched(const struct job_analysis *analysis)
 {
     const struct job_stats *stats = &analysis->stats;
 
-    return analysis->has_ended && !stats->has_unplaced_lines && !stats->request.was_resized &&
-           (double)stats->nodes.count >= stats->node_count &&
+    return (analysis->has_ended || analysis->is_as_ended) && !stats->has_unplaced_lines &&
+           !stats->request.was_resized && (double)stats->nodes.count >= stats->node_count &&
            !job_stats_totals(stats, NULL).is_tail_missing;
 }
 
