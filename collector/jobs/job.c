@@ -31,6 +31,23 @@ static struct step *find_step(const struct job *job, const char *name)
     return NULL;
 }
 
+/* Up to 25.11, the folder of a heterogeneous step is like step_0+1, but the plugin knows only 0. */
+static bool is_step_of(const struct step *step, const struct notice *notice)
+{
+    const size_t length = strcspn(step->name, "+");
+
+    return strncmp(step->name, notice->step, length) == 0 && notice->step[length] == '\0';
+}
+
+static struct step *find_noticed(const struct job *job, const struct notice *notice)
+{
+    for (size_t i = 0; i < job->steps.count; i++) {
+        if (is_step_of(&job->steps.items[i], notice))
+            return &job->steps.items[i];
+    }
+    return NULL;
+}
+
 static struct step *add_step(struct job *job, const char *name, int64_t began)
 {
     struct step step = {.began = began, .read_at = ABSENT, .cpu = {ABSENT, ABSENT}, .peak = ABSENT};
@@ -117,6 +134,7 @@ static void read_step(struct job *job, struct job_context *context, struct step 
         return;
     if (tree->layout.version == 2 && !cgroup_read_cpu(tree, &step->daemon, &step->daemon_cpu))
         return;
+    step_size_read(&step->size, tree, &step->cgroup, !is_ending);
     step->read_at = job->read_at;
     step->clock_step = job->read_at - job->read_steady_ms - step->clock_offset;
     step->peak = number_max(step->peak, cgroup_read_number(tree, &step->cgroup, CGROUP_PEAK));
@@ -147,8 +165,7 @@ static bool is_to_be_read(const struct step *step, const struct notice *notice)
     if (step->has_ended || notice == NULL)
         return !step->has_ended;
     return notice->event != NOTICE_STEP_START &&
-           (step->members.is_extern || notice->event == NOTICE_JOB_END ||
-            strcmp(step->name, notice->step) == 0);
+           (step->members.is_extern || notice->event == NOTICE_JOB_END || is_step_of(step, notice));
 }
 
 static void read_steps(struct job *job, struct job_context *context, int folder,
@@ -233,14 +250,17 @@ static bool is_between_steps(const struct job *job)
 static struct step *take_notice(struct job *job, struct job_context *context,
                                 const struct notice *notice)
 {
-    struct step *step = find_step(job, notice->step);
+    struct step *step = find_noticed(job, notice);
 
     if (notice->uid != ABSENT)
         job->info.uid = notice->uid;
     /* A folder that Slurm failed to remove serves again after a requeue. */
     if (step != NULL && step->has_ended && notice->began > step->began) {
+        char name[sizeof step->name];
+
+        memcpy(name, step->name, sizeof name);
         drop_step(job, context, step);
-        step = add_step(job, notice->step, notice->began);
+        step = add_step(job, name, notice->began);
     }
     job->may_have_missed_steps |= step == NULL;
     if (step == NULL || step->has_ended)

@@ -5,6 +5,7 @@
 #include "collector/jobs/cgroup.h"
 #include "collector/jobs/exit_watch.h"
 #include "collector/jobs/job_state.h"
+#include "collector/jobs/step_size.h"
 #include "lib/control/notice.h"
 #include "lib/record/kinds/step.h"
 
@@ -19,6 +20,7 @@ struct step {
     struct cgroup cgroup; /* of its tasks */
     struct cgroup daemon; /* of its slurmstepd, on v2 */
     struct step_processes members;
+    struct step_size size;
     int64_t began;
     int64_t clock_offset;     /* the wall clock less the steady one, when it was found */
     int64_t clock_step;       /* by how much that had changed at its last reading */

@@ -1,7 +1,10 @@
 /* Turns a job's readings into `job` and `step` records. */
 #include "collector/jobs/job.h"
 
+#include <stdio.h>
 #include <string.h>
+
+#include "lib/base/text.h"
 
 #define WHOLE 10000
 #define IDLE_CORE 500
@@ -230,10 +233,26 @@ void lines_fill_last(struct job *job, const struct sample *sample)
     lines_mark(job);
 }
 
+static void set_step_size(struct record *line, const struct step_size *size,
+                          const struct notice *notice, char label[JOB_STEP_LABEL_MAX + 1])
+{
+    const int64_t tasks = notice != NULL && notice->tasks > 0 ? notice->tasks : size->tasks;
+
+    record_set(line, JOB_STEP_TASKS, tasks > 0 ? tasks : ABSENT);
+    record_set(line, JOB_STEP_CPUS, size->cpus > 0 ? size->cpus : ABSENT);
+    if (notice == NULL)
+        return;
+    snprintf(label, JOB_STEP_LABEL_MAX + 1, "%s", text_or_empty(notice->name));
+    record_set_text(line, JOB_STEP_NAME, label);
+    record_set(line, JOB_STEP_CPUS_PER_TASK, notice->cpus_per_task);
+    record_set(line, JOB_STEP_NODES, notice->nodes);
+}
+
 void lines_put_step(const struct job *job, const struct step *step, const struct notice *notice,
                     struct sample *sample)
 {
     const bool has_traffic = step->members.used[USED_READ] != ABSENT;
+    char label[JOB_STEP_LABEL_MAX + 1];
     struct record line;
 
     if (job->info.id == ABSENT || step->read_at == ABSENT)
@@ -253,5 +272,6 @@ void lines_put_step(const struct job *job, const struct step *step, const struct
     record_set(&line, JOB_STEP_PEAK_CHARGED_BYTES, step->peak);
     record_set(&line, JOB_STEP_READ_BYTES, has_traffic ? step->used[USED_READ] : ABSENT);
     record_set(&line, JOB_STEP_WRITE_BYTES, has_traffic ? step->used[USED_WRITTEN] : ABSENT);
+    set_step_size(&line, &step->size, notice, label);
     sample->put(sample->context, &line);
 }

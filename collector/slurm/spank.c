@@ -11,6 +11,7 @@
 #include "lib/config/config.h"
 #include "lib/control/client.h"
 #include "lib/control/notice.h"
+#include "lib/record/kinds/step.h"
 
 /* Only Slurm's entry points are visible, so none of our names can clash with its own. */
 #pragma GCC visibility push(default)
@@ -24,6 +25,9 @@ SPANK_PLUGIN(gridlog, 1)
 
 /* A step waits once, at its end. The rest of its 100 ms is for being scheduled again. */
 #define PATIENCE_MS 80
+
+/* spank_getenv fails if the value does not fit. Slurm limits a name to 1,024 bytes. */
+#define LABEL_SIZE 1025
 
 /* A slurmstepd serves one step. */
 static struct {
@@ -81,6 +85,25 @@ static void tell(spank_t spank, struct notice *notice, int argc, char **argv)
         close(fd);
 }
 
+/* For the items of 32 bits. */
+static int64_t get_count(spank_t spank, spank_item_t item)
+{
+    uint32_t count = 0;
+
+    return spank_get_item(spank, item, &count) == ESPANK_SUCCESS && count > 0 ? (int64_t)count
+                                                                              : ABSENT;
+}
+
+/* srun puts its --job-name, or else the job's, in the step's environment. */
+static const char *find_label(spank_t spank, uint32_t id, char label[LABEL_SIZE])
+{
+    if (id > SLURM_MAX_NORMAL_STEP_ID ||
+        spank_getenv(spank, "SLURM_JOB_NAME", label, LABEL_SIZE) != ESPANK_SUCCESS)
+        return NULL;
+    label[JOB_STEP_LABEL_MAX] = '\0';
+    return label;
+}
+
 static const char *name_step(uint32_t id, char digits[NUMBER_TEXT_SIZE])
 {
     number_format(digits, id, 0);
@@ -121,6 +144,7 @@ static void tell_of_step(spank_t spank, enum notice_event event, int argc, char 
 {
     char digits[NUMBER_TEXT_SIZE];
     char command[16];
+    char label[LABEL_SIZE];
     uint32_t id;
     uid_t uid;
 
@@ -131,6 +155,10 @@ static void tell_of_step(spank_t spank, enum notice_event event, int argc, char 
         .event = event,
         .step = name_step(id, digits),
         .began = step.began,
+        .name = find_label(spank, id, label),
+        .tasks = get_count(spank, S_JOB_LOCAL_TASK_COUNT),
+        .cpus_per_task = get_count(spank, S_STEP_CPUS_PER_TASK),
+        .nodes = get_count(spank, S_JOB_NNODES),
         .uid = spank_get_item(spank, S_JOB_UID, &uid) == ESPANK_SUCCESS ? (int64_t)uid : ABSENT,
         .daemon_pid = step.daemon_pid,
         .command = name_command(spank, id, command),

@@ -87,8 +87,7 @@ static void set_shares(struct job_row *row, const struct job_analysis *analysis,
                                      stats->node_count / stats->mem_bytes
                                : mem_pct);
     job_row_set(row, ROW_GPU_PCT, job_stats_figure(stats, JOB_GPU_BUSY_PCT).per_node);
-    job_row_set(row, ROW_TIME_PCT,
-                100 * (double)analysis->elapsed_ms / SECOND_MS / stats->time_limit);
+    job_row_set(row, ROW_TIME_PCT, 100 * stats->request.whole_seconds / stats->time_limit);
 }
 
 /* Only nodes that measured both arithmetic and traffic count, so that the ratio is right. */

@@ -100,11 +100,11 @@ double job_stats_cpu_pct(const struct job_stats *stats)
 double job_stats_efficiency_pct(const struct job_stats *stats, const struct thresholds *thresholds)
 {
     const struct figure figure =
-        job_stats_figure(stats, stats->gpus > 0 ? JOB_GPU_BUSY_PCT : STAT_CPU_PCT);
+        job_stats_figure(stats, job_stats_may_use_gpus(stats) ? JOB_GPU_BUSY_PCT : STAT_CPU_PCT);
 
     if (figure.coverage_pct < thresholds->min_coverage || figure.how == JOB_SHARED)
         return NAN;
-    return stats->gpus > 0 ? figure.per_node : job_stats_cpu_pct(stats);
+    return job_stats_may_use_gpus(stats) ? figure.per_node : job_stats_cpu_pct(stats);
 }
 
 static double coverage_of(double covered_ms, double whole_seconds)

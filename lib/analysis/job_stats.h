@@ -85,6 +85,11 @@ double job_stats_total_beside(const struct job_stats *stats, int stat, int other
 /* The busy share of the cores of the nodes that were measured. */
 double job_stats_cpu_pct(const struct job_stats *stats);
 
+static inline bool job_stats_may_use_gpus(const struct job_stats *stats)
+{
+    return stats->gpus > 0 || stats->request.holds_gpu_shares || stats->request.may_hold_gpus;
+}
+
 /* The use of its GPUs if it has any, else of its cores; NAN if too little of that was measured. */
 double job_stats_efficiency_pct(const struct job_stats *stats, const struct thresholds *thresholds);
 

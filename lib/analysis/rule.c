@@ -51,6 +51,12 @@ bool rule_can_use(struct rule_context *context, int stat)
     double nodes = stats->origin == KNOWN_FROM_NODES ? stats->node_count : 1;
     double trusted = 0;
 
+    if (stats->origin == KNOWN_FROM_ACCOUNTING && job_stats_figure(stats, stat).nodes > 0) {
+        if (stat == JOB_PEAK_USED_BYTES || stat == JOB_MEM_LIMIT_BYTES)
+            return rule_skip(context, "accounting can miss a peak, or count the cache");
+        if (!stats->has_completed)
+            return rule_skip(context, "accounting loses the time of killed processes");
+    }
     FOR_EACH_NODE (node, stats) {
         if (!isnan(rule_level(context, node, stat)))
             trusted += fmin(node->seconds[stat] / stats->seconds, 1);
@@ -122,7 +128,7 @@ bool rule_feeds_gpus(const struct rule_context *context)
 {
     const double busy = job_stats_figure(context->stats, JOB_GPU_BUSY_PCT).per_node;
 
-    return isnan(busy) ? context->stats->gpus > 0 : busy >= context->thresholds->idle;
+    return isnan(busy) ? job_stats_may_use_gpus(context->stats) : busy >= context->thresholds->idle;
 }
 
 void rule_report(struct rule_context *context, double value, double threshold, const char *evidence,

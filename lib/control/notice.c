@@ -22,6 +22,10 @@ void notice_pack(const struct notice *notice, struct packet *packet)
         return;
     packet_add_text(packet, "step", notice->step);
     packet_add_number(packet, "began", notice->began, 0);
+    packet_add_text(packet, "name", notice->name);
+    packet_add_number(packet, "tasks", notice->tasks, 0);
+    packet_add_number(packet, "cpus_per_task", notice->cpus_per_task, 0);
+    packet_add_number(packet, "nodes", notice->nodes, 0);
     packet_add_number(packet, "uid", notice->uid, 0);
     packet_add_number(packet, "pid", notice->daemon_pid, 0);
     packet_add_text(packet, "command", notice->command);
@@ -60,6 +64,10 @@ bool notice_unpack(struct notice *notice, const struct message *message, struct 
         .job = get_number(message, "job", UINT32_MAX),
         .step = message_get(message, "step"),
         .began = get_number(message, "began", TIME_MAX_MS),
+        .name = message_get(message, "name"),
+        .tasks = get_number(message, "tasks", UINT32_MAX),
+        .cpus_per_task = get_number(message, "cpus_per_task", UINT32_MAX),
+        .nodes = get_number(message, "nodes", UINT32_MAX),
         .uid = get_number(message, "uid", UINT32_MAX),
         .daemon_pid = get_number(message, "pid", INT32_MAX),
         .command = message_get(message, "command"),

@@ -17,6 +17,10 @@ struct notice {
     /* Of a step, which always has its name and the time when it began. */
     const char *step;
     int64_t began;
+    const char *name;
+    int64_t tasks; /* on this node */
+    int64_t cpus_per_task;
+    int64_t nodes;
     int64_t uid;
     int64_t daemon_pid;
     const char *command;

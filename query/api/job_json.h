@@ -20,6 +20,10 @@ void job_brief_put(const struct job_row *row, json_object *entry);
 /* Puts `measured`, `hosts`, `steps` and `step_totals` into an entry. */
 void measured_put(struct store *store, const struct job_analysis *analysis, json_object *entry);
 
+/* Puts `request`, `widest_step` and `whole_seconds`. */
+void job_request_put(const struct job_analysis *analysis, struct step_extent steps,
+                     json_object *entry);
+
 /* Puts `findings` and `unchecked`. `array` is NULL unless the verdicts are an array's. */
 void findings_put(const struct verdict verdicts[RULE_COUNT], const struct job_array *array,
                   json_object *entry);

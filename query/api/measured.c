@@ -68,13 +68,20 @@ static json_object *describe_step_part(const struct step_part *part)
     return entry;
 }
 
-static json_object *describe_step_total(const struct step_total *total)
+static json_object *describe_step_total(const struct step_total *total, const char *job_name)
 {
+    /* As in Slurm, a step that was given no name has its program's. */
+    const bool is_named = total->label != NULL && job_name != NULL &&
+                          strncmp(total->label, job_name, JOB_STEP_LABEL_MAX) != 0;
     json_object *entry = reply_object();
 
     reply_put(entry, "step", reply_text(total->name));
     reply_put(entry, "command", reply_text(total->command));
+    reply_put(entry, "name", reply_text(is_named ? total->label : total->command));
     reply_put(entry, "nodes", reply_number(total->nodes));
+    reply_put(entry, "tasks", reply_number(total->tasks));
+    reply_put(entry, "cpus", reply_number(total->cpus));
+    reply_put(entry, "cpus_per_task", reply_number(total->cpus_per_task));
     reply_put(entry, "began", reply_time(total->began));
     reply_put(entry, "elapsed_seconds", reply_decimal(total->elapsed_ms, 3));
     reply_put(entry, "cpu_seconds", reply_decimal(total->cpu_us, 6));
@@ -83,16 +90,18 @@ static json_object *describe_step_total(const struct step_total *total)
     return entry;
 }
 
-static void put_steps(struct store *store, const incarnations *own, json_object *entry)
+static void put_steps(struct store *store, const struct job_analysis *analysis, json_object *entry)
 {
+    const char *job_name = analysis->result != NULL ? analysis->result->name : NULL;
     json_object *parts = reply_put(entry, "steps", reply_array());
     json_object *totals = reply_put(entry, "step_totals", reply_array());
-    struct job_steps steps = job_steps_read(store, own);
+    struct job_steps steps = job_steps_read(store, &analysis->match.own);
 
     for (size_t i = 0; i < steps.parts.count && steps.parts.count <= MOST_STEP_PARTS; i++)
         reply_append(parts, describe_step_part(&steps.parts.items[i]));
     for (size_t i = 0; i < steps.totals.count; i++)
-        reply_append(totals, describe_step_total(&steps.totals.items[i]));
+        reply_append(totals, describe_step_total(&steps.totals.items[i], job_name));
+    job_request_put(analysis, job_analysis_step_extent(analysis, &steps), entry);
     job_steps_free(&steps);
 }
 
@@ -115,5 +124,5 @@ void measured_put(struct store *store, const struct job_analysis *analysis, json
         if (node->name != NULL)
             describe_host(stats, node, reply_append(hosts, reply_object()));
     }
-    put_steps(store, &analysis->match.own, entry);
+    put_steps(store, analysis, entry);
 }

@@ -22,6 +22,8 @@
 /* As the archive's: the lines name users and their jobs. */
 #define FILE_MODE 0640
 
+#define WRITE_MODE "wb3"
+
 #define RANDOM_BITS 20
 
 struct import_archive {
@@ -78,6 +80,11 @@ static bool fail_to_keep(const struct import_archive *archive, struct error *err
     return error_set(error, "cannot keep the lines in %s: %s", archive->folder, strerror(errno));
 }
 
+static int create_draft(const struct import_archive *archive)
+{
+    return open(archive->draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, FILE_MODE);
+}
+
 struct import_archive *import_archive_open(const struct invocation *invocation, const char *purpose,
                                            struct error *error)
 {
@@ -102,13 +109,13 @@ struct import_archive *import_archive_open(const struct invocation *invocation, 
     archive->path =
         memory_printf("%s/%s-%s-%016" PRIx64 ".log.gz", archive->folder, purpose, when, stream);
     archive->draft = memory_printf("%s/.%s-%016" PRIx64 ".part", archive->folder, purpose, stream);
-    archive->fd = open(archive->draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, FILE_MODE);
+    archive->fd = create_draft(archive);
     if (archive->fd < 0) {
         fail_to_keep(archive, error);
         import_archive_close(archive);
         return NULL;
     }
-    archive->file = memory_check(gzdopen(archive->fd, "wb3"));
+    archive->file = memory_check(gzdopen(archive->fd, WRITE_MODE));
     return archive;
 }
 
@@ -128,6 +135,37 @@ void import_archive_put(struct import_archive *archive, struct record *record)
                   record->kind->name);
     else if (gzwrite(archive->file, line, (unsigned)length + 1) == 0)
         fail_to_keep(archive, &archive->fault);
+}
+
+static bool copy_amended(gzFile from, gzFile to, const char *old, const char *new)
+{
+    char line[LINE_SIZE + 1];
+
+    while (gzgets(from, line, sizeof line) != NULL) {
+        char *found = strstr(line, old);
+
+        if (found != NULL)
+            memcpy(found, new, strlen(old));
+        if (gzputs(to, line) < 0)
+            return false;
+    }
+    return gzeof(from);
+}
+
+void import_archive_amend(struct import_archive *archive, const char *old, const char *new)
+{
+    gzFile earlier =
+        gzflush(archive->file, Z_FINISH) == Z_OK ? gzopen(archive->draft, "rbe") : NULL;
+    const int fd = earlier != NULL && unlink(archive->draft) == 0 ? create_draft(archive) : -1;
+
+    if (fd >= 0) {
+        gzclose(archive->file);
+        archive->fd = fd;
+        archive->file = memory_check(gzdopen(fd, WRITE_MODE));
+    }
+    if (fd < 0 || !copy_amended(earlier, archive->file, old, new))
+        fail_to_keep(archive, &archive->fault);
+    gzclose(earlier);
 }
 
 bool import_archive_check(const struct import_archive *archive, struct error *error)

@@ -32,6 +32,9 @@ struct import_archive *import_archive_open(const struct invocation *invocation, 
 /* Sets the record's stream and seq, and writes its line. import_archive_check tells a failure. */
 void import_archive_put(struct import_archive *archive, struct record *record);
 
+/* In each line so far, replaces a " key=value " by another of the same length. */
+void import_archive_amend(struct import_archive *archive, const char *old, const char *new);
+
 MUST_CHECK bool import_archive_check(const struct import_archive *archive, struct error *error);
 
 /* Syncs the file, gives it its name and loads it, into a new store if there is none. */

@@ -31,6 +31,26 @@ static char *list_hosts(const struct cluster *cluster, const struct job *job)
     return list;
 }
 
+/* One that spans nodes has a task for each core; any other is a task with threads. */
+static void set_request(struct record *attempt, const struct job *job)
+{
+    const int cores = job_quarters_per_node(job) * QUARTER_CORES;
+    const bool is_mpi = job->nodes > 1;
+
+    for (int field = ATTEMPT_REQ_NAMES_NODES; field <= ATTEMPT_REQ_GPUS_PER_TASK; field++)
+        record_set(attempt, field, 0);
+    record_set(attempt, ATTEMPT_BATCH, 1);
+    record_set_text(attempt, ATTEMPT_EXCLUSIVE, "no");
+    record_set(attempt, ATTEMPT_PARTITION_LIMIT_S, 0);
+    record_set(attempt, ATTEMPT_REQ_TASKS, is_mpi ? job->nodes * cores : 1);
+    record_set(attempt, is_mpi ? ATTEMPT_REQ_TASKS_PER_NODE : ATTEMPT_REQ_CPUS_PER_TASK, cores);
+    record_set_text(attempt, ATTEMPT_REQ_MEM_PER, "node");
+    record_set(attempt, ATTEMPT_REQ_MEM_EACH_BYTES, job_quarters_per_node(job) * QUARTER_BYTES);
+    record_set(attempt, ATTEMPT_REQ_MEM_DEFAULT, 0);
+    if (job->workload->needs_gpus)
+        record_set(attempt, ATTEMPT_REQ_GPUS_PER_NODE, job_quarters_per_node(job));
+}
+
 static void set_resources(struct record *attempt, const struct job *job)
 {
     static const int requested[] = {ATTEMPT_REQ_NODES, ATTEMPT_REQ_CPUS, ATTEMPT_REQ_MEM_BYTES,
@@ -99,6 +119,7 @@ void poller_state_job(struct cluster *cluster, const struct job *job, const char
     record_set_text(&attempt, ATTEMPT_NODE_LIST, hosts);
     set_state(&attempt, job, state);
     set_resources(&attempt, job);
+    set_request(&attempt, job);
     attempt_lines_attempt(&attempt, emit, cluster);
     free(hosts);
 }

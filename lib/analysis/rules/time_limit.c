@@ -4,13 +4,14 @@
 static void judge(struct rule_context *context)
 {
     const struct job_stats *stats = context->stats;
-    const double used_pct = 100 * stats->seconds / stats->time_limit;
-    const double wanted = stats->seconds * context->thresholds->time_headroom / 60;
+    const double seconds = stats->request.whole_seconds;
+    const double used_pct = 100 * seconds / stats->time_limit;
+    const double wanted = seconds * context->thresholds->time_headroom / 60;
     const double step = wanted > 120 ? 30 : wanted > 10 ? 5 : 1;
     const double minutes = step * ceil(wanted / step);
 
     if (!(used_pct < context->thresholds->time_use) ||
-        stats->time_limit - stats->seconds < context->thresholds->time_slack ||
+        stats->time_limit - seconds < context->thresholds->time_slack ||
         60 * minutes >= stats->time_limit)
         return;
     if (!stats->has_completed) {
@@ -18,7 +19,7 @@ static void judge(struct rule_context *context)
         return;
     }
     rule_report(context, used_pct, context->thresholds->time_use, "It took %s of a limit of %s.",
-                quantity_seconds(stats->seconds).text, quantity_seconds(stats->time_limit).text);
+                quantity_seconds(seconds).text, quantity_seconds(stats->time_limit).text);
     rule_advise(context, "With a shorter one it fits into gaps, and starts sooner.");
     rule_impact(context, IMPACT_RESERVED, 100 / used_pct - 1, 100 / used_pct - 1);
     rule_suggest(context, SBATCH_TIME, minutes);

@@ -80,6 +80,8 @@ static const char *const statements[] = {
     "CREATE TABLE job_marks (id INTEGER PRIMARY KEY, cluster INTEGER, job INTEGER, result INTEGER,"
     " hosts INTEGER, first_at INTEGER, last_at INTEGER)",
 
+    "CREATE TABLE gpu_hosts (host INTEGER, PRIMARY KEY (host)) WITHOUT ROWID",
+
     "CREATE TABLE spells (result INTEGER, since INTEGER, until INTEGER NOT NULL,"
     " PRIMARY KEY (result, since)) WITHOUT ROWID",
 

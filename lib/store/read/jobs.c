@@ -171,6 +171,7 @@ void jobs_read_runs(struct store *store, int64_t cluster, const struct attempt_r
                             .uid = ABSENT,
                             .has_ended = has_ended,
                             .was_killed = has_ended && strcmp(db_text(rows, 4), "COMPLETED") != 0,
+                            .was_resized = strcmp(db_text(rows, 4), "RESIZING") == 0,
                         });
         if (db_number(rows, 5) != ABSENT)
             VECTOR_PUSH(&runs->items[runs->count - 1].hosts, db_number(rows, 5));

@@ -48,6 +48,7 @@ struct job_run {
     int64_t uid;         /* ABSENT unless the caller sets it */
     bool has_ended;
     bool was_killed;
+    bool was_resized;      /* it ended so */
     VECTOR(int64_t) hosts; /* in order */
 };
 

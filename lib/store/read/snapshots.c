@@ -35,8 +35,22 @@ static bool is_of_phase(int field)
     }
 }
 
-static bool takes_from_lower(const struct record *merged, int field, bool is_current)
+/* Accounting may count no GPUs, and before 25.11 sacct takes 128 off a greater exit code. */
+static bool is_known_better(const struct record *merged, const struct record *lower, int field)
 {
+    if (field == ATTEMPT_EXIT_CODE)
+        return record_get(lower, field) >= 128 &&
+               record_get(lower, field) - 128 == record_get(merged, field);
+    return record_get(merged, ATTEMPT_GPUS_TRACKED) == 0 &&
+           (field == ATTEMPT_GPUS || field == ATTEMPT_REQ_GPUS || field == ATTEMPT_GPUS_TRACKED) &&
+           record_get(merged, field) == 0 && record_get(lower, field) > 0;
+}
+
+static bool takes_from_lower(const struct record *merged, const struct record *lower, int field,
+                             bool is_current)
+{
+    if (is_known_better(merged, lower, field))
+        return true;
     if (field == ATTEMPT_TIME_LIMIT_S || field == ATTEMPT_TIME_LIMIT_WORD)
         return !record_has(merged, ATTEMPT_TIME_LIMIT_S) &&
                !record_has(merged, ATTEMPT_TIME_LIMIT_WORD);
@@ -47,7 +61,7 @@ static bool takes_from_lower(const struct record *merged, int field, bool is_cur
 static struct record *fill_in(struct record *merged, struct record *lower, bool is_current)
 {
     for (int field = 0; field < ATTEMPT_FIELD_COUNT; field++) {
-        if (!takes_from_lower(merged, field, is_current))
+        if (!takes_from_lower(merged, lower, field, is_current))
             lower->values[field] = merged->values[field];
     }
     lower->at = number_max(lower->at, merged->at);

@@ -3,10 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/record/kinds/gpu.h"
 #include "lib/record/kinds/job.h"
 #include "lib/record/kinds/node.h"
 #include "lib/record/kinds/scheduler.h"
 #include "lib/record/kinds/task.h"
+#include "lib/store/write/gpu_hosts.h"
 #include "lib/store/write/jobs/polls.h"
 #include "lib/store/write/jobs/slurm_jobs.h"
 #include "lib/store/write/jobs/wrapped_tasks.h"
@@ -45,6 +47,7 @@ struct dispatch {
     VECTOR(struct line) lines;
     VECTOR(struct cluster_lines) clusters;
     VECTOR(struct kind_samples) kinds;
+    id_list gpu_hosts;
 };
 
 static bool is_restored(const struct writer *writer, const struct reload *reload, enum tier tier,
@@ -174,6 +177,13 @@ static void route(struct dispatch *dispatch, const struct line *line)
     if (line->is_new)
         note_new(writer, cluster, line);
     job_marks_add_line(&writer->marks, cluster->id, sample.host, line->record);
+    if (kind == &kind_gpu)
+        VECTOR_PUSH(&dispatch->gpu_hosts, sample.host);
+    if (kind == &kind_listing && record_get(line->record, LISTING_GPUS) > 0)
+        VECTOR_PUSH(&dispatch->gpu_hosts,
+                    names_want_host(&writer->names, cluster->id,
+                                    record_get_text(line->record, LISTING_NODE))
+                        ->id);
     if (kind == &kind_task) {
         wrapped_tasks_add_line(writer, &cluster->tasks, sample);
         return;
@@ -241,6 +251,7 @@ static void write_lines(struct dispatch *dispatch)
     VECTOR_SORT(&dispatch->clusters, compare_clusters);
     for (size_t i = 0; i < dispatch->clusters.count; i++)
         write_cluster(writer, &dispatch->clusters.items[i]);
+    gpu_hosts_write(writer->db, &dispatch->gpu_hosts, &writer->marks);
     writer_write_states(writer);
     for (size_t i = 0; i < dispatch->clusters.count; i++) {
         writer->cluster = dispatch->clusters.items[i].id;

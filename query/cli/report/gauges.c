@@ -172,6 +172,9 @@ static void print_memory(struct terminal *term, json_object *attempt)
         return;
     if (peak == NULL)
         gauge.text = JOIN(quantity_bytes(of_task).text, " in its largest task, by accounting");
+    else if (strcmp(reply_get_text(peak, "how"), "accounting") == 0)
+        gauge.text =
+            JOIN(used.text, given > 0 ? " of " : "", given > 0 ? quantity_bytes(given).text : "");
     else if (reply_get(peak, "nodes") == NULL)
         gauge.text = JOIN(used.text, " in its largest process");
     else if (is_wide)
