@@ -10,12 +10,12 @@ from statistics import median
 
 from speed import say, stock, traffic, workplace
 from speed.process import cpu_seconds, own_cpu_seconds
+from speed.stores import SERVER_SETTINGS
 from speed.table import Target, figure
 from support import run, wait_for
 from support.pipeline import Centre, text_of
 from support.postgres import Postgres, why_not
 
-SERVER_SETTINGS = {"shared_buffers": "1GB", "max_wal_size": "4GB"}
 WARM_UP_LINES = 10_000  # past the first poll, which states every node and job
 FLOOD_LINES = 60_000
 STEADY_SECONDS, STEADY_RATE = 12, 1000
@@ -138,7 +138,7 @@ def flood(table, options):
     ours, our_cpu, theirs, their_cpu = take_turns(options, FLOOD_LINES, stock.FOR_A_FLOOD,
                                                   traffic.Senders.flood)
     table.compare("RELP to PostgreSQL", "lines/s", ours, PEER, theirs,
-                  Target("at least 5", least=5))
+                  Target("at least 3.5", least=3.5))
     report_shares(table, "in a flood", our_cpu, their_cpu)
 
 

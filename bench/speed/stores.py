@@ -24,6 +24,9 @@ class Sqlite(Store):
         with contextlib.closing(sqlite3.connect(f"{self.path.as_uri()}?mode=ro", uri=True)) as db:
             return db.execute(query).fetchall()
 
+    def size(self):
+        return self.path.stat().st_size
+
     def server_seconds(self):
         return 0
 
@@ -45,6 +48,9 @@ class Server(Store):
         print(f"SELECT coalesce(jsonb_agg(answer), '[]') FROM ({query}) AS answer (a);",
               file=self.psql.stdin, flush=True)
         return [list(row.values()) for row in json.loads(self.psql.stdout.readline())]
+
+    def size(self):
+        return self.sql("SELECT pg_database_size(current_database())")[0][0]
 
     def server_seconds(self):
         return cpu_seconds(self.server.process.pid)

@@ -9,6 +9,9 @@
 #include "rsyslog-module/load/backfill.h"
 #include "rsyslog-module/load/follower.h"
 
+/* While a batch of so many lines is committed, the next is read. Then a step follows at once. */
+#define FLOOD_LINES 2048
+
 struct ingest {
     const struct config *config;
     const char *rulebase;
@@ -84,7 +87,7 @@ static void add(struct ingest *ingest, struct raw_line line, const char *origin)
                        reason.message);
 }
 
-static void fill_batch(struct ingest *ingest)
+static void read_archive(struct ingest *ingest)
 {
     struct raw_line line;
     const char *origin;
@@ -96,20 +99,37 @@ static void fill_batch(struct ingest *ingest)
         ingest->archived_in_batch++;
     }
     ingest->reached = follower_end(ingest->follower);
+}
 
+static void fill_batch(struct ingest *ingest)
+{
+    struct raw_line line;
+
+    read_archive(ingest);
     while (!loader_is_full(ingest->loader) && live_next_missed(ingest->live, &line))
         add(ingest, line, "rsyslog's live copy");
+}
+
+static bool commit_and_read_on(struct ingest *ingest, struct error *error)
+{
+    if (!loader_commit_behind(ingest->loader, ingest->store, &ingest->reached, error))
+        return false;
+    read_archive(ingest);
+    return loader_await(ingest->loader, error);
 }
 
 static bool commit(struct ingest *ingest, struct error *error)
 {
     const struct loader_counts before = loader_counts(ingest->loader);
+    const struct read_offset reached = ingest->reached;
+    const int64_t archived = ingest->archived_in_batch;
 
     if (!loader_is_pending(ingest->loader) && is_same_place(&ingest->reached, &ingest->committed))
         return store_check_current(ingest->store, error);
-    if (!loader_commit(ingest->loader, ingest->store, &ingest->reached, error))
+    if (!(archived >= FLOOD_LINES ? commit_and_read_on(ingest, error)
+                                  : loader_commit(ingest->loader, ingest->store, &reached, error)))
         return false;
-    if (loader_counts(ingest->loader).loaded - before.loaded > ingest->archived_in_batch)
+    if (loader_counts(ingest->loader).loaded - before.loaded > archived)
         log_say_rarely(&ingest->archive_log_pause,
                        "loading lines from rsyslog that the archive %s did not get; check that "
                        "its disk has room, and that rsyslog writes to this path",
@@ -117,8 +137,8 @@ static bool commit(struct ingest *ingest, struct error *error)
     if (loader_counts(ingest->loader).refused > before.refused)
         log_say_rarely(&ingest->line_log_pause,
                        "the database refuses some lines; the store's rejects have the reasons");
-    ingest->archived_in_batch = 0;
-    ingest->committed = ingest->reached;
+    ingest->archived_in_batch -= archived;
+    ingest->committed = reached;
     return true;
 }
 
@@ -162,7 +182,8 @@ enum ingest_progress ingest_step(struct ingest *ingest)
         return stall(ingest, &error);
     fill_batch(ingest);
 
-    const bool full = loader_is_full(ingest->loader);
+    const bool is_flood =
+        loader_is_full(ingest->loader) || ingest->archived_in_batch >= FLOOD_LINES;
     if (!commit(ingest, &error))
         return stall(ingest, &error);
 
@@ -172,13 +193,13 @@ enum ingest_progress ingest_step(struct ingest *ingest)
     if (ingest->store_log_pause.until_ms != 0)
         log_say("the store can be written again");
     ingest->store_log_pause = (struct log_pause){0};
-    if (!full && !ingest->has_caught_up)
+    if (!is_flood && !ingest->has_caught_up)
         ingest->pruning_due = 0;
-    ingest->has_caught_up |= !full;
+    ingest->has_caught_up |= !is_flood;
     /* Jobs that are past their retention count in the totals only if they come before it. */
     if (backfill != BACKFILL_KEPT_FILES)
         prune(ingest);
-    return full || backfill != BACKFILL_IDLE ? INGEST_BEHIND : INGEST_CAUGHT_UP;
+    return is_flood || backfill != BACKFILL_IDLE ? INGEST_BEHIND : INGEST_CAUGHT_UP;
 }
 
 bool ingest_can_read_archive(const struct ingest *ingest)

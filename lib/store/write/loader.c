@@ -28,6 +28,7 @@ struct batch {
 struct background_commit {
     struct batch batch;
     struct store *store;
+    struct read_offset position; /* its path is NULL if there is none */
     bool is_committed;
     struct error error;
 };
@@ -78,7 +79,21 @@ static void count_batch(struct loader_counts *counts, const struct batch *batch)
     counts->rejected += (int64_t)batch->rejects.count;
 }
 
-static bool await_background(struct loader *loader, struct error *error)
+/* Puts a batch that was not committed in front of the lines that were added since. */
+static void take_back(struct loader *loader, struct batch *failed)
+{
+    struct batch *later = &loader->batch;
+
+    for (size_t i = 0; i < later->records.count; i++)
+        VECTOR_PUSH(&failed->records, later->records.items[i]);
+    for (size_t i = 0; i < later->rejects.count; i++)
+        VECTOR_PUSH(&failed->rejects, later->rejects.items[i]);
+    later->records.count = later->rejects.count = 0;
+    clear_batch(later);
+    *later = *failed;
+}
+
+bool loader_await(struct loader *loader, struct error *error)
 {
     struct background_commit *background_commit = loader->background_commit;
 
@@ -87,11 +102,13 @@ static bool await_background(struct loader *loader, struct error *error)
     pthread_join(loader->thread, NULL);
 
     const bool is_committed = background_commit->is_committed;
-    if (is_committed)
+    if (is_committed) {
         count_batch(&loader->counts, &background_commit->batch);
-    else
+        clear_batch(&background_commit->batch);
+    } else {
         *error = background_commit->error;
-    clear_batch(&background_commit->batch);
+        take_back(loader, &background_commit->batch);
+    }
     free(background_commit);
     loader->background_commit = NULL;
     return is_committed;
@@ -103,7 +120,7 @@ void loader_close(struct loader *loader)
 
     if (loader == NULL)
         return;
-    await_background(loader, &ignored);
+    loader_await(loader, &ignored);
     clear_batch(&loader->batch);
     normalizer_close(loader->normalizer);
     senders_close(loader->senders);
@@ -271,7 +288,7 @@ static bool commit_batch(struct batch *batch, struct store *store,
 bool loader_commit(struct loader *loader, struct store *store, const struct read_offset *position,
                    struct error *error)
 {
-    if (!await_background(loader, error) || !commit_batch(&loader->batch, store, position, error))
+    if (!loader_await(loader, error) || !commit_batch(&loader->batch, store, position, error))
         return false;
     count_batch(&loader->counts, &loader->batch);
     clear_batch(&loader->batch);
@@ -281,19 +298,25 @@ bool loader_commit(struct loader *loader, struct store *store, const struct read
 static void *commit_in_background(void *context)
 {
     struct background_commit *background_commit = context;
+    const struct read_offset *position = &background_commit->position;
 
-    background_commit->is_committed = commit_batch(
-        &background_commit->batch, background_commit->store, NULL, &background_commit->error);
+    background_commit->is_committed =
+        commit_batch(&background_commit->batch, background_commit->store,
+                     position->path != NULL ? position : NULL, &background_commit->error);
     return NULL;
 }
 
-bool loader_commit_behind(struct loader *loader, struct store *store, struct error *error)
+bool loader_commit_behind(struct loader *loader, struct store *store,
+                          const struct read_offset *position, struct error *error)
 {
-    if (!await_background(loader, error))
+    if (!loader_await(loader, error))
         return false;
 
     struct background_commit *background_commit = memory_zeroed(1, sizeof *background_commit);
     *background_commit = (struct background_commit){.batch = loader->batch, .store = store};
+    if (position != NULL)
+        background_commit->position = *position;
+
     const int status =
         pthread_create(&loader->thread, NULL, commit_in_background, background_commit);
     if (status != 0) {

@@ -60,11 +60,12 @@ MUST_CHECK bool loader_commit(struct loader *loader, struct store *store,
                               const struct read_offset *position, struct error *error);
 
 /*
- * Commits the batch on a thread, so that the next can be added meanwhile. The store is that
- * thread's until the next commit of either kind, which fails if this one has; its batch is dropped.
+ * The same on a thread, so that the next batch can be added meanwhile. The store is that thread's
+ * until loader_await, or the next commit of either kind. Each of them fails if this commit has.
  */
 MUST_CHECK bool loader_commit_behind(struct loader *loader, struct store *store,
-                                     struct error *error);
+                                     const struct read_offset *position, struct error *error);
+bool loader_await(struct loader *loader, struct error *error);
 
 struct loader_counts loader_counts(const struct loader *loader);
 

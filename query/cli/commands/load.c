@@ -34,9 +34,8 @@ static bool commit(struct load *load, bool is_last, struct error *error)
 {
     if (load->store == NULL)
         load->store = store_open(load->db, STORE_WRITE, error);
-    load->store_failed =
-        load->store == NULL || !(is_last ? loader_commit(load->loader, load->store, NULL, error)
-                                         : loader_commit_behind(load->loader, load->store, error));
+    load->store_failed = load->store == NULL || !(is_last ? loader_commit : loader_commit_behind)(
+                                                    load->loader, load->store, NULL, error);
     if (load->store_failed)
         error->code = ERROR_STORE_FAILED;
     return !load->store_failed;

@@ -8,8 +8,8 @@
 #include "lib/store/write/jobs/snapshots.h"
 #include "lib/store/write/writer.h"
 
-/* Work that is not bounded by a batch takes this many at a time. */
-#define ATTEMPTS_PER_SET 10000
+/* So many take about 25 MB. */
+#define ATTEMPTS_PER_SET 4096
 
 /* A time in which an attempt was unsent, although it became eligible again only later. */
 struct eligible_period {

@@ -79,7 +79,7 @@ static bool put_line(struct attempts *attempts, struct attempt *attempt,
     return true;
 }
 
-void slurm_jobs_put(struct writer *writer, const host_samples *lines)
+static void put_some(struct writer *writer, const host_samples *lines)
 {
     struct attempts attempts = {.writer = writer, .kind = &kind_attempt};
     struct attempt **of_line = read_for_lines(&attempts, lines);
@@ -99,6 +99,17 @@ void slurm_jobs_put(struct writer *writer, const host_samples *lines)
     finish(&attempts, &claims);
 }
 
+static size_t set_size(size_t left)
+{
+    return left < ATTEMPTS_PER_SET ? left : ATTEMPTS_PER_SET;
+}
+
+void slurm_jobs_put(struct writer *writer, const host_samples *lines)
+{
+    for (size_t first = 0; first < lines->count; first += ATTEMPTS_PER_SET)
+        put_some(writer, &(host_samples){lines->items + first, set_size(lines->count - first), 0});
+}
+
 static struct attempts read_merged(struct writer *writer, const int64_t *ids, size_t count)
 {
     struct attempts attempts = {.writer = writer, .kind = &kind_attempt};
@@ -114,9 +125,7 @@ void slurm_jobs_refresh_all(struct writer *writer, struct db_rows *rows)
 
     db_read_ids(rows, &ids);
     for (size_t first = 0; first < ids.count; first += ATTEMPTS_PER_SET) {
-        const size_t left = ids.count - first;
-        struct attempts attempts = read_merged(writer, ids.items + first,
-                                               left < ATTEMPTS_PER_SET ? left : ATTEMPTS_PER_SET);
+        struct attempts attempts = read_merged(writer, ids.items + first, set_size(ids.count - first));
 
         finish(&attempts, &(claim_list){0});
     }
