@@ -17,6 +17,8 @@ static const struct flag flags[] = {
     {"seed", "S", "a whole number that decides what happens (default: 1)", FLAG_OPTIONAL},
     {"end", "TIME", "the end of the history (default: now)", FLAG_OPTIONAL},
     {"epoch", "DURATION", "the time between samples (default: 60s)", FLAG_OPTIONAL},
+    {"full-poll", "DURATION", "the time between polls that restate all (default: 1h)",
+     FLAG_OPTIONAL},
     {"live", NULL, "go on in real time after the history", FLAG_OPTIONAL},
     {"for", "DURATION", "with --live: stop after this long", FLAG_OPTIONAL},
     {"relp", "HOST:PORT", "send the lines to a centre, and not to standard output", FLAG_OPTIONAL},
@@ -63,8 +65,10 @@ static bool read_times(const struct request *request, struct simulation *simulat
     int64_t scaled, lasts = TIME_MAX_MS;
 
     plan->epoch = MINUTE_MS;
+    plan->full_poll = HOUR_MS;
     simulation->end = request->now;
     if (!request_duration(request, "epoch", &plan->epoch, error) ||
+        !request_duration(request, "full-poll", &plan->full_poll, error) ||
         !request_duration(request, "for", &lasts, error) ||
         !request_time(request, "end", &simulation->end, error))
         return false;

@@ -206,7 +206,7 @@ static bool load_file(const char *path, struct store *store, struct error *error
     for (const char *line;
          loaded && (line = input_next(input, LOADER_MAX_RAW_BYTES, &length)) != NULL;) {
         loaded = loader_add(loader, line, length, path, error) == LOADER_TAKEN &&
-                 (!loader_is_full(loader) || loader_commit(loader, store, NULL, error));
+                 (!loader_is_full(loader) || loader_commit_behind(loader, store, NULL, error));
         if (++lines % 1024 == 0)
             progress_update(&progress, "loading", lines, input_position(input), input_size(input));
     }

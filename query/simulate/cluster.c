@@ -60,8 +60,12 @@ static void build_partition(struct cluster *cluster, const struct partition *par
 /* A store takes a stream's line only once, so runs that differ at all must not share a stream. */
 static uint64_t fingerprint(const struct plan *plan)
 {
-    const uint64_t parts[] = {text_hash(plan->name, strlen(plan->name)), plan->node_count,
-                              plan->seed, (uint64_t)plan->start, (uint64_t)plan->epoch};
+    const uint64_t parts[] = {text_hash(plan->name, strlen(plan->name)),
+                              plan->node_count,
+                              plan->seed,
+                              (uint64_t)plan->start,
+                              (uint64_t)plan->epoch,
+                              (uint64_t)plan->full_poll};
     struct prng mixer = {0};
 
     for (size_t i = 0; i < COUNT_OF(parts); i++)

@@ -99,7 +99,7 @@ struct plan {
     const char *name;
     size_t node_count;
     uint64_t seed;
-    int64_t start, epoch;
+    int64_t start, epoch, full_poll;
 };
 
 struct cluster {
@@ -111,7 +111,7 @@ struct cluster {
     struct node *nodes;
     struct partition partitions[2];
     job_list running;
-    int64_t period, next_poll, next_sample, next_id;
+    int64_t period, next_poll, next_full_poll, next_sample, next_id;
 };
 
 struct cluster *cluster_open(const struct plan *plan, struct sim_output *output);

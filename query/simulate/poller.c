@@ -158,19 +158,39 @@ static void list_node(struct cluster *cluster, struct node *node, int64_t at)
     emit(cluster, &listing);
 }
 
+/* The first poll has stated them all already. */
+static void restate_all(struct cluster *cluster, int64_t at)
+{
+    for (size_t i = 0; i < cluster->running.count; i++)
+        poller_state_job(cluster, cluster->running.items[i], "RUNNING", at);
+    for (size_t i = 0; i < COUNT_OF(cluster->partitions); i++) {
+        const job_list *waiting = &cluster->partitions[i].waiting;
+
+        for (size_t each = 0; each < waiting->count; each++)
+            poller_state_job(cluster, waiting->items[each], "PENDING", at);
+    }
+    for (size_t i = 0; i < cluster->plan.node_count; i++)
+        cluster->nodes[i].listed_as = NULL;
+}
+
 void poller_finish(struct cluster *cluster, int64_t at)
 {
     const bool is_first = at == cluster->plan.start;
+    const bool is_full = at >= cluster->next_full_poll;
     size_t jobs = cluster->running.count;
     struct record poll;
 
+    if (is_full)
+        cluster->next_full_poll = at + cluster->plan.full_poll;
+    if (is_full && !is_first)
+        restate_all(cluster, at);
     for (size_t i = 0; i < cluster->plan.node_count; i++)
         list_node(cluster, &cluster->nodes[i], at);
     for (size_t i = 0; i < COUNT_OF(cluster->partitions); i++)
         jobs += cluster->partitions[i].waiting.count;
     cluster_begin_line(cluster, &cluster->controller, &poll, &kind_poll, at, ABSENT);
     record_set_text(&poll, POLL_SOURCE, SOURCE_POLL);
-    record_set(&poll, POLL_IS_FULL, is_first);
+    record_set(&poll, POLL_IS_FULL, is_full);
     record_set(&poll, POLL_PREVIOUS, is_first ? ABSENT : at - cluster->period);
     record_set(&poll, POLL_PERIOD, cluster->period);
     record_set(&poll, POLL_JOBS, (int64_t)jobs);
