@@ -138,6 +138,15 @@ def test_an_imported_job_is_judged_only_as_far_as_accounting_can_tell(store):
     assert "59m50s of CPU time" in shown and "1 GiB in its largest task" in shown
 
 
+def test_an_imported_timeout_is_found_where_its_cpu_time_shows_work(file_store):
+    file_store.load(*(imported(job, seconds, "TIMEOUT")
+                      for job, seconds in enumerate([5 * HOUR, HOUR, 4 * HOUR, 5], 1)))
+    assert ["timed_out" in file_store.ask("job", job)["attempts"][0]["finding_names"]
+            for job in (1, 2, 3, 4)] == [True, True, False, False]
+    assert file_store.run("job", 4).stdout.endswith(
+        "\n\nNot checked: what accounting cannot tell; --json lists it.\n")
+
+
 def test_a_wrapped_task_is_judged_and_gets_no_sbatch_line(store):
     store.load(Stream().task(T + HOUR, "t1", started=T, cpus=4, cpu_user_us=HOUR * 10**6,
                              cpu_system_us=0, rss_peak_bytes=GIB))

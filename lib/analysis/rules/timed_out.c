@@ -5,7 +5,7 @@
 #define LAST_PARTS (TIMELINE_PARTS / 16)
 #define FIRST_PART (TIMELINE_PARTS * 3 / 4)
 
-/* A mean that is this near to one CPU is a serial program that ran throughout. */
+/* A mean that is this near to one CPU is a serial program, or one that feeds a GPU, that ran on. */
 #define ABOUT_ONE 0.1
 
 /* In percent of a CPU; at least the threshold if its GPUs or files worked. NAN if not measured. */
@@ -30,7 +30,7 @@ static double find_last_work(const struct rule_context *context)
 static bool was_busy_throughout(const struct rule_context *context, double busy)
 {
     return 200 * busy >= context->thresholds->cpu_use * fmax(context->stats->cpus, 2) ||
-           fabs(busy - 1) <= ABOUT_ONE;
+           (busy >= 1 - ABOUT_ONE && (busy <= 1 + ABOUT_ONE || rule_feeds_gpus(context)));
 }
 
 static void judge(struct rule_context *context)

@@ -1,12 +1,16 @@
 /* The findings of a job or an array in the terminal report. */
 #include <string.h>
 
+#include "lib/base/text.h"
 #include "query/cli/report/report.h"
 
 #define INDENT 2
 
 /* Past this many checks that share a reason, they are not named. */
 #define MOST_NAMED 7
+
+/* A job that only accounting knows has many, which all come to that. */
+#define MOST_REASONS 2
 
 static void print_impact(struct terminal *term, json_object *finding)
 {
@@ -98,6 +102,31 @@ static void print_reason(struct terminal *term, json_object *unchecked, const ch
     terminal_flow(term, INK_FAINT, 0, " (%s)", reason);
 }
 
+static bool is_new_reason(json_object *unchecked, size_t index)
+{
+    return count_reason(unchecked, reply_get_text(reply_at(unchecked, index), "reason"), index) ==
+           0;
+}
+
+static size_t count_reasons(json_object *unchecked)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < reply_length(unchecked); i++)
+        count += is_new_reason(unchecked, i);
+    return count;
+}
+
+static void print_unchecked(struct terminal *term, json_object *unchecked, bool is_judged)
+{
+    for (size_t i = 0; i < reply_length(unchecked); i++) {
+        if (!is_new_reason(unchecked, i))
+            continue;
+        terminal_write(term, INK_FAINT, "%s", i == 0 ? "Not checked:" : ";");
+        print_reason(term, unchecked, reply_get_text(reply_at(unchecked, i), "reason"), is_judged);
+    }
+}
+
 void report_findings(struct terminal *term, json_object *entry)
 {
     json_object *findings = reply_get(entry, "findings");
@@ -109,14 +138,12 @@ void report_findings(struct terminal *term, json_object *entry)
     if (reply_length(findings) == 0 && (is_judged || reply_length(unchecked) == 0))
         terminal_write(term, INK_GOOD, "Nothing was found.%s",
                        reply_length(unchecked) > 0 ? " " : "");
-    for (size_t i = 0; i < reply_length(unchecked); i++) {
-        const char *reason = reply_get_text(reply_at(unchecked, i), "reason");
-
-        if (count_reason(unchecked, reason, i) > 0)
-            continue;
-        terminal_write(term, INK_FAINT, "%s", i == 0 ? "Not checked:" : ";");
-        print_reason(term, unchecked, reason, is_judged);
-    }
+    if (strcmp(text_or_empty(reply_get_text(entry, "known_from")), "accounting") == 0 &&
+        count_reasons(unchecked) > MOST_REASONS)
+        terminal_flow(term, INK_FAINT, 0,
+                      "Not checked: what accounting cannot tell; --json lists it.");
+    else
+        print_unchecked(term, unchecked, is_judged);
     if (term->column > 0)
         terminal_end_line(term);
 }
