@@ -133,7 +133,7 @@ def test_an_imported_job_is_judged_only_as_far_as_accounting_can_tell(store):
     assert pick(serial, "finding_names", "known_from", "measured") == [
         ["serial_code"], "accounting", None]
     assert half["findings"] == [] and "threads" in unchecked(half)["idle_cores"]
-    assert pick(killed, "findings", "cpu_pct", "wasted_core_hours") == [[], None, None]
+    assert pick(killed, "findings", "cpu_pct", "wasted_core_hours") == [[], 0, None]
     shown = store.run("job", 1).stdout
     assert "59m50s of CPU time" in shown and "1 GiB in its largest task" in shown
 
