@@ -1,5 +1,7 @@
 #include "lib/analysis/job_figures.h"
 
+#include "lib/base/text.h"
+
 static void set_unless_zero(struct job_row *row, enum job_row_number number, double value)
 {
     job_row_set(row, number, value);
@@ -27,6 +29,10 @@ static void set_attempt(struct job_row *row, const struct job_analysis *analysis
 
     row->of[ROW_ATTEMPT] = attempt->id;
     row->of[ROW_SUBMITTED] = attempt->submitted;
+    row->of[ROW_TIE_BREAK] =
+        attempt->job != ABSENT
+            ? attempt->job
+            : -1 - (int64_t)(text_hash(attempt->label, strlen(attempt->label)) >> 2);
     row->of[ROW_STARTED] = has_run ? attempt->started : ABSENT;
     row->of[ROW_ELAPSED] = analysis->elapsed_ms;
     set_unless_zero(row, ROW_SUSPENDED, (double)attempt->suspended_ms);

@@ -69,6 +69,7 @@ char *attempt_row_polled_until_sql(const char *cluster, const char *now);
 #define ATTEMPT_ROW_COLUMNS \
     "workunit, owner, account, label, name, state, id, batch, job, weight, cpus, gpus, submitted," \
     " eligible, started, released, settled, suspended_ms, outcome"
+#define ATTEMPT_ROW_COLUMN_COUNT 19
 
 struct db_rows;
 

@@ -16,6 +16,7 @@
     X(ROW_ATTEMPT, result, "INTEGER PRIMARY KEY", WHOLE) \
     X(ROW_VALID_FROM, valid_ms, "INTEGER", WHOLE) /* right for any `now` from here; or NEVER */ \
     X(ROW_SUBMITTED, submitted_ms, "INTEGER", WHOLE) \
+    X(ROW_TIE_BREAK, tie_break, "INTEGER", WHOLE) /* the raw id; for a task, a hash below 0 */ \
     X(ROW_STARTED, started_ms, "INTEGER", WHOLE) /* ABSENT if it never ran */ \
     X(ROW_WAIT, wait_ms, "INTEGER", WHOLE) /* from eligible to started */ \
     X(ROW_ELAPSED, elapsed_ms, "INTEGER", WHOLE) \
@@ -61,13 +62,13 @@
     X(ROW_IS_CLAIMED, is_claimed, "SMALLINT", WHOLE) /* see attempt_row_is_claimed; 1 or ABSENT */
 
 #define JOB_ROW_TEXTS(X) \
-    X(ROW_USER, user_name) \
-    X(ROW_ACCOUNT, account_name) \
-    X(ROW_PARTITION, partition_name) \
-    X(ROW_QOS, qos_name) \
-    X(ROW_COMMAND, command) \
-    X(ROW_MAIN_CAUSE, main_cause) /* the rule that wasted most */ \
-    X(ROW_FINDING_NAMES, finding_names) /* with blanks between them */
+    X(ROW_USER, user_name, "TEXT") \
+    X(ROW_ACCOUNT, account_name, "TEXT") \
+    X(ROW_PARTITION, partition_name, "TEXT") \
+    X(ROW_QOS, qos_name, "TEXT") \
+    X(ROW_COMMAND, command, "TEXT") \
+    X(ROW_MAIN_CAUSE, main_cause, "TEXT") /* the rule that wasted most */ \
+    X(ROW_FINDING_NAMES, finding_names, "TEXT") /* with blanks between them */
 /* clang-format on */
 
 #define JOB_ROW_CONSTANT(constant, ...) constant,
@@ -88,6 +89,35 @@ struct job_row {
     int64_t of[ROW_NUMBER_COUNT];
     const char *texts[ROW_TEXT_COUNT];
 };
+
+#define JOB_ROW_COLUMN(constant, column, ...) ", " #column
+#define JOB_ROW_COLUMNS JOB_ROW_NUMBERS(JOB_ROW_COLUMN) JOB_ROW_TEXTS(JOB_ROW_COLUMN)
+
+/* Some of them. */
+#define ROW_BIT(constant) (UINT64_C(1) << (constant))
+struct job_row_columns {
+    uint64_t numbers;
+    uint64_t texts;
+};
+
+const char *job_row_column(enum job_row_number number);
+
+/* With a comma before each. */
+void job_row_print_columns(FILE *out, struct job_row_columns columns);
+
+/* From those columns, or from JOB_ROW_COLUMNS. Its texts last until the next row. */
+void job_row_read_columns(struct db_rows *rows, int first, struct job_row_columns columns,
+                          struct job_row *row);
+struct job_row job_row_read(struct db_rows *rows, int first);
+
+/* For JOB_ROW_COLUMNS. */
+void job_row_write(const struct job_row *row, struct db_bulk *bulk);
+
+/* Makes the tables, and marks every attempt as having no row yet. */
+void job_row_create_tables(struct db *db);
+
+/* With its own texts, in one block. Free it. */
+struct job_row *job_row_copy(const struct job_row *row);
 
 /* With nothing known. */
 struct job_row job_row_empty(void);
@@ -125,6 +155,13 @@ static inline void host_span_add(struct host_span *span, struct host_span more)
                 : (struct host_span){span->hosts | more.hosts, number_min(span->from, more.from),
                                      number_max(span->to, more.to)};
 }
+
+/* What a judgement has read besides its own job's attempts and summaries. */
+struct reliance {
+    struct host_span span;
+    bool has_samples;
+    int64_t oldest_sample;
+};
 
 /* It makes stale the attempt's row, and those of all attempts with the raw id. Either is ABSENT. */
 struct job_mark {

@@ -15,6 +15,7 @@ struct acl {
     /* Of the cluster that was last asked about. */
     int64_t cluster;
     const char *condition;
+    const char *row_condition;
     const struct grant *owner;
 };
 
@@ -49,37 +50,48 @@ static bool is_for(const struct grant *grant, const grid_clusters *clusters, int
     return *grant->cluster == '\0';
 }
 
-static struct acl *select_cluster(struct store *store, int64_t cluster)
+/* Without a needless OR, so that a single grant is a range of an index. */
+static const char *make_condition(struct store *store, const grid_clusters *clusters,
+                                  const char *owner_column, const char *account_column)
 {
     struct acl *acl = store->acl;
-    grid_clusters clusters = {0};
+    const char *before = " AND (";
     bool sees_all = false;
+    struct sql sql;
+    FILE *out = sql_begin(&sql);
 
-    if (acl->condition != NULL && acl->cluster == cluster)
-        return acl;
-
-    char *choices = memory_copy_text("1 = 0");
-    acl->cluster = cluster;
     acl->owner = NULL;
-    grid_read_clusters(store, &clusters);
     for (size_t i = 0; i < acl->grants->count; i++) {
         const struct grant *grant = &acl->grants->items[i];
 
-        if (!is_for(grant, &clusters, cluster))
+        if (!is_for(grant, clusters, acl->cluster))
             continue;
         sees_all |= grant->type == GRANT_EVERYTHING;
         if (grant->type == GRANT_EVERYTHING || !acl_takes_name(grant->name))
             continue;
         if (grant->type == GRANT_OWNER)
             acl->owner = grant;
-
-        char *more = memory_printf("%s OR %s = '%s'", choices,
-                                   grant->type == GRANT_OWNER ? "owner" : "account", grant->name);
-        free(choices);
-        choices = more;
+        fprintf(out, "%s%s = '%s'", before,
+                grant->type == GRANT_OWNER ? owner_column : account_column, grant->name);
+        before = " OR ";
     }
-    acl->condition = sees_all ? "" : db_keep(store->db, memory_printf(" AND (%s)", choices));
-    free(choices);
+    fputs(ftell(out) > 0 ? ")" : " AND 1 = 0", out);
+
+    const char *condition = db_keep(store->db, sql_end(&sql));
+    return sees_all ? "" : condition;
+}
+
+static struct acl *select_cluster(struct store *store, int64_t cluster)
+{
+    struct acl *acl = store->acl;
+    grid_clusters clusters = {0};
+
+    if (acl->condition != NULL && acl->cluster == cluster)
+        return acl;
+    acl->cluster = cluster;
+    grid_read_clusters(store, &clusters);
+    acl->condition = make_condition(store, &clusters, "owner", "account");
+    acl->row_condition = make_condition(store, &clusters, "user_name", "account_name");
     grid_free_clusters(&clusters);
     return acl;
 }
@@ -87,6 +99,11 @@ static struct acl *select_cluster(struct store *store, int64_t cluster)
 const char *acl_condition(struct store *store, int64_t cluster)
 {
     return store->acl != NULL ? select_cluster(store, cluster)->condition : "";
+}
+
+const char *acl_row_condition(struct store *store, int64_t cluster)
+{
+    return store->acl != NULL ? select_cluster(store, cluster)->row_condition : "";
 }
 
 const char *acl_statement(struct store *store, int64_t cluster, const char *before,

@@ -36,6 +36,9 @@ void acl_narrow(struct store *store, const acl_grants *grants);
 /* Nothing, or " AND" and a condition on the columns `owner` and `account`. */
 const char *acl_condition(struct store *store, int64_t cluster);
 
+/* The same for the table `job_rows`. */
+const char *acl_row_condition(struct store *store, int64_t cluster);
+
 /* The statement, with that condition between its two parts. */
 const char *acl_statement(struct store *store, int64_t cluster, const char *before,
                           const char *after);

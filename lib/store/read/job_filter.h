@@ -2,9 +2,8 @@
 #ifndef GRIDLOG_STORE_READ_JOB_FILTER_H
 #define GRIDLOG_STORE_READ_JOB_FILTER_H
 
-#include <stdint.h>
-
-#include "lib/base/memory.h"
+#include "lib/store/db/attempt_row.h"
+#include "lib/store/db/job_row.h"
 
 enum job_key {
     FILTER_USERS,
@@ -51,8 +50,15 @@ struct job_filter {
     int64_t limit; /* at most this many are visited; 0 for all */
 };
 
-/* It copies the value. */
+/* It copies the value, and keeps the list sorted. */
 void job_filter_add(struct job_filter *filter, enum job_key key, const char *value);
 void job_filter_free(struct job_filter *filter);
+
+bool job_filter_admits(const struct job_filter *filter, enum job_key key, const char *value);
+
+/* Together these hold a job against all of the filter but its hosts. */
+bool job_filter_admits_attempt(const struct job_filter *filter, const struct attempt_row *attempt,
+                               int64_t now);
+bool job_filter_admits_row(const struct job_filter *filter, const struct job_row *row);
 
 #endif

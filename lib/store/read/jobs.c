@@ -6,54 +6,16 @@
 
 #include "lib/record/kinds/task.h"
 #include "lib/store/db/internal.h"
+#include "lib/store/db/lookups.h"
 #include "lib/store/db/rollup_row.h"
 #include "lib/store/db/tables.h"
 #include "lib/store/read/acl.h"
+#include "lib/store/read/reliance.h"
 #include "lib/store/read/snapshots.h"
 #include "lib/store/read/state_history.h"
 #include "lib/store/read/ticks.h"
 
 #define COLUMN(constant, key, ...) ", \"" #key "\""
-
-/* Unfinished attempts are all equal, whenever they would time out. */
-static const char by_end_sql[] =
-    "CASE WHEN ?4 < settled AND outcome = 0 AND released <> settled THEN 9223372036854775807 "
-    "ELSE settled END";
-
-void jobs_visit(struct store *store, const struct job_choice *choice, job_visitor *visit,
-                void *context)
-{
-    const char *elapsed = db_keep(store->db, attempt_row_elapsed_sql("?4", "?5"));
-    const char *const keys[] = {
-        [JOBS_BY_SUBMITTED] = "submitted",
-        [JOBS_BY_STARTED] = "started",
-        [JOBS_BY_ENDED] = by_end_sql,
-        [JOBS_BY_ELAPSED] = elapsed,
-        [JOBS_BY_CPUS] = "cpus",
-        [JOBS_BY_CORE_TIME] = db_keep(store->db, memory_printf("cpus * %s", elapsed)),
-        [JOBS_BY_ID] = "coalesce(job, -1)",
-    };
-    const char *direction = choice->is_reversed ? "ASC" : "DESC";
-    const char *sql = db_keep(
-        store->db,
-        memory_printf("SELECT " ATTEMPT_ROW_COLUMNS ", ?4, ?5 FROM results WHERE cluster = ?1"
-                      " AND %ssettled >= ?2 AND %ssubmitted < ?3%s"
-                      " ORDER BY %s %s, submitted %s, coalesce(job, -1) %s, ident %s",
-                      choice->from > 0 ? "" : "+", choice->from > 0 ? "+" : "",
-                      acl_condition(store, choice->cluster), keys[choice->order], direction,
-                      direction, direction, direction));
-    struct db_rows *rows = db_scan(store->db, sql,
-                                   WITH(NUMBER(choice->cluster), NUMBER(choice->from),
-                                        NUMBER(number_min(choice->to, choice->now + 1)),
-                                        NUMBER(choice->now), NUMBER(choice->polled_until)));
-
-    for (bool goes_on = true; goes_on && db_next(rows);) {
-        const struct attempt_row attempt = attempt_row_read(rows);
-
-        goes_on = visit(context, &attempt);
-    }
-    db_stop(rows);
-}
 
 #define SELECT_ATTEMPTS(condition) \
     "SELECT " ATTEMPT_ROW_COLUMNS " FROM results WHERE " condition " AND +submitted <= ?3" \
@@ -117,8 +79,8 @@ struct record *jobs_read_record(struct store *store, const struct attempt_row *a
         return snapshots_merge(store->db, attempt->id);
 
     struct db_rows *rows =
-        db_query(store->db, "SELECT at" TASK_FIELDS(COLUMN) " FROM task_events WHERE result = ?1",
-                 WITH(NUMBER(attempt->id)));
+        db_lookup(store->db, "SELECT at" TASK_FIELDS(COLUMN) " FROM task_events WHERE result = ?1",
+                  WITH(NUMBER(attempt->id)));
     if (db_next(rows)) {
         record_init(&task, &kind_task);
         task.at = db_number(rows, 0);
@@ -132,10 +94,10 @@ struct record *jobs_read_record(struct store *store, const struct attempt_row *a
 
 void jobs_read_hosts(struct store *store, const struct attempt_row *attempt, grid_hosts *hosts)
 {
-    struct db_rows *rows = db_query(store->db,
-                                    "SELECT id, cluster, name FROM result_hosts"
-                                    " JOIN hosts ON id = host WHERE result = ?1 ORDER BY name",
-                                    WITH(NUMBER(attempt->id)));
+    struct db_rows *rows = db_lookup(store->db,
+                                     "SELECT id, cluster, name FROM result_hosts"
+                                     " JOIN hosts ON id = host WHERE result = ?1 ORDER BY name",
+                                     WITH(NUMBER(attempt->id)));
 
     while (db_next(rows))
         VECTOR_PUSH(hosts, (struct grid_host){.id = db_number(rows, 0),
@@ -151,12 +113,12 @@ void jobs_read_runs(struct store *store, int64_t cluster, const struct attempt_r
 {
     char *ident = memory_printf("j%" PRId64, attempt->job);
     struct db_rows *rows =
-        db_query(store->db,
-                 "SELECT id, started, released, settled, state, host FROM results"
-                 " LEFT JOIN result_hosts ON result = id"
-                 " WHERE ident = ?2 AND +cluster = ?1 AND (+started < +settled OR +id = ?3)"
-                 " ORDER BY +submitted, host",
-                 WITH(NUMBER(cluster), TEXT(ident), NUMBER(attempt->id)));
+        db_lookup(store->db,
+                  "SELECT id, started, released, settled, state, host FROM results"
+                  " LEFT JOIN result_hosts ON result = id"
+                  " WHERE ident = ?2 AND +cluster = ?1 AND (+started < +settled OR +id = ?3)"
+                  " ORDER BY +submitted, host",
+                  WITH(NUMBER(cluster), TEXT(ident), NUMBER(attempt->id)));
 
     while (db_next(rows)) {
         const bool has_ended = db_number(rows, 2) == db_number(rows, 3);
@@ -229,11 +191,11 @@ static void read_stats(struct db_rows *rows, struct job_summary *summary, struct
 void jobs_read_summaries(struct store *store, int64_t cluster, int64_t job,
                          job_summaries *summaries)
 {
-    struct db_rows *rows =
-        db_query(store->db,
-                 "SELECT name, job_summaries.* FROM job_summaries CROSS JOIN hosts"
-                 " WHERE id = host AND job = ?2 AND cluster = ?1 ORDER BY name, began, incarnation",
-                 WITH(NUMBER(cluster), NUMBER(job)));
+    struct db_rows *rows = db_lookup(
+        store->db,
+        "SELECT name, job_summaries.* FROM job_summaries CROSS JOIN hosts"
+        " WHERE id = host AND job = ?2 AND cluster = ?1 ORDER BY name, began, incarnation",
+        WITH(NUMBER(cluster), NUMBER(job)));
     struct job_summary summary;
     struct record values;
 
@@ -245,26 +207,81 @@ void jobs_read_summaries(struct store *store, int64_t cluster, int64_t job,
     }
 }
 
+#define HOST_STEPS " FROM steps WHERE kind = ?1 AND subject = ?2"
+
 int64_t jobs_online_ms(struct store *store, int64_t host, int64_t from, int64_t to)
 {
-    struct state_row first;
-
-    state_history_read(store->db, SUBJECT_HOST, &host, 1, from, &first);
-
-    bool is_online = first.of[LEVEL_ONLINE] != 0;
-    struct db_rows *rows =
-        db_query(store->db,
-                 "SELECT at, online FROM steps WHERE kind = ?1 AND subject = ?2"
-                 " AND at > ?3 AND at < ?4 ORDER BY at",
-                 WITH(NUMBER(SUBJECT_HOST), NUMBER(host), NUMBER(from), NUMBER(to)));
+    struct db_rows *rows = db_lookup(
+        store->db,
+        "SELECT at, online" HOST_STEPS " AND at < ?4 AND at >= coalesce((SELECT at" HOST_STEPS
+        " AND at <= ?3 ORDER BY at DESC LIMIT 1), ?3) ORDER BY at",
+        WITH(NUMBER(SUBJECT_HOST), NUMBER(host), NUMBER(from), NUMBER(to)));
+    bool is_online = false;
     int64_t online = 0;
 
+    rely_on_host(store, host, from, to);
     while (db_next(rows)) {
-        online += is_online ? db_number(rows, 0) - from : 0;
-        from = db_number(rows, 0);
+        const int64_t at = number_max(db_number(rows, 0), from);
+
+        online += is_online ? at - from : 0;
+        from = at;
         is_online = db_number(rows, 1) != 0;
     }
     return online + (is_online ? number_max(to - from, 0) : 0);
+}
+
+/* Sets `at` to the sample's time. ABSENT if there is none, or else whether it counts jobs. */
+static int64_t read_tracking(struct store *store, const char *sql, int64_t host, int64_t *at)
+{
+    struct db_rows *rows = db_query(store->db, sql, WITH(NUMBER(host), NUMBER(*at)));
+
+    if (!db_next(rows))
+        return ABSENT;
+
+    const bool is_tracking = db_number(rows, 1) != ABSENT;
+    *at = db_number(rows, 0);
+    rely_on_sample(store, *at);
+    db_stop(rows);
+    return is_tracking;
+}
+
+#define SELECT_TRACKING "SELECT at, jobs FROM node_samples WHERE host = ?1 AND "
+
+bool jobs_are_tracked(struct store *store, int64_t host, int64_t at, bool has_job_lines)
+{
+    int64_t found = at;
+    int64_t is_tracking =
+        read_tracking(store, SELECT_TRACKING "at <= ?2 ORDER BY at DESC LIMIT 1", host, &found);
+
+    rely_on_host(store, host, is_tracking != ABSENT ? found : 0, at);
+    if (is_tracking != ABSENT || has_job_lines)
+        return is_tracking != 0;
+    is_tracking = read_tracking(store, SELECT_TRACKING "at > ?2 ORDER BY at LIMIT 1", host, &found);
+    rely_on_host(store, host, at, is_tracking != ABSENT ? found : NEVER);
+    return is_tracking == 1;
+}
+
+void jobs_look_ahead(struct store *store, int64_t cluster, const struct attempt_row *attempt)
+{
+    grid_hosts hosts = {0};
+    job_summaries summaries = {0};
+
+    free(jobs_read_record(store, attempt));
+    jobs_read_hosts(store, attempt, &hosts);
+    grid_free_hosts(&hosts);
+    if (cluster != ABSENT && attempt->job != ABSENT)
+        jobs_read_summaries(store, cluster, attempt->job, &summaries);
+    for (size_t i = 0; i < summaries.count; i++)
+        free(summaries.items[i].values);
+    free(summaries.items);
+}
+
+struct reliance jobs_take_reliance(struct store *store)
+{
+    const struct reliance reliance = store->reliance;
+
+    store->reliance = (struct reliance){0};
+    return reliance;
 }
 
 enum submission_state jobs_submission_state(struct store *store, int64_t cluster, const char *name,

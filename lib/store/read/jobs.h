@@ -3,24 +3,8 @@
 #define GRIDLOG_STORE_READ_JOBS_H
 
 #include "lib/record/kinds/job.h"
+#include "lib/store/db/job_row.h"
 #include "lib/store/read/grid.h"
-#include "lib/store/read/job_filter.h"
-
-struct job_choice {
-    int64_t cluster;
-    int64_t from; /* not done before this */
-    int64_t to;   /* submitted before this */
-    int64_t now;
-    int64_t polled_until;
-    enum job_order order; /* greatest first */
-    bool is_reversed;
-};
-
-/* The attempt's texts last for the call. Returning false ends the visit. */
-typedef bool job_visitor(void *context, const struct attempt_row *attempt);
-
-void jobs_visit(struct store *store, const struct job_choice *choice, job_visitor *visit,
-                void *context);
 
 typedef VECTOR(struct attempt_row *) attempt_rows;
 
@@ -80,6 +64,18 @@ void jobs_read_summaries(struct store *store, int64_t cluster, int64_t job,
 
 /* How much of [from, to) the host was online. */
 int64_t jobs_online_ms(struct store *store, int64_t host, int64_t from, int64_t to);
+
+/*
+ * Whether the host's collector tracked jobs, by its last sample up to a time. If that is pruned, it
+ * did if it is known to have written job lines, or else if it did at its next sample.
+ */
+bool jobs_are_tracked(struct store *store, int64_t host, int64_t at, bool has_job_lines);
+
+/* Looks up its record and hosts, and unless the cluster is ABSENT its summaries. See lookups.h. */
+void jobs_look_ahead(struct store *store, int64_t cluster, const struct attempt_row *attempt);
+
+/* What has been read since the last call. See reliance.h. */
+struct reliance jobs_take_reliance(struct store *store);
 
 /* Over the visible submissions of this name: Slurm's, or if there are none, wrapped tasks'. */
 enum submission_state jobs_submission_state(struct store *store, int64_t cluster, const char *name,

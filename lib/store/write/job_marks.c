@@ -56,6 +56,26 @@ static int compare_marks(const void *left, const void *right)
     return order != 0 ? order : number_compare(a->attempt, b->attempt);
 }
 
+void job_marks_sort(struct job_marks *marks)
+{
+    struct job_mark *items = marks->jobs.items;
+    size_t kept = 0;
+
+    VECTOR_SORT(&marks->jobs, compare_marks);
+    for (size_t i = 0; i < marks->jobs.count; i++) {
+        if (kept == 0 || compare_marks(&items[kept - 1], &items[i]) != 0)
+            items[kept++] = items[i];
+    }
+    marks->jobs.count = kept;
+}
+
+void job_marks_free(struct job_marks *marks)
+{
+    free(marks->jobs.items);
+    free(marks->hours.items);
+    *marks = (struct job_marks){0};
+}
+
 void job_marks_write(struct db *db, struct job_marks *marks)
 {
     static const struct db_table table = {
@@ -66,13 +86,12 @@ void job_marks_write(struct db *db, struct job_marks *marks)
     const struct value none = NUMBER(ABSENT);
     struct db_bulk bulk = {0};
 
-    VECTOR_SORT(&marks->jobs, compare_marks);
+    job_marks_sort(marks);
     for (size_t i = 0; i < marks->jobs.count; i++) {
         const struct job_mark *mark = &marks->jobs.items[i];
 
-        if (i == 0 || compare_marks(mark - 1, mark) != 0)
-            db_bulk_add(&bulk, WITH(NUMBER(mark->cluster), NUMBER(mark->job), NUMBER(mark->attempt),
-                                    none, none, none));
+        db_bulk_add(&bulk, WITH(NUMBER(mark->cluster), NUMBER(mark->job), NUMBER(mark->attempt),
+                                none, none, none));
     }
     for (size_t i = 0; i < marks->hours.count; i++) {
         const struct host_span *span = &marks->hours.items[i];
@@ -83,7 +102,5 @@ void job_marks_write(struct db *db, struct job_marks *marks)
     if (marks->pruned_before > 0)
         db_bulk_add(&bulk, WITH(none, none, none, none, none, NUMBER(marks->pruned_before)));
     db_insert(db, &table, &bulk);
-    free(marks->jobs.items);
-    free(marks->hours.items);
-    *marks = (struct job_marks){0};
+    job_marks_free(marks);
 }

@@ -26,6 +26,10 @@ void job_marks_add_span(struct job_marks *marks, struct host_span span);
 /* Samples from before the cutoff are deleted. */
 void job_marks_add_pruning(struct job_marks *marks, int64_t cutoff);
 
+/* By cluster, job and attempt. It also drops repeats. */
+void job_marks_sort(struct job_marks *marks);
+void job_marks_free(struct job_marks *marks);
+
 /* In the transaction that makes the changes. It leaves the marks empty. */
 void job_marks_write(struct db *db, struct job_marks *marks);
 
