@@ -153,6 +153,9 @@ struct job_row job_figures_of(const struct job_analysis *analysis,
         set_attempt(&row, analysis);
     if (!analysis->has_started)
         return row;
+    if (analysis->result != NULL && !analysis->has_ended)
+        set_unless_zero(&row, ROW_OVERRUN,
+                        analysis->stats.seconds * SECOND_MS - (double)analysis->elapsed_ms);
     set_totals(&row, &analysis->stats);
     set_shares(&row, analysis, thresholds);
     set_roofline(&row, &analysis->stats);

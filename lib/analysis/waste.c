@@ -4,7 +4,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/analysis/job_page.h"
 #include "lib/store/read/usage.h"
+
+/* A share that waits to be added: until its storm is known, or by job until its label is. */
+struct waiting_share {
+    struct waste_share share;
+    struct waste_group *group; /* NULL by job */
+};
 
 struct ranking {
     const struct analysis_scope *scope;
@@ -12,6 +19,10 @@ struct ranking {
     enum waste_grouping grouping;
     bool omits_claimed;
     struct waste waste;
+
+    storm_jobs storm_jobs;
+    VECTOR(struct waiting_share) in_storms;
+    VECTOR(struct waste_share) by_job;
 };
 
 static int compare_keys(const void *left, const void *right)
@@ -34,83 +45,252 @@ static struct waste_group *find_group(struct ranking *ranking, const char *key)
     return group;
 }
 
-static void add_to(struct waste_group *group, const struct attempt_row *result, const double *hours,
-                   double weight, int cause)
+static int compare_texts(const void *left, const void *right)
 {
-    group->jobs++;
-    group->wasteful_jobs += weight > 0;
-    group->weight += weight;
-    for (int i = 0; i < HOURS_COUNT; i++)
-        group->hours[i] += hours[i];
-    if (cause >= 0)
-        group->weight_by_cause[cause] += weight;
-    if (group->user == NULL || weight > group->worst_weight) {
-        free(group->worst_job);
-        free(group->user);
-        group->worst_weight = weight;
-        group->worst_job = weight > 0 ? memory_copy_text(result->label) : NULL;
-        group->user = memory_copy_text(result->owner);
-    }
+    return strcmp(left, right);
 }
 
-/* A job's waste counts in the period by the share of its run that falls there. */
-static double seconds_in_period(const struct ranking *ranking, const struct attempt_row *result)
+static const char *keep_user(struct waste *waste, const char *user)
 {
-    const int64_t elapsed =
-        attempt_row_elapsed_at(result, ranking->scope->now, ranking->scope->polled_until);
-    const int64_t length = elapsed + result->suspended_ms;
+    char **known = tfind(user, &waste->users, compare_texts);
 
-    if (elapsed == 0)
+    if (known == NULL)
+        known = memory_check(tsearch(memory_copy_text(user), &waste->users, compare_texts));
+    return *known;
+}
+
+static bool is_worse(const struct waste_share *a, const struct waste_share *b)
+{
+    if (a->weight != b->weight)
+        return a->weight > b->weight;
+    return a->submitted != b->submitted ? a->submitted > b->submitted : a->tie_break > b->tie_break;
+}
+
+static void add_to(struct waste_group *group, const struct waste_share *share)
+{
+    size_t cause = 0;
+
+    if (group->jobs++ == 0 || is_worse(share, &group->worst))
+        group->worst = *share;
+    for (int i = 0; i < HOURS_COUNT; i++)
+        group->ms[i] += share->ms[i];
+    if (share->weight == 0)
+        return;
+    group->wasteful_jobs++;
+    group->weight += share->weight;
+    while (cause < group->causes.count && group->causes.items[cause].cause != share->cause)
+        cause++;
+    if (cause == group->causes.count)
+        VECTOR_PUSH(&group->causes, (struct cause_weight){share->cause, 0});
+    group->causes.items[cause].weight += share->weight;
+}
+
+static bool is_wasteful(const struct waste_share *share)
+{
+    return share->weight > 0 || share->ms[HOURS_UNUSED_MEMORY] > 0;
+}
+
+static void add_to_group(struct ranking *ranking, struct waste_group *group,
+                         const struct waste_share *share)
+{
+    if (is_wasteful(share) && group->weight == 0 && group->ms[HOURS_UNUSED_MEMORY] == 0)
+        VECTOR_PUSH(&ranking->waste.groups, group);
+    add_to(group, share);
+}
+
+static void add_share(struct ranking *ranking, struct waste_group *group,
+                      const struct waste_share *share)
+{
+    add_to(&ranking->waste.total, share);
+    if (group != NULL)
+        add_to_group(ranking, group, share);
+    else if (is_wasteful(share))
+        VECTOR_PUSH(&ranking->by_job, *share);
+}
+
+static int64_t whole_ms(double ms)
+{
+    return (int64_t)fmin(ms + 0.5, 0x1p62);
+}
+
+static int64_t weigh(const struct ranking *ranking, const int64_t *ms)
+{
+    return whole_ms(diagnosis_weigh(ranking->scope->thresholds, (double)ms[HOURS_WASTED_CORES],
+                                    (double)ms[HOURS_WASTED_GPUS]));
+}
+
+static int find_rule(const char *name)
+{
+    for (int rule = 0; name != NULL && rule < RULE_COUNT; rule++) {
+        if (strcmp(name, diagnosis_rules[rule]->name) == 0)
+            return rule;
+    }
+    return -1;
+}
+
+static double or_zero(const struct job_row *row, enum job_row_number number)
+{
+    return (double)number_max(row->of[number], 0);
+}
+
+/* A job counts in the period by the share of its run that falls there. */
+static double ms_in_period(const struct ranking *ranking, const struct job_row *row)
+{
+    const int64_t started = row->of[ROW_STARTED];
+    const int64_t length = row->of[ROW_ELAPSED] + number_max(row->of[ROW_SUSPENDED], 0);
+
+    if (started == ABSENT || row->of[ROW_ELAPSED] == 0)
         return 0;
 
-    const int64_t inside = number_min(result->started + length, ranking->filter->to) -
-                           number_max(result->started, ranking->filter->from);
-    return (double)elapsed / 1000 * (double)inside / (double)length;
+    const int64_t inside = number_min(started + length, ranking->filter->to) -
+                           number_max(started, ranking->filter->from);
+    return (double)row->of[ROW_ELAPSED] * (double)inside / (double)length;
 }
 
-static bool counts(void *context, const struct attempt_row *result)
+static struct waste_share share_of(const struct ranking *ranking, const struct job_row *row,
+                                   double ms)
 {
-    const struct ranking *ranking = context;
-
-    return !(ranking->omits_claimed && attempt_row_is_claimed(result)) &&
-           seconds_in_period(ranking, result) > 0;
-}
-
-static bool add_job(void *context, const struct job_analysis *analysis, const struct job_row *row)
-{
-    (void)row;
-    if (!counts(context, analysis->result))
-        return true;
-
-    struct ranking *ranking = context;
-    const struct attempt_row *result = analysis->result;
-    const struct diagnosis *diagnosis = &analysis->diagnosis;
-    const double seconds = seconds_in_period(ranking, result);
-    const double share = analysis->stats.seconds > 0 ? seconds / analysis->stats.seconds : 0;
-    const double hours[HOURS_COUNT] = {
-        [HOURS_CORES] = analysis->stats.cpus * seconds / 3600,
-        [HOURS_JUDGED_CORES] = diagnosis->is_judged ? analysis->stats.cpus * seconds / 3600 : 0,
-        [HOURS_WASTED_CORES] = share * diagnosis->wasted_core_hours,
-        [HOURS_GPUS] = analysis->stats.gpus * seconds / 3600,
-        [HOURS_WASTED_GPUS] = share * diagnosis->wasted_gpu_hours,
-        [HOURS_UNUSED_MEMORY] = share * diagnosis->unused_memory_gib_hours,
+    const double part = ms / (or_zero(row, ROW_ELAPSED) + or_zero(row, ROW_OVERRUN));
+    const int64_t core_ms = whole_ms(or_zero(row, ROW_CPUS) * ms);
+    struct waste_share share = {
+        .attempt = row->of[ROW_ATTEMPT],
+        .submitted = row->of[ROW_SUBMITTED],
+        .tie_break = row->of[ROW_TIE_BREAK],
+        .ms[HOURS_CORES] = core_ms,
+        .ms[HOURS_JUDGED_CORES] = row->of[ROW_WASTED_CORE_HOURS] != ABSENT ? core_ms : 0,
+        .ms[HOURS_WASTED_CORES] = whole_ms(part * or_zero(row, ROW_WASTED_CORE_HOURS)),
+        .ms[HOURS_GPUS] = whole_ms(or_zero(row, ROW_GPUS) * ms),
+        .ms[HOURS_WASTED_GPUS] = whole_ms(part * or_zero(row, ROW_WASTED_GPU_HOURS)),
+        .ms[HOURS_UNUSED_MEMORY] = whole_ms(part * or_zero(row, ROW_UNUSED_GIB_HOURS)),
+        .cause = find_rule(row->texts[ROW_MAIN_CAUSE]),
     };
-    const double weight = diagnosis_weigh(ranking->scope->thresholds, hours[HOURS_WASTED_CORES],
-                                          hours[HOURS_WASTED_GPUS]);
-    const bool is_wasteful = weight > 0 || hours[HOURS_UNUSED_MEMORY] > 0;
-    const char *const keys[] = {[WASTE_BY_USER] = result->owner,
-                                [WASTE_BY_ACCOUNT] = result->account,
-                                [WASTE_BY_JOB] = result->label};
 
-    add_to(&ranking->waste.total, result, hours, weight, diagnosis->main_cause);
-    if (ranking->grouping == WASTE_BY_JOB && !is_wasteful)
-        return true;
+    share.weight = weigh(ranking, share.ms);
+    return share;
+}
 
-    struct waste_group *group = find_group(ranking, keys[ranking->grouping]);
-    if (is_wasteful && group->weight == 0 && group->hours[HOURS_UNUSED_MEMORY] == 0)
-        VECTOR_PUSH(&ranking->waste.groups, group);
-    add_to(group, result, hours, weight, diagnosis->main_cause);
-    return true;
+/* One that failed or ended within its first second has no hours, but can be part of a storm. */
+static bool is_instant(const struct ranking *ranking, const struct job_row *row)
+{
+    return row->of[ROW_ELAPSED] == 0 && row->of[ROW_STARTED] >= ranking->filter->from &&
+           row->of[ROW_STARTED] < ranking->filter->to;
+}
+
+static void add_job(void *context, const struct job_row *row)
+{
+    struct ranking *ranking = context;
+    const double ms = ms_in_period(ranking, row);
+    const enum storm_kind kind = storms_kind_of(row, ranking->scope->thresholds);
+
+    if (ranking->omits_claimed && row->of[ROW_IS_CLAIMED] == 1)
+        return;
+    if (kind != STORM_NONE && (ms > 0 || is_instant(ranking, row))) {
+        struct storm_job job =
+            storms_job_of(row, kind, keep_user(&ranking->waste, row->texts[ROW_USER]));
+
+        job.index = ms > 0 ? ranking->in_storms.count : SIZE_MAX;
+        VECTOR_PUSH(&ranking->storm_jobs, job);
+    }
+    if (!(ms > 0))
+        return;
+
+    const struct waste_share share = share_of(ranking, row, ms);
+    const char *key = row->texts[ranking->grouping == WASTE_BY_USER ? ROW_USER : ROW_ACCOUNT];
+    struct waste_group *group = ranking->grouping != WASTE_BY_JOB ? find_group(ranking, key) : NULL;
+    if (kind != STORM_NONE)
+        VECTOR_PUSH(&ranking->in_storms, (struct waiting_share){share, group});
+    else
+        add_share(ranking, group, &share);
+}
+
+/* The storm and the job's own findings are about the same hours, so the greater counts. */
+static void blame_storm(const struct ranking *ranking, const struct storm_job *job,
+                        struct waste_share *share)
+{
+    int64_t *ms = share->ms;
+
+    ms[HOURS_JUDGED_CORES] = ms[HOURS_CORES];
+    ms[HOURS_WASTED_CORES] =
+        number_max(ms[HOURS_WASTED_CORES], whole_ms(job->wasted_share * (double)ms[HOURS_CORES]));
+    ms[HOURS_WASTED_GPUS] =
+        number_max(ms[HOURS_WASTED_GPUS], whole_ms(job->wasted_share * (double)ms[HOURS_GPUS]));
+    if (weigh(ranking, ms) > share->weight)
+        share->cause = RULE_COUNT + (int)job->kind;
+    share->weight = weigh(ranking, ms);
+}
+
+static int compare_storms(const void *left, const void *right)
+{
+    const struct waste_storm *a = left;
+    const struct waste_storm *b = right;
+    const int order = strcmp(a->storm.user, b->storm.user);
+
+    if (a->sums.weight != b->sums.weight)
+        return a->sums.weight < b->sums.weight ? 1 : -1;
+    if (a->storm.jobs != b->storm.jobs)
+        return number_compare(b->storm.jobs, a->storm.jobs);
+    return order != 0 ? order : number_compare(a->storm.kind, b->storm.kind);
+}
+
+static void add_storms(struct ranking *ranking)
+{
+    const storm_list storms = storms_find(&ranking->storm_jobs, ranking->scope->thresholds);
+    struct waste *waste = &ranking->waste;
+
+    for (size_t i = 0; i < storms.count; i++)
+        VECTOR_PUSH(&waste->storms, (struct waste_storm){.storm = storms.items[i]});
+    for (size_t i = 0; i < ranking->storm_jobs.count; i++) {
+        const struct storm_job *job = &ranking->storm_jobs.items[i];
+
+        if (job->index == SIZE_MAX)
+            continue;
+
+        struct waiting_share *waiting = &ranking->in_storms.items[job->index];
+        if (!isnan(job->wasted_share))
+            blame_storm(ranking, job, &waiting->share);
+        if (job->storm < waste->storms.count)
+            add_to(&waste->storms.items[job->storm].sums, &waiting->share);
+        add_share(ranking, waiting->group, &waiting->share);
+    }
+    VECTOR_SORT(&waste->storms, compare_storms);
+    free(storms.items);
+}
+
+typedef void attempt_visitor(struct ranking *ranking, size_t index,
+                             const struct attempt_row *attempt);
+
+/* It frees the ids. */
+static void visit_attempts(struct ranking *ranking, id_list ids, attempt_visitor *visit)
+{
+    job_entries entries = {0};
+
+    for (size_t done = 0; done < ids.count; done += JOB_PAGE_SIZE) {
+        const size_t count = (size_t)number_min((int64_t)(ids.count - done), JOB_PAGE_SIZE);
+
+        job_rows_read_entries(ranking->scope->store, ranking->scope->cluster, ids.items + done,
+                              count, &entries);
+        for (size_t i = 0; i < count && entries.count == count; i++)
+            visit(ranking, done + i, entries.items[i].attempt);
+        job_rows_clear_entries(&entries);
+    }
+    free(entries.items);
+    free(ids.items);
+}
+
+static void add_to_job(struct ranking *ranking, size_t index, const struct attempt_row *attempt)
+{
+    add_to_group(ranking, find_group(ranking, attempt->label), &ranking->by_job.items[index]);
+}
+
+/* The index after the groups' is the total's. */
+static void name_worst(struct ranking *ranking, size_t index, const struct attempt_row *attempt)
+{
+    struct waste *waste = &ranking->waste;
+    struct waste_group *group =
+        index < waste->groups.count ? waste->groups.items[index] : &waste->total;
+
+    group->worst_job = group->worst.weight > 0 ? memory_copy_text(attempt->label) : NULL;
+    group->user = memory_copy_text(attempt->owner);
 }
 
 static int compare_waste(const void *left, const void *right)
@@ -120,50 +300,91 @@ static int compare_waste(const void *left, const void *right)
 
     if (a->weight != b->weight)
         return a->weight < b->weight ? 1 : -1;
-    if (a->hours[HOURS_UNUSED_MEMORY] != b->hours[HOURS_UNUSED_MEMORY])
-        return a->hours[HOURS_UNUSED_MEMORY] < b->hours[HOURS_UNUSED_MEMORY] ? 1 : -1;
+    if (a->ms[HOURS_UNUSED_MEMORY] != b->ms[HOURS_UNUSED_MEMORY])
+        return a->ms[HOURS_UNUSED_MEMORY] < b->ms[HOURS_UNUSED_MEMORY] ? 1 : -1;
     return compare_keys(a, b);
 }
 
-static void free_group(void *context)
+static void rank_groups(struct ranking *ranking)
 {
-    struct waste_group *group = context;
+    struct waste *waste = &ranking->waste;
+    const int64_t limit = ranking->filter->limit;
+    id_list wasteful = {0};
+    id_list worst = {0};
 
-    free(group->key);
-    free(group->user);
-    free(group->worst_job);
-    free(group);
+    for (size_t i = 0; i < ranking->by_job.count; i++)
+        VECTOR_PUSH(&wasteful, ranking->by_job.items[i].attempt);
+    visit_attempts(ranking, wasteful, add_to_job);
+    VECTOR_SORT(&waste->groups, compare_waste);
+    waste->has_more = limit > 0 && (int64_t)waste->groups.count > limit;
+    waste->groups.count = waste->has_more ? (size_t)limit : waste->groups.count;
+    for (size_t i = 0; i < waste->groups.count; i++)
+        VECTOR_PUSH(&worst, waste->groups.items[i]->worst.attempt);
+    if (waste->total.jobs > 0)
+        VECTOR_PUSH(&worst, waste->total.worst.attempt);
+    visit_attempts(ranking, worst, name_worst);
 }
 
 struct waste waste_read(const struct analysis_scope *scope, const struct job_filter *filter,
                         enum waste_grouping grouping)
 {
+    const struct job_row_columns wanted = {
+        STORM_NUMBERS | ROW_BIT(ROW_SUBMITTED) | ROW_BIT(ROW_TIE_BREAK) | ROW_BIT(ROW_IS_CLAIMED) |
+            ROW_BIT(ROW_WASTED_CORE_HOURS) | ROW_BIT(ROW_WASTED_GPU_HOURS) |
+            ROW_BIT(ROW_UNUSED_GIB_HOURS),
+        ROW_BIT(ROW_USER) | ROW_BIT(ROW_MAIN_CAUSE) |
+            (grouping == WASTE_BY_ACCOUNT ? ROW_BIT(ROW_ACCOUNT) : 0)};
     struct ranking ranking = {scope, filter, grouping,
                               .omits_claimed = usage_has_scheduler(scope->store, scope->cluster)};
 
-    job_list_visit(scope, filter, add_job, &ranking);
-    VECTOR_SORT(&ranking.waste.groups, compare_waste);
+    job_list_scan(scope, filter, wanted, add_job, &ranking);
+    add_storms(&ranking);
+    rank_groups(&ranking);
+    free(ranking.storm_jobs.items);
+    free(ranking.in_storms.items);
+    free(ranking.by_job.items);
     return ranking.waste;
+}
+
+static void empty_group(struct waste_group *group)
+{
+    free(group->key);
+    free(group->user);
+    free(group->worst_job);
+    free(group->causes.items);
+}
+
+static void free_group(void *group)
+{
+    empty_group(group);
+    free(group);
 }
 
 void waste_free(struct waste *waste)
 {
+    for (size_t i = 0; i < waste->storms.count; i++)
+        empty_group(&waste->storms.items[i].sums);
+    empty_group(&waste->total);
     tdestroy(waste->by_key, free_group);
+    tdestroy(waste->users, free);
     free((void *)waste->groups.items);
-    free(waste->total.user);
-    free(waste->total.worst_job);
+    free(waste->storms.items);
 }
 
-const struct rule *waste_main_cause(const struct waste_group *group)
+struct waste_cause waste_main_cause(const struct waste_group *group)
 {
-    int cause = group->hours[HOURS_UNUSED_MEMORY] > 0 ? RULE_memory_excess : -1;
-    double most = 0;
+    struct cause_weight main = {group->ms[HOURS_UNUSED_MEMORY] > 0 ? RULE_memory_excess : -1, 0};
 
-    for (int rule = 0; rule < RULE_COUNT; rule++) {
-        if (group->weight_by_cause[rule] > most) {
-            most = group->weight_by_cause[rule];
-            cause = rule;
-        }
+    for (size_t i = 0; i < group->causes.count; i++) {
+        const struct cause_weight *each = &group->causes.items[i];
+
+        if (each->weight > main.weight || (each->weight == main.weight && each->cause < main.cause))
+            main = *each;
     }
-    return cause >= 0 ? diagnosis_rules[cause] : NULL;
+    if (main.cause >= RULE_COUNT)
+        return (struct waste_cause){storm_types[main.cause - RULE_COUNT].name,
+                                    storm_types[main.cause - RULE_COUNT].title};
+    return main.cause >= 0 ? (struct waste_cause){diagnosis_rules[main.cause]->name,
+                                                  diagnosis_rules[main.cause]->title}
+                           : (struct waste_cause){0};
 }

@@ -43,7 +43,7 @@ void job_row_read_columns(struct db_rows *rows, int first, struct job_row_column
     row->texts[i] = db_text(rows, first++);
 }
 
-struct job_row job_row_read(struct db_rows *rows, int first)
+struct job_row job_row_read_all(struct db_rows *rows, int first)
 {
     const struct job_row_columns all = {ROW_BIT(ROW_NUMBER_COUNT) - 1, ROW_BIT(ROW_TEXT_COUNT) - 1};
     struct job_row row = {0};

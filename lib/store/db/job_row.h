@@ -21,6 +21,7 @@
     X(ROW_WAIT, wait_ms, "INTEGER", WHOLE) /* from eligible to started */ \
     X(ROW_ELAPSED, elapsed_ms, "INTEGER", WHOLE) \
     X(ROW_SUSPENDED, paused_ms, "INTEGER", WHOLE) /* ABSENT for none */ \
+    X(ROW_OVERRUN, overrun_ms, "INTEGER", WHOLE) /* while it runs: how much later its lines go */ \
     X(ROW_CPUS, cpu_count, "INTEGER", WHOLE) \
     X(ROW_GPUS, gpu_count, "INTEGER", WHOLE) /* ABSENT for none */ \
     X(ROW_NODES, nodes, "INTEGER", WHOLE) \
@@ -108,7 +109,7 @@ void job_row_print_columns(FILE *out, struct job_row_columns columns);
 /* From those columns, or from JOB_ROW_COLUMNS. Its texts last until the next row. */
 void job_row_read_columns(struct db_rows *rows, int first, struct job_row_columns columns,
                           struct job_row *row);
-struct job_row job_row_read(struct db_rows *rows, int first);
+struct job_row job_row_read_all(struct db_rows *rows, int first);
 
 /* For JOB_ROW_COLUMNS. */
 void job_row_write(const struct job_row *row, struct db_bulk *bulk);

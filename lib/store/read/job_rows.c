@@ -115,7 +115,7 @@ void job_rows_read_usable(struct store *store, const struct usable_rows *usable,
     struct db_rows *rows = db_query_each(
         store->db, "SELECT result" JOB_ROW_COLUMNS " FROM job_rows WHERE result = ?1", &bulk);
     while (db_next(rows)) {
-        const struct job_row row = job_row_read(rows, 1);
+        const struct job_row row = job_row_read_all(rows, 1);
 
         if (row.of[ROW_RULES] == usable->rules && row.of[ROW_VALID_FROM] <= usable->now &&
             !id_list_has(usable->stale.items, usable->stale.count, row.of[ROW_ATTEMPT]))

@@ -6,6 +6,8 @@
 #include "query/cli/report/report.h"
 #include "query/cli/table.h"
 
+#define PRINTED_STORMS 5
+
 static const struct table_column csv_columns[] = {
     {.key = "key"},
     {.key = "jobs"},
@@ -87,6 +89,31 @@ static void print_total(json_object *reply)
     terminal_end_line(&terminal);
 }
 
+static void print_storms(json_object *storms)
+{
+    struct terminal terminal = terminal_take();
+
+    for (size_t i = 0; i < reply_length(storms) && i < PRINTED_STORMS; i++) {
+        json_object *storm = reply_at(storms, i);
+        const double wasted = reply_get_real(storm, "wasted_core_hours");
+
+        terminal_end_line(&terminal);
+        terminal_write(&terminal, INK_BOLD, "%s: %s", reply_get_text(storm, "title"),
+                       reply_get_text(storm, "user"));
+        if (wasted > 0)
+            terminal_write(&terminal, INK_BOLD, ", %s wasted",
+                           quantity_count(wasted, "core-hour").text);
+        terminal_end_line(&terminal);
+        terminal_write(&terminal, INK_PLAIN, "  ");
+        terminal_flow(&terminal, INK_PLAIN, 2, "%s %s", reply_get_text(storm, "evidence"),
+                      reply_get_text(storm, "advice"));
+        terminal_end_line(&terminal);
+    }
+    if (reply_length(storms) > PRINTED_STORMS)
+        printf("\n%zu more storms are in --json, or are shown with --user.\n",
+               reply_length(storms) - PRINTED_STORMS);
+}
+
 static void show(json_object *reply, enum format format)
 {
     json_object *groups = reply_get(reply, "groups");
@@ -99,6 +126,8 @@ static void show(json_object *reply, enum format format)
         putchar('\n');
         print_table(groups, reply_get_text(reply, "by"));
     }
+    if (format == FORMAT_TABLE)
+        print_storms(reply_get(reply, "storms"));
     if (json_object_get_boolean(reply_get(reply, "has_more")) && fflush(stdout) == 0)
         log_say("there are more than these %zu; --limit 0 lists them all", reply_length(groups));
 }
