@@ -47,8 +47,8 @@ static void name_findings(struct job_row *row, char *names, size_t size)
 static struct job_row *make_row(void *context, const struct job_entry *entry)
 {
     const struct filling *filling = context;
-    const struct analysis_scope scope = {filling->store, entry->cluster, END_OF_TIME, 0,
-                                         filling->thresholds};
+    const struct analysis_scope scope = {filling->store, entry->cluster, END_OF_TIME,
+                                         .thresholds = filling->thresholds};
     char names[32 * RULE_COUNT];
 
     jobs_take_reliance(scope.store);

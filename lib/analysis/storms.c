@@ -7,9 +7,10 @@ const struct storm_type storm_types[STORM_KIND_COUNT] = {
     [STORM_FAILING] = {"failing_jobs", "A storm of failing jobs",
                        "Stop what submits them, read the output of one, and get that one to "
                        "succeed before you submit the rest."},
-    [STORM_SHORT] = {"short_jobs", "A storm of very short jobs",
-                     "Let each job do many of these pieces of work, for half an hour or more. "
-                     "Scheduling, starting and cleaning up a job takes about as long as they ran."},
+    [STORM_SHORT] =
+        {"short_jobs", "A storm of very short jobs",
+         "Let each job do many of these pieces of work, for half an hour or more. "
+         "Every job loads the scheduler, and its cores stand idle until the next starts."},
 };
 
 enum storm_kind storms_kind_of(const struct job_row *row, const struct thresholds *thresholds)

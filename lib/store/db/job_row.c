@@ -96,6 +96,44 @@ void job_row_create_tables(struct db *db)
     /* clang-format on */
 }
 
+#define REAL(column, unit) "CAST(" column " AS DOUBLE PRECISION) / " unit
+#define PERCENT(column) \
+    { \
+        column, REAL(column, "10000") \
+    }
+#define HOURS(column) REAL("coalesce(" column ", 0 * wasted_core_ms)", "3600000")
+_Static_assert(JOB_ROW_FINE == 10000, "PERCENT has this figure");
+
+void job_row_print_view_columns(FILE *out, const char *now)
+{
+    static const char *const figures[][2] = {
+        {"command", "command"},
+        {"cpu_seconds", REAL("cpu_us", "1000000")},
+        {"read_bytes", "read_bytes"},
+        {"write_bytes", "write_bytes"},
+        {"energy_j", "energy_j"},
+        {"gpu_energy_j", "gpu_energy_j"},
+        PERCENT("coverage_pct"),
+        PERCENT("efficiency_pct"),
+        PERCENT("cpu_pct"),
+        PERCENT("mem_pct"),
+        PERCENT("gpu_pct"),
+        PERCENT("time_pct"),
+        {"wasted_core_hours", HOURS("wasted_core_ms")},
+        {"wasted_gpu_hours", HOURS("wasted_gpu_ms")},
+        {"unused_memory_gib_hours", HOURS("unused_gib_ms")},
+        {"main_cause", "main_cause"},
+        {"findings", "finding_names"},
+    };
+
+    fputs(", partition_name AS \"partition\", qos_name AS qos, nodes, mem_bytes, time_limit_s"
+          ", " REAL("wait_ms", "1000") " AS wait_seconds",
+          out);
+    for (size_t i = 0; i < COUNT_OF(figures); i++)
+        fprintf(out, ", CASE WHEN valid_ms <= %s THEN %s END AS %s", now, figures[i][1],
+                figures[i][0]);
+}
+
 struct job_row *job_row_copy(const struct job_row *row)
 {
     size_t size = sizeof *row;

@@ -117,6 +117,9 @@ void job_row_write(const struct job_row *row, struct db_bulk *bulk);
 /* Makes the tables, and marks every attempt as having no row yet. */
 void job_row_create_tables(struct db *db);
 
+/* What the view `gridlog_jobs` shows of a row, with a comma before each. `now` is an expression. */
+void job_row_print_view_columns(FILE *out, const char *now);
+
 /* With its own texts, in one block. Free it. */
 struct job_row *job_row_copy(const struct job_row *row);
 

@@ -99,7 +99,7 @@ static void print_storms(json_object *storms)
 
         terminal_end_line(&terminal);
         terminal_write(&terminal, INK_BOLD, "%s: %s", reply_get_text(storm, "title"),
-                       reply_get_text(storm, "user"));
+                       terminal_text(storm, "user", 64).text);
         if (wasted > 0)
             terminal_write(&terminal, INK_BOLD, ", %s wasted",
                            quantity_count(wasted, "core-hour").text);
