@@ -104,3 +104,11 @@ void job_marks_write(struct db *db, struct job_marks *marks)
     db_insert(db, &table, &bulk);
     job_marks_free(marks);
 }
+
+void job_marks_write_steps(struct db *db, int64_t before)
+{
+    db_run(db,
+           "INSERT INTO job_marks (cluster, job) SELECT DISTINCT cluster, job"
+           " FROM step_samples CROSS JOIN hosts WHERE at < ?1 AND id = host",
+           WITH(NUMBER(before)));
+}

@@ -26,6 +26,9 @@ void job_marks_add_span(struct job_marks *marks, struct host_span span);
 /* Samples from before the cutoff are deleted. */
 void job_marks_add_pruning(struct job_marks *marks, int64_t cutoff);
 
+/* Writes marks for the jobs whose step lines from before this time are about to be deleted. */
+void job_marks_write_steps(struct db *db, int64_t before);
+
 /* By cluster, job and attempt. It also drops repeats. */
 void job_marks_sort(struct job_marks *marks);
 void job_marks_free(struct job_marks *marks);
