@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/record/kinds/step.h"
 #include "lib/record/kinds/task.h"
 #include "lib/store/db/internal.h"
 #include "lib/store/db/lookups.h"
@@ -205,6 +206,28 @@ void jobs_read_summaries(struct store *store, int64_t cluster, int64_t job,
         summary.values = record_copy(&values);
         VECTOR_PUSH(summaries, summary);
     }
+}
+
+void jobs_visit_steps(struct store *store, const struct job_summary *summary, int64_t from,
+                      int64_t to, sample_visitor *visit, void *context)
+{
+    struct db_rows *rows =
+        db_lookup(store->db,
+                  "SELECT at, span" JOB_STEP_FIELDS(
+                      COLUMN) " FROM step_samples WHERE host = ?1"
+                              " AND at >= ?2 AND at < ?3 AND job = ?4 ORDER BY at, step",
+                  WITH(NUMBER(summary->host), NUMBER(from), NUMBER(to),
+                       NUMBER(record_get(summary->values, JOB_JOB))));
+    struct record step;
+
+    record_init(&step, &kind_step);
+    for (bool goes_on = true; goes_on && db_next(rows);) {
+        step.at = db_number(rows, 0);
+        step.span = db_number(rows, 1);
+        tables_read_fields(rows, 2, &step);
+        goes_on = visit(context, summary->host, &step);
+    }
+    db_stop(rows);
 }
 
 #define HOST_STEPS " FROM steps WHERE kind = ?1 AND subject = ?2"

@@ -4,7 +4,7 @@
 
 #include "lib/record/kinds/job.h"
 #include "lib/store/db/job_row.h"
-#include "lib/store/read/grid.h"
+#include "lib/store/read/samples.h"
 
 typedef VECTOR(struct attempt_row *) attempt_rows;
 
@@ -61,6 +61,10 @@ typedef VECTOR(struct job_summary) job_summaries;
 /* Of every job that has had this raw id, whoever may see it. Free the items and their values. */
 void jobs_read_summaries(struct store *store, int64_t cluster, int64_t job,
                          job_summaries *summaries);
+
+/* Visits the step lines of a summary's host and raw id in [from, to), oldest first. */
+void jobs_visit_steps(struct store *store, const struct job_summary *summary, int64_t from,
+                      int64_t to, sample_visitor *visit, void *context);
 
 /* How much of [from, to) the host was online. */
 int64_t jobs_online_ms(struct store *store, int64_t host, int64_t from, int64_t to);
