@@ -191,8 +191,8 @@ static void read_task(struct job_stats *stats, const struct record *task)
         node_stats_add_whole(stats, KNOWN_FROM_WRAPPER, totals);
 }
 
-struct job_analysis *job_analysis_open(const struct analysis_scope *scope,
-                                       const struct attempt_row *result)
+struct job_analysis *job_analysis_open_unjudged(const struct analysis_scope *scope,
+                                                const struct attempt_row *result)
 {
     struct job_analysis *analysis = new_analysis();
     struct job_stats *stats = &analysis->stats;
@@ -208,6 +208,15 @@ struct job_analysis *job_analysis_open(const struct analysis_scope *scope,
     analysis->has_started =
         analysis->record != NULL && scope->now >= result->started &&
         (!stats->is_slurms || record_get(analysis->record, ATTEMPT_STARTED) != ABSENT);
+    return analysis;
+}
+
+struct job_analysis *job_analysis_open(const struct analysis_scope *scope,
+                                       const struct attempt_row *result)
+{
+    struct job_analysis *analysis = job_analysis_open_unjudged(scope, result);
+    struct job_stats *stats = &analysis->stats;
+
     if (!analysis->has_started)
         return analysis;
     stats->has_completed = strcmp(analysis->state, "COMPLETED") == 0;

@@ -36,6 +36,10 @@ struct job_analysis {
 struct job_analysis *job_analysis_open(const struct analysis_scope *scope,
                                        const struct attempt_row *result);
 
+/* Without its match, stats and diagnosis. */
+struct job_analysis *job_analysis_open_unjudged(const struct analysis_scope *scope,
+                                                const struct attempt_row *result);
+
 /* Without the poller, a job is known only by what its nodes saw. NULL if nothing. */
 struct job_analysis *job_analysis_open_unlisted(const struct analysis_scope *scope, int64_t job);
 

@@ -6,7 +6,6 @@
 
 #include "lib/analysis/job_stats.h"
 #include "lib/record/rollup.h"
-#include "lib/store/read/samples.h"
 
 struct search {
     const struct incarnation *incarnation;
@@ -139,21 +138,15 @@ static void drop_repeats(struct job_steps *sorted)
 
 struct job_steps job_steps_read(struct store *store, const incarnations *own)
 {
-    int fields[JOB_STEP_FIELD_COUNT];
     struct job_steps steps = {0};
 
-    for (int field = 0; field < JOB_STEP_FIELD_COUNT; field++)
-        fields[field] = field;
     for (size_t i = 0; i < own->count; i++) {
         const struct job_summary *summary = &own->items[i].summary;
         const int64_t began = record_get(summary->values, JOB_BEGAN);
 
-        samples_visit(store,
-                      &(struct sample_choice){&kind_step, fields, JOB_STEP_FIELD_COUNT,
-                                              summary->host,
-                                              number_min(began, summary->first_at - HOUR_MS),
-                                              number_max(began, summary->values->at) + HOUR_MS},
-                      add_part, &(struct search){&own->items[i], &steps});
+        jobs_visit_steps(store, summary, number_min(began, summary->first_at - HOUR_MS),
+                         number_max(began, summary->values->at) + HOUR_MS, add_part,
+                         &(struct search){&own->items[i], &steps});
     }
     VECTOR_SORT(&steps.parts, compare_parts);
     drop_repeats(&steps);

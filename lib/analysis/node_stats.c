@@ -6,7 +6,6 @@
 #include "lib/analysis/job_stats.h"
 #include "lib/record/kinds/node.h"
 #include "lib/record/rollup.h"
-#include "lib/store/read/newest.h"
 
 /* Slurm's times are whole seconds, so this much of a run can seem unmeasured when none is. */
 #define ROUNDING_MS (2 * SECOND_MS)
@@ -83,26 +82,6 @@ static void derive_rates(struct node_stats *node)
     set_stat(node, STAT_CPU_PCT, 100 * busy / node->cores, seconds);
 }
 
-static bool note_job_tracking(void *is_tracking, int64_t host, const struct record *node)
-{
-    (void)host;
-    *(int64_t *)is_tracking = record_get(node, NODE_JOBS) != ABSENT;
-    return true;
-}
-
-/* Whether the host's collector tracks jobs, by its last sample of the run or else its newest. */
-static bool tracks_jobs(struct store *store, int64_t id, int64_t until)
-{
-    char no_name[] = "";
-    const grid_hosts host = {&(struct grid_host){.id = id, .name = no_name}, 1, 1};
-    int64_t is_tracking = ABSENT;
-
-    newest_visit(store, &kind_node, &host, until, note_job_tracking, &is_tracking);
-    if (is_tracking == ABSENT)
-        newest_visit(store, &kind_node, &host, TIME_MAX_MS, note_job_tracking, &is_tracking);
-    return is_tracking == 1;
-}
-
 /*
  * A job has a cgroup on most nodes only while a step runs there. Time between those, in which the
  * collector ran, is known to be idle, unless short steps can have come and gone unseen.
@@ -133,9 +112,15 @@ static int64_t count_vacant_ms(const struct job_stats *stats, struct store *stor
         if (clocks != NULL)
             shift = incarnation_start(each) - clocks[each->segments.count - 1].zero;
     }
-    if (stats->until - from > ROUNDING_MS)
-        vacant += jobs_online_ms(store, host, from - shift, stats->until - shift);
-    return vacant > 0 && tracks_jobs(store, host, stats->until - shift) ? vacant : 0;
+
+    /* Before a job line, the collector that wrote it was tracking jobs. */
+    const int64_t tail = stats->until - from > ROUNDING_MS
+                             ? jobs_online_ms(store, host, from - shift, stats->until - shift)
+                             : 0;
+    return tail == 0 || jobs_are_tracked(store, host, stats->until - shift,
+                                         history->first < history->end)
+               ? vacant + tail
+               : 0;
 }
 
 static void roll_fields(struct node_stats *node, const struct node_history *history,

@@ -42,6 +42,9 @@
     X(bandwidth, percent, "80%") \
     X(vector, percent, "10%") \
     X(core_gflops, number, "0.2") \
+    X(storm_jobs, number, "100") \
+    X(storm_window, seconds, "1d") \
+    X(storm_run, seconds, "2m") \
     X(outlier, factor, "2")
 /* clang-format on */
 

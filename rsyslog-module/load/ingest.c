@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "lib/analysis/job_cache.h"
 #include "lib/base/log.h"
 #include "lib/base/memory.h"
 #include "lib/store/admin/retention.h"
@@ -27,6 +28,8 @@ struct ingest {
     struct pruning pruning;
     int64_t pruning_due; /* on the steady clock */
     struct log_pause pruning_log_pause;
+    int64_t filling_due; /* likewise */
+    struct log_pause filling_log_pause;
     struct log_pause store_log_pause;
     struct log_pause line_log_pause;
     struct log_pause archive_log_pause;
@@ -174,6 +177,25 @@ static void prune(struct ingest *ingest)
     }
 }
 
+/* Lines come first: while they wait, job rows get a fifth of the time. False if more are due. */
+static bool fill_job_rows(struct ingest *ingest, bool is_behind)
+{
+    const int64_t start = clock_steady_ms();
+    struct error error;
+    bool has_more;
+
+    if (is_behind && start < ingest->filling_due)
+        return false;
+    if (!job_cache_step(ingest->store, &ingest->config->findings,
+                        start < ingest->filling_due ? JOB_CACHE_STALE : JOB_CACHE_OUTDATED,
+                        &has_more, &error))
+        log_say_rarely(&ingest->filling_log_pause, "cannot write the jobs' rows: %s",
+                       error.message);
+    if (start >= ingest->filling_due)
+        ingest->filling_due = start + 5 * (clock_steady_ms() - start);
+    return !has_more;
+}
+
 enum ingest_progress ingest_step(struct ingest *ingest)
 {
     struct error error;
@@ -199,7 +221,9 @@ enum ingest_progress ingest_step(struct ingest *ingest)
     /* Jobs that are past their retention count in the totals only if they come before it. */
     if (backfill != BACKFILL_KEPT_FILES)
         prune(ingest);
-    return is_flood || backfill != BACKFILL_IDLE ? INGEST_BEHIND : INGEST_CAUGHT_UP;
+
+    const bool is_behind = is_flood || backfill != BACKFILL_IDLE;
+    return fill_job_rows(ingest, is_behind) && !is_behind ? INGEST_CAUGHT_UP : INGEST_BEHIND;
 }
 
 bool ingest_can_read_archive(const struct ingest *ingest)

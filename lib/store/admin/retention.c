@@ -2,8 +2,10 @@
 
 #include <stdlib.h>
 
+#include "lib/record/kinds/step.h"
 #include "lib/store/db/partitions.h"
 #include "lib/store/db/tables.h"
+#include "lib/store/write/job_marks.h"
 #include "lib/store/write/reloads.h"
 
 #define ROWS_PER_PASS 20000
@@ -29,6 +31,8 @@ static int64_t delete_some(struct db *db, const struct kind *kind, const char *s
                               kind->name, suffix, ROWS_PER_PASS)),
         WITH(NUMBER(cutoff)));
 
+    if (kind == &kind_step)
+        job_marks_write_steps(db, last != ABSENT ? last + 1 : cutoff);
     return db_run(db,
                   db_keep(db, memory_printf("DELETE FROM %s_%s WHERE at < ?1", kind->name, suffix)),
                   WITH(NUMBER(last != ABSENT ? last + 1 : cutoff)));
@@ -67,14 +71,20 @@ static int64_t delete_some_attempts(struct db *db, int64_t cutoff)
         "DELETE FROM results WHERE id = ?1",
     };
     id_list ids = {0};
-    struct db_rows *rows = db_query(db,
-                                    "SELECT results.id FROM clusters CROSS JOIN results"
-                                    " WHERE cluster = clusters.id AND settled < ?1"
-                                    " AND NOT EXISTS (SELECT 1 FROM unfinished WHERE result = "
-                                    "results.id AND gone = ?3) LIMIT ?2",
-                                    WITH(NUMBER(cutoff), NUMBER(ATTEMPTS_PER_PASS), NUMBER(NEVER)));
+    struct db_rows *rows =
+        db_query(db,
+                 "SELECT results.id, cluster, job FROM clusters CROSS JOIN results"
+                 " WHERE cluster = clusters.id AND settled < ?1"
+                 " AND NOT EXISTS (SELECT 1 FROM unfinished WHERE result = "
+                 "results.id AND gone = ?3) LIMIT ?2",
+                 WITH(NUMBER(cutoff), NUMBER(ATTEMPTS_PER_PASS), NUMBER(NEVER)));
+    struct job_marks marks = {0};
 
-    db_read_ids(rows, &ids);
+    while (db_next(rows)) {
+        VECTOR_PUSH(&ids, db_number(rows, 0));
+        job_marks_add_attempt(&marks, db_number(rows, 1), db_number(rows, 0), db_number(rows, 2));
+    }
+    job_marks_write(db, &marks);
     for (const struct kind *const *kind = record_kinds; *kind != NULL; kind++) {
         if (!(*kind)->is_sample)
             run_for_each(db, db_keep(db, memory_printf(OF_ATTEMPT("%s_events"), (*kind)->name)),
@@ -156,6 +166,7 @@ bool retention_prune(struct store *store, struct pruning *pruning, struct error 
     pruning->cutoffs = store_cutoffs(store);
 
     int64_t rows = prune_some(db, &pruning->cutoffs);
+    job_marks_write(db, &(struct job_marks){.pruned_before = pruning->cutoffs.of[TIER_SAMPLES]});
     pruning->is_swept |= pruning->orphans_before == 0;
     if (rows < ATTEMPTS_PER_PASS && !pruning->is_swept)
         rows += delete_some_orphans(db, pruning);

@@ -52,8 +52,9 @@ struct db {
     VECTOR(char *) kept;
     VECTOR(struct columns *) described;
     struct db_rows no_rows;
-    int64_t version_writer; /* PostgreSQL's transaction that set the version; 0 until known */
-    int outlasted_pages;    /* of SQLite's log when a reader last outlasted a pause, or 0 */
+    struct lookups *lookups; /* NULL unless they are being gathered */
+    int64_t version_writer;  /* PostgreSQL's transaction that set the version; 0 until known */
+    int outlasted_pages;     /* of SQLite's log when a reader last outlasted a pause, or 0 */
     bool failed;
     bool has_refused;
     bool has_deadlocked;
@@ -78,6 +79,7 @@ struct engine {
     void (*start)(struct db_rows *rows, struct db_arguments arguments);
     bool (*next)(struct db_rows *rows);
     void (*stop)(struct db_rows *rows); /* also after a failure, and when it is not running */
+    void (*seek)(struct db_rows *rows, size_t row); /* only a server has it, for WAY_EACH */
     void (*forget)(struct db_rows *rows);
     int64_t (*changes)(struct db_rows *rows);
     int64_t (*number)(struct db_rows *rows, int column);

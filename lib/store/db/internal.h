@@ -2,7 +2,7 @@
 #ifndef GRIDLOG_STORE_DB_INTERNAL_H
 #define GRIDLOG_STORE_DB_INTERNAL_H
 
-#include "lib/store/db/db.h"
+#include "lib/store/db/job_row.h"
 
 struct known_partition {
     const struct kind *kind;
@@ -14,6 +14,7 @@ struct store {
     struct db *db;
     void *hosts; /* a tree of those whose ids are known */
     VECTOR(struct known_partition) partitions;
+    struct reliance reliance;
     struct acl *acl; /* NULL unless it was narrowed */
 };
 

@@ -259,6 +259,11 @@ static bool next(struct db_rows *rows)
     return true;
 }
 
+static void seek(struct db_rows *rows, size_t row)
+{
+    ((struct statement *)rows->statement)->row = (int)row - 1;
+}
+
 static void stop(struct db_rows *rows)
 {
     struct statement *statement = rows->statement;
@@ -298,6 +303,7 @@ const struct engine engine_postgres = {
     .start = start,
     .next = next,
     .stop = stop,
+    .seek = seek,
     .forget = forget,
     .changes = changes,
     .number = number,

@@ -5,6 +5,7 @@
 
 #include "lib/record/kinds/job.h"
 #include "lib/store/db/grid_columns.h"
+#include "lib/store/db/job_row.h"
 #include "lib/store/db/rollup_row.h"
 #include "lib/store/db/sql_views.h"
 #include "lib/store/db/sqlite.h"
@@ -76,9 +77,6 @@ static const char *const statements[] = {
 
     "CREATE TABLE result_hosts (result INTEGER, host INTEGER, PRIMARY KEY (result, host))"
     " WITHOUT ROWID",
-
-    "CREATE TABLE job_marks (id INTEGER PRIMARY KEY, cluster INTEGER, job INTEGER, result INTEGER,"
-    " hosts INTEGER, first_at INTEGER, last_at INTEGER)",
 
     "CREATE TABLE gpu_hosts (host INTEGER, PRIMARY KEY (host)) WITHOUT ROWID",
 
@@ -165,6 +163,10 @@ static int64_t add_tables(struct db *db)
                                             (*kind)->name, (*kind)->name));
             added++;
         }
+    }
+    if (!db_has_column(db, "job_rows", NULL)) {
+        job_row_create_tables(db);
+        added++;
     }
     return added;
 }

@@ -5,6 +5,7 @@
 
 #include "lib/store/db/attempt_row.h"
 #include "lib/store/db/grid_columns.h"
+#include "lib/store/db/job_row.h"
 #include "lib/store/db/rollup_row.h"
 #include "lib/store/db/tables.h"
 
@@ -132,9 +133,11 @@ static void create_jobs(struct db *db)
     print_seconds(out, "gpus", "gpu_seconds");
     fputs(", submitted AS submitted_ms, settled AS done_ms", out);
     print_seconds(out, CLAIMED_CPUS, "core_seconds_claimed");
+    job_row_print_view_columns(out, "now_ms");
     fprintf(out,
             " FROM (SELECT %s AS now_ms) AS clock"
             " CROSS JOIN clusters JOIN results ON results.cluster = clusters.id"
+            " LEFT JOIN job_rows ON job_rows.result = results.id"
             " WHERE weight > 0 AND submitted <= now_ms",
             now_sql(db));
     db_script_own(db, sql_end(&sql));

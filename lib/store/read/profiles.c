@@ -3,6 +3,8 @@
 #include <stdlib.h>
 
 #include "lib/store/db/internal.h"
+#include "lib/store/db/lookups.h"
+#include "lib/store/read/reliance.h"
 #include "lib/store/read/samples.h"
 
 #define OF_CHOICE " FROM job_profiles WHERE job = ?1 AND host = ?2 AND incarnation = ?3"
@@ -45,7 +47,7 @@ void profiles_visit(struct store *store, const struct profile_choice *choice, bu
 {
     char *columns = tables_profile_columns(", @, @_ms");
     char *sql = memory_printf("SELECT since, until%s" OF_CHOICE " ORDER BY slot", columns);
-    struct db_rows *rows = db_query(store->db, db_keep(store->db, sql), WITH_CHOICE(choice));
+    struct db_rows *rows = db_lookup(store->db, db_keep(store->db, sql), WITH_CHOICE(choice));
 
     free(columns);
     while (db_next(rows)) {
@@ -114,8 +116,8 @@ typedef VECTOR(struct range) ranges;
 /* The buckets' time ranges, merged where they touch. Free the items. */
 static ranges read_ranges(struct store *store, const struct profile_choice *choice)
 {
-    struct db_rows *rows =
-        db_query(store->db, "SELECT since, until" OF_CHOICE " ORDER BY since", WITH_CHOICE(choice));
+    struct db_rows *rows = db_lookup(store->db, "SELECT since, until" OF_CHOICE " ORDER BY since",
+                                     WITH_CHOICE(choice));
     ranges found = {0};
 
     while (db_next(rows)) {
@@ -185,6 +187,7 @@ void profiles_read_lines(struct store *store, const struct profile_choice *choic
 
         while (db_next(rows)) {
             line.at = db_number(rows, 0);
+            rely_on_sample(store, line.at);
             line.span = db_number(rows, 1);
             line.stream = (uint64_t)db_number(rows, 2);
             line.seq = db_number(rows, 3);

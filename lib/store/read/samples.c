@@ -4,6 +4,7 @@
 
 #include "lib/store/db/internal.h"
 #include "lib/store/db/tables.h"
+#include "lib/store/read/reliance.h"
 
 /* From this width on, a server rolls up a bucket's samples itself. */
 #define GROUPED_WIDTH_MS (5 * MINUTE_MS)
@@ -46,6 +47,8 @@ bool samples_visit(struct store *store, const struct sample_choice *choice, samp
     free(columns);
     free(order);
     record_init(&sample, choice->kind);
+    if (choice->host != ABSENT)
+        rely_on_host(store, choice->host, choice->from, choice->to);
     while (goes_on && db_next(rows)) {
         sample.at = db_number(rows, 1);
         sample.span = db_number(rows, 2);
@@ -53,6 +56,7 @@ bool samples_visit(struct store *store, const struct sample_choice *choice, samp
             sample.values[choice->fields[i]] = fields[choice->fields[i]].is_text
                                                    ? TEXT(db_text(rows, 3 + i))
                                                    : NUMBER(db_number(rows, 3 + i));
+        rely_on_sample(store, sample.at);
         goes_on = visit(context, db_number(rows, 0), &sample);
     }
     db_stop(rows);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "lib/store/db/lookups.h"
 #include "lib/store/db/tables.h"
 
 #define COLUMN(constant, key, ...) ", \"" #key "\""
@@ -88,7 +89,7 @@ void snapshots_merge_next(struct snapshot_merge *merge, int64_t rank, struct rec
 struct record *snapshots_merge(struct db *db, int64_t attempt)
 {
     struct db_rows *rows =
-        db_query(db, BEST_FIRST_SQL, WITH(NUMBER(attempt), NUMBER(PRIORITY_COUNT)));
+        db_lookup(db, BEST_FIRST_SQL, WITH(NUMBER(attempt), NUMBER(PRIORITY_COUNT)));
     struct snapshot_merge merge = {0};
     struct record row;
 

@@ -1,6 +1,7 @@
 /* gridlog db: migrates, prunes, repairs, copies or distributes the store, or grants a role. */
 #include <string.h>
 
+#include "lib/analysis/job_cache.h"
 #include "lib/base/clock.h"
 #include "lib/base/log.h"
 #include "lib/store/admin/citus.h"
@@ -81,6 +82,8 @@ static bool migrate(const struct action_context *action, struct error *error)
     if (!store_migrate(action->invocation->db, &versions, error) ||
         (versions.from == 1 && !repair_if_needed(action->invocation, error)))
         return false;
+    if (versions.to > 0)
+        job_cache_fill(action->invocation->db, &action->invocation->config.findings, NEVER);
     reply_put(action->reply, "version_before", reply_number(versions.from));
     reply_put(action->reply, "version", reply_number(versions.to));
     reply_put(action->reply, "tables_and_columns_added", reply_number(versions.added));
@@ -103,6 +106,8 @@ static bool prune(const struct action_context *action, struct error *error)
     while (!pruning.is_done && retention_prune(action->store, &pruning, error))
         progress_update(&progress, "pruning", pruning.rows, 0, 0);
     progress_clear(&progress);
+    if (pruning.is_done)
+        job_cache_fill(action->invocation->db, &config->findings, JOB_CACHE_RENEWAL_MS);
     put_cutoffs(action->reply, pruning.cutoffs);
     reply_put(action->reply, "rows_deleted", reply_number(pruning.rows));
     reply_put(action->reply, "partitions_dropped", reply_number(pruning.partitions));

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "lib/analysis/job_cache.h"
 #include "lib/base/log.h"
 #include "lib/base/times.h"
 #include "lib/record/kinds/attempt.h"
@@ -334,6 +335,8 @@ static json_object *run(struct invocation *invocation, struct error *error)
             : import_dump(invocation, error);
     if (lock >= 0)
         close(lock);
+    if (reply != NULL && (undone != NULL || reply_get_number(reply, "jobs") > 0))
+        job_cache_fill(invocation->db, &invocation->config.findings, JOB_CACHE_RENEWAL_MS);
     return reply;
 }
 

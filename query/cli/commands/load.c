@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "lib/analysis/job_cache.h"
 #include "lib/base/log.h"
 #include "lib/store/read/kept_files.h"
 #include "lib/store/write/loader.h"
@@ -182,6 +183,8 @@ static json_object *run(struct invocation *invocation, struct error *error)
 
     loader_close(load.loader);
     store_close(load.store);
+    if (load.store != NULL && !load.store_failed)
+        job_cache_fill(load.db, &invocation->config.findings, JOB_CACHE_RENEWAL_MS);
     return reply;
 }
 
