@@ -19,18 +19,28 @@ static bool is_slowed(const struct rule_context *context, const struct node_stat
            !(node->level[JOB_GPU_BUSY_PCT] >= context->thresholds->cpu_use);
 }
 
-/* How far it is past the nearer threshold. Pressure alone can be the reclaim that streaming needs.
+/*
+ * Pressure can be only the reclaim that streaming needs. But the kernel forgets evictions past
+ * about eight times the limit, so without reads and writes to explain it, pressure needs no
+ * refaults.
  */
+static bool only_streams(const struct node_stats *node)
+{
+    return memory_need_turnovers(node) < LEAST_TURNOVERS &&
+           !(node->level[JOB_TOTAL_READ_BYTES] + node->level[JOB_TOTAL_WRITE_BYTES] <
+             node->level[JOB_MEM_LIMIT_BYTES]);
+}
+
+/* How far it is past the nearer threshold. */
 static double severity(const struct rule_context *context, const struct node_stats *node)
 {
     const struct thresholds *thresholds = context->thresholds;
     const double by_refaults =
-        is_slowed(context, node)
+        is_slowed(context, node) && memory_need_turnovers(node) >= LEAST_TURNOVERS
             ? rule_level(context, node, JOB_REFAULT_BYTES) / thresholds->refault_rate
             : NAN;
 
-    if (!memory_need_filled_limit(thresholds, node) ||
-        memory_need_turnovers(node) < LEAST_TURNOVERS)
+    if (!memory_need_filled_limit(thresholds, node) || only_streams(node))
         return NAN;
     return fmax(by_refaults,
                 rule_level(context, node, JOB_PSI_MEM_PCT) / thresholds->memory_pressure);

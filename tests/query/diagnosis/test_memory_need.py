@@ -75,9 +75,11 @@ def test_the_report_shows_a_range_only_where_it_is_wide(store):
     ({**FULL, "refault_bytes": 100 * MIB, "psi_mem_pct": 21}, True),
     ({**FULL, "refault_bytes": 100 * MIB, "psi_mem_pct": 19}, False),
     ({**SLOW, "psi_mem_pct": 50}, True),
-    ({**SLOW, "refault_bytes": 0, "psi_mem_pct": 50}, False),
+    ({**SLOW, "refault_bytes": 0, "psi_mem_pct": 50, "read_bytes": 40 * MIB}, False),
+    ({**SLOW, "refault_bytes": 0, "psi_mem_pct": 50}, True),
 ], ids=["refaults", "a second pass", "busy all the same", "under its limit", "pressure",
-        "little pressure", "pressure where refaults are not counted", "a streamer's reclaim"])
+        "little pressure", "pressure where refaults are not counted", "a streamer's reclaim",
+        "a mapping too large for the kernel to remember"])
 def test_thrashing_is_told_from_a_full_cache(store, job, is_found):
     found = findings(report(store, **job))
     assert "memory_limit" not in found and ("thrashing" in found) == is_found
