@@ -356,7 +356,7 @@ void job_free(struct job *job)
 {
     for (size_t i = 0; i < job->steps.count; i++)
         close_step(&job->steps.items[i]);
-    exit_watch_stop(&job->exit_watch);
+    job_exit_stop(job);
     cgroup_close(&job->cgroup);
     free(job->steps.items);
     free(job->info.cpus.items);

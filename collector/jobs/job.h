@@ -3,9 +3,9 @@
 #define GRIDLOG_COLLECTOR_JOBS_JOB_H
 
 #include "collector/jobs/cgroup.h"
-#include "collector/jobs/exit_watch.h"
 #include "collector/jobs/job_state.h"
 #include "collector/jobs/step_size.h"
+#include "collector/sampler/loop.h"
 #include "lib/control/notice.h"
 #include "lib/record/kinds/step.h"
 
@@ -41,6 +41,14 @@ struct cpu_use {
     int64_t written_ns;
 };
 
+/* The wait for a job's eldest process to end. */
+struct exit_watch {
+    struct loop_watch watch;
+    struct job_context *context;
+    int64_t pid;      /* 0 while none is watched */
+    int64_t readings; /* that it has caused since the last sample */
+};
+
 struct job {
     struct node_job info;
     uint64_t inode;
@@ -49,16 +57,11 @@ struct job {
     int64_t began_steady_ms;
     VECTOR(struct step) steps;
     struct cpu_split past_steps_cpu;
+    bool has_notices;
     bool step_has_ended;        /* with the plugin's notice */
     bool may_have_missed_steps; /* one may have ended with no notice */
     struct command command;
-
-    /* Without the plugin, it is read as its eldest process ends, before Slurm removes its cgroup.
-     */
-    bool has_notices;
-    struct exit_watch exit_watch;
-    struct job_table *table;
-    int readings_at_exit; /* since the last sample */
+    struct exit_watch exit;
 
     /* The last reading. */
     int64_t read_at;
@@ -122,6 +125,10 @@ void totals_carry_step(struct job *job, const struct layout *layout, const struc
 
 /* It follows a reading of the job and its steps. */
 void totals_advance(struct job *job, const struct layout *layout);
+
+/* In job_exit.c. The first follows a reading; the second is always safe. */
+void job_exit_watch(struct job *job, struct job_context *context);
+void job_exit_stop(struct job *job);
 
 /* In job_memory.c. The node is read before its jobs; the last of these follows totals_advance. */
 void job_memory_read_node(struct job_context *context);

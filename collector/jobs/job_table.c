@@ -14,9 +14,6 @@
 /* Each open cgroup file holds a page of kernel memory. */
 #define KEPT_FILES_MAX 8192
 
-/* Processes that end one after another get a job no more readings than this in an epoch. */
-#define READINGS_AT_EXIT_MAX 16
-
 /* An incarnation fits a double, so that scripts which read JSON can compare it exactly. */
 #define INCARNATION_MAX ((INT64_C(1) << 53) - 1)
 
@@ -113,7 +110,7 @@ static void close_job(struct job_table *table, struct job *job)
         job_tally_take_line(&table->on_node, &job->info.line, job->began_steady_ms,
                             job->read_steady_ms, sample);
     }
-    exit_watch_stop(&job->exit_watch);
+    job_exit_stop(job);
     job->is_closed = true;
 }
 
@@ -300,38 +297,6 @@ static void begin_with_oldest_process(struct job *job)
     }
 }
 
-static bool read_job(struct job_table *table, struct job *job, const struct notice *notice);
-
-static void on_process_exit(void *context, uint32_t events)
-{
-    struct job *job = context;
-    struct job_table *table = job->table;
-
-    (void)events;
-    exit_watch_stop(&job->exit_watch);
-    job->readings_at_exit++;
-    if (job->info.cgroup_version == 1)
-        job_memory_read_node(&table->context);
-    if (!job->is_closed)
-        read_job(table, job, NULL);
-}
-
-/* The process ids under another root are not this machine's. */
-static void watch_eldest(struct job_table *table, struct job *job)
-{
-    struct loop *loop = table->context.sample->loop;
-
-    if (job->has_notices || loop == NULL || *table->context.reader->root != '\0' ||
-        job->readings_at_exit >= READINGS_AT_EXIT_MAX) {
-        exit_watch_stop(&job->exit_watch);
-        return;
-    }
-    job->table = table;
-    job->exit_watch.watch.ready = on_process_exit;
-    job->exit_watch.watch.context = job;
-    exit_watch_start(&job->exit_watch, loop, job->count.eldest_pid);
-}
-
 static bool read_job(struct job_table *table, struct job *job, const struct notice *notice)
 {
     const bool was_open = is_open(job);
@@ -342,7 +307,7 @@ static bool read_job(struct job_table *table, struct job *job, const struct noti
         return false;
     job->is_new = false;
     job->has_notices |= notice != NULL;
-    watch_eldest(table, job);
+    job_exit_watch(job, &table->context);
     if (!was_open && is_open(job))
         announce(table, job, JOB_BEGINS);
     return true;
@@ -382,7 +347,7 @@ static void sample_job(struct job_table *table, struct job *job, bool is_baselin
     const struct sample *sample = table->context.sample;
     const int64_t cpu_before = cpu_total(job);
 
-    job->readings_at_exit = 0;
+    job->exit.readings = 0;
     if (!read_job(table, job, NULL)) {
         job->follows_sample = false;
         return;

@@ -37,19 +37,22 @@ static bool was_held_back(const struct job_stats *stats, const struct thresholds
            (memory_need_filled_limit(thresholds, node) && memory_need_turnovers(node) >= 1);
 }
 
-/* Without the plugin a short step can pass unseen, so the cgroups must span the run. */
+/*
+ * Without the plugin a short step can pass unseen, so the cgroups must span the run. The one cgroup
+ * of a batch script spans all of it but the prolog.
+ */
 static bool was_measured_throughout(const struct job_stats *stats,
                                     const struct thresholds *thresholds,
                                     const struct node_stats *node)
 {
     const double seconds = node->seconds[JOB_PEAK_USED_BYTES];
 
-    if (stats->has_unplaced_lines)
+    if (stats->has_unplaced_lines || 100 * seconds < thresholds->min_coverage * stats->seconds)
         return false;
-    if (!node->is_tail_missing)
-        return 100 * seconds >= thresholds->min_coverage * stats->seconds;
-    return node->exact[JOB_DRAINED] == 1 && node->exact[JOB_CLOSED] != JOB_GOES_ON &&
-           seconds >= stats->seconds - SLACK_SECONDS;
+    return !node->is_tail_missing ||
+           (node->exact[JOB_DRAINED] == 1 && node->exact[JOB_CLOSED] != JOB_GOES_ON &&
+            (seconds >= stats->seconds - SLACK_SECONDS ||
+             (stats->node_count == 1 && stats->request.mode == MODE_BATCH)));
 }
 
 struct memory_need memory_need_of_node(const struct job_stats *stats,

@@ -25,7 +25,7 @@ SCRIPTS = {
     "peak at the end": ("$USE wait 1500 peak 200", 200, 260),
     "peak among streams": ("$USE stream $FILES/cold wait 1200; $USE peak 200", 200, 650),
     "mapped": ("$USE map $FILES/cold wait 2500", 400, 480),
-    "mapped, cached before": ("$USE map $FILES/warm wait 2500", 400, 480),
+    "mapped, cached before": ("$USE map $FILES/warm wait 1500", 400, 480),
     "streamer": (f"{WRITE('$FILES/out', 200)}; $USE stream $FILES/cold wait 1500", 64, 170),
     "tmpfs, then a stream": (f"$USE wait 1200; {WRITE('/dev/shm/$NAME', 150)}; rm /dev/shm/$NAME; "
                              "$USE stream $FILES/cold", 150, 480),
@@ -63,7 +63,6 @@ def report(lines, job, folder):
 
 def assert_bounded(need, name):
     _, least, most = SCRIPTS[name]
-    print(name, need["low_bytes"] // MIB, need["high_bytes"] // MIB, need["is_bound"])
     assert need["is_bound"], name
     assert need["low_bytes"] <= need["high_bytes"]
     assert least * MIB <= need["high_bytes"] <= most * MIB, name
@@ -94,6 +93,7 @@ def plugged():
 
 @pytest.mark.parametrize("make_cluster, settings, names", [
     pytest.param(plugged, {}, ["mapped, cached before", "streamer"], id="two, between samples"),
+    pytest.param(Cluster, {"epoch": "1s"}, ["peak at the end"], id="one, with no plugin"),
     pytest.param(plugged, {}, SCRIPTS, id="between samples", marks=pytest.mark.slow),
     pytest.param(plugged, {"epoch": "1s"}, SCRIPTS, id="sampled", marks=pytest.mark.slow),
     pytest.param(Cluster, {"epoch": "1s"}, SCRIPTS, id="no plugin", marks=pytest.mark.slow)])

@@ -39,12 +39,11 @@ def test_advice_comes_from_the_top_of_the_range(store, job, high, lines):
     assert memory_lines(attempt) == lines
 
 
-@pytest.mark.parametrize("closed, drained, more_seconds, is_bound", [
-    (2, 1, 0, True), (2, 0, 0, False), (2, None, 0, False), (0, None, 0, False), (2, 1, 30, False)])
-def test_an_end_that_was_not_measured_leaves_no_bound(store, closed, drained, more_seconds,
-                                                      is_bound):
-    lines = run_lines(**SMALL, vary=after(47, drained=drained),
-                      attempt={"ended": T + 48 * 60 + more_seconds})
+@pytest.mark.parametrize("closed, drained, attempt, is_bound", [
+    (2, 1, {}, True), (2, 0, {}, False), (2, None, {}, False), (0, None, {}, False),
+    (2, 1, {"started": T - 30}, False), (2, 1, {"started": T - 30, "batch": 1}, True)])
+def test_an_end_that_was_not_measured_leaves_no_bound(store, closed, drained, attempt, is_bound):
+    lines = run_lines(**SMALL, vary=after(47, drained=drained), attempt=attempt)
     store.load(*(line.replace("closed=1", f"closed={closed}") for line in lines))
     [attempt] = store.ask("job", 1)["attempts"]
     assert attempt["memory_need"]["is_bound"] == is_bound
