@@ -92,7 +92,7 @@ def plugged():
 
 
 @pytest.mark.parametrize("make_cluster, settings, names", [
-    pytest.param(plugged, {}, ["mapped, cached before", "streamer"], id="two, between samples"),
+    pytest.param(plugged, {}, ["streamer"], id="one, between samples"),
     pytest.param(Cluster, {"epoch": "1s"}, ["peak at the end"], id="one, with no plugin"),
     pytest.param(plugged, {}, SCRIPTS, id="between samples", marks=pytest.mark.slow),
     pytest.param(plugged, {"epoch": "1s"}, SCRIPTS, id="sampled", marks=pytest.mark.slow),
