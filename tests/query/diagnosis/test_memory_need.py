@@ -41,7 +41,7 @@ def test_advice_comes_from_the_top_of_the_range(store, job, high, lines):
 
 @pytest.mark.parametrize("closed, drained, attempt, is_bound", [
     (2, 1, {}, True), (2, 0, {}, False), (2, None, {}, False), (0, None, {}, False),
-    (2, 1, {"started": T - 30}, False), (2, 1, {"started": T - 30, "batch": 1}, True)])
+    (2, 1, {"ended": T + 49 * 60}, False), (2, 1, {"ended": T + 49 * 60, "batch": 1}, True)])
 def test_an_end_that_was_not_measured_leaves_no_bound(store, closed, drained, attempt, is_bound):
     lines = run_lines(**SMALL, vary=after(47, drained=drained), attempt=attempt)
     store.load(*(line.replace("closed=1", f"closed={closed}") for line in lines))
