@@ -63,10 +63,14 @@ def answers():
 
 
 def without_new_keys(new, old):
-    """The new JSON value, less the keys that the old one does not have. `metrics` lists keys."""
+    """The new JSON value, less the keys, metrics and unchecked rules that the old one lacks."""
     if isinstance(new, dict) and isinstance(old, dict):
         if "metrics" in old:
             new = {**new, "metrics": [key for key in new["metrics"] if key in old["metrics"]]}
+        if "unchecked" in old:
+            rules = {check["name"] for check in old["unchecked"]}
+            new = {**new, "unchecked": [check for check in new["unchecked"]
+                                        if check["name"] in rules]}
         return {key: without_new_keys(new[key], old[key]) for key in new if key in old}
     if isinstance(new, list) and isinstance(old, list) and len(new) == len(old):
         return [without_new_keys(*pair) for pair in zip(new, old)]
