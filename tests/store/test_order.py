@@ -1,6 +1,7 @@
 """Answers are a function of the lines: seeded clusters, held against a model of what happened."""
 
 import random
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -14,6 +15,12 @@ def core_seconds(result, now):
     if is_lost_task and result.stage(now) == "done":
         return 0  # only the time in which it was heard from
     return result.cpus * max(min(now, result.times[3]) - result.times[2], 0)
+
+
+def load_at_once(store, batches, loaders):
+    """Returns how many lines were new."""
+    with ThreadPoolExecutor(loaders) as pool:
+        return sum(pool.map(lambda batch: store.load(*batch)["loaded"], batches))
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -47,8 +54,11 @@ def test_the_answers_are_what_happened(store, seed):
         assert {key: series[key][bucket] for key in expected} == expected
 
 
-@pytest.mark.parametrize("seed", range(4, 8))
-def test_any_order_any_repeats_and_any_batches_give_the_same_answers(store, tmp_path, seed):
+@pytest.mark.parametrize("seed, loaders", [
+    (4, 1), (5, 1), (6, 3), (7, 3),
+    *(pytest.param(seed, 3, marks=pytest.mark.slow) for seed in range(8, 28))])
+def test_any_order_any_repeats_and_any_batches_give_the_same_answers(store, tmp_path, seed,
+                                                                     loaders):
     world = World(seed)
     chance = world.random
     # Lost lines, censuses and listings too, which the model does not follow.
@@ -64,12 +74,14 @@ def test_any_order_any_repeats_and_any_batches_give_the_same_answers(store, tmp_
     shuffled = lines + chance.choices(lines, k=len(lines) // 2)
     chance.shuffle(shuffled)
     cuts = [0, *sorted(chance.sample(range(len(shuffled)), 12)), len(shuffled)]
-    assert sum(mixed.load(*shuffled[a:b])["loaded"] for a, b in zip(cuts, cuts[1:])) == len(lines)
+    batches = [shuffled[a:b] for a, b in zip(cuts, cuts[1:])]
+    assert load_at_once(mixed, batches, loaders) == len(lines)
     assert answers(mixed) == answers(whole)
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_a_report_and_its_profile_do_not_depend_on_the_order_of_its_lines(tmp_path, seed):
+@pytest.mark.parametrize("seed, kind, loaders", [(0, "file_store", 1), (1, "server_store", 3)])
+def test_a_report_and_its_profile_do_not_depend_on_the_order_of_its_lines(request, tmp_path, seed,
+                                                                          kind, loaders):
     chance = random.Random(seed)
 
     def vary(node, minute):
@@ -81,12 +93,12 @@ def test_a_report_and_its_profile_do_not_depend_on_the_order_of_its_lines(tmp_pa
     lines = run_lines(nodes=2, minutes=240, vary=vary)
     # A second collector on each host, whose lines replace the first one's or yield to them.
     lines += chance.sample(run_lines(nodes=2, minutes=240, vary=vary)[1:], 20)
-    whole, mixed = Store(tmp_path / "whole.db"), Store(tmp_path / "mixed.db")
+    whole, mixed = Store(tmp_path / "whole.db"), request.getfixturevalue(kind)
     whole.load(*lines)
     shuffled = lines + chance.choices(lines, k=100)
     chance.shuffle(shuffled)
-    for first in range(0, len(shuffled), 150):
-        mixed.load(*shuffled[first:first + 150])
+    load_at_once(mixed, [shuffled[first:first + 150] for first in range(0, len(shuffled), 150)],
+                 loaders)
 
     assert whole.ask("job", 1)["attempts"][0]["finding_names"] == ["stalled", "memory_growth"]
     for question in [("job", 1, "--series"), ("waste",), ("jobs",)]:

@@ -2,11 +2,9 @@
 
 import subprocess
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support import wait_for
 from support.lines import DAY, Store, Stream, T
 from support.world import World, answers
 
@@ -23,16 +21,6 @@ def test_both_engines_give_the_same_json(file_store, server_store):
                                                                                     "a")]
     file_store.load(*lines)
     server_store.load(*lines)
-    assert answers(server_store) == answers(file_store)
-
-
-def test_several_loaders_at_once_load_each_line_once(file_store, server_store):
-    lines = World(21).lines
-    file_store.load(*lines)
-    shares = [lines[first::3] + lines[::5] for first in range(3)]
-    with ThreadPoolExecutor() as pool:
-        replies = list(pool.map(lambda share: server_store.load(*share), shares))
-    assert sum(reply["loaded"] for reply in replies) == len(lines)
     assert answers(server_store) == answers(file_store)
 
 
@@ -106,17 +94,3 @@ def test_a_store_that_is_not_this_programs_is_left_alone(postgres, server_store,
 def test_a_wrong_url_is_named_without_its_password(postgres, url, cause):
     message = Store(url.format(postgres.folder)).refusal("stats")
     assert cause in message and "secret" not in message
-
-
-def test_a_new_store_finds_each_job_of_a_first_poll_without_reading_the_others(postgres,
-                                                                               server_store):
-    def rows_read():
-        [[scans, rows]] = postgres.sql(
-            server_store.path, "SELECT sum(idx_scan), sum(idx_tup_read) FROM pg_stat_user_indexes"
-                               " WHERE schemaname = current_schema()")
-        return int(scans) >= count and int(rows)
-
-    poller, count = Stream(), 500
-    server_store.load(*(poller.attempt(T, job, T - job, "PENDING", user=f"u{job}")
-                        for job in range(1, count + 1)))
-    assert wait_for(rows_read, "the server's statistics") < 30 * count

@@ -16,12 +16,15 @@
 /* About 20 MB, and a commit of well under a second. */
 #define BATCH_LINES 16384
 
+/* A batch is tried again at once so many times. Only another program can cause a second. */
+#define MOST_DEADLOCKS 10
+
 struct batch {
     VECTOR(struct record *) records;
     rejects rejects;
     int64_t loaded; /* those of the records that were new */
     int64_t refused;
-    bool has_deadlocked; /* then it keeps all other loaders out, so that it cannot again */
+    int deadlocks; /* after one, it keeps all other loaders out */
 };
 
 /* A batch that a thread is committing. Until it is joined, all this is the thread's. */
@@ -229,7 +232,7 @@ static bool commit_records(struct batch *batch, struct store *store, size_t firs
 {
     const bool is_last = end == batch->records.count;
 
-    if (!(batch->has_deadlocked ? store_begin_writing : store_begin_shared)(store, error))
+    if (!(batch->deadlocks > 0 ? store_begin_writing : store_begin_shared)(store, error))
         return false;
     if (is_last && position != NULL)
         read_offsets_write(store->db, position);
@@ -273,8 +276,8 @@ static bool commit_batch(struct batch *batch, struct store *store,
                 return true;
             first = end;
             length *= 2;
-        } else if (db_has_deadlocked(store->db) && !batch->has_deadlocked) {
-            batch->has_deadlocked = true;
+        } else if (db_has_deadlocked(store->db) && batch->deadlocks < MOST_DEADLOCKS) {
+            batch->deadlocks++;
         } else if (!db_has_refused(store->db) || first == end) {
             return false;
         } else if (end - first > 1) {
