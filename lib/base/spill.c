@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "lib/base/clock.h"
+#include "lib/base/log.h"
 #include "lib/base/memory.h"
 #include "lib/base/number.h"
 
@@ -43,15 +44,17 @@ static void begin_spilling(struct spill *spill)
     spill->stage = spill->file >= 0 ? STAGE_SPILLING : STAGE_WAITING;
 }
 
-/* If the file cannot be read back, nothing more may follow: the reader must see a cut. */
 static void pass_on_file(struct spill *spill)
 {
     char bytes[PIPE_BUF];
 
     for (int64_t done = 0, length; done < spill->size; done += length) {
-        length = pread(spill->file, bytes, (size_t)number_min(sizeof bytes, spill->size - done), done);
-        if (length <= 0)
-            abort();
+        length =
+            pread(spill->file, bytes, (size_t)number_min(sizeof bytes, spill->size - done), done);
+        if (length <= 0) {
+            log_say("cannot read the output back from its temporary file; it is incomplete");
+            _exit(EXIT_FAILURE);
+        }
         fwrite(bytes, 1, (size_t)length, spill->out);
     }
     close(spill->file);
@@ -95,5 +98,6 @@ FILE *spill_open(FILE *out, int fd)
     struct spill *spill = memory_zeroed(1, sizeof *spill);
 
     *spill = (struct spill){.out = out, .fd = fd};
-    return memory_check(fopencookie(spill, "w", (cookie_io_functions_t){.write = put, .close = finish}));
+    return memory_check(
+        fopencookie(spill, "w", (cookie_io_functions_t){.write = put, .close = finish}));
 }

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from support import BUILD, run, wait_for
-from support.lines import HOUR, Store, Stream, T
+from support.lines import HOUR, Store, Stream, T, iso
 from support.postgres import find_programs
 
 NOW = {"now": T + 90}
@@ -182,3 +182,16 @@ def test_sqlites_log_stays_bounded_under_readers_that_always_overlap(file_store,
         finally:
             loaded.set()
     assert 32e6 < max(sizes) < 90e6
+
+
+@pytest.mark.parametrize("form", ["--csv", pytest.param("--json", marks=pytest.mark.slow)])
+def test_a_list_that_nobody_reads_on_does_not_keep_sqlites_log(file_store, form):
+    slurm, question = Stream("ctl"), ["jobs", "--limit", "0", "--now", iso(T + 90), form]
+    file_store.load(*(slurm.attempt(T, job, T, "PENDING") for job in range(1, 2000)))
+    whole = file_store.run(*question).stdout
+    with subprocess.Popen([BUILD / "gridlog", *question, "--db", file_store.path], stdout=subprocess.PIPE, text=True) as paged:
+        start = paged.stdout.readline()
+        file_store.load(slurm.poll(T + 1))
+        wait_for(file_store.empty_log, "the end of the snapshot")
+        assert paged.poll() is None
+        assert start + paged.stdout.read() == whole
