@@ -1,14 +1,25 @@
 #include "query/cli/command.h"
 
+#include <unistd.h>
+
 #include "lib/base/log.h"
+#include "lib/base/spill.h"
 #include "query/cli/remote.h"
 #include "query/cli/table.h"
 
 json_object *command_read_store(struct invocation *invocation, read_function *answer,
                                 struct error *error)
 {
-    return reads_answer(answer, store_open(invocation->db, STORE_READ, error), &invocation->request,
-                        error);
+    FILE *const out = stdout;
+
+    /* A pager must not keep the snapshot open, since the store's log grows meanwhile. */
+    invocation->writer.out = stdout = spill_open(out, STDOUT_FILENO);
+
+    json_object *reply = reads_answer(answer, store_open(invocation->db, STORE_READ, error),
+                                      &invocation->request, error);
+    fclose(stdout);
+    invocation->writer.out = stdout = out;
+    return reply;
 }
 
 json_object *command_read(struct invocation *invocation, const struct api_read *read,

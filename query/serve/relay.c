@@ -7,7 +7,7 @@
 #include "lib/base/log.h"
 #include "query/serve/exchange.h"
 
-/* A worker keeps its snapshot of the store while it waits, so a client must keep up with this. */
+/* A worker stays until its reply is sent, so a client must keep up with this. */
 #define LEAST_BYTES_PER_MS 256
 
 struct relay {

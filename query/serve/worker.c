@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "lib/base/spill.h"
 #include "lib/base/subprocess.h"
 #include "query/api/access/caller.h"
 
@@ -165,7 +166,10 @@ static void run_worker(int channel, int64_t bytes)
 
     FILE *out =
         memory_check(fopencookie(&worker, "w", (cookie_io_functions_t){.write = write_blocks}));
-    if (work.answer(&work, out, &error)) {
+    /* A slow client must not keep the snapshot open, since the store's log grows meanwhile. */
+    FILE *spill = spill_open(out, channel);
+    if (work.answer(&work, spill, &error)) {
+        fclose(spill);
         fclose(out);
         put_block(&worker, BLOCK_LAST);
     }

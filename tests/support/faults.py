@@ -9,7 +9,7 @@ import subprocess
 import time
 from collections import Counter, namedtuple
 
-from support import TOP, run, wait_for
+from support import BUILD, TOP, run, wait_for
 from support.cluster import RECORD, records_in, unpacked
 from support.pipeline import append, text_of
 
@@ -83,6 +83,19 @@ def centre_stays_away(cluster, host, chance):
 def database_fails(cluster, host, chance, how):
     with getattr(cluster.database, how)():
         yield
+
+
+@fault("more loaders with the same lines", ["database"])
+def archives_are_loaded_again(cluster, host, chance):
+    """They race the centres' own for the newest lines, and one is killed."""
+    loaders = [subprocess.Popen([BUILD / "gridlog", "load", "-c", centre.folder / "gridlog.conf", *centre.archives()],
+                                stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+               for centre in cluster.centres * 2]
+    time.sleep(chance.uniform(0, 0.3))
+    loaders[0].kill()
+    yield
+    for loader in loaders:
+        loader.wait()
 
 
 def archived(cluster):

@@ -142,6 +142,11 @@ class Store:
             return [["" if value is None else str(value) for value in row]
                     for row in db.execute(statement)]
 
+    def empty_log(self):
+        """Whether SQLite's write-ahead log can be emptied now, which an older snapshot prevents."""
+        with contextlib.closing(sqlite3.connect(self.path, timeout=0)) as db:
+            return db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0] == 0
+
     def count(self, rows):
         return int(self.sql(f"SELECT count(*) FROM {rows}")[0][0])
 
