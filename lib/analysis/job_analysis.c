@@ -122,6 +122,7 @@ static void read_request(struct job_analysis *analysis, const struct analysis_sc
     request->may_hold_gpus =
         result->gpus == 0 && record_get(analysis->record, ATTEMPT_GPUS_TRACKED) != 1 &&
         !record_is_from(analysis->record, SOURCE_POLL) && gpu_hosts_ran(scope->store, result);
+    request->gpus = request->may_hold_gpus ? NAN : request->gpus;
     request->was_resized = earlier > 0 || strcmp(result->state, "RESIZING") == 0;
     request->whole_seconds = earlier + (double)analysis->elapsed_ms / 1000;
 }

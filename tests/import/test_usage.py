@@ -54,6 +54,10 @@ def test_the_memory_share_is_of_the_largest_step_with_all_its_tasks(site, cells,
     assert found["findings"] == []
 
 
+def test_the_largest_task_of_a_job_with_one_cpu_is_all_of_it(site):
+    assert report(site, job(AllocTRES="cpu=1,mem=4G", MaxRSS="1G"))["mem_pct"] == 25
+
+
 def test_the_memory_share_is_in_the_report_for_people(site):
     report(site, job(), step("100.batch", MaxRSS="4G"))
     assert "4 GiB of 16 GiB" in run("gridlog", "job", 100, "--db", site.db).stdout
@@ -87,6 +91,7 @@ def test_the_time_limit_runs_on_when_a_job_changes_size(site, start):
     attempts = site.ask("job", 100)["attempts"]
     assert [(a["time_pct"], a["cpu_pct"], a["findings"]) for a in attempts] == [
         (75, None, []), (90, None, [])]
+    assert "1h12m of 1h20m" in run("gridlog", "job", 100, "--db", site.db).stdout
 
 
 @pytest.mark.parametrize("share", ["gres/shard=2", "gres/mps=50", "gres/shard:a100=1"])
