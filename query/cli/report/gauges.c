@@ -209,7 +209,8 @@ static void print_time(struct terminal *term, json_object *attempt)
 {
     const struct quantity limit = report_limit(attempt);
     const bool has_limit = strcmp(limit.text, "-") != 0;
-    const struct quantity ran = quantity_seconds(reply_get_real(attempt, "elapsed_seconds"));
+    const struct quantity ran = quantity_seconds(
+        fmax(reply_get_real(attempt, "elapsed_seconds"), reply_get_real(attempt, "whole_seconds")));
     /* Slurm ends a job some seconds past its limit. */
     const double percent =
         strcmp(ran.text, limit.text) == 0 ? 100 : reply_get_real(attempt, "time_pct");

@@ -160,6 +160,7 @@ export interface Attempt extends Result, Judged {
   figures: Record<string, Figure | null> | null;
   memory_need?: { low_bytes: number; high_bytes: Maybe; is_bound: boolean; is_wide: boolean } | null;
   hosts?: JobHost[] | null;
+  whole_seconds?: Maybe;
   step_totals?: Step[] | null;
   series?: (NodeSeries & { coarse: boolean }) | null;
 }

@@ -41,7 +41,7 @@ export function use(job: Attempt): Child {
           : `${bytes(memory.value)}${of(bytes(memory.peak), memory.peak)} at its peak`, memory),
       gpu && shareTile("GPU", job.gpu_pct, "of the time a kernel ran", gpu),
       job.time_pct === null ? tile("Time", duration(job.elapsed_seconds), "with no known limit")
-        : shareTile("Time", job.time_pct, `${duration(job.elapsed_seconds)} of ${duration(job.time_limit_s)}`)),
+        : shareTile("Time", job.time_pct, `${duration(job.whole_seconds ?? job.elapsed_seconds)} of ${duration(job.time_limit_s)}`)),
     h("div", "tiles minor",
       JOB_METRICS.map(({ key, title, unit, hasTile }) => hasTile && metricTile(title, figures[key], unit))),
   ];
