@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "lib/base/log.h"
+#include "query/api/selection.h"
 #include "query/cli/arguments.h"
 #include "query/cli/format.h"
 #include "query/cli/input.h"
@@ -109,6 +110,22 @@ static bool prepare(struct invocation *invocation, struct error *error)
     return request_time(request, "now", &request->now, error);
 }
 
+static void tell_of_unknown(const struct request *request, json_object *reply)
+{
+    json_object *unknown = reply_get(reply, "unknown");
+
+    for (size_t i = 0; i < reply_length(unknown); i++) {
+        const char *option = reply_get_text(reply_at(unknown, i), "option");
+        char *value = selection_find_unknown(request, reply_at(unknown, i));
+
+        log_say("--%s: '%s' is unknown to the store%s", option, value,
+                json_object_get_boolean(reply_get(reply, "partial")) && strcmp(option, "hosts") != 0
+                    ? ", among the jobs that you may see"
+                    : "");
+        free(value);
+    }
+}
+
 /* Prints the reply, or with NULL the error. Returns the exit status. */
 static int finish(struct invocation *invocation, json_object *reply, const struct error *error)
 {
@@ -122,6 +139,7 @@ static int finish(struct invocation *invocation, json_object *reply, const struc
     else
         command_print_failure(invocation, error);
     fflush(stdout);
+    tell_of_unknown(&invocation->request, reply);
     if (!succeeded)
         log_say("%s", message);
     json_object_put(reply);

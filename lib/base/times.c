@@ -243,13 +243,80 @@ bool time_parse(const char *text, int64_t *ms, struct error *error)
     return check_range(text, *ms, error);
 }
 
+/* Returns the rest of the text. A month without a year is the latest that has begun. */
+static const char *take_day(const char *text, struct tm *civil)
+{
+    static const char *const days[] = {"yesterday", "today", "tomorrow"};
+    static const char *const marked[] = {"%m/%d/%y", "%m.%d.%y", "%m/%d", "%m.%d", NULL};
+    static const char *const bare[] = {"%m%d%y", "%m%d", NULL};
+    const size_t digits = strspn(text, DIGITS);
+    struct tm date = {.tm_year = -1};
+
+    for (int i = 0; i < (int)COUNT_OF(days); i++) {
+        if (strncasecmp(text, days[i], strlen(days[i])) == 0) {
+            civil->tm_mday += i - 1;
+            timegm(civil);
+            return text + strlen(days[i]);
+        }
+    }
+
+    /* strptime would read 2026 as 2/02/6. */
+    const bool is_bare = (digits == 4 || digits == 6) && strncmp(text, "13", 2) < 0;
+    const char *rest =
+        is_bare || digits <= 2 ? take_first_form(text, is_bare ? bare : marked, &date) : NULL;
+    if (rest == NULL || isdigit((unsigned char)*rest))
+        return text;
+    civil->tm_year =
+        date.tm_year >= 0 ? date.tm_year : civil->tm_year - (date.tm_mon > civil->tm_mon);
+    civil->tm_mon = date.tm_mon;
+    civil->tm_mday = date.tm_mday;
+    return rest;
+}
+
+static const char *take_clock(const char *text, struct tm *civil)
+{
+    static const char *const clocks[] = {"%I:%M:%S %p", "%I:%M %p", "%H:%M:%S", "%H:%M", NULL};
+    static const struct {
+        const char *name;
+        int hour;
+    } hours[] = {{"midnight", 0}, {"elevenses", 11}, {"noon", 12}, {"fika", 15}, {"teatime", 16}};
+
+    for (size_t i = 0; i < COUNT_OF(hours); i++) {
+        if (strncasecmp(text, hours[i].name, strlen(hours[i].name)) == 0) {
+            civil->tm_hour = hours[i].hour;
+            return text + strlen(hours[i].name);
+        }
+    }
+    return take_first_form(text, clocks, civil);
+}
+
+/* Rewrites a day, a time of today, or both, as sacct takes them. False if the text is no such. */
+static bool spell_as_iso(const char *text, int64_t now, char iso[TIME_TEXT_SIZE])
+{
+    const time_t seconds = now / SECOND_MS;
+    struct tm today;
+
+    tzset();
+    localtime_r(&seconds, &today);
+
+    struct tm civil = {.tm_year = today.tm_year, .tm_mon = today.tm_mon, .tm_mday = today.tm_mday};
+    const char *rest = take_day(text, &civil);
+    if (rest == text)
+        rest = take_clock(text, &civil);
+    else if (*skip_blanks(rest) != '\0')
+        rest = take_clock(skip_blanks(rest + (*rest == '-' || *rest == 'T')), &civil);
+    strftime(iso, TIME_TEXT_SIZE, "%Y-%m-%dT%H:%M:%S", &civil);
+    return rest != NULL && *skip_blanks(rest) == '\0';
+}
+
 bool time_parse_from(const char *text, int64_t now, int64_t *ms, struct error *error)
 {
     const char *rest = skip_blanks(text);
+    char iso[TIME_TEXT_SIZE];
     int64_t distance = 0;
 
     if (strncasecmp(rest, "now", 3) != 0)
-        return time_parse(text, ms, error);
+        return time_parse(spell_as_iso(rest, now, iso) ? iso : text, ms, error);
     rest = skip_blanks(rest + 3);
     if (*rest != '\0' && *rest != '-' && *rest != '+')
         return error_set(error, "'%s' is not a time; write it like now-2h", text);

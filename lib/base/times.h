@@ -23,7 +23,7 @@ void duration_describe(char text[TIME_TEXT_SIZE], int64_t ms);
  */
 MUST_CHECK bool time_parse(const char *text, int64_t *ms, struct error *error);
 
-/* As time_parse, and also now, now-2h, now+1d. */
+/* As time_parse, and also now, now-2h, now+1d, and sacct's local today, 10:00 and 01/31-10:00. */
 MUST_CHECK bool time_parse_from(const char *text, int64_t now, int64_t *ms, struct error *error);
 
 /* 2026-01-31T08:00:00Z, cut to the second. */

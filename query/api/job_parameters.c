@@ -1,20 +1,35 @@
 /* Declares the parameters of the API queries `jobs`, `job` and `waste`. */
-#include "query/api/reads.h"
+#include "query/api/job_json.h"
+#include "query/api/selection.h"
+
+const char *const job_order_names[] = {
+    [JOBS_BY_SUBMITTED] = "submitted",
+    [JOBS_BY_STARTED] = "started",
+    [JOBS_BY_ENDED] = "ended",
+    [JOBS_BY_ELAPSED] = "elapsed",
+    [JOBS_BY_CPUS] = "cpus",
+    [JOBS_BY_CORE_TIME] = "core_seconds",
+    [JOBS_BY_ID] = "id",
+    [JOBS_BY_EFFICIENCY] = "efficiency",
+    [JOBS_BY_WASTE] = "waste",
+    [JOBS_BY_CPU_PCT] = "cpu_pct",
+    [JOBS_BY_MEM_PCT] = "mem_pct",
+    [JOBS_BY_GPU_PCT] = "gpu_pct",
+    [JOBS_BY_TIME_PCT] = "time_pct",
+    [JOBS_BY_ENERGY] = "energy",
+    NULL,
+};
 
 static const struct flag jobs_parameters[] = {
-    {.name = "user", .value = "NAME", .help = "only this user's"},
-    {.name = "account", .value = "NAME", .help = "only this account's"},
-    {.name = "name", .value = "PATTERN", .help = "only those so named, as in 'md-*'"},
-    {.name = "state", .value = "LIST", .help = "only in these states, as in failed,timeout"},
-    {.name = "start", .value = "TIME", .help = "only those that had not ended before this"},
-    {.name = "end", .value = "TIME", .help = "only those submitted before this"},
-    {.name = "hosts", .value = "LIST", .help = "only those that ran on one of these hosts"},
-    {.name = "finding", .value = "LIST", .help = "only with one of these findings, or with any"},
+    SELECTION_FLAGS("only those that had not ended before this",
+                    "only those submitted before this"),
     {.name = "sort",
      .value = "KEY",
-     .help = "submitted, started, ended, elapsed, cpus, core_seconds, id, efficiency or waste"},
+     .help = "such as submitted, elapsed, core_seconds, cpu_pct, mem_pct or waste"},
     {.name = "reverse", .help = "least or oldest first"},
     {.name = "limit", .value = "N", .help = "at most this many: 100 by default, 0 for all"},
+    {.name = "fold", .help = "each array as one entry of `arrays`, as in the table"},
+    {.name = "total", .help = "add the sum of those listed, as in the table"},
     {0},
 };
 
@@ -39,12 +54,7 @@ const struct api_read api_job = {"job", read_job, job_parameters, .takes_operand
 
 static const struct flag waste_parameters[] = {
     {.name = "by", .value = "GROUP", .help = "user, the default, account or job"},
-    {.name = "start",
-     .value = "TIME",
-     .help = "the start of the period; else 7 days before its end"},
-    {.name = "end", .value = "TIME", .help = "its end; else now"},
-    {.name = "user", .value = "NAME", .help = "only this user's jobs"},
-    {.name = "account", .value = "NAME", .help = "only this account's"},
+    SELECTION_FLAGS("the start of the period; else 7 days before its end", "its end; else now"),
     {.name = "limit", .value = "N", .help = "at most this many: 20 by default, 0 for all"},
     {0},
 };

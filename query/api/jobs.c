@@ -1,136 +1,159 @@
-/* Answers the query `jobs`: parses its filters, and makes the JSON list of jobs. */
-#include <stdio.h>
+/* Answers the query `jobs`: the list of those selected, with its total and its arrays if asked. */
+#include <search.h>
 #include <stdlib.h>
-#include <string.h>
-#include <strings.h>
 
-#include "lib/analysis/job_list.h"
 #include "lib/store/read/ticks.h"
 #include "query/api/job_json.h"
-#include "query/api/reads.h"
+#include "query/api/selection.h"
 
 #define DEFAULT_LIMIT 100
 
-struct listing {
-    struct analysis_scope scope;
-    int64_t limit;
-    int64_t count;
-    const struct request *request;
-    json_object *reply;
-    json_object *jobs;
-    bool has_more;
+/* The tasks of an array take no room in the limit, so the store is asked again for more. */
+#define LIMIT_GROWTH 16
+
+struct folded_array {
+    int64_t submission;
+    int64_t id;
+    int64_t position;   /* how many of `jobs` come before it */
+    json_object *entry; /* of its first task in the order, until the sum is put there */
+    struct job_sum sum;
 };
 
-typedef bool word_reader(const char *word, struct job_filter *filter, struct error *error);
+struct listing {
+    struct analysis_scope scope;
+    const struct request *request;
+    json_object *reply;
+    int64_t limit;
+    bool folds;
+    bool reads_to_end; /* for the rest of its arrays' tasks */
 
-static bool read_state(const char *word, struct job_filter *filter, struct error *error)
+    int64_t visited;
+    int64_t to_skip; /* which an earlier visit took */
+    int64_t singles;
+    bool has_more;
+    struct job_sum total;
+    VECTOR(struct folded_array *) arrays;
+    void *by_submission; /* a tsearch tree, which owns the arrays */
+};
+
+static int compare_arrays(const void *left, const void *right)
 {
-    const struct attempt_state *state = attempt_find_state(word);
+    return number_compare(*(const int64_t *)left, *(const int64_t *)right);
+}
 
-    if (state == NULL && strcasecmp(word, ATTEMPT_END_MISSED) != 0)
-        return error_set(error,
-                         "--state: '%s' is not a job state, such as pending, running, completed, "
-                         "failed or timeout",
-                         word);
-    job_filter_add(filter, FILTER_STATES, state != NULL ? state->name : ATTEMPT_END_MISSED);
+static struct folded_array *find_array(const struct listing *listing,
+                                       const struct job_analysis *analysis)
+{
+    void **found = tfind(&analysis->result->submission, &listing->by_submission, compare_arrays);
+
+    return found != NULL ? *found : NULL;
+}
+
+static json_object *describe(const struct listing *listing, const struct job_analysis *analysis,
+                             const struct job_row *row)
+{
+    json_object *entry = result_describe(analysis, listing->scope.now);
+
+    job_brief_put(row, entry);
+    return entry;
+}
+
+static void add_row(struct listing *listing, const struct job_analysis *analysis,
+                    const struct job_row *row)
+{
+    const int64_t id = listing->folds && analysis->result->job != ABSENT && analysis->record != NULL
+                           ? record_get(analysis->record, ATTEMPT_ARRAY_JOB)
+                           : ABSENT;
+
+    if (id == ABSENT) {
+        listing->singles++;
+        job_sum_add(&listing->total, analysis, row);
+        reply_append(reply_get(listing->reply, "jobs"), describe(listing, analysis, row));
+        request_flush_rows(listing->request, listing->scope.store, listing->reply, "jobs");
+        return;
+    }
+
+    struct folded_array *array = memory_zeroed(1, sizeof *array);
+    *array = (struct folded_array){analysis->result->submission, id, listing->singles,
+                                   .entry = describe(listing, analysis, row)};
+    job_sum_add(&array->sum, analysis, row);
+    memory_check(tsearch(array, &listing->by_submission, compare_arrays));
+    VECTOR_PUSH(&listing->arrays, array);
+}
+
+static bool add_to_array(void *listing, const struct job_analysis *analysis,
+                         const struct job_row *row)
+{
+    struct folded_array *array = find_array(listing, analysis);
+
+    if (array != NULL)
+        job_sum_add(&array->sum, analysis, row);
     return true;
-}
-
-/* In any letter case, and with `-` for `_`. */
-static bool read_finding(const char *word, struct job_filter *filter, struct error *error)
-{
-    char names[sizeof error->message / 2] = "any";
-    char name[64];
-    uint64_t found = strcasecmp(word, "any") == 0 ? UINT64_MAX : 0;
-
-    snprintf(name, sizeof name, "%s", word);
-    for (char *dash = name; (dash = strchr(dash, '-')) != NULL;)
-        *dash = '_';
-    for (int i = 0; i < RULE_COUNT; i++) {
-        found |= (uint64_t)(strcasecmp(name, diagnosis_rules[i]->name) == 0) << i;
-        snprintf(names + strlen(names), sizeof names - strlen(names), ", %s",
-                 diagnosis_rules[i]->name);
-    }
-    filter->findings |= found;
-    return found != 0 || error_set(error, "--finding: '%.63s' is not one of %s", word, names);
-}
-
-/* Of a parameter that may be repeated, and may list words with commas or spaces between them. */
-static bool read_words(const struct request *request, const char *name, word_reader *read_word,
-                       struct job_filter *filter, struct error *error)
-{
-    size_t position = 0;
-    bool is_read = true;
-
-    for (const char *list; is_read && (list = request_next(request, name, &position)) != NULL;) {
-        do {
-            char *word = memory_check(strndup(list, strcspn(list, ", ")));
-
-            is_read = read_word(word, filter, error);
-            list += strlen(word);
-            list += strspn(list, ", ");
-            free(word);
-        } while (is_read && *list != '\0');
-    }
-    return is_read;
-}
-
-static bool read_hosts_filter(const struct request *request, struct job_filter *filter,
-                              struct error *error)
-{
-    struct host_filter hosts;
-    const bool is_read = request_hosts(request, &hosts, error);
-
-    for (size_t i = 0; i < hosts.names.count; i++)
-        job_filter_add(filter, FILTER_HOSTS, hosts.names.items[i]);
-    host_filter_free(&hosts);
-    return is_read;
-}
-
-static bool read_filter(const struct request *request, struct job_filter *filter,
-                        struct listing *listing, struct error *error)
-{
-    static const char *const orders[] = {[JOBS_BY_SUBMITTED] = "submitted",
-                                         [JOBS_BY_STARTED] = "started",
-                                         [JOBS_BY_ENDED] = "ended",
-                                         [JOBS_BY_ELAPSED] = "elapsed",
-                                         [JOBS_BY_CPUS] = "cpus",
-                                         [JOBS_BY_CORE_TIME] = "core_seconds",
-                                         [JOBS_BY_ID] = "id",
-                                         [JOBS_BY_EFFICIENCY] = "efficiency",
-                                         [JOBS_BY_WASTE] = "waste",
-                                         NULL};
-
-    static const char *const keys[] = {
-        [FILTER_USERS] = "user", [FILTER_ACCOUNTS] = "account", [FILTER_NAMES] = "name"};
-
-    for (size_t key = 0; key < COUNT_OF(keys); key++) {
-        if (keys[key] != NULL && request_text(request, keys[key]) != NULL)
-            job_filter_add(filter, key, request_text(request, keys[key]));
-    }
-    filter->is_reversed = request_text(request, "reverse") != NULL;
-    return request_time(request, "start", &filter->from, error) &&
-           request_time(request, "end", &filter->to, error) &&
-           request_choice(request, "sort", orders, (int *)&filter->order, error) &&
-           request_count(request, "limit", &listing->limit, error) &&
-           (filter->to > filter->from ||
-            error_set(error, "the end is not after the start; give a later --end")) &&
-           read_words(request, "state", read_state, filter, error) &&
-           read_words(request, "finding", read_finding, filter, error) &&
-           read_hosts_filter(request, filter, error);
 }
 
 static bool list_job(void *context, const struct job_analysis *analysis, const struct job_row *row)
 {
     struct listing *listing = context;
 
-    listing->has_more = listing->count > 0 && listing->count == listing->limit;
-    if (listing->has_more)
-        return false;
-    listing->count++;
-    job_brief_put(row, reply_append(listing->jobs, result_describe(analysis, listing->scope.now)));
-    request_flush_rows(listing->request, listing->scope.store, listing->reply, "jobs");
+    if (listing->visited++ < listing->to_skip)
+        return true;
+    if (find_array(listing, analysis) != NULL)
+        return add_to_array(listing, analysis, row);
+    if (listing->limit > 0 && listing->singles + (int64_t)listing->arrays.count == listing->limit) {
+        listing->has_more = true;
+        return listing->reads_to_end;
+    }
+    add_row(listing, analysis, row);
     return true;
+}
+
+/* Tasks of the listed arrays can lie anywhere after the end of the list. */
+static void sum_arrays_anew(struct listing *listing, struct job_filter *filter)
+{
+    char id[NUMBER_TEXT_SIZE];
+
+    for (size_t i = 0; i < listing->arrays.count; i++) {
+        job_sum_free(&listing->arrays.items[i]->sum);
+        number_format(id, listing->arrays.items[i]->id, 0);
+        job_filter_add(filter, FILTER_JOBS, id);
+    }
+    filter->limit = 0;
+    filter->order = JOBS_BY_SUBMITTED;
+    job_list_visit(&listing->scope, filter, add_to_array, listing);
+}
+
+static void list_jobs(struct listing *listing, struct job_filter *filter)
+{
+    listing->reads_to_end = listing->folds && filter->lists[FILTER_JOBS].count > 0;
+    filter->limit = listing->limit > 0 && listing->limit < INT32_MAX && !listing->reads_to_end
+                        ? listing->limit + 1
+                        : 0;
+    for (;; filter->limit *= LIMIT_GROWTH) {
+        listing->to_skip = listing->visited;
+        listing->visited = 0;
+        job_list_visit(&listing->scope, filter, list_job, listing);
+        if (listing->has_more || filter->limit == 0 || listing->visited < filter->limit)
+            break;
+    }
+    if (listing->has_more && listing->arrays.count > 0 && !listing->reads_to_end)
+        sum_arrays_anew(listing, filter);
+}
+
+static void put_arrays(struct listing *listing)
+{
+    json_object *entries = reply_put(listing->reply, "arrays", reply_array());
+
+    for (size_t i = 0; i < listing->arrays.count; i++) {
+        struct folded_array *array = listing->arrays.items[i];
+
+        reply_put(reply_append(entries, array->entry), "position", reply_number(array->position));
+        if (array->sum.rows > 1)
+            job_sum_put_array(&array->sum, array->id, array->entry);
+        job_sum_merge(&listing->total, &array->sum);
+        job_sum_free(&array->sum);
+    }
+    tdestroy(listing->by_submission, free);
+    free((void *)listing->arrays.items);
 }
 
 json_object *jobs_begin_reply(struct store *store, const struct request *request,
@@ -146,19 +169,26 @@ json_object *jobs_begin_reply(struct store *store, const struct request *request
 
 json_object *read_jobs(struct store *store, const struct request *request, struct error *error)
 {
-    struct job_filter filter = {.to = NEVER};
-    struct listing listing = {.limit = DEFAULT_LIMIT, .request = request};
-    json_object *reply = read_filter(request, &filter, &listing, error)
-                             ? jobs_begin_reply(store, request, &listing.scope, error)
-                             : NULL;
+    struct job_filter filter = {.to = NEVER,
+                                .is_reversed = request_text(request, "reverse") != NULL};
+    struct listing listing = {
+        .request = request, .limit = DEFAULT_LIMIT, .folds = request_text(request, "fold") != NULL};
 
-    if (reply != NULL) {
-        listing.reply = reply;
-        listing.jobs = reply_put(reply, "jobs", reply_array());
-        filter.limit = listing.limit > 0 ? number_min(listing.limit, INT64_MAX - 1) + 1 : 0;
-        job_list_visit(&listing.scope, &filter, list_job, &listing);
-        reply_put(reply, "has_more", json_object_new_boolean(listing.has_more));
+    if (selection_read(request, &filter, error) &&
+        request_choice(request, "sort", job_order_names, (int *)&filter.order, error) &&
+        request_count(request, "limit", &listing.limit, error))
+        listing.reply = jobs_begin_reply(store, request, &listing.scope, error);
+    if (listing.reply != NULL) {
+        reply_put(listing.reply, "jobs", reply_array());
+        list_jobs(&listing, &filter);
+        reply_put(listing.reply, "has_more", json_object_new_boolean(listing.has_more));
+        if (listing.folds)
+            put_arrays(&listing);
+        if (request_text(request, "total") != NULL)
+            job_sum_put(&listing.total, reply_put(listing.reply, "total", reply_object()));
+        selection_describe(&listing.scope, request, listing.total.rows > 0, listing.reply);
     }
+    job_sum_free(&listing.total);
     job_filter_free(&filter);
-    return reply;
+    return listing.reply;
 }

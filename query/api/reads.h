@@ -16,14 +16,16 @@ struct flag {
     const char *value; /* its placeholder in the help; NULL if it takes none */
     const char *help;
     enum { FLAG_OPTIONAL, FLAG_REQUIRED, FLAG_REPLACES_OPERAND } use;
+    char letter;       /* on the command line, its short form, if any */
+    const char *alias; /* and another name, which Slurm's commands have for it */
 };
 
 /* clang-format off */
 #define AXIS_FLAGS \
-    {"start", "TIME", "the start of the range, such as now-2h", FLAG_REQUIRED}, \
-    {"end", "TIME", "the end of the range, such as now", FLAG_REQUIRED}, \
-    {"bucket", "DURATION", "the width of a bucket, such as 5m", FLAG_REQUIRED}
-#define HOSTS_FLAG {"hosts", "LIST", "only these hosts, as in 'n[001-064]'", FLAG_OPTIONAL}
+    {"start", "TIME", "the start of the range, such as now-2h", .use = FLAG_REQUIRED, .letter = 'S'}, \
+    {"end", "TIME", "the end of the range, such as now", .use = FLAG_REQUIRED, .letter = 'E'}, \
+    {"bucket", "DURATION", "the width of a bucket, such as 5m", .use = FLAG_REQUIRED}
+#define HOSTS_FLAG {"hosts", "LIST", "only these hosts, as in 'n[001-064]'", .letter = 'w'}
 /* clang-format on */
 
 /* NULL if the request is refused. A reply is valid only if store_check passes afterwards. */

@@ -1,12 +1,12 @@
 #include "query/api/request.h"
 
-#include <stdio.h>
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "lib/base/hostlist.h"
 #include "lib/base/times.h"
+#include "lib/store/read/acl.h"
 
 /* More than any default limit, so that the usual replies are whole, or else a plain failure. */
 #define ROWS_PER_FLUSH 128
@@ -45,6 +45,52 @@ const char *request_text(const struct request *request, const char *name)
     return last;
 }
 
+void request_split(const char *list, const char *separators, request_words *words)
+{
+    const size_t before = words->count;
+
+    while (*list != '\0') {
+        const char *start = list + strspn(list, " \t\r");
+
+        for (list = start; *list != '\0' && strchr(separators, *list) == NULL; list++)
+            list = *list == '[' && strchr(list, ']') != NULL ? strchr(list, ']') : list;
+
+        const char *end = list;
+        while (end > start && isspace((unsigned char)end[-1]))
+            end--;
+        if (end > start)
+            VECTOR_PUSH(words, memory_check(strndup(start, (size_t)(end - start))));
+        list += *list != '\0';
+    }
+    if (words->count == before)
+        VECTOR_PUSH(words, memory_copy_text(""));
+}
+
+request_words request_list(const struct request *request, const char *name, const char *separators)
+{
+    request_words words = {0};
+    size_t position = 0;
+
+    for (const char *list; (list = request_next(request, name, &position)) != NULL;)
+        request_split(list, separators, &words);
+    return words;
+}
+
+void request_free_words(request_words *words)
+{
+    for (size_t i = 0; i < words->count; i++)
+        free(words->items[i]);
+    free((void *)words->items);
+}
+
+bool request_is_word(const char *typed, const char *word)
+{
+    while (*typed != '\0' && (tolower((unsigned char)*typed) == tolower((unsigned char)*word) ||
+                              (*typed == '-' && *word == '_')))
+        typed++, word++;
+    return *typed == '\0' && *word == '\0';
+}
+
 bool request_blame(const char *name, struct error *error)
 {
     error->code = ERROR_BAD_REQUEST;
@@ -80,20 +126,18 @@ bool request_choice(const struct request *request, const char *name, const char 
                     int *choice, struct error *error)
 {
     const char *text = request_text(request, name);
-    char list[sizeof error->message / 2] = "";
 
     if (text == NULL)
         return true;
+    request_refuse(error, "--%s: '%.63s' is not one of", name, text);
     for (int i = 0; choices[i] != NULL; i++) {
-        const size_t used = strlen(list);
-
-        if (strcasecmp(text, choices[i]) == 0) {
+        if (request_is_word(text, choices[i])) {
             *choice = i;
             return true;
         }
-        snprintf(list + used, sizeof list - used, "%s%s", i > 0 ? ", " : "", choices[i]);
+        error_append(error, "%s %s", i > 0 ? "," : "", choices[i]);
     }
-    return request_refuse(error, "--%s: '%s' is not one of %s", name, text, list);
+    return false;
 }
 
 static bool keep_only(grid_clusters *clusters, const char *name)
@@ -114,12 +158,9 @@ static bool keep_only(grid_clusters *clusters, const char *name)
 
 static bool append_choices(const grid_clusters *clusters, struct error *error)
 {
-    for (size_t i = 0; i < clusters->count; i++) {
-        const size_t used = strlen(error->message);
-
-        snprintf(error->message + used, sizeof error->message - used, "%s %s",
-                 i == 0 ? "; choose with --cluster from" : ",", clusters->items[i].name);
-    }
+    for (size_t i = 0; i < clusters->count; i++)
+        error_append(error, "%s %s", i == 0 ? "; choose with --cluster from" : ",",
+                     clusters->items[i].name);
     return false;
 }
 
@@ -158,6 +199,11 @@ json_object *request_cluster(struct store *store, const struct request *request,
     return reply;
 }
 
+void request_put_partial(struct store *store, int64_t cluster, json_object *reply)
+{
+    reply_put(reply, "partial", json_object_new_boolean(!acl_shows_all(store, cluster)));
+}
+
 static int compare_names(const void *left, const void *right)
 {
     return strcmp(*(char *const *)left, *(char *const *)right);
@@ -172,13 +218,25 @@ static void add_name(void *context, const char *name)
 
 bool request_hosts(const struct request *request, struct host_filter *filter, struct error *error)
 {
-    const char *list = request_text(request, "hosts");
+    size_t position = 0;
 
-    *filter = (struct host_filter){.is_set = list != NULL};
-    if (list != NULL && !hostlist_expand(list, add_name, filter, error))
-        return request_blame("hosts", error);
-    VECTOR_SORT(&filter->names, compare_names);
+    *filter = (struct host_filter){0};
+    for (const char *list; (list = request_next(request, "hosts", &position)) != NULL;) {
+        filter->is_set = true;
+        if (hostlist_count(list, error) > HOSTLIST_MAX_NAMES - (int64_t)filter->names.count &&
+            filter->names.count > 0)
+            return request_refuse(error, "--hosts: the lists have over %d names",
+                                  HOSTLIST_MAX_NAMES);
+        if (!hostlist_expand(list, add_name, filter, error))
+            return request_blame("hosts", error);
+    }
+    host_filter_sort(filter);
     return true;
+}
+
+void host_filter_sort(struct host_filter *filter)
+{
+    VECTOR_SORT(&filter->names, compare_names);
 }
 
 bool host_filter_has(const struct host_filter *filter, const char *host)

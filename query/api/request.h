@@ -48,6 +48,19 @@ const char *request_text(const struct request *request, const char *name);
 /* The next value of that name from *position, which starts at 0. NULL after the last. */
 const char *request_next(const struct request *request, const char *name, size_t *position);
 
+typedef VECTOR(char *) request_words;
+
+/*
+ * The words of each value of that name, without blanks around them. Brackets hold a word together.
+ * A value that has none gives one that is empty.
+ */
+request_words request_list(const struct request *request, const char *name, const char *separators);
+void request_split(const char *list, const char *separators, request_words *words);
+void request_free_words(request_words *words);
+
+/* Whether it is that word in any letter case, also with `-` for `_`. */
+bool request_is_word(const char *typed, const char *word);
+
 /* Each leaves its result as it is if the request has no such value. */
 MUST_CHECK bool request_time(const struct request *request, const char *name, int64_t *ms,
                              struct error *error);
@@ -71,6 +84,9 @@ MUST_CHECK bool request_clusters(struct store *store, const struct request *requ
 json_object *request_cluster(struct store *store, const struct request *request, int64_t *cluster,
                              struct error *error);
 
+/* Puts `partial`: whether the caller may not see all jobs, so that no share of them is known. */
+void request_put_partial(struct store *store, int64_t cluster, json_object *reply);
+
 /* The names in --hosts, sorted. */
 struct host_filter {
     bool is_set;
@@ -79,6 +95,7 @@ struct host_filter {
 
 MUST_CHECK bool request_hosts(const struct request *request, struct host_filter *filter,
                               struct error *error);
+void host_filter_sort(struct host_filter *filter);
 bool host_filter_has(const struct host_filter *filter, const char *host);
 void host_filter_free(struct host_filter *filter);
 

@@ -7,7 +7,7 @@
 
 #include "lib/base/text.h"
 
-#define MAX_FLAGS 32
+#define MAX_FLAGS 48
 
 /* getopt_long takes an ambiguous abbreviation unless the options' values differ. */
 #define FIRST_FLAG 256
@@ -15,12 +15,12 @@
 static const struct flag common_flags[] = {
     {.name = "db", .value = "PATH", .help = "the store; else GRIDLOG_DB, else the config's"},
     {.name = "server", .value = "URL", .help = "ask a server instead; else GRIDLOG_SERVER"},
-    {.name = "config", .value = "FILE", .help = "the config; else GRIDLOG_CONFIG"},
+    {"config", "FILE", "the config; else GRIDLOG_CONFIG", .letter = 'c'},
     {.name = "cluster", .value = "NAME", .help = "the cluster"},
     {.name = "now", .value = "TIME", .help = "answer as of this time"},
     {.name = "json", .help = "print JSON"},
     {.name = "csv", .help = "print CSV"},
-    {.name = "help", .help = "print this help"},
+    {.name = "help", .help = "print this help", .letter = 'h'},
     {0},
 };
 
@@ -44,16 +44,32 @@ static struct flag_list list_flags(const struct command *command)
     return flags;
 }
 
+/* `found` is what getopt_long returned. */
+static const char *name_flag(const struct flag_list *flags, int found)
+{
+    for (int i = 0; i < flags->count && found < FIRST_FLAG; i++)
+        found = flags->items[i].letter == found ? FIRST_FLAG + i : found;
+    return flags->items[found - FIRST_FLAG].name;
+}
+
 static bool read_flags(struct invocation *invocation, int argc, char **argv, struct error *error)
 {
-    struct option options[MAX_FLAGS + 1] = {0};
+    struct option options[2 * MAX_FLAGS + 1] = {0};
+    char letters[2 * MAX_FLAGS + 2] = ":";
     const struct flag_list flags = list_flags(invocation->command);
+    struct option *option = options;
     bool right = true;
 
-    for (int i = 0; i < flags.count; i++)
-        options[i] = (struct option){flags.items[i].name, flags.items[i].value != NULL, NULL,
-                                     FIRST_FLAG + i};
-    for (int found; (found = getopt_long(argc, argv, ":c:h", options, NULL)) != -1;) {
+    for (int i = 0; i < flags.count; i++) {
+        const struct flag *flag = &flags.items[i];
+
+        *option++ = (struct option){flag->name, flag->value != NULL, NULL, FIRST_FLAG + i};
+        if (flag->alias != NULL)
+            *option++ = (struct option){flag->alias, flag->value != NULL, NULL, FIRST_FLAG + i};
+        if (flag->letter != '\0')
+            sprintf(strchr(letters, '\0'), "%c%s", flag->letter, flag->value != NULL ? ":" : "");
+    }
+    for (int found; (found = getopt_long(argc, argv, letters, options, NULL)) != -1;) {
         if (found == ':' && right) {
             right = error_set(error, "%s needs a value", argv[optind - 1]);
         } else if (found == '?' && right) {
@@ -61,12 +77,8 @@ static bool read_flags(struct invocation *invocation, int argc, char **argv, str
                         ? error_set(error, "-%c is not one of its options", optopt)
                         : error_set(error, "%s is not one of its options", argv[optind - 1]);
         } else if (found != ':' && found != '?') {
-            const char *name = found == 'c'   ? "config"
-                               : found == 'h' ? "help"
-                                              : options[found - FIRST_FLAG].name;
-
             VECTOR_PUSH(&invocation->request.parameters,
-                        (struct parameter){name, text_or_empty(optarg)});
+                        (struct parameter){name_flag(&flags, found), text_or_empty(optarg)});
         }
     }
     return right;
@@ -139,8 +151,12 @@ void arguments_print_help(const struct command *command)
     if (command->optional_operand != NULL)
         printf(" [%s]", command->optional_operand);
     printf("\n%s.\n\n", command->summary);
-    for (const struct flag *flag = flags.items; flag < flags.items + flags.count; flag++)
-        printf("  --%s %-*s %s\n", flag->name, 18 - (int)strlen(flag->name),
-               text_or_empty(flag->value), flag->help);
-    puts("\nA TIME is ISO-8601, a date, now, or like now-2h. A DURATION is seconds, or like 5m.");
+    for (const struct flag *flag = flags.items; flag < flags.items + flags.count; flag++) {
+        int used = printf("  --%s", flag->name);
+
+        used += flag->letter != '\0' ? printf(", -%c", flag->letter) : 0;
+        printf(" %-*s %s\n", 22 - used, text_or_empty(flag->value), flag->help);
+    }
+    puts("\nA TIME is ISO-8601, a date, or like now-2h, today or 10:00. A DURATION is seconds, or "
+         "like 5m.");
 }

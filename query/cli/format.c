@@ -3,12 +3,15 @@
 #include <langinfo.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "lib/base/memory.h"
 #include "lib/base/text.h"
 #include "lib/base/times.h"
+
+#define TABLE_WIDTH 100
 
 static struct formatted write_time(json_object *value, const char *format)
 {
@@ -36,6 +39,14 @@ struct formatted format_value(json_object *value, enum look look)
     case LOOK_PERCENT:
         snprintf(formatted.text, sizeof formatted.text, "%.1f%%", number);
         break;
+    case LOOK_WHOLE_PERCENT:
+        snprintf(formatted.text, sizeof formatted.text, "%.0f%%", number);
+        break;
+    case LOOK_DECIMAL:
+    case LOOK_KWH:
+        snprintf(formatted.text, sizeof formatted.text, "%.2f",
+                 look == LOOK_KWH ? number / 3.6e6 : number);
+        break;
     case LOOK_BYTES:
         number_describe_bytes(formatted.text, number);
         break;
@@ -50,7 +61,8 @@ struct formatted format_value(json_object *value, enum look look)
                           number < 1e15 ? (int64_t)(number * 1000 + 0.5) : INT64_MAX / 2);
         break;
     case LOOK_HOURS:
-        snprintf(formatted.text, sizeof formatted.text, "%.2f", number / 3600);
+        snprintf(formatted.text, sizeof formatted.text, "%.*f", number < 1000 * 3600 ? 2 : 0,
+                 number / 3600);
         break;
     case LOOK_TIME:
         return write_time(value, "%F %T");
@@ -90,6 +102,14 @@ enum look format_look_of(const struct field *field)
     };
 
     return field->is_text ? LOOK_TEXT : looks[field->type];
+}
+
+int format_width(void)
+{
+    struct winsize size = {0};
+
+    ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
+    return (int)number_max(size.ws_col, TABLE_WIDTH);
 }
 
 bool format_can_draw(void)

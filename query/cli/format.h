@@ -6,8 +6,13 @@
 
 enum look {
     LOOK_TEXT,
+    LOOK_ID,   /* a text that a table cuts last, and in the middle */
+    LOOK_PATH, /* one that it never cuts */
     LOOK_NUMBER,
     LOOK_PERCENT,
+    LOOK_WHOLE_PERCENT,
+    LOOK_DECIMAL, /* with two decimals */
+    LOOK_KWH,     /* of joules */
     LOOK_BYTES,
     LOOK_US,
     LOOK_MS,
@@ -32,6 +37,14 @@ char *format_escape(const char *text);
 struct formatted format_zone(json_object *time);
 
 enum look format_look_of(const struct field *field);
+
+static inline bool format_is_number(enum look look)
+{
+    return look >= LOOK_NUMBER && look != LOOK_TIME;
+}
+
+/* How wide a table may be: 100 columns, or those of a wider terminal. */
+int format_width(void);
 
 /* Whether standard output is a terminal. */
 bool format_can_draw(void);

@@ -69,12 +69,14 @@ static void put_escaped(const struct call *call, FILE *out, const char *before, 
 }
 
 /* Converts a local time to UTC, since the server may be in another zone. */
-static const char *as_utc(const struct flag *flag, const char *value, char text[2 * TIME_TEXT_SIZE])
+static const char *as_utc(const struct request *request, const struct flag *flag, const char *value,
+                          char text[2 * TIME_TEXT_SIZE])
 {
     struct error ignored;
-    int64_t ms;
+    int64_t ms = request->now;
 
-    if (strcmp(text_or_empty(flag->value), "TIME") != 0 || !time_parse(value, &ms, &ignored))
+    if (strcmp(text_or_empty(flag->value), "TIME") != 0 || strcasestr(value, "now") != NULL ||
+        (strcmp(flag->name, "now") != 0 && !time_parse_from(value, request->now, &ms, &ignored)))
         return value;
     time_format_utc(text, ms);
     snprintf(strchr(text, 'Z'), TIME_TEXT_SIZE, ".%03" PRId64 "Z", ms % SECOND_MS);
@@ -98,7 +100,7 @@ static char *write_target(const struct call *call, const struct api_read *read)
 
         if (flag != NULL) {
             fprintf(out, "&%s", flag->name);
-            put_escaped(call, out, "=", as_utc(flag, parameter->value, time));
+            put_escaped(call, out, "=", as_utc(request, flag, parameter->value, time));
         }
     }
     fclose(out);

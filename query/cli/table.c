@@ -1,6 +1,6 @@
 #include "query/cli/table.h"
 
-#include <libsmartcols/libsmartcols.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,8 +10,9 @@ struct table {
     size_t next;  /* the next cell's column */
     size_t shown; /* cells of this row so far */
     bool has_header;
-    struct libscols_table *scols; /* NULL for CSV */
-    struct libscols_line *line;
+    bool is_csv;
+    int width;
+    VECTOR(struct layout_column) layout; /* the columns that have a heading */
 };
 
 /* Of standard output. */
@@ -26,27 +27,38 @@ struct table *table_open(enum format format)
 {
     struct table *table = memory_zeroed(1, sizeof *table);
 
-    if (format == FORMAT_TABLE) {
-        table->scols = memory_check(scols_new_table());
-        scols_table_set_column_separator(table->scols, "  ");
-        /* A table that is too wide wraps; squeezing it would cut numbers. */
-        scols_table_set_termforce(table->scols, SCOLS_TERMFORCE_NEVER);
-    }
+    table->is_csv = format != FORMAT_TABLE;
+    table->width = table->is_csv ? 0 : format_width();
     return table;
 }
 
 void table_add_columns(struct table *table, const struct table_column *columns, size_t count)
 {
     for (const struct table_column *column = columns; column < columns + count; column++) {
-        const bool is_left = column->look == LOOK_TEXT || column->look == LOOK_TIME;
+        const bool is_first = table->layout.count == 0;
 
         VECTOR_PUSH(&table->columns, *column);
-        if (table->scols != NULL && column->heading != NULL)
-            scols_column_set_safechars(
-                memory_check(scols_table_new_column(table->scols, column->heading, 0,
-                                                    is_left ? 0 : SCOLS_FL_RIGHT)),
-                "\\");
+        if (column->heading != NULL)
+            VECTOR_PUSH(&table->layout,
+                        (struct layout_column){column->heading, column->look, .is_key = is_first});
     }
+}
+
+void table_make_spare(struct table *table, enum spare spare)
+{
+    if (table->columns.items[table->columns.count - 1].heading != NULL)
+        table->layout.items[table->layout.count - 1].spare = spare;
+}
+
+void table_make_key(struct table *table)
+{
+    if (table->columns.items[table->columns.count - 1].heading != NULL)
+        table->layout.items[table->layout.count - 1].is_key = true;
+}
+
+void table_keep_whole(struct table *table)
+{
+    table->width = INT_MAX;
 }
 
 static void print_csv_header(struct table *table)
@@ -92,26 +104,34 @@ static void put_csv(struct table *table, json_object *value)
                                          : json_object_get_string(value));
 }
 
-static void put_cell(struct table *table, json_object *value, enum look look)
+static void put_cell(struct table *table, json_object *value, const char *label)
 {
-    if (table->shown == 0)
-        table->line = memory_check(scols_table_new_line(table->scols, NULL));
-    scols_line_set_data(table->line, table->shown++, format_value(value, look).text);
+    const struct table_column *column = &table->columns.items[table->next++];
+
+    if (table->is_csv && column->key != NULL)
+        put_csv(table, value);
+    if (!table->is_csv && column->heading != NULL) {
+        struct layout_column *shown = &table->layout.items[table->shown++];
+
+        VECTOR_PUSH(&shown->cells, label != NULL
+                                       ? format_escape(label)
+                                       : memory_copy_text(format_value(value, column->look).text));
+    }
+    if (table->next == table->columns.count) {
+        table->next = table->shown = 0;
+        if (table->is_csv)
+            putchar('\n');
+    }
 }
 
 void table_put(struct table *table, json_object *value)
 {
-    const struct table_column *column = &table->columns.items[table->next++];
+    put_cell(table, value, NULL);
+}
 
-    if (table->scols == NULL && column->key != NULL)
-        put_csv(table, value);
-    if (table->scols != NULL && column->heading != NULL)
-        put_cell(table, value, column->look);
-    if (table->next == table->columns.count) {
-        table->next = table->shown = 0;
-        if (table->scols == NULL)
-            putchar('\n');
-    }
+void table_put_label(struct table *table, const char *label)
+{
+    put_cell(table, NULL, label);
 }
 
 void table_put_own(struct table *table, json_object *value)
@@ -129,11 +149,16 @@ void table_put_members(struct table *table, json_object *object, const struct ta
 
 void table_close(struct table *table)
 {
-    if (table->scols != NULL)
-        scols_print_table(table->scols);
-    else
+    if (table->is_csv)
         print_csv_header(table);
-    scols_unref_table(table->scols);
+    else if (table->layout.count > 0)
+        table_layout_print(table->layout.items, table->layout.count, table->width);
+    for (size_t i = 0; i < table->layout.count; i++) {
+        for (size_t row = 0; row < table->layout.items[i].cells.count; row++)
+            free(table->layout.items[i].cells.items[row]);
+        free((void *)table->layout.items[i].cells.items);
+    }
+    free(table->layout.items);
     free(table->columns.items);
     free(table);
 }

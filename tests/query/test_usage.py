@@ -19,7 +19,6 @@ def test_groups_are_ordered_by_results_and_then_by_key(store):
     assert pick(store.ask("usage"), "group_kind", "keys", "results") == [
         "party", ["z", "", "b"], [2, 1, 1]]
     assert pick(store.ask("usage", by="user"), "group_kind", "keys") == ["user", ["u1", "u2"]]
-    assert "50.0%" in store.run("usage").stdout
     assert "account, user" in store.refusal("usage", by="planet")
 
 
@@ -53,9 +52,9 @@ def test_a_users_text_stays_text(store, account):
     assert [job["name"] for job in store.ask("jobs", account=account)["jobs"]] == [account]
     cell = list(csv.reader(io.StringIO(store.run("usage", "--csv").stdout)))[1][0]
     assert cell == ("'" if account[0] in "=+-@" else "") + account
-    for arguments in ["usage"], ["jobs"], ["usage", "--csv"]:
+    for arguments, lines in (["usage"], 4), (["jobs"], 3), (["usage", "--csv"], 2):
         shown = on_terminal("gridlog", *arguments, "--db", store.path)
-        assert len(shown.splitlines()) == 2 and shown.replace("\n", "").isprintable()
+        assert len(shown.splitlines()) == lines and shown.replace("\n", "").isprintable()
 
 
 def test_bytes_that_are_not_utf8_are_shown_as_escapes(store):
@@ -72,9 +71,9 @@ def test_the_account_of_a_wrapped_task_is_marked_as_claimed(store):
                node.task(T + 99, "d", T + 50, account="phys"))
     assert pick(store.ask("usage", now=T), "keys", "results", "results_claimed", "core_seconds",
                 "core_seconds_claimed") == [["phys", ""], [3, 1], [2, 0], [90, 5], [3610, 0]]
-    heading, phys, _ = map(str.split, store.run("usage", now=T).stdout.splitlines())
-    assert [phys[heading.index(title)] for title in ("CORE-H", "CLAIMED", "CLAIMED-H")] == [
-        "0.03", "2", "1.00"]
+    heading, phys, *_ = map(str.split, store.run("usage", now=T).stdout.splitlines())
+    assert [phys[heading.index(title)] for title in ("CORE-HOURS", "CLAIMED-H")] == [
+        "0.03", "1.00"]
     assert {job["id"]: job["account_claimed"] for job in store.ask("jobs", now=T)["jobs"]} == {
         "7": False, "a": True, "b": False, "c": True}
     assert store.run("jobs", now=T).stdout.count("phys (claimed)") == 2

@@ -16,6 +16,7 @@ SPEC = json.loads((TOP / "docs/openapi.json").read_text())
 READS = [("stats", {}), ("stats", {"wait": 101}), ("series", RANGE),
          ("nodes", {**RANGE, "metric": ["cpu_busy_pct", "load1"], "hosts": "n[1-2]"}),
          ("usage", {"by": "user"}), ("jobs", {"sort": "id", "reverse": "", "limit": 2}),
+         ("jobs", {"user": "ann,eve", "fold": "", "total": ""}), ("series", {}),
          ("job/102", {}), ("job/102", {"series": "", "compare": 101}), ("waste", {"by": "job"}),
          ("hosts", {"cluster": "beta"}), ("doctor", {"max-skew": "1m"})]
 
@@ -80,7 +81,7 @@ def test_me_tells_the_role_on_each_cluster(server):
 
 
 @pytest.mark.parametrize("route, parameters, status, cause", [
-    ("series", {}, 400, "needs the parameter start"),
+    ("nodes", {}, 400, "needs the parameter start"),
     ("series", {**RANGE, "start": iso(T - 6000), "bucket": 1}, 400, "the limit is 5000"),
     ("jobs", {"limit": "many"}, 400, "not a whole number"),
     ("jobs", {"db": "other.db"}, 400, "'db' is not a parameter"),

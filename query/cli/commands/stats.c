@@ -10,6 +10,7 @@
 #include "query/cli/table.h"
 
 #define LISTED_SUMMARIES 40
+#define LABEL_WIDTH 12
 #define WATCH_MS (2 * SECOND_MS)
 #define WAIT_POLL_MS 250
 
@@ -25,7 +26,7 @@ static const struct flag flags[] = {
 static const struct table_column host_columns[] = {{"host_id", "HOST", LOOK_TEXT},
                                                    {"machine", "MACHINE", LOOK_TEXT},
                                                    TASK_COLUMNS,
-                                                   {"seconds_since_hb", "HEARD", LOOK_SECONDS}};
+                                                   {"seconds_since_hb", "HEARD-AGO", LOOK_SECONDS}};
 
 /* A row for each host, or one if there is none, each with the cluster's counters. */
 static void print_csv(json_object *reply)
@@ -59,34 +60,53 @@ static void print_title(json_object *reply)
     printf(" at %s %s", format_value(sampled, LOOK_TIME).text, format_zone(sampled).text);
     if (json_object_get_boolean(reply_get(reply, "stale"))) {
         duration_describe(age, reply_as_time(reply_get(reply, "now")) - reply_as_time(sampled));
-        printf(" (stale: nothing has been heard for %s)", age);
+        printf("\nThis is stale: nothing has been heard for %s.", age);
     }
     puts("\n");
 }
 
 static void print_counters(json_object *reply)
 {
-    static const char *const wording[GRID_COUNTER_COUNT][2] = {
-        [GRID_TOTAL_HOSTS] = {"Hosts       ", " in all, "},
-        [GRID_ONLINE_HOSTS] = {"", " online, "},
-        [GRID_IDLE_HOSTS] = {"", " idle\n"},
-        [GRID_RESULTS_INACTIVE] = {"Results     ", " inactive, "},
-        [GRID_RESULTS_UNSENT] = {"", " unsent, "},
-        [GRID_RESULTS_IN_PROGRESS] = {"", " in progress, "},
-        [GRID_RESULTS_DONE] = {"", " done\n"},
-        [GRID_TOTAL_WORKUNITS] = {"Workunits   ", "\n"},
-        [GRID_TOTAL_BATCHES] = {"Batches     ", " in all, "},
-        [GRID_ACTIVE_BATCHES] = {"", " active\n"},
-        [GRID_OUTCOMES_SUCCESS] = {"Last 24 h   ", " success, "},
-        [GRID_OUTCOMES_CLIENT_ERROR] = {"", " client error, "},
-        [GRID_OUTCOMES_NO_REPLY] = {"", " no reply, "},
-        [GRID_OUTCOMES_WITHDRAWN] = {"", " withdrawn\n"},
+    static const struct {
+        enum grid_counter counter;
+        const char *before, *after;
+    } parts[] = {
+        {GRID_TOTAL_HOSTS, "Hosts       ", " in all, "},
+        {GRID_ONLINE_HOSTS, "", " online, "},
+        {GRID_IDLE_HOSTS, "", " idle\n"},
+        {GRID_RESULTS_IN_PROGRESS, "Jobs now    ", " running, "},
+        {GRID_RESULTS_UNSENT, "", " pending, "},
+        {GRID_RESULTS_INACTIVE, "", " held\n"},
+        {GRID_OUTCOMES_SUCCESS, "Last 24 h   ", " completed, "},
+        {GRID_OUTCOMES_CLIENT_ERROR, "", " failed, "},
+        {GRID_OUTCOMES_NO_REPLY, "", " node fail, "},
+        {GRID_OUTCOMES_WITHDRAWN, "", " cancelled\n"},
+        {GRID_TOTAL_WORKUNITS, "Jobs so far ", " in all, "},
+        {GRID_RESULTS_DONE, "", " attempts ended\n"},
+        {GRID_TOTAL_BATCHES, "Submissions ", " in all, "},
+        {GRID_ACTIVE_BATCHES, "", " with work left\n"},
     };
 
-    for (int counter = 0; counter < GRID_COUNTER_COUNT; counter++)
-        printf("%s%s%s", wording[counter][0],
-               format_member(reply, grid_counter_names[counter], LOOK_NUMBER).text,
-               wording[counter][1]);
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        printf("%s%s%s", parts[i].before,
+               format_member(reply, grid_counter_names[parts[i].counter], LOOK_NUMBER).text,
+               parts[i].after);
+}
+
+/* Breaks the line after commas. */
+static void print_wrapped(const char *list, int column)
+{
+    const int width = format_width();
+
+    for (const char *next = list; *next != '\0';) {
+        const int length = (int)strcspn(next, ",") + (strchr(next, ',') != NULL);
+
+        if (next > list && column + length > width)
+            column = printf("\n%*s", LABEL_WIDTH, "") - 1;
+        column += printf("%.*s", length, next);
+        next += length;
+    }
+    putchar('\n');
 }
 
 static void print_host_list(const char *label, json_object *hosts)
@@ -99,7 +119,7 @@ static void print_host_list(const char *label, json_object *hosts)
 
     char *list = hostlist_compress(names, count);
     char *shown = format_escape(list);
-    printf("%-11s %zu: %s\n", label, count, shown);
+    print_wrapped(shown, printf("%-*s%zu: ", LABEL_WIDTH, label, count));
     free(shown);
     free(list);
     free((void *)names);

@@ -1,30 +1,37 @@
-/* gridlog usage: prints usage by account or user, with each one's share. */
+/* gridlog usage: prints usage by account or user; the table is by core-hours, with shares. */
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "lib/store/read/usage.h"
 #include "query/cli/table.h"
 
-static const struct table_column columns[] = {
-    {"batches", "BATCHES", LOOK_NUMBER},
-    {"workunits", "WORKUNITS", LOOK_NUMBER},
-    {"results", "RESULTS", LOOK_NUMBER},
-    {"results_inactive", "INACTIVE", LOOK_NUMBER},
-    {"results_unsent", "UNSENT", LOOK_NUMBER},
-    {"results_in_progress", "RUNNING", LOOK_NUMBER},
-    {"results_done", "DONE", LOOK_NUMBER},
-    {"outcomes_success", "OK-24H", LOOK_NUMBER},
-    {"outcomes_failed", "FAILED-24H", LOOK_NUMBER},
-    {"oldest_unsent_seconds", "WAITING", LOOK_SECONDS},
-    {"core_seconds", "CORE-H", LOOK_HOURS},
-    {"gpu_seconds", "GPU-H", LOOK_HOURS},
-    {"results_claimed", "CLAIMED", LOOK_NUMBER},
-    {"core_seconds_claimed", "CLAIMED-H", LOOK_HOURS},
+/* The column without a key is the share. */
+static const struct {
+    struct table_column column;
+    bool is_rare; /* left out if it is 0 throughout */
+} columns[] = {
+    {{"core_seconds", "CORE-HOURS", LOOK_HOURS}, false},
+    {{NULL, "SHARE", LOOK_PERCENT}, false},
+    {{"gpu_seconds", "GPU-HOURS", LOOK_HOURS}, true},
+    {{"workunits", "JOBS", LOOK_NUMBER}, false},
+    {{"results_in_progress", "RUNNING", LOOK_NUMBER}, false},
+    {{"results_unsent", "PENDING", LOOK_NUMBER}, false},
+    {{"results_inactive", "HELD", LOOK_NUMBER}, false},
+    {{"oldest_unsent_seconds", "MAX-WAIT", LOOK_SECONDS}, false},
+    {{"outcomes_success", "COMPLETED", LOOK_NUMBER}, false},
+    {{"outcomes_failed", "FAILED", LOOK_NUMBER}, false},
+    {{"core_seconds_claimed", "CLAIMED-H", LOOK_HOURS}, true},
 };
 
-static json_object *share_of(json_object *column, size_t row, wide_int total)
+struct row {
+    size_t index;
+    int64_t core_seconds;
+};
+
+static json_object *cell_of(json_object *reply, const char *key, size_t row)
 {
-    return reply_decimal(
-        number_divide((wide_int)json_object_get_int64(reply_at(column, row)) * 1000, total), 1);
+    return reply_at(reply_get(reply, key), row);
 }
 
 static wide_int total_of(json_object *column)
@@ -36,34 +43,85 @@ static wide_int total_of(json_object *column)
     return total;
 }
 
-static void show(json_object *reply, enum format format)
+static int compare_rows(const void *left, const void *right)
 {
-    static const struct table_column shares[] = {{NULL, "OF-RESULTS", LOOK_PERCENT},
-                                                 {NULL, "OF-CORE-H", LOOK_PERCENT}};
+    const struct row *a = left;
+    const struct row *b = right;
+    const int order = number_compare(b->core_seconds, a->core_seconds);
+
+    return order != 0 ? order : number_compare((int64_t)a->index, (int64_t)b->index);
+}
+
+static void add_columns(struct table *table, json_object *reply)
+{
     const bool by_user = strcmp(reply_get_text(reply, "group_kind"), "user") == 0;
-    json_object *keys = reply_get(reply, "keys");
-    json_object *results = reply_get(reply, "results");
-    json_object *cores = reply_get(reply, "core_seconds");
-    const wide_int totals[] = {total_of(results), total_of(cores)};
 
-    if (format == FORMAT_TABLE && reply_length(keys) == 0) {
-        puts("No job or task is known yet.");
-        return;
-    }
-
-    struct table *table = table_open(format);
-    table_add_columns(table, &(struct table_column){"key", by_user ? "USER" : "ACCOUNT", LOOK_TEXT},
+    table_add_columns(table, &(struct table_column){NULL, by_user ? "USER" : "ACCOUNT", LOOK_TEXT},
                       1);
-    table_add_columns(table, columns, COUNT_OF(columns));
-    table_add_columns(table, shares, COUNT_OF(shares));
-    for (size_t row = 0; row < reply_length(keys); row++) {
-        table_put(table, reply_at(keys, row));
-        for (size_t i = 0; i < COUNT_OF(columns); i++)
-            table_put(table, reply_at(reply_get(reply, columns[i].key), row));
-        table_put_own(table, share_of(results, row, totals[0]));
-        table_put_own(table, share_of(cores, row, totals[1]));
+    for (size_t i = 0; i < COUNT_OF(columns); i++) {
+        struct table_column column = columns[i].column;
+
+        if (column.key == NULL ? json_object_get_boolean(reply_get(reply, "partial"))
+                               : columns[i].is_rare && total_of(reply_get(reply, column.key)) == 0)
+            column.heading = NULL;
+        table_add_columns(table, &column, 1);
+    }
+}
+
+static void print_table(json_object *reply)
+{
+    const size_t count = reply_length(reply_get(reply, "keys"));
+    const wide_int total = total_of(reply_get(reply, "core_seconds"));
+    struct row *rows = memory_zeroed(count, sizeof *rows);
+    struct table *table = table_open(FORMAT_TABLE);
+
+    for (size_t i = 0; i < count; i++)
+        rows[i] = (struct row){i, json_object_get_int64(cell_of(reply, "core_seconds", i))};
+    memory_sort(rows, count, sizeof *rows, compare_rows);
+    add_columns(table, reply);
+    for (const struct row *row = rows; row < rows + count; row++) {
+        table_put(table, cell_of(reply, "keys", row->index));
+        for (size_t i = 0; i < COUNT_OF(columns); i++) {
+            if (columns[i].column.key != NULL)
+                table_put(table, cell_of(reply, columns[i].column.key, row->index));
+            else
+                table_put_own(
+                    table,
+                    reply_decimal(number_divide((wide_int)row->core_seconds * 1000, total), 1));
+        }
     }
     table_close(table);
+    free(rows);
+    puts("\nCompleted and failed jobs are those of the last 24 hours.");
+    if (total_of(reply_get(reply, "core_seconds_claimed")) > 0)
+        puts("CLAIMED-H are core-hours of wrapped tasks, whose account is only their user's word.");
+    if (json_object_get_boolean(reply_get(reply, "partial")))
+        puts("These are only the jobs that you may see, so there are no shares of the whole.");
+}
+
+static void print_csv(json_object *reply)
+{
+    struct table *table = table_open(FORMAT_CSV);
+
+    table_add_columns(table, &(struct table_column){.key = "key"}, 1);
+    for (int i = 0; i < USAGE_COLUMN_COUNT; i++)
+        table_add_columns(table, &(struct table_column){.key = usage_column_names[i]}, 1);
+    for (size_t row = 0; row < reply_length(reply_get(reply, "keys")); row++) {
+        table_put(table, cell_of(reply, "keys", row));
+        for (int i = 0; i < USAGE_COLUMN_COUNT; i++)
+            table_put(table, cell_of(reply, usage_column_names[i], row));
+    }
+    table_close(table);
+}
+
+static void show(json_object *reply, enum format format)
+{
+    if (format == FORMAT_CSV)
+        print_csv(reply);
+    else if (reply_length(reply_get(reply, "keys")) == 0)
+        puts("No job or task is known yet.");
+    else
+        print_table(reply);
 }
 
 const struct command command_usage = {
