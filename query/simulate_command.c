@@ -12,17 +12,19 @@
 #define HOURS_DECIMALS 4
 
 static const struct flag flags[] = {
-    {"nodes", "N", "how many nodes the cluster has", FLAG_REQUIRED},
-    {"hours", "H", "how much history to write, such as 24 or 0.5", FLAG_REQUIRED},
-    {"seed", "S", "a whole number that decides what happens (default: 1)", FLAG_OPTIONAL},
-    {"end", "TIME", "the end of the history (default: now)", FLAG_OPTIONAL},
-    {"epoch", "DURATION", "the time between samples (default: 60s)", FLAG_OPTIONAL},
+    {"nodes", "N", "how many nodes the cluster has", .use = FLAG_REQUIRED},
+    {"hours", "H", "how much history to write, such as 24 or 0.5", .use = FLAG_REQUIRED},
+    {"seed", "S", "a whole number that decides what happens (default: 1)", .use = FLAG_OPTIONAL},
+    {"end", "TIME", "the end of the history (default: now)", .use = FLAG_OPTIONAL},
+    {"epoch", "DURATION", "the time between samples (default: 60s)", .use = FLAG_OPTIONAL},
     {"full-poll", "DURATION", "the time between polls that restate all (default: 1h)",
-     FLAG_OPTIONAL},
-    {"live", NULL, "go on in real time after the history", FLAG_OPTIONAL},
-    {"for", "DURATION", "with --live: stop after this long", FLAG_OPTIONAL},
-    {"relp", "HOST:PORT", "send the lines to a centre, and not to standard output", FLAG_OPTIONAL},
-    {"connections", "N", "with --relp: how many (default: one for each host)", FLAG_OPTIONAL},
+     .use = FLAG_OPTIONAL},
+    {"live", NULL, "go on in real time after the history", .use = FLAG_OPTIONAL},
+    {"for", "DURATION", "with --live: stop after this long", .use = FLAG_OPTIONAL},
+    {"relp", "HOST:PORT", "send the lines to a centre, and not to standard output",
+     .use = FLAG_OPTIONAL},
+    {"connections", "N", "with --relp: how many (default: one for each host)",
+     .use = FLAG_OPTIONAL},
     {0},
 };
 

@@ -48,3 +48,14 @@ bool error_wrap(struct error *error, const char *format, ...)
     TEXT_FORMAT_INTO(context.message, format);
     return error_set_as(error, cause.code, "%s: %s", context.message, cause.message);
 }
+
+bool error_append(struct error *error, const char *format, ...)
+{
+    const size_t used = strlen(error->message);
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(error->message + used, sizeof error->message - used, format, arguments);
+    va_end(arguments);
+    return false;
+}

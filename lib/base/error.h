@@ -29,12 +29,15 @@ struct error {
     enum error_code code;
 };
 
-/* All three return false, for `return error_set(...)`. The code of this one is ERROR_FAILED. */
+/* All four return false, for `return error_set(...)`. The code of this one is ERROR_FAILED. */
 #define error_set(error, ...) error_set_as(error, ERROR_FAILED, __VA_ARGS__)
 bool error_set_as(struct error *error, enum error_code code, const char *format, ...)
     PRINTF_LIKE(3, 4);
 
 /* Puts "CONTEXT: " before the message, and keeps the code. */
 bool error_wrap(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Puts more after the message, as far as there is room. */
+bool error_append(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
 
 #endif

@@ -86,6 +86,20 @@ bool axis_read(const struct request *request, struct axis *axis, struct error *e
     return axis_read_range(request, axis, error) && axis_read_width(request, axis, error);
 }
 
+bool axis_read_or_choose(const struct request *request, int64_t length, int64_t most,
+                         struct axis *axis, struct error *error)
+{
+    *axis = (struct axis){.asked_end = request->now + 1};
+    if (!request_time(request, "end", &axis->asked_end, error))
+        return false;
+    axis->asked_start = number_max(axis->asked_end - length, 0);
+    if (!axis_read_range(request, axis, error))
+        return false;
+    if (request_text(request, "bucket") == NULL)
+        axis->width = axis_choose_width(axis, 1, most, 30 * SECOND_MS);
+    return axis_read_width(request, axis, error);
+}
+
 bool axis_check_cells(const struct axis *axis, size_t nodes, struct error *error)
 {
     if (nodes * axis->count <= MAX_CELLS)

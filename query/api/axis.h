@@ -17,6 +17,10 @@ struct axis {
 /* From the request's start, end and bucket. */
 MUST_CHECK bool axis_read(const struct request *request, struct axis *axis, struct error *error);
 
+/* The same with defaults: a range of this length up to now, in `most` buckets or fewer. */
+MUST_CHECK bool axis_read_or_choose(const struct request *request, int64_t length, int64_t most,
+                                    struct axis *axis, struct error *error);
+
 /* The same in two steps, for an axis that holds defaults: its asked range, and then its width. */
 MUST_CHECK bool axis_read_range(const struct request *request, struct axis *axis,
                                 struct error *error);

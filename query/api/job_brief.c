@@ -35,6 +35,16 @@ static json_object *describe_roofline(const struct job_row *row)
     return point;
 }
 
+void job_findings_put_names(uint64_t findings, json_object *entry)
+{
+    json_object *names = reply_put(entry, "finding_names", reply_array());
+
+    for (int i = 0; i < RULE_COUNT; i++) {
+        if (findings >> i & 1)
+            reply_append(names, reply_text(diagnosis_rules[i]->name));
+    }
+}
+
 void job_brief_put(const struct job_row *row, json_object *entry)
 {
     static const char *const origins[] = {[KNOWN_FROM_NODES] = "nodes",
@@ -56,12 +66,7 @@ void job_brief_put(const struct job_row *row, json_object *entry)
     reply_put(entry, "main_cause", reply_text(row->texts[ROW_MAIN_CAUSE]));
     reply_put(entry, "roofline",
               row->of[ROW_ROOFLINE_NODES] != ABSENT ? describe_roofline(row) : NULL);
-
-    json_object *names = reply_put(entry, "finding_names", reply_array());
-    for (int i = 0; i < RULE_COUNT; i++) {
-        if (job_row_findings(row) >> i & 1)
-            reply_append(names, reply_text(diagnosis_rules[i]->name));
-    }
+    job_findings_put_names(job_row_findings(row), entry);
     reply_put(entry, "command", reply_text(row->texts[ROW_COMMAND]));
     put(entry, "energy_j", row, ROW_ENERGY_J, 0);
     put(entry, "gpu_energy_j", row, ROW_GPU_ENERGY_J, 0);

@@ -4,6 +4,7 @@
 
 #include "lib/analysis/job_array.h"
 #include "lib/analysis/job_figures.h"
+#include "lib/analysis/job_sum.h"
 #include "query/api/reply.h"
 #include "query/api/request.h"
 
@@ -16,6 +17,16 @@ json_object *result_describe(const struct job_analysis *analysis, int64_t now);
 
 /* What every entry of `jobs` and `job` has: shares, waste and the roofline's point. */
 void job_brief_put(const struct job_row *row, json_object *entry);
+
+/* Puts `finding_names`, of a bit for each rule. */
+void job_findings_put_names(uint64_t findings, json_object *entry);
+
+/* The second turns the entry of one of an array's tasks into that of them all. */
+void job_sum_put(const struct job_sum *sum, json_object *entry);
+void job_sum_put_array(const struct job_sum *sum, int64_t array, json_object *entry);
+
+/* The values of --sort, by enum job_order, ending in NULL. */
+extern const char *const job_order_names[];
 
 /* Puts `measured`, `hosts`, `steps` and `step_totals` into an entry. */
 void measured_put(struct store *store, const struct job_analysis *analysis, json_object *entry);

@@ -5,7 +5,14 @@
 #include "query/api/axis.h"
 #include "query/api/reads.h"
 
-static const struct flag parameters[] = {AXIS_FLAGS, {0}};
+#define DEFAULT_BUCKETS 30
+
+static const struct flag parameters[] = {
+    {"start", "TIME", "the start of the range; else a day before its end", .letter = 'S'},
+    {"end", "TIME", "its end; else now", .letter = 'E'},
+    {"bucket", "DURATION", .help = "the width of a bucket; else one that gives 30 at most"},
+    {0},
+};
 
 const struct api_read api_series = {"series", read_series, .parameters = parameters};
 
@@ -53,7 +60,8 @@ json_object *read_series(struct store *store, const struct request *request, str
     json_object *reply = NULL;
     struct axis axis;
 
-    if (axis_read(request, &axis, error) && request_clusters(store, request, &clusters, error)) {
+    if (axis_read_or_choose(request, DAY_MS, DEFAULT_BUCKETS, &axis, error) &&
+        request_clusters(store, request, &clusters, error)) {
         struct tick_bucket *buckets = memory_zeroed(axis.count, sizeof *buckets);
 
         for (size_t i = 0; i < clusters.count; i++)

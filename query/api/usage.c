@@ -26,6 +26,7 @@ json_object *read_usage(struct store *store, const struct request *request, stru
         return NULL;
     usage_read(store, cluster, grouping, request->now, &groups);
     reply_put(reply, "group_kind", reply_text(grouping == USAGE_BY_USER ? "user" : "party"));
+    request_put_partial(store, cluster, reply);
     reply_put(reply, "claimed_apart", json_object_new_boolean(usage_has_scheduler(store, cluster)));
 
     json_object *keys = reply_put(reply, "keys", reply_array());

@@ -3,7 +3,7 @@
 
 #include "lib/analysis/waste.h"
 #include "query/api/job_json.h"
-#include "query/api/reads.h"
+#include "query/api/selection.h"
 
 #define DEFAULT_PERIOD_MS (7 * DAY_MS)
 #define DEFAULT_LIMIT 20
@@ -73,20 +73,15 @@ json_object *read_waste(struct store *store, const struct request *request, stru
     bool is_valid = request_time(request, "end", &filter.to, error);
 
     filter.from = number_max(filter.to - DEFAULT_PERIOD_MS, 0);
-    is_valid = is_valid && request_time(request, "start", &filter.from, error) &&
+    is_valid = is_valid && selection_read(request, &filter, error) &&
                request_choice(request, "by", groupings, &grouping, error) &&
-               request_count(request, "limit", &filter.limit, error) &&
-               (filter.to > filter.from ||
-                error_set(error, "the end is not after the start; give a later --end"));
+               request_count(request, "limit", &filter.limit, error);
     json_object *reply = is_valid ? jobs_begin_reply(store, request, &scope, error) : NULL;
 
-    if (reply == NULL)
+    if (reply == NULL) {
+        job_filter_free(&filter);
         return NULL;
-
-    if (request_text(request, "user") != NULL)
-        job_filter_add(&filter, FILTER_USERS, request_text(request, "user"));
-    if (request_text(request, "account") != NULL)
-        job_filter_add(&filter, FILTER_ACCOUNTS, request_text(request, "account"));
+    }
 
     struct waste waste = waste_read(&scope, &filter, grouping);
     reply_put(reply, "start_time", reply_time(filter.from));
@@ -102,6 +97,7 @@ json_object *read_waste(struct store *store, const struct request *request, stru
     json_object *storms = reply_put(reply, "storms", reply_array());
     for (size_t i = 0; i < waste.storms.count; i++)
         reply_append(storms, describe_storm(&waste.storms.items[i]));
+    selection_describe(&scope, request, waste.total.jobs > 0, reply);
     waste_free(&waste);
     job_filter_free(&filter);
     return reply;

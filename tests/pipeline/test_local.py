@@ -221,7 +221,7 @@ def test_quickstart_once_shows_this_machine_and_its_tasks_and_leaves_no_process(
     output = user.run("quickstart", "--once", "--dir", user.dir)
     assert time.monotonic() - started < 15
     assert processes.running() == []
-    assert "1 online" in output and "3 success, 1 client error" in output
+    assert "1 online" in output and "3 completed, 1 failed" in output
     assert re.search(rf"^{re.escape(HOST)} +\S+ +4 +1 ", output, re.M)
     stats = ask(user.db, "stats")
     assert columns(stats, "total_hosts", "outcomes_success", "outcomes_client_error") == [1, 3, 1]

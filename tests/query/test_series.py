@@ -50,7 +50,7 @@ def test_5000_buckets_pass_and_one_more_is_refused_with_a_bucket_that_would_do(s
     ({"bucket": 0}, "limit of 1 s"), ({"bucket": "0.5"}, "limit of 1 s"),
     ({"bucket": -60}, "limit of 1 s"), ({"bucket": "1.5"}, "whole number"),
     ({"bucket": "often"}, "--bucket"), ({"end": T}, "not after the start"),
-    ({"end": T - 1}, "not after the start"), ({"start": "yesterday"}, "--start"),
+    ({"end": T - 1}, "not after the start"), ({"start": "last week"}, "--start"),
     ({"start": "01/02/2026"}, "--start"), ({"cluster": "beta"}, "alpha"),
 ])
 def test_a_wrong_query_says_what_to_change(store, flags, cause):
@@ -88,7 +88,7 @@ def test_csv_has_the_values_of_json_and_the_table_shows_a_gap_as_a_gap(store):
     assert [row.pop("time") for row in rows] == [iso(T), iso(T + 60)]
     assert len(rows[0]) == 15
     assert all([int(row[key]) for row in rows] == reply[key] for key in rows[0])
-    assert store.run("series", **axis).stdout.splitlines()[2].split()[2:5] == ["0", "-", "-"]
+    assert store.run("series", **axis).stdout.splitlines()[2].split()[2:5] == ["-", "-", "-"]
 
 
 def test_a_terminal_gets_sparklines_with_their_gaps(store):

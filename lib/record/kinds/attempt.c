@@ -34,6 +34,11 @@ static const struct attempt_state states[] = {
     {"RESIZING", "RS", ATTEMPT_IS_ENDED, OUTCOME_UNKNOWN},
 };
 
+const struct attempt_state *attempt_state_at(size_t index)
+{
+    return index < COUNT_OF(states) ? &states[index] : NULL;
+}
+
 const struct attempt_state *attempt_find_state(const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(states); i++) {

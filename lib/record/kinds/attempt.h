@@ -204,6 +204,9 @@ struct attempt_state {
 /* By name or code, in any letter case. NULL if it is neither. */
 const struct attempt_state *attempt_find_state(const char *name);
 
+/* NULL after the last. */
+const struct attempt_state *attempt_state_at(size_t index);
+
 /* Whether it is suspended, or was killed so; Slurm then dates its end at the suspension. */
 bool attempt_is_suspended(const struct record *attempt);
 

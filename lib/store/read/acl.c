@@ -139,3 +139,8 @@ bool acl_admits_job(struct store *store, int64_t cluster, int64_t job, int64_t u
     free(ident);
     return is_seen;
 }
+
+bool acl_shows_all(struct store *store, int64_t cluster)
+{
+    return *acl_condition(store, cluster) == '\0';
+}

@@ -31,6 +31,9 @@ bool acl_grant_covers(const struct grant *grant, const grid_clusters *clusters, 
 /* It borrows the grants. NULL makes the store whole again. */
 void acl_narrow(struct store *store, const acl_grants *grants);
 
+/* Whether no job of the cluster can be hidden. */
+bool acl_shows_all(struct store *store, int64_t cluster);
+
 /* The rest is for this folder. Each text lasts until the store is closed. */
 
 /* Nothing, or " AND" and a condition on the columns `owner` and `account`. */

@@ -219,7 +219,7 @@ static void show(json_object *reply, enum format format)
     json_object_object_foreach (reply, key, value) {
         (void)value;
         if (strcmp(key, "success") != 0 && strcmp(key, "message") != 0 && count < COUNT_OF(columns))
-            columns[count++] = (struct table_column){key, key, LOOK_TEXT};
+            columns[count++] = (struct table_column){key, key, LOOK_PATH};
     }
     table_print_object(format, reply, columns, count);
 }

@@ -19,20 +19,20 @@ static const struct flag flags[] = {
 
 static const struct table_column host_columns[] = {
     {"cluster", "CLUSTER", LOOK_TEXT},
-    {"host_id", "HOST", LOOK_TEXT},
+    {"host_id", "HOST", LOOK_ID},
     {"state", "STATE", LOOK_TEXT},
     {"expected", "EXPECTED", LOOK_NUMBER},
     {"received", "RECEIVED", LOOK_NUMBER},
     {"missing", "MISSING", LOOK_NUMBER},
     {"dropped", "DROPPED", LOOK_NUMBER},
     {"last_heard", NULL, LOOK_TIME},
-    {"silent_seconds", "HEARD", LOOK_SECONDS},
+    {"silent_seconds", "HEARD-AGO", LOOK_SECONDS},
     {"lag_seconds", "LAG", LOOK_SECONDS},
-    {"skew_seconds", "SKEW/s", LOOK_NUMBER},
+    {"skew_seconds", "SKEW-SECS", LOOK_NUMBER},
 };
 
 static const struct table_column hole_columns[] = {
-    {"host_id", "HOST", LOOK_TEXT},      {"stream", "STREAM", LOOK_TEXT},
+    {"host_id", "HOST", LOOK_TEXT},      {"stream", "STREAM", LOOK_ID},
     {"first_seq", "FIRST", LOOK_NUMBER}, {"last_seq", "LAST", LOOK_NUMBER},
     {"lines", "MISSING", LOOK_NUMBER},   {"after", "AFTER", LOOK_TIME},
     {"before", "BEFORE", LOOK_TIME},

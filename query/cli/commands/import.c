@@ -29,8 +29,8 @@
 static const struct flag flags[] = {
     {.name = "timezone", .value = "ZONE", .help = "the zone that sacct ran in; else the local one"},
     {.name = "date-order", .value = "dmy|mdy", .help = "how to read a date like 01/02/2026"},
-    {"list", NULL, "list the imports instead", FLAG_REPLACES_OPERAND},
-    {"undo", "KEPT", "undo the import that kept this file", FLAG_REPLACES_OPERAND},
+    {"list", NULL, "list the imports instead", .use = FLAG_REPLACES_OPERAND},
+    {"undo", "KEPT", "undo the import that kept this file", .use = FLAG_REPLACES_OPERAND},
     {.name = "force", .help = "skip the check of the zone, or of other imports' files"},
     {0},
 };
@@ -366,7 +366,7 @@ static void show_list(json_object *imports, enum format format)
         {"end_time", "TO", LOOK_TIME},
         {"records", "RECORDS", LOOK_NUMBER},
         {"state", "STATE", LOOK_TEXT},
-        {"kept", "KEPT", LOOK_TEXT},
+        {"kept", "KEPT", LOOK_PATH},
     };
 
     if (format == FORMAT_TABLE && reply_length(imports) == 0)

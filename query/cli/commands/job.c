@@ -39,7 +39,7 @@ static void print_rows(json_object *attempts, json_object *compared, enum format
     if (json_object_object_get_ex(reply_at(attempts, 0), "series", NULL))
         report_series(attempts, format);
     else
-        job_rows_print(format, attempts);
+        job_rows_print(format, attempts, NULL);
 }
 
 static void show(json_object *reply, enum format format)

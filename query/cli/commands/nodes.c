@@ -22,7 +22,7 @@ static void draw(json_object *reply, struct table_column column, json_object *sa
     json_object *values = reply_get(reply, column.key);
     const size_t count = (size_t)reply_get_number(reply, "bucket_count");
     const struct table_column columns[] = {
-        {NULL, "HOST", LOOK_TEXT}, {NULL, "MAX", column.look}, {NULL, column.key, LOOK_TEXT}};
+        {NULL, "HOST", LOOK_TEXT}, {NULL, "MAX", column.look}, {NULL, column.key, LOOK_PATH}};
     struct table *table = table_open(FORMAT_TABLE);
 
     putchar('\n');
@@ -37,9 +37,8 @@ static void draw(json_object *reply, struct table_column column, json_object *sa
 
 static void print_cells(json_object *reply, enum format format)
 {
-    static const struct table_column node_columns[] = {{"cluster", NULL, LOOK_TEXT},
-                                                       {"host_id", "HOST", LOOK_TEXT},
-                                                       {"machine", "MACHINE", LOOK_TEXT}};
+    static const struct table_column node_columns[] = {
+        {"cluster", NULL, LOOK_TEXT}, {"host_id", "HOST", LOOK_TEXT}, {"machine", NULL, LOOK_TEXT}};
     static const struct table_column cell_columns[] = {{"time", "TIME", LOOK_TIME},
                                                        {"samples", "SAMPLES", LOOK_NUMBER}};
     const size_t count = (size_t)reply_get_number(reply, "bucket_count");
@@ -48,7 +47,9 @@ static void print_cells(json_object *reply, enum format format)
     struct table *table = table_open(format);
 
     table_add_columns(table, node_columns, COUNT_OF(node_columns));
-    table_add_columns(table, cell_columns, COUNT_OF(cell_columns));
+    table_add_columns(table, cell_columns, 1);
+    table_make_key(table);
+    table_add_columns(table, cell_columns + 1, 1);
     table_add_columns(table, task_columns, COUNT_OF(task_columns));
     for (size_t i = 0; i < reply_length(metrics); i++)
         table_add_columns(table, (struct table_column[]){metric_column(reply_at(metrics, i))}, 1);

@@ -9,15 +9,13 @@ static const char *const headings[GRID_COUNTER_COUNT] = {
     [GRID_TOTAL_HOSTS] = "HOSTS",
     [GRID_ONLINE_HOSTS] = "ONLINE",
     [GRID_IDLE_HOSTS] = "IDLE",
-    [GRID_RESULTS_INACTIVE] = "INACTIVE",
-    [GRID_RESULTS_UNSENT] = "UNSENT",
+    [GRID_RESULTS_INACTIVE] = "HELD",
+    [GRID_RESULTS_UNSENT] = "PENDING",
     [GRID_RESULTS_IN_PROGRESS] = "RUNNING",
-    [GRID_RESULTS_DONE] = "DONE",
-    [GRID_ACTIVE_BATCHES] = "BATCHES",
-    [GRID_OUTCOMES_SUCCESS] = "SUCCESS",
-    [GRID_OUTCOMES_CLIENT_ERROR] = "ERROR",
-    [GRID_OUTCOMES_NO_REPLY] = "NO-REPLY",
-    [GRID_OUTCOMES_WITHDRAWN] = "WITHDRAWN",
+    [GRID_OUTCOMES_SUCCESS] = "COMPLETED",
+    [GRID_OUTCOMES_CLIENT_ERROR] = "FAILED",
+    [GRID_OUTCOMES_NO_REPLY] = "NODE-FAIL",
+    [GRID_OUTCOMES_WITHDRAWN] = "CANCELLED",
 };
 
 static void draw(json_object *reply, size_t count)
@@ -29,8 +27,8 @@ static void draw(json_object *reply, size_t count)
         json_object *column = reply_get(reply, grid_counter_names[counter]);
         json_object *greatest = format_greatest(column, samples, 0, count);
 
-        if (json_object_get_int64(greatest) > 0)
-            printf("%-21s %s  max %s\n", grid_counter_names[counter],
+        if (headings[counter] != NULL && json_object_get_int64(greatest) > 0)
+            printf("%-10s %s  max %s\n", headings[counter],
                    format_sparkline(column, samples, 0, count).text,
                    format_value(greatest, LOOK_NUMBER).text);
     }
@@ -39,7 +37,7 @@ static void draw(json_object *reply, size_t count)
 static void show(json_object *reply, enum format format)
 {
     static const struct table_column lead[] = {{"time", "TIME", LOOK_TIME},
-                                               {"samples", "SAMPLES", LOOK_NUMBER}};
+                                               {"samples", NULL, LOOK_NUMBER}};
     json_object *samples = reply_get(reply, "samples");
     struct table *table = table_open(format);
 
@@ -59,6 +57,8 @@ static void show(json_object *reply, enum format format)
                       is_gap ? NULL : reply_at(reply_get(reply, grid_counter_names[counter]), i));
     }
     table_close(table);
+    if (format == FORMAT_TABLE)
+        puts("\nCompleted, failed, node fail and cancelled are totals up to that time.");
     if (format == FORMAT_TABLE && format_can_draw())
         draw(reply, reply_length(samples));
 }

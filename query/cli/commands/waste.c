@@ -34,12 +34,12 @@ static void print_table(json_object *groups, const char *by)
     const char *heading = by_job ? "JOB" : strcmp(by, "user") == 0 ? "USER" : "ACCOUNT";
     const struct table_column columns[] = {
         {NULL, heading, LOOK_TEXT},
-        {NULL, "CORE-H", LOOK_NUMBER},
-        {NULL, "OF-OWN", LOOK_PERCENT},
-        {NULL, "GPU-H", LOOK_NUMBER},
-        {NULL, "GIB-H", LOOK_NUMBER},
+        {NULL, "CORE-HOURS", LOOK_NUMBER},
+        {NULL, "WASTED%", LOOK_PERCENT},
+        {NULL, "GPU-HOURS", LOOK_NUMBER},
+        {NULL, "GIB-HOURS", LOOK_NUMBER},
         {NULL, by_job ? NULL : "JOBS", LOOK_NUMBER},
-        {NULL, by_job ? "USER" : "WORST", LOOK_TEXT},
+        {NULL, by_job ? "USER" : "WORST-JOB", by_job ? LOOK_TEXT : LOOK_ID},
         {NULL, "MAIN CAUSE", LOOK_TEXT},
     };
     struct table *table = table_open(FORMAT_TABLE);

@@ -87,7 +87,7 @@ static void print_frame(const struct watch *watch, json_object *frame)
     json_object *time = reply_time(reply_get_number(frame, "ts"));
 
     if (!watch->has_printed)
-        printf(GRID_ROW, "TIME", "ELAPSED", "RUNNING", "WAITING", "THREADS", "CPU", "RSS");
+        printf(GRID_ROW, "TIME", "ELAPSED", "RUNNING", "PENDING", "THREADS", "CPU", "RSS");
     printf(GRID_ROW, format_value(time, LOOK_TIME).text,
            format_member(frame, "elapsed_seconds", LOOK_SECONDS).text,
            format_member(frame, "results_in_progress", LOOK_NUMBER).text,

@@ -42,6 +42,7 @@ void report_series(json_object *attempts, enum format format)
             (struct table_column){metric->series.key, metric->series.heading, looks[metric->style]};
     }
     table_add_columns(table, key_columns, COUNT_OF(key_columns));
+    table_make_key(table);
     table_add_columns(table, metrics, COUNT_OF(metrics));
     for (size_t i = 0; i < reply_length(attempts); i++) {
         json_object *series = reply_get(reply_at(attempts, i), "series");

@@ -188,6 +188,7 @@ export interface Usage extends Record<
   keys: string[];
   core_seconds_claimed: number[];
   claimed_apart: boolean;
+  partial: boolean;
 }
 
 export interface Wasted {

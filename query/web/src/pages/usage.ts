@@ -60,6 +60,7 @@ function usageTable(usage: Usage): Child {
   const rows = usage.keys.map((_, i) => i).sort((a, b) => held(b) - held(a));
   const count = (title: string, column: number[]) =>
     ({ title, cell: (i: number) => number(column[i]), kind: "number" as const });
+  const share = { title: "Share", cell: (i: number) => percent(all ? 100 * held(i) / all : null), kind: "number" as const };
   const claimed = { title: usage.claimed_apart ? "Claimed, not counted" : "Of that claimed",
     cell: (i: number) => hours(usage.core_seconds_claimed[i]), kind: "number" as const };
 
@@ -67,7 +68,7 @@ function usageTable(usage: Usage): Child {
     groupColumn((i) => usage.keys[i] ?? ""),
     { title: "Core-h", kind: "number",
       cell: (i) => meter(100 * held(i) / (held(rows[0] ?? 0) || 1), "blue", hours(held(i))) },
-    { title: "Share", cell: (i) => percent(all ? 100 * held(i) / all : null), kind: "number" },
+    ...(usage.partial ? [] : [share]),
     ...(usage.core_seconds_claimed.some(Boolean) ? [claimed] : []),
     { title: "GPU-h", cell: (i) => hours(usage.gpu_seconds[i]), kind: "number" },
     count("Jobs", usage.results), count("Running", usage.results_in_progress), count("Waiting", usage.results_unsent),
