@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/analysis/job_list.h"
 #include "lib/base/log.h"
 #include "lib/record/kinds/attempt.h"
 #include "query/api/job_json.h"
