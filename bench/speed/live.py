@@ -1,4 +1,4 @@
-"""A centre under a simulated cluster in real time. One of the hourly full polls falls in the run."""
+"""A centre under a simulated cluster in real time. One hourly full poll falls in the run."""
 
 import bisect
 import contextlib

@@ -30,7 +30,8 @@ LOCKS = """
       ('{usage_totals, ticks, counters, rejects}'::regclass[]))) AS c,
      bool_or(relation = 'steps'::regclass) AS d, bool_or(relation = 'polls'::regclass
       OR relation = 'listing_samples'::regclass OR relation = 'attempt_events'::regclass) AS e
-    FROM pg_locks JOIN pg_stat_activity USING (pid) WHERE application_name = 'gridlog' GROUP BY pid"""
+    FROM pg_locks JOIN pg_stat_activity USING (pid) WHERE application_name = 'gridlog'
+    GROUP BY pid"""
 WAITING, SHARED = "waiting for a lock", "under a lock that all loaders need"
 STATES = [WAITING, SHARED, "under locks on its hosts' state, which the scheduler's loader may need",
           "under the lock on the scheduler's lines, which no other loader needs here"]
@@ -90,7 +91,8 @@ def full_poll(database, options):
 def see_locks(store):
     """What each loader is doing, as STATES. SQLite's one lock is byte 120 of its -shm file."""
     if store.name != "sqlite":
-        return [state for _, *flags in store.sql(LOCKS) for state, is_on in zip(STATES, flags) if is_on]
+        return [state for _, *flags in store.sql(LOCKS)
+                for state, is_on in zip(STATES, flags) if is_on]
     inode = Path(f"{store.path}-shm").stat().st_ino
     return [SHARED] * len(re.findall(rf"WRITE .*:{inode} 120 ", Path("/proc/locks").read_text()))
 
@@ -99,14 +101,16 @@ def locks(database, options):
     """loaders that share a cluster's nodes: their time under locks, and their waits"""
     with contextlib.ExitStack() as stack:
         store, folder = database(stack), Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        lines = simulate(stack, options.nodes, "--epoch=30s", f"--hours={(options.epochs + 1) / 120:.4f}")
+        lines = simulate(stack, options.nodes, "--epoch=30s",
+                         f"--hours={(options.epochs + 1) / 120:.4f}")
         # The first epoch makes the hosts.
         epochs = itertools.groupby(lines, lambda line: host_of(line) == CONTROLLER)
         load(store, [line for _, part in itertools.islice(epochs, 2) for line in part])
         # SQLite's loaders only take turns, so one is measured.
+        count = 1 if store.name == "sqlite" else options.loaders
         shares = collections.defaultdict(list)
         for line in (line for _, part in epochs for line in part):
-            shares[zlib.crc32(host_of(line)) % (1 if store.name == "sqlite" else options.loaders)].append(line)
+            shares[zlib.crc32(host_of(line)) % count].append(line)
         for number, share in shares.items():
             (folder / str(number)).write_bytes(b"".join(share))
 
@@ -121,22 +125,28 @@ def locks(database, options):
           f"{count / seconds:.0f} lines/s. Of a loader's time, in {samples} samples:")
     for state in [SHARED] if store.name == "sqlite" else STATES:
         print(f"  {seen[state] / samples:.1%} {state}")
-    return {"time under the lock": store.name == "sqlite" or seen[SHARED] <= MOST_SHARE_UNDER_LOCK * samples}
+    is_met = store.name == "sqlite" or seen[SHARED] / samples <= MOST_SHARE_UNDER_LOCK
+    return {"time under the lock": is_met}
 
 
 def log(database, options):
     """SQLite's write-ahead log while two loops of waste read and gridlog-load writes"""
     with contextlib.ExitStack() as stack:
-        store, archive = database(stack), stack.enter_context(tempfile.NamedTemporaryFile(buffering=0))
+        store = database(stack)
+        archive = stack.enter_context(tempfile.NamedTemporaryFile(buffering=0))
         lines = simulate(stack, options.nodes, f"--hours={options.hours + 1000}")
         load(store, itertools.islice(lines, options.nodes * options.hours * 60 * 8))
         ends, greatest = time.monotonic() + options.seconds, 0
 
         def read():
-            return sum(1 for _ in iter(lambda: time.monotonic() < ends and store.ask("waste", start="now-60d"), False))
+            for count in itertools.count():
+                if time.monotonic() >= ends:
+                    return count
+                store.ask("waste", start="now-60d")
 
         command = [built("gridlog-load"), "--db", store.path, "--archive", archive.name]
-        with subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0) as loader, ThreadPoolExecutor() as pool:
+        loader = stack.enter_context(subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0))
+        with ThreadPoolExecutor() as pool:
             readers = [pool.submit(read) for _ in range(2)]
             while time.monotonic() < ends:
                 chunk = b"".join(itertools.islice(lines, 500))
@@ -144,6 +154,7 @@ def log(database, options):
                 loader.stdin.write(chunk)
                 greatest = max(greatest, Path(f"{store.path}-wal").stat().st_size)
                 time.sleep(0.1)
-    print(f"{store.name}: in {options.seconds} s with {sum(reader.result() for reader in readers)} reads, "
+    reads = sum(reader.result() for reader in readers)
+    print(f"{store.name}: in {options.seconds} s with {reads} reads, "
           f"the write-ahead log reached {greatest / 1e6:.0f} MB")
     return {"the log": greatest <= MOST_LOG_BYTES}

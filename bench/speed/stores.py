@@ -1,4 +1,4 @@
-"""A new store on each database, which a benchmark can ask for its size and its server's CPU time."""
+"""A new store on each database, with its size and its server's CPU time."""
 
 import contextlib
 import json

@@ -95,7 +95,8 @@ def test_a_loader_in_mid_batch_holds_up_only_those_with_its_streams(request, ser
 def test_a_batch_that_loses_a_deadlock_is_loaded_whole(postgres, server_store):
     node, hasty = Stream(), Store(f"{server_store.path}%20-cdeadlock_timeout%3D20")
     server_store.load(*samples([node], T))
-    with ThreadPoolExecutor() as pool, Session(server_store, "SELECT FROM counters FOR UPDATE") as rival:
+    with (ThreadPoolExecutor() as pool,
+          Session(server_store, "SELECT FROM counters FOR UPDATE") as rival):
         with holding_state(server_store, "n1"):
             loading = pool.submit(hasty.load, *samples([node], T + 60))
             await_waiting(server_store, 1)
@@ -108,7 +109,7 @@ def test_a_batch_that_loses_a_deadlock_is_loaded_whole(postgres, server_store):
 
 def test_lines_that_were_read_while_a_commit_failed_are_loaded_with_it(server_store, tmp_path):
     node, archive, count = Stream(), tmp_path / "archive.log", 17_000
-    archive.write_text("".join(f"{node.tasks(T + number / 10, new=1)}\n" for number in range(count)))
+    archive.write_text("".join(f"{node.tasks(T + each / 10, new=1)}\n" for each in range(count)))
     server_store.load()
     server_store.sql("ALTER TABLE counters RENAME TO away")
     command = [BUILD / "gridlog-load", "--db", server_store.path, "--archive", archive]
@@ -122,7 +123,8 @@ def test_lines_that_were_read_while_a_commit_failed_are_loaded_with_it(server_st
 
 def full_poll(slurm, at, count):
     """Half of the jobs run, each on a node of its own, which has a wrapped task too."""
-    return [*(slurm.attempt(at, job, T - job, "PENDING", user=f"u{job}") for job in range(1, count, 2)),
+    return [*(slurm.attempt(at, job, T - job, "PENDING", user=f"u{job}")
+              for job in range(1, count, 2)),
             *(slurm.attempt(at, job, T - job, "RUNNING", started=T, node_list=f"n{job}")
               for job in range(2, count, 2)),
             *(slurm.listing(at, f"n{number}") for number in range(count)),
@@ -145,14 +147,17 @@ def test_a_growing_store_finds_each_row_without_reading_the_others(server_store,
     def rows_read():
         [[updated, rows]] = server_store.sql(
             "SELECT sum(n_tup_upd) FILTER (WHERE relname = 'unfinished'), sum(seq_tup_read) +"
-            " (SELECT sum(idx_tup_read) FROM pg_stat_user_indexes WHERE schemaname = current_schema())"
+            " (SELECT sum(idx_tup_read) FROM pg_stat_user_indexes"
+            "  WHERE schemaname = current_schema())"
             " FROM pg_stat_user_tables WHERE schemaname = current_schema()")
         return int(updated) >= count - 1 and int(rows)
 
     slurm, count = Stream("ctl"), 2000
     if statistics != "none":
-        server_store.load(slurm.attempt(T, 9999, T, "RUNNING", node_list="n[1-9]"), *full_poll(slurm, T, 3))
-        tables = server_store.sql("SELECT tablename FROM pg_tables WHERE schemaname = current_schema()")
+        server_store.load(slurm.attempt(T, 9999, T, "RUNNING", node_list="n[1-9]"),
+                          *full_poll(slurm, T, 3))
+        tables = server_store.sql(
+            "SELECT tablename FROM pg_tables WHERE schemaname = current_schema()")
         server_store.sql(f"ANALYZE {', '.join(name for name, in tables)}")
     for at in T + 60, T + HOUR:
         server_store.load(*full_poll(slurm, at, count))
@@ -171,7 +176,8 @@ def test_sqlites_log_stays_bounded_under_readers_that_always_overlap(file_store,
 
     loaded, sizes = threading.Event(), []
     with open(tmp_path / "lines", "w") as lines:
-        run("gridlog", "simulate", "--nodes", 2000, "--hours", 1, capture_output=False, stdout=lines)
+        run("gridlog", "simulate", "--nodes", 2000, "--hours", 1,
+            capture_output=False, stdout=lines)
     file_store.load()
     with ThreadPoolExecutor() as pool:
         try:
@@ -189,7 +195,8 @@ def test_a_list_that_nobody_reads_on_does_not_keep_sqlites_log(file_store, form)
     slurm, question = Stream("ctl"), ["jobs", "--limit", "0", "--now", iso(T + 90), form]
     file_store.load(*(slurm.attempt(T, job, T, "PENDING") for job in range(1, 2000)))
     whole = file_store.run(*question).stdout
-    with subprocess.Popen([BUILD / "gridlog", *question, "--db", file_store.path], stdout=subprocess.PIPE, text=True) as paged:
+    with subprocess.Popen([BUILD / "gridlog", *question, "--db", file_store.path],
+                          stdout=subprocess.PIPE, text=True) as paged:
         start = paged.stdout.readline()
         file_store.load(slurm.poll(T + 1))
         wait_for(file_store.empty_log, "the end of the snapshot")

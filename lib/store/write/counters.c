@@ -7,6 +7,9 @@
 #define IS_ZERO(constant, name) " AND " #name " = 0"
 #define LIST(constant, name) ", " #name
 
+/* So many rows are worth statements of their own, ahead of the wider ones that all loaders need. */
+#define MANY_ROWS 256
+
 void counters_change(counter_changes *changes, int64_t cluster, int64_t at,
                      enum grid_counter counter, int64_t amount)
 {
@@ -22,6 +25,11 @@ static int compare_changes(const void *left, const void *right)
     return a->cluster != b->cluster ? number_compare(a->cluster, b->cluster)
                                     : number_compare(a->at, b->at);
 }
+
+struct counter_writes {
+    struct db_bulk added;
+    struct db_bulk keys;
+};
 
 static void write_row(struct counter_writes *writes, int64_t cluster, int64_t width, int64_t at,
                       const struct grid_counts *sum)
@@ -52,17 +60,7 @@ static void write_level(struct counter_writes *writes, const counter_changes *ch
     }
 }
 
-struct counter_writes counters_gather(counter_changes *changes)
-{
-    struct counter_writes writes = {0};
-
-    VECTOR_SORT(changes, compare_changes);
-    for (size_t level = 0; level < COUNT_OF(counter_widths); level++)
-        write_level(&writes, changes, counter_widths[level]);
-    return writes;
-}
-
-void counters_write(struct db *db, struct counter_writes *writes)
+static void flush(struct db *db, struct counter_writes *writes)
 {
     static const char sums[] = GRID_COUNTERS(ADD);
     static const struct db_table table = {"counters", "cluster, width, at" GRID_COUNTERS(LIST),
@@ -72,4 +70,18 @@ void counters_write(struct db *db, struct counter_writes *writes)
     /* Each heartbeat moves its host's future "goes offline" change, which leaves a row of zeros. */
     db_delete(db, table.name, "cluster = ?1 AND width = ?2 AND at = ?3" GRID_COUNTERS(IS_ZERO),
               &writes->keys);
+}
+
+/* Every loader locks the rows in the order of width, cluster and time. */
+void counters_write(struct db *db, counter_changes *changes)
+{
+    struct counter_writes writes = {0};
+
+    VECTOR_SORT(changes, compare_changes);
+    for (size_t level = 0; level < COUNT_OF(counter_widths); level++) {
+        if (writes.added.count >= MANY_ROWS)
+            flush(db, &writes);
+        write_level(&writes, changes, counter_widths[level]);
+    }
+    flush(db, &writes);
 }

@@ -22,13 +22,6 @@ typedef VECTOR(struct counter_change) counter_changes;
 void counters_change(counter_changes *changes, int64_t cluster, int64_t at,
                      enum grid_counter counter, int64_t amount);
 
-struct counter_writes {
-    struct db_bulk added;
-    struct db_bulk keys;
-};
-
-/* Sums the changes into rows, for counters_write to add and release. */
-struct counter_writes counters_gather(counter_changes *changes);
-void counters_write(struct db *db, struct counter_writes *writes);
+void counters_write(struct db *db, counter_changes *changes);
 
 #endif

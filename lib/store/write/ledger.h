@@ -4,7 +4,8 @@
 
 #include "lib/store/db/db.h"
 
-/* Sorts the records, enters them, and sets is_new[i] for each that was not there. */
+/* Sorts the records, locks their streams, enters them, and sets is_new[i] for each that was not
+ * there. */
 void ledger_enter(struct db *db, struct record **records, size_t count, bool *is_new);
 
 #endif

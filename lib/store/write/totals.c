@@ -39,7 +39,7 @@ wide_int *totals_change(struct totals_changes *changes, int64_t cluster, const c
     char *texts = (char *)(totals + 1);
     totals->cluster = cluster;
     totals->owner = memcpy(texts, owner, owner_size);
-    totals->account = memcpy(texts + owner_size, account, strlen(account));
+    totals->account = memcpy(texts + owner_size, account, strlen(account) + 1);
     memory_check(tsearch(totals, &changes->by_key, compare_keys));
     return totals->of;
 }

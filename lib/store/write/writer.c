@@ -51,7 +51,7 @@ static struct db_bulk gather_ticks(struct writer *writer)
     return bulk;
 }
 
-/* All is worked out before the first row is locked, and each table's rows are in key order. */
+/* Each table's rows are in key order, so that two loaders cannot wait for each other. */
 void writer_finish(struct writer *writer)
 {
     static const struct db_table ticks_table = {"ticks", "cluster, tick, first_at, last_at",
@@ -61,11 +61,9 @@ void writer_finish(struct writer *writer)
     struct db_bulk ticks = gather_ticks(writer);
 
     writer_write_states(writer);
-
-    struct counter_writes counters = counters_gather(&writer->counters);
+    counters_write(writer->db, &writer->counters);
     totals_write(writer->db, &writer->totals);
     db_upsert(writer->db, &ticks_table, &ticks);
-    counters_write(writer->db, &counters);
     free(writer->counters.items);
     free(writer->states.items);
     free(writer->reserved_hosts.items);

@@ -125,7 +125,8 @@ void slurm_jobs_refresh_all(struct writer *writer, struct db_rows *rows)
 
     db_read_ids(rows, &ids);
     for (size_t first = 0; first < ids.count; first += ATTEMPTS_PER_SET) {
-        struct attempts attempts = read_merged(writer, ids.items + first, set_size(ids.count - first));
+        struct attempts attempts =
+            read_merged(writer, ids.items + first, set_size(ids.count - first));
 
         finish(&attempts, &(claim_list){0});
     }
