@@ -88,7 +88,8 @@ def database_fails(cluster, host, chance, how):
 @fault("more loaders with the same lines", ["database"])
 def archives_are_loaded_again(cluster, host, chance):
     """They race the centres' own for the newest lines, and one is killed."""
-    loaders = [subprocess.Popen([BUILD / "gridlog", "load", "-c", centre.folder / "gridlog.conf", *centre.archives()],
+    loaders = [subprocess.Popen([BUILD / "gridlog", "load", "-c", centre.folder / "gridlog.conf",
+                                 *centre.archives()],
                                 stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
                for centre in cluster.centres * 2]
     time.sleep(chance.uniform(0, 0.3))
