@@ -89,6 +89,19 @@ static bool is_run_misdated(const struct job_analysis *analysis, const struct an
     return (lead > LONGEST_PROLOG_MS || tail > OVERRUN_MS) && has_batch_step(scope->store, own);
 }
 
+static void read_request(struct job_analysis *analysis, struct store *store)
+{
+    const struct record *attempt = analysis->record;
+    struct job_request *request = &analysis->stats.request;
+
+    *request = job_request_of(attempt);
+    request->may_hold_gpus =
+        analysis->result->gpus == 0 && record_get(attempt, ATTEMPT_GPUS_TRACKED) != 1 &&
+        !record_is_from(attempt, SOURCE_POLL) && gpu_hosts_ran(store, analysis->result);
+    if (request->may_hold_gpus)
+        request->gpus = NAN;
+}
+
 /* An attempt that a change of size began was submitted and started at the end of the one before. */
 static double read_earlier_seconds(const struct analysis_scope *scope,
                                    const struct attempt_row *attempt)
@@ -106,23 +119,18 @@ static double read_earlier_seconds(const struct analysis_scope *scope,
 }
 
 /* slurmctld and most dumps keep the job's first start; where not, the earlier attempts tell it. */
-static void read_request(struct job_analysis *analysis, const struct analysis_scope *scope)
+static void read_whole_time(struct job_analysis *analysis, const struct analysis_scope *scope)
 {
     const struct attempt_row *result = analysis->result;
     const int64_t first_start = record_get(analysis->record, ATTEMPT_STARTED);
     struct job_request *request = &analysis->stats.request;
     double earlier = 0;
 
-    *request = job_request_of(analysis->record);
     if (first_start < result->submitted)
         earlier = (double)(result->started - first_start) / 1000;
     else if (result->started == result->submitted &&
              !(request->is_known && record_is_from(analysis->record, SOURCE_POLL)))
         earlier = read_earlier_seconds(scope, result);
-    request->may_hold_gpus =
-        result->gpus == 0 && record_get(analysis->record, ATTEMPT_GPUS_TRACKED) != 1 &&
-        !record_is_from(analysis->record, SOURCE_POLL) && gpu_hosts_ran(scope->store, result);
-    request->gpus = request->may_hold_gpus ? NAN : request->gpus;
     request->was_resized = earlier > 0 || strcmp(result->state, "RESIZING") == 0;
     request->whole_seconds = earlier + (double)analysis->elapsed_ms / 1000;
 }
@@ -169,7 +177,7 @@ static void read_attempt(struct job_analysis *analysis, const struct analysis_sc
     extend_to_last_line(analysis, scope->now);
     if (scope->ended_at != 0)
         job_ending_assume(analysis, scope->store, scope->ended_at);
-    read_request(analysis, scope);
+    read_whole_time(analysis, scope);
     if (analysis->match.own.count > 0) {
         stats->has_unplaced_lines |= is_run_misdated(analysis, scope);
         node_stats_read(stats, scope->store, &analysis->match.own, &analysis->hosts);
@@ -209,6 +217,8 @@ struct job_analysis *job_analysis_open_unjudged(const struct analysis_scope *sco
     analysis->has_started =
         analysis->record != NULL && scope->now >= result->started &&
         (!stats->is_slurms || record_get(analysis->record, ATTEMPT_STARTED) != ABSENT);
+    if (analysis->has_started && stats->is_slurms)
+        read_request(analysis, scope->store);
     return analysis;
 }
 

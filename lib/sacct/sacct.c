@@ -128,6 +128,7 @@ static bool check_header(const struct sacct *reader, struct error *error)
 static bool complain(struct sacct *reader, int64_t line, const char *why)
 {
     reader->counts.bad_rows++;
+    reader->job.steps.has_bad_row = true;
     if (reader->options.complain != NULL)
         reader->options.complain(reader->options.context, line, why);
     return true;

@@ -153,11 +153,11 @@ void step_sums_apply(const struct step_sums *sums, struct record *attempt)
     restore_exit_code(sums, attempt);
     if (sums->task_peak_bytes > number_max(record_get(attempt, ATTEMPT_TASK_RSS_PEAK_BYTES), 0))
         record_set(attempt, ATTEMPT_TASK_RSS_PEAK_BYTES, sums->task_peak_bytes);
-    if (sums->peak_bytes > 0 && !sums->lacks_peak)
+    if (sums->peak_bytes > 0 && !sums->lacks_peak && !sums->has_bad_row)
         record_set(attempt, ATTEMPT_RSS_PEAK_BYTES, sums->peak_bytes);
 
     /* Steps are numbered from 0, so fewer rows than that mean that some were left out. */
-    if (sums->launched >= sums->next_number)
+    if (sums->launched >= sums->next_number && !sums->has_bad_row)
         record_set(attempt, ATTEMPT_SRUN_STEPS, sums->launched);
     record_set(attempt, ATTEMPT_STEP_TASKS, sums->tasks);
     record_set(attempt, ATTEMPT_STEP_CPUS, sums->cpus);

@@ -12,6 +12,7 @@ struct step_sums {
     int64_t task_peak_bytes;
     int64_t peak_bytes;
     uint64_t signals; /* a bit for each that ended a step */
+    bool has_bad_row; /* which may have been a step */
     bool has_batch;
     bool has_interactive;
     bool lacks_peak; /* a step had several tasks, and only one's memory is known */

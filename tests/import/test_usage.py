@@ -75,6 +75,13 @@ def test_the_widest_step_is_known_only_if_every_step_and_its_size_is(site, steps
     assert found["request"]["mode"] == ("batch" if steps else None)
 
 
+def test_a_step_that_cannot_be_read_leaves_the_widest_and_the_largest_unknown(site):
+    site.take(dump(job(), step("100.0", NTasks=1, MaxRSS="1G"), step("100.1", NTasks="many")),
+              "--timezone", "UTC", status=1)
+    (found,) = site.ask("job", 100)["attempts"]
+    assert (found["widest_step"]["complete"], found["mem_pct"]) == (False, None)
+
+
 def test_a_dump_gives_what_it_has_of_the_request_and_does_not_claim_the_rest(site):
     found = report(site, job(ReqMem="2000Mc", ReqTRES="cpu=8,gres/gpu:1g.5gb=2,gres/gpu=2"))
     assert found["request"] == {
