@@ -32,7 +32,8 @@ SHORT_WIDE_STEP = "srun -N1 -n1 -c2 -J first true; srun -n4 true"
 
 @pytest.fixture(scope="module")
 def cluster():
-    with Cluster("GresTypes=gpu", "PartitionName=whole Nodes=ALL OverSubscribe=EXCLUSIVE MaxTime=90",
+    with Cluster("GresTypes=gpu",
+                 "PartitionName=whole Nodes=ALL OverSubscribe=EXCLUSIVE MaxTime=90",
                  gres="Name=gpu File=/dev/full\nName=gpu File=/dev/ptmx\n",
                  plugstack=f"optional {PLUGIN} control=$DIR/control.%n\n") as cluster:
         yield cluster
