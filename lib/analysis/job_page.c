@@ -5,6 +5,7 @@
 #include "analysis_digest.h" /* ANALYSIS_DIGEST, made from the sources by Makemodule.am */
 #include "lib/base/text.h"
 #include "lib/store/db/lookups.h"
+#include "lib/store/read/gpu_hosts.h"
 
 /* An attempt's nodes are not known before it is read, so its CPUs stand in for them. */
 #define CPUS_PER_NODE 32
@@ -58,8 +59,10 @@ void job_page_prefetch(struct store *store, const struct job_entry *entries, siz
 {
     if (!lookups_begin(store))
         return;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         jobs_look_ahead(store, ABSENT, entries[i].attempt);
+        gpu_hosts_ran(store, entries[i].attempt);
+    }
     lookups_fetch(store);
     lookups_end_trials(store);
 }

@@ -92,3 +92,8 @@ def test_an_oom_kill_is_counted_and_fails_the_task(outcome):
     holds(lines_of(lines, 4)[-1], closed=1, total_oom_kills=1)
     *_, tasks = (line for line in lines if line["kind"] == "tasks")
     holds(tasks, tasks_completed=2, tasks_failed=1)
+
+
+def test_a_step_has_its_tasks_and_cpus(outcome):
+    assert {(line["tasks"], line["cpus"]) for line in outcome[1]
+            if line["kind"] == "step" and line["job"] == "3"} == {("1", "2")}
