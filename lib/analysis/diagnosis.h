@@ -11,28 +11,6 @@ enum { RULES(RULE_CONSTANT) RULE_COUNT };
 
 #define RULE_BIT(name) (UINT64_C(1) << RULE_##name)
 
-enum sbatch_name {
-    SBATCH_NODES,
-    SBATCH_NTASKS,
-    SBATCH_CPUS_PER_TASK,
-    SBATCH_GPUS,    /* on each node */
-    SBATCH_MEM,     /* in MiB */
-    SBATCH_TIME,    /* in minutes */
-    SBATCH_EXCLUDE, /* the verdict's host; the value is the number in its name */
-    SBATCH_NAME_COUNT,
-};
-
-struct sbatch_option {
-    enum sbatch_name name;
-    double value; /* where an array's tasks differ, the greatest is suggested */
-    const char *host;
-};
-
-struct sbatch_options {
-    struct sbatch_option items[SBATCH_NAME_COUNT];
-    size_t count;
-};
-
 enum resource {
     RESOURCE_NODES,
     RESOURCE_CPUS,
@@ -69,7 +47,6 @@ struct verdict {
     const char *host; /* the node to look at, if one stands out; borrowed from the stats */
     double value;     /* what was compared with the threshold */
     double threshold;
-    struct sbatch_options options;
     struct suggestion suggestion;
 
     enum impact impact;
@@ -92,7 +69,6 @@ struct rule {
     uint64_t supersedes; /* the rules whose findings would only repeat this one */
     bool takes_any_run;  /* it calls rule_can_judge_run itself */
     bool adds_to_waste;  /* no other rule counts the hours that it does */
-    bool asks_for_more;  /* so its options are safe for every task of an array */
 };
 
 extern const struct rule *const diagnosis_rules[RULE_COUNT];

@@ -182,46 +182,32 @@ void rule_suggest_exclusion(struct rule_context *context)
     context->verdict->suggestion.excludes_host = true;
 }
 
-void rule_suggest(struct rule_context *context, enum sbatch_name name, double value)
-{
-    struct sbatch_options *options = &context->verdict->options;
-
-    if (context->stats->is_slurms && options->count < SBATCH_NAME_COUNT)
-        options->items[options->count++] =
-            (struct sbatch_option){name, value, context->verdict->host};
-}
-
-/* Without a final reading, only the kernel's high-water mark shows a peak between two samples. */
-double rule_memory_need(const struct node_stats *node)
-{
-    const double cache = fmax(node->level[JOB_TOTAL_READ_BYTES], 0) +
-                         fmax(node->level[JOB_TOTAL_WRITE_BYTES], 0) +
-                         fmax(node->level[JOB_MEM_CACHE_BYTES], 0);
-    const double seen = node->level[JOB_PEAK_USED_BYTES];
-
-    return node->is_tail_missing && !isnan(seen)
-               ? fmax(seen, node->level[JOB_PEAK_CHARGED_BYTES] - cache)
-               : seen;
-}
-
 void rule_suggest_memory(struct rule_context *context, double bytes)
 {
-    const double least_headroom = 32 * MIB;
-    const double asked = fmax(bytes * context->thresholds->memory_headroom, bytes + least_headroom);
+    const double least = rule_add_headroom(context->thresholds, bytes);
+    double given = context->stats->mem_bytes / context->stats->node_count;
 
-    rule_suggest(context, SBATCH_MEM,
-                 asked > 8 * GIB ? 1024 * ceil(asked / GIB) : 10 * ceil(asked / MIB / 10));
+    FOR_EACH_NODE (node, context->stats) {
+        if (node->name == context->verdict->host && node->level[JOB_MEM_LIMIT_BYTES] > 0)
+            given = node->level[JOB_MEM_LIMIT_BYTES];
+    }
+    if (least < given)
+        rule_suggest_less(context, RESOURCE_MEMORY);
+    else if (least > 0)
+        rule_suggest_more(context, RESOURCE_MEMORY, least);
 }
 
-void rule_keep_memory(struct rule_context *context, double kept)
+double rule_add_headroom(const struct thresholds *thresholds, double bytes)
 {
-    const struct job_stats *stats = context->stats;
-    double need = NAN;
+    const double least_headroom = 32 * MIB;
 
-    FOR_EACH_NODE (node, stats)
-        need = fmax(need, rule_memory_need(node));
-    if (stats->origin != KNOWN_FROM_NODES)
-        need = stats->mem_bytes / stats->node_count / context->thresholds->memory_headroom;
-    if (need * context->thresholds->memory_headroom > kept * stats->mem_bytes / stats->node_count)
-        rule_suggest_memory(context, need);
+    return fmax(bytes * thresholds->memory_headroom, bytes + least_headroom);
+}
+
+double rule_round_minutes(double seconds)
+{
+    const double minutes = seconds / 60;
+    const double step = minutes > 120 ? 30 : minutes > 10 ? 5 : 1;
+
+    return step * ceil(minutes / step);
 }

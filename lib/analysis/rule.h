@@ -75,16 +75,12 @@ void rule_suggest_packing(struct rule_context *context, double nodes);
 /* Suggests avoiding the node that rule_name_node has named. */
 void rule_suggest_exclusion(struct rule_context *context);
 
-/* Adds an option of sbatch to the verdict, unless the job is a wrapped task. */
-void rule_suggest(struct rule_context *context, enum sbatch_name name, double value);
-
-/* The most memory that the job can have needed on the node. */
-double rule_memory_need(const struct node_stats *node);
-
-/* Suggests --mem for this need of each node, with headroom. */
+/* Suggests memory for this need of a node, with headroom, whether that is less or more. */
 void rule_suggest_memory(struct rule_context *context, double bytes);
 
-/* Suggests --mem if the memory that comes with this share of the job's CPUs would be too little. */
-void rule_keep_memory(struct rule_context *context, double kept);
+double rule_add_headroom(const struct thresholds *thresholds, double bytes);
+
+/* A time limit of at least this many seconds, in round minutes. */
+double rule_round_minutes(double seconds);
 
 #endif

@@ -1,6 +1,7 @@
 /* The JSON of the rules' verdicts, with the text of their #SBATCH lines. */
 #include <stdlib.h>
 
+#include "lib/analysis/advice/advice.h"
 #include "query/api/job_json.h"
 
 static json_object *name_rule(const struct rule *rule)
@@ -12,69 +13,89 @@ static json_object *name_rule(const struct rule *rule)
     return entry;
 }
 
-static char *format_option(const struct sbatch_option *option)
+static void append_own(json_object *array, char *text)
 {
-    static const char *const prefixes[] = {[SBATCH_NODES] = "nodes=",
-                                           [SBATCH_NTASKS] = "ntasks=",
-                                           [SBATCH_CPUS_PER_TASK] = "cpus-per-task=",
-                                           [SBATCH_GPUS] = "gres=gpu:"};
-    const double value = option->value;
+    reply_append(array, reply_text(text));
+    free(text);
+}
 
-    switch (option->name) {
-    case SBATCH_MEM:
-        return value >= 9 * 1024 ? memory_printf("#SBATCH --mem=%.0fG", value / 1024)
-                                 : memory_printf("#SBATCH --mem=%.0fM", value);
-    case SBATCH_TIME:
-        return memory_printf("#SBATCH --time=%02.0f:%02.0f:00", floor(value / 60), fmod(value, 60));
-    case SBATCH_EXCLUDE:
-        return memory_printf("#SBATCH --exclude=%s", option->host);
-    default:
-        return memory_printf("#SBATCH --%s%.0f", prefixes[option->name], value);
+void findings_put_lines(const struct advice *advice, unsigned causes, json_object *entry)
+{
+    json_object *lines = reply_put(entry, "sbatch", reply_array());
+    json_object *removed = reply_put(entry, "remove", reply_array());
+
+    for (int name = 0; name < SBATCH_NAME_COUNT; name++) {
+        const struct option_change *change = &advice->changes[name];
+
+        if ((change->causes & causes) != 0 && change->is_removed)
+            append_own(removed, memory_printf("--%s", sbatch_names[name]));
+        else if ((change->causes & causes) != 0)
+            append_own(lines, memory_printf("#SBATCH --%s=%s", sbatch_names[name], change->value));
     }
 }
 
-static json_object *describe(const struct verdict *verdict, int rule, const struct job_array *array)
+json_object *findings_describe(const struct verdict *verdict, int rule, const struct advice *advice)
 {
     static const char *const impacts[] = {
         [IMPACT_AFFECTED] = "affected", [IMPACT_RESERVED] = "reserved", [IMPACT_WASTED] = "wasted"};
     json_object *entry = name_rule(diagnosis_rules[rule]);
+    char *text = advice_explain(advice, verdict);
 
     reply_put(entry, "evidence", reply_text(verdict->evidence));
-    reply_put(entry, "advice", reply_text(verdict->advice));
+    reply_put(entry, "advice", reply_text(text));
     reply_put(entry, "host_id", reply_text(verdict->host));
     reply_put(entry, "value", reply_real(verdict->value, 2));
     reply_put(entry, "threshold", reply_real(verdict->threshold, 2));
     reply_put(entry, "stake", reply_text(impacts[verdict->impact]));
     reply_put(entry, "core_hours", reply_real(verdict->core_hours, 4));
     reply_put(entry, "gpu_hours", reply_real(verdict->gpu_hours, 4));
-    if (array == NULL)
-        reply_put(entry, "memory_gib_hours", reply_real(verdict->memory_gib_hours, 4));
-
-    json_object *lines = reply_put(entry, "sbatch", reply_array());
-    for (size_t i = 0; i < verdict->options.count; i++) {
-        char *line = format_option(&verdict->options.items[i]);
-
-        reply_append(lines, reply_text(line));
-        free(line);
-    }
-    if (array != NULL) {
-        reply_put(entry, "id", reply_text(array->worst_task[rule]));
-        reply_put(entry, "tasks", reply_number(array->found_in[rule]));
-    }
+    reply_put(entry, "memory_gib_hours", reply_real(verdict->memory_gib_hours, 4));
+    findings_put_lines(advice, advice_causes_of(&verdict->suggestion), entry);
+    free(text);
     return entry;
 }
 
-void findings_put(const struct verdict verdicts[RULE_COUNT], const struct job_array *array,
-                  json_object *entry)
+/* `array` is NULL unless the verdicts are an array's. */
+static void put_verdicts(const struct verdict verdicts[RULE_COUNT], const struct job_needs *needs,
+                         const struct job_array *array, json_object *entry)
 {
     json_object *findings = reply_put(entry, "findings", reply_array());
     json_object *unchecked = reply_put(entry, "unchecked", reply_array());
+    struct advice advice;
 
+    advice_make(&advice, needs);
     for (int i = 0; i < RULE_COUNT; i++) {
-        if (verdicts[i].status == VERDICT_FOUND)
-            reply_append(findings, describe(&verdicts[i], i, array));
         if (verdicts[i].status == VERDICT_UNCHECKED)
             reply_put(reply_append(unchecked, name_rule(diagnosis_rules[i])), "reason",
                       reply_text(verdicts[i].reason));
+        if (verdicts[i].status != VERDICT_FOUND)
+            continue;
+
+        json_object *finding = reply_append(findings, findings_describe(&verdicts[i], i, &advice));
+        if (array != NULL) {
+            json_object_object_del(finding, "memory_gib_hours");
+            reply_put(finding, "id", reply_text(array->worst_task[i]));
+            reply_put(finding, "tasks", reply_number(array->found_in[i]));
+        }
     }
+    advice_free(&advice);
+}
+
+void findings_put(const struct analysis_scope *scope, const struct job_analysis *analysis,
+                  json_object *entry)
+{
+    const struct verdict *verdicts = analysis->diagnosis.verdicts;
+    struct job_needs needs = {0};
+    unsigned causes = 0;
+
+    for (int i = 0; i < RULE_COUNT; i++)
+        causes |= verdicts[i].status == VERDICT_FOUND ? advice_causes_of(&verdicts[i].suggestion) : 0;
+    if (causes != 0)
+        job_needs_add(&needs, scope, analysis);
+    put_verdicts(verdicts, &needs, NULL, entry);
+}
+
+void findings_put_array(const struct job_array *array, json_object *entry)
+{
+    put_verdicts(array->verdicts, &array->needs, array, entry);
 }

@@ -1,7 +1,4 @@
 /* Finds a job on a node whose fabric ports counted errors. */
-#include <stdlib.h>
-#include <string.h>
-
 #include "lib/analysis/rule.h"
 
 static double count_errors(const struct rule_context *context, const struct node_stats *node)
@@ -21,8 +18,7 @@ static void judge(struct rule_context *context)
                 quantity_count(worst.score, "error").text);
     rule_advise(context, "A bad link slows every rank. Tell the administrators.");
     rule_impact(context, IMPACT_AFFECTED, 1, 1);
-    rule_suggest(context, SBATCH_EXCLUDE,
-                 strtod(worst.node->name + strcspn(worst.node->name, "0123456789"), NULL));
+    rule_suggest_exclusion(context);
 }
 
 DEFINE_RULE(fabric_errors, .title = "Fabric errors");

@@ -1,9 +1,6 @@
 /* Finds a job that leaves some or all of its GPUs unused. */
 #include "lib/analysis/rule.h"
 
-/* The share of a card that the suggested number of cards may be expected to fill. */
-#define FILL_PCT 90
-
 /* The fewest of the node's cards that can have been idle. */
 static double count_idle(const struct rule_context *context, const struct node_stats *node)
 {
@@ -15,7 +12,8 @@ static double count_idle(const struct rule_context *context, const struct node_s
     if (busy * cards < context->thresholds->idle ||
         (cards == 1 && busy < context->thresholds->idle))
         return cards;
-    return node->level[JOB_GPU_MIN_PCT] < context->thresholds->idle ? 1 : 0;
+    return fmax(cards - node->level[JOB_GPUS_USED],
+                node->level[JOB_GPU_MIN_PCT] < context->thresholds->idle);
 }
 
 static void judge(struct rule_context *context)
@@ -28,11 +26,8 @@ static void judge(struct rule_context *context)
     if (!(stats->gpus > 0) || !rule_can_use(context, JOB_GPU_BUSY_PCT) || worst.score <= 0)
         return;
     FOR_EACH_NODE (node, stats) {
-        const double cards = node->level[JOB_GPUS];
-        const double filled = ceil(cards * node->level[JOB_GPU_BUSY_PCT] / FILL_PCT);
-
         idle += fmax(count_idle(context, node), 0);
-        kept = fmax(kept, fmin(cards - count_idle(context, node), filled));
+        kept = fmax(kept, node->level[JOB_GPUS] - count_idle(context, node));
     }
     rule_impact(context, IMPACT_WASTED, 0, fmin(idle / stats->gpus, 1));
     if (kept == 0) {
@@ -47,8 +42,7 @@ static void judge(struct rule_context *context)
                 quantity_number(idle).text, quantity_count(stats->gpus, "GPU").text,
                 rule_name_node(context, worst.node));
     rule_advise(context, "Give each rank a card of its own, or ask for fewer.");
-    if (kept < worst.node->level[JOB_GPUS])
-        rule_suggest(context, SBATCH_GPUS, kept);
+    rule_suggest_less(context, RESOURCE_GPUS);
 }
 
 DEFINE_RULE(gpu_unused, .title = "Unused GPU",

@@ -7,7 +7,6 @@
 static void report(struct rule_context *context, const char **names, size_t idle, double idle_cpus)
 {
     const struct job_stats *stats = context->stats;
-    const double working = stats->node_count - (double)idle;
     char *list = hostlist_compress(names, idle);
 
     context->verdict->host = names[0];
@@ -15,7 +14,7 @@ static void report(struct rule_context *context, const char **names, size_t idle
                 quantity_count(stats->node_count, "node").text, list);
     rule_advise(context, "Start the program on all of them with srun, or ask for fewer.");
     rule_impact(context, IMPACT_WASTED, idle_cpus / stats->cpus, (double)idle / stats->node_count);
-    rule_suggest(context, SBATCH_NODES, working);
+    rule_suggest_less(context, RESOURCE_NODES);
     free(list);
 }
 

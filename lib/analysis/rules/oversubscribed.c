@@ -22,10 +22,8 @@ static void judge(struct rule_context *context)
     rule_advise(context, "Start fewer, as with OMP_NUM_THREADS=$SLURM_CPUS_PER_TASK, or ask for "
                          "more CPUs.");
     rule_impact(context, IMPACT_AFFECTED, 1, 0);
-    if (context->stats->node_count == 1 && threads <= worst.node->level[JOB_NODE_CORES]) {
-        rule_suggest(context, SBATCH_NTASKS, 1);
-        rule_suggest(context, SBATCH_CPUS_PER_TASK, threads);
-    }
+    if (context->stats->node_count == 1 && threads <= worst.node->level[JOB_NODE_CORES])
+        rule_suggest_more(context, RESOURCE_CPUS, threads);
 }
 
 DEFINE_RULE(oversubscribed, .title = "More threads than cores");

@@ -23,17 +23,8 @@ static void judge(struct rule_context *context)
                 quantity_count(use.cores, stats->origin == KNOWN_FROM_NODES ? "core" : "CPU").text,
                 isnan(use.peak) ? "about one" : "only one");
     rule_impact(context, IMPACT_WASTED, use.job_share * (1 - 1 / use.cores), 0);
-    if (stats->asked_cpus == 1) {
-        rule_advise(context, "It asked for one CPU and was given more. Leave out --exclusive, or "
-                             "use a partition that shares nodes.");
-        return;
-    }
     rule_advise(context, "Ask for one core, or turn on the program's parallelism.");
-    if (stats->node_count > 1)
-        rule_suggest(context, SBATCH_NODES, 1);
-    rule_suggest(context, SBATCH_NTASKS, 1);
-    rule_suggest(context, SBATCH_CPUS_PER_TASK, 1);
-    rule_keep_memory(context, stats->node_count / stats->cpus);
+    rule_suggest_less(context, RESOURCE_CPUS);
 }
 
 DEFINE_RULE(serial_code, .title = "Serial code on many cores",

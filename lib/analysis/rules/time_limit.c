@@ -6,9 +6,7 @@ static void judge(struct rule_context *context)
     const struct job_stats *stats = context->stats;
     const double seconds = stats->request.whole_seconds;
     const double used_pct = 100 * seconds / stats->time_limit;
-    const double wanted = seconds * context->thresholds->time_headroom / 60;
-    const double step = wanted > 120 ? 30 : wanted > 10 ? 5 : 1;
-    const double minutes = step * ceil(wanted / step);
+    const double minutes = rule_round_minutes(seconds * context->thresholds->time_headroom);
 
     if (!(used_pct < context->thresholds->time_use) ||
         stats->time_limit - seconds < context->thresholds->time_slack ||
@@ -22,7 +20,7 @@ static void judge(struct rule_context *context)
                 quantity_seconds(seconds).text, quantity_seconds(stats->time_limit).text);
     rule_advise(context, "With a shorter one it fits into gaps, and starts sooner.");
     rule_impact(context, IMPACT_RESERVED, 100 / used_pct - 1, 100 / used_pct - 1);
-    rule_suggest(context, SBATCH_TIME, minutes);
+    rule_suggest_less(context, RESOURCE_TIME);
 }
 
 DEFINE_RULE(time_limit, .title = "Time limit far too long");

@@ -1,0 +1,180 @@
+/* Chooses a job's memory for its new shape, in the unit that it asked in. */
+#include <stdio.h>
+
+#include "lib/analysis/advice/plan.h"
+#include "lib/analysis/rule.h"
+
+/* A smaller saving is not worth a change. */
+#define WORTHWHILE 0.9
+
+static enum sbatch_name find_option(const struct sbatch_request *request)
+{
+    return request->value[SBATCH_MEM_PER_CPU] > 0   ? SBATCH_MEM_PER_CPU
+           : request->value[SBATCH_MEM_PER_GPU] > 0 ? SBATCH_MEM_PER_GPU
+                                                    : SBATCH_MEM;
+}
+
+static bool has_other_cpus(const struct plan *plan)
+{
+    return plan_has(plan->changed, RESOURCE_CPUS) || plan->shape.node_tasks != plan->was.node_tasks;
+}
+
+/* How many times a node gets the option's amount, at least. */
+static double count_units(const struct plan *plan, enum sbatch_name option)
+{
+    const struct holding *held = &plan->needs->held;
+    const double each = plan->needs->request.value[option] * MIB;
+
+    if (option == SBATCH_MEM_PER_GPU)
+        return fmax(held->is_uneven ? held->fewest_gpus : plan->shape.node_gpus, 1);
+    if (option == SBATCH_MEM)
+        return 1;
+    /* Slurm counts every thread of a core, and every CPU of a whole node. */
+    return has_other_cpus(plan) || held->is_uneven
+               ? shape_node_cpus(&plan->shape)
+               : fmax(floor(held->node_bytes / each), shape_node_cpus(&plan->shape));
+}
+
+/* The same at most. */
+static double count_most_units(const struct plan *plan, enum sbatch_name option)
+{
+    const struct holding *held = &plan->needs->held;
+    const double threads = fmax(round(held->node_cpus / fmax(held->node_cores, 1)), 1);
+    const double per_gpu = plan->request.value[SBATCH_CPUS_PER_GPU] * plan->shape.node_gpus;
+
+    if (option == SBATCH_MEM_PER_GPU)
+        return fmax(held->has_whole_nodes || held->is_uneven ? held->node_gpus : 1,
+                    plan->shape.node_gpus);
+    if (option == SBATCH_MEM || (!has_other_cpus(plan) && !plan_has(plan->changed, RESOURCE_GPUS)))
+        return count_units(plan, option);
+    return threads * ceil(fmax(shape_node_cpus(&plan->shape), per_gpu) / threads);
+}
+
+/* What a node gets if the option stays. A default may be for each CPU or for each GPU. */
+static double find_implied(const struct plan *plan, enum sbatch_name option)
+{
+    const struct holding *held = &plan->needs->held;
+    const double each = plan->needs->request.value[option] * MIB;
+    const double cpu_share =
+        has_other_cpus(plan) ? shape_node_cpus(&plan->shape) / held->node_cpus : 1;
+
+    if (isinf(each) || (each == 0 && held->has_node_memory))
+        return held->node_bytes;
+    if (each > 0)
+        return each * count_units(plan, option);
+    return held->node_bytes *
+           (plan_has(plan->changed, RESOURCE_GPUS) || (cpu_share < 1 && held->node_gpus > 0)
+                ? fmin(cpu_share, plan->shape.node_gpus / held->node_gpus)
+                : cpu_share);
+}
+
+/* Whether Slurm may put another number of tasks on a node than it did. */
+static bool is_layout_open(const struct plan *plan)
+{
+    const double *value = plan->request.value;
+
+    return plan->shape.nodes > 1 && value[SBATCH_NTASKS_PER_NODE] == 0 &&
+           value[SBATCH_NODES] < plan->shape.tasks;
+}
+
+static double find_need(const struct plan *plan, enum sbatch_name option, bool is_for_any_layout)
+{
+    const struct bounds *bounds = &plan->needs->bounds;
+    const struct shape *shape = &plan->shape;
+    const double most_cpus = plan->needs->held.most_cpus;
+    const double most_tasks = fmin(shape->tasks - fmax(plan->request.value[SBATCH_NODES], 1) + 1,
+                                   most_cpus > 0 ? floor(most_cpus / shape->task_cpus) : INFINITY);
+
+    if (shape->node_tasks > plan->was.node_tasks)
+        return fmin(bounds->task_bytes * shape->node_tasks,
+                    bounds->node_bytes * ceil(shape->node_tasks / plan->was.node_tasks));
+    if (!is_layout_open(plan) || option == SBATCH_MEM_PER_GPU)
+        return bounds->node_bytes;
+    if (option == SBATCH_MEM_PER_CPU)
+        return fmax(bounds->node_bytes, bounds->task_bytes * shape->node_tasks);
+    return is_for_any_layout
+               ? fmax(bounds->node_bytes, fmin(bounds->job_bytes, bounds->task_bytes * most_tasks))
+               : bounds->node_bytes;
+}
+
+static double round_up(double mebibytes)
+{
+    return mebibytes > 8192 ? 1024 * ceil(mebibytes / 1024) : 10 * ceil(mebibytes / 10 - 1e-9);
+}
+
+/* Where the CPUs that Slurm counts would overfill a node, --mem takes the option's place. */
+static void write_option(struct plan *plan, enum sbatch_name option, double bytes, double most_bytes)
+{
+    double *value = plan->request.value;
+    const double most = floor(most_bytes / MIB / count_most_units(plan, option));
+    const double least = floor(fmin(bytes, most_bytes) / MIB / count_units(plan, option));
+
+    if (least > most && option != SBATCH_MEM) {
+        value[option] = 0;
+        write_option(plan, SBATCH_MEM, bytes, most_bytes);
+        return;
+    }
+    value[option] = fmax(fmin(round_up(bytes / MIB / count_units(plan, option)), most), 1);
+    plan->changed |= 1U << RESOURCE_MEMORY;
+}
+
+static void raise_memory(struct plan *plan, enum sbatch_name option, double most_bytes)
+{
+    const double bytes = fmin(find_need(plan, option, false), most_bytes);
+
+    if (bytes >= find_implied(plan, option) + MIB * count_most_units(plan, option))
+        write_option(plan, option, bytes, most_bytes);
+    else if (bytes == most_bytes)
+        plan_decline(plan, RESOURCE_MEMORY, "its nodes have no more; use larger ones, or more");
+}
+
+/* A job that fixes its nodes is held to the layout that was measured, if that saves anything. */
+static void lower_memory(struct plan *plan, enum sbatch_name option, double most_bytes)
+{
+    const struct sbatch_request before = plan->request;
+    const double implied = find_implied(plan, option);
+
+    if (plan->request.fixed_by == NULL && plan->request.origin != SBATCH_FROM_TOTALS &&
+        !plan->needs->held.is_uneven &&
+        (plan->shape.nodes == 1 ? option == SBATCH_MEM_PER_CPU
+                                : before.value[SBATCH_NODES] == plan->shape.nodes))
+        plan_pin_layout(plan);
+
+    const double bytes = find_need(plan, option, true);
+    if (bytes <= WORTHWHILE * implied) {
+        write_option(plan, option, bytes, most_bytes);
+        return;
+    }
+    plan->request = before;
+    if (!has_other_cpus(plan) || implied > WORTHWHILE * plan->needs->held.node_bytes)
+        plan_decline(plan, RESOURCE_MEMORY, "a node may need %s with headroom%s",
+                     quantity_bytes(bytes).text,
+                     bytes > plan->needs->bounds.node_bytes ? " if Slurm places its tasks anew"
+                     : plan->needs->runs > 1                ? " in one of its runs"
+                                                            : "");
+}
+
+bool plan_memory(struct plan *plan)
+{
+    const struct holding *held = &plan->needs->held;
+    const enum sbatch_name option = find_option(&plan->request);
+    const double had = held->node_bytes * fmax(plan->shape.node_tasks / plan->was.node_tasks, 1);
+    const double most_bytes = held->most_bytes > 0 ? held->most_bytes : INFINITY;
+    const double implied = find_implied(plan, option);
+    const bool is_raised = plan_has(plan->needs->suggestion.more, RESOURCE_MEMORY);
+    const double kept = job_needs_obstacle(plan->needs, RESOURCE_MEMORY) != NULL
+                            ? had
+                            : fmin(find_need(plan, option, true), had);
+    const bool is_forced =
+        plan->changed != 0 && had > 0 &&
+        (implied < kept ||
+         implied / count_units(plan, option) * count_most_units(plan, option) > most_bytes);
+
+    if (is_raised)
+        raise_memory(plan, option, most_bytes);
+    else if (plan_may_lower(plan, RESOURCE_MEMORY))
+        lower_memory(plan, option, most_bytes);
+    if (is_forced && !plan_has(plan->changed, RESOURCE_MEMORY))
+        write_option(plan, option, is_raised ? had : kept, most_bytes);
+    return is_forced;
+}
