@@ -12,6 +12,9 @@
 #define MIB 1048576.0
 #define GIB (1024 * MIB)
 
+/* Slurm schedules less memory than the kernel has. */
+#define SCHEDULED_MEMORY 0.9
+
 /*
  * Each of these leaves the verdict unchecked, with the reason, where it gives false;
  * but a verdict stays clear where the nodes lack the hardware.

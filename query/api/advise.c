@@ -108,7 +108,8 @@ static bool find_jobs(const struct analysis_scope *scope, const char *list, atte
         job_id_find(scope->store, scope->cluster, id, scope->now, found, &earlier);
         if (length > 0 && found->count == before)
             error_set_as(error, ERROR_NOT_FOUND,
-                         "--job: there is no job '%s'; 'gridlog jobs' lists those that there are", id);
+                         "--job: there is no job '%s'; 'gridlog jobs' lists those that there are",
+                         id);
         free(id);
         if (length > 0 && found->count == before)
             return false;
@@ -171,7 +172,8 @@ static void put_advice(const struct evidence *evidence, json_object *reply)
     advice_make(&advice, needs);
     reply_put(reply, "runs", reply_number(needs->runs));
     reply_put(reply, "matching_runs", reply_number(needs->matching_runs));
-    reply_put(reply, "difference", *needs->difference != '\0' ? reply_text(needs->difference) : NULL);
+    reply_put(reply, "difference",
+              *needs->difference != '\0' ? reply_text(needs->difference) : NULL);
     findings_put_lines(&advice, ALL_CAUSES, reply);
 
     json_object *changes = reply_put(reply, "changes", reply_array());
@@ -214,8 +216,9 @@ json_object *read_advise(struct store *store, const struct request *request, str
         reply_put(reply, "name", reply_text(evidence->name));
         reply_put(reply, "user", NULL);
         evidence->ids = reply_put(reply, "jobs", reply_array());
-        if (request_text(request, "job") != NULL ? add_given_runs(evidence, request, error)
-                                                 : add_recent_runs(evidence, request, reply, error)) {
+        if (request_text(request, "job") != NULL
+                ? add_given_runs(evidence, request, error)
+                : add_recent_runs(evidence, request, reply, error)) {
             put_advice(evidence, reply);
         } else {
             json_object_put(reply);

@@ -89,7 +89,8 @@ void findings_put(const struct analysis_scope *scope, const struct job_analysis 
     unsigned causes = 0;
 
     for (int i = 0; i < RULE_COUNT; i++)
-        causes |= verdicts[i].status == VERDICT_FOUND ? advice_causes_of(&verdicts[i].suggestion) : 0;
+        causes |=
+            verdicts[i].status == VERDICT_FOUND ? advice_causes_of(&verdicts[i].suggestion) : 0;
     if (causes != 0)
         job_needs_add(&needs, scope, analysis);
     put_verdicts(verdicts, &needs, NULL, entry);

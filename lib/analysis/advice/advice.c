@@ -10,9 +10,11 @@
 #include "lib/base/hostlist.h"
 #include "lib/base/text.h"
 
-const char *const advice_resource_names[RESOURCE_COUNT] = {
-    [RESOURCE_NODES] = "nodes", [RESOURCE_CPUS] = "cpus", [RESOURCE_GPUS] = "gpus",
-    [RESOURCE_MEMORY] = "memory", [RESOURCE_TIME] = "time"};
+const char *const advice_resource_names[RESOURCE_COUNT] = {[RESOURCE_NODES] = "nodes",
+                                                           [RESOURCE_CPUS] = "cpus",
+                                                           [RESOURCE_GPUS] = "gpus",
+                                                           [RESOURCE_MEMORY] = "memory",
+                                                           [RESOURCE_TIME] = "time"};
 
 unsigned advice_causes_of(const struct suggestion *suggestion)
 {
@@ -123,8 +125,9 @@ static void exclude_host(struct plan *plan)
         return;
     if (*host == '\0')
         plan_decline(plan, CAUSE_EXCLUSION, "its partition has no node to take that one's place");
-    else if (plan->request.value[SBATCH_NODELIST] > 0 || plan->request.value[SBATCH_EXCLUDE] > 0 || plan->request.fixed_by != NULL ||
-             strchr(excluded, '/') != NULL || hostlist_count(host, &ignored) != 1)
+    else if (plan->request.value[SBATCH_NODELIST] > 0 || plan->request.value[SBATCH_EXCLUDE] > 0 ||
+             plan->request.fixed_by != NULL || strchr(excluded, '/') != NULL ||
+             hostlist_count(host, &ignored) != 1)
         plan_decline(plan, CAUSE_EXCLUSION, "it has a list of nodes of its own to change");
     else
         plan->advice->changes[SBATCH_EXCLUDE] = (struct option_change){

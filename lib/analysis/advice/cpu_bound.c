@@ -132,7 +132,8 @@ static double find_peak(struct reading *reading, const struct node_stats *node)
         if (all.items[i].ms >= SHORTEST_MS)
             cpus = fmax(cpus, ceil(all.items[i].busy - OVERHEAD));
     }
-    while (all.count > 0 && cpus < node->cpus && estimate_slowdown(&all, node->cpus, cpus) > allowed)
+    while (all.count > 0 && cpus < node->cpus &&
+           estimate_slowdown(&all, node->cpus, cpus) > allowed)
         cpus++;
     free(all.items);
     return fmin(cpus, node->cpus);

@@ -7,6 +7,8 @@
 #include "lib/record/kinds/scheduler.h"
 #include "lib/store/read/newest.h"
 
+enum { SIZE_CPUS, SIZE_BYTES, SIZE_GPUS };
+
 static const int size_fields[] = {LISTING_CPUS, LISTING_MEM_BYTES, LISTING_GPUS};
 
 /* The least of each of those fields; 0 if no node tells. */
@@ -64,6 +66,28 @@ static void add_node(struct holding *held, const struct job_stats *stats,
                        (gpus > 0 && gpus * stats->node_count != stats->gpus);
 }
 
+static void add_limits(struct holding *held, const struct analysis_scope *scope,
+                       const struct job_analysis *run)
+{
+    const struct job_stats *stats = &run->stats;
+    const struct node_size size = read_size(scope, run);
+
+    held->most_cpus = least_known(held->most_cpus, size.of[SIZE_CPUS]);
+    held->most_bytes = least_known(held->most_bytes, size.of[SIZE_BYTES]);
+    /* Slurm does not list a cloud node that is powered down. */
+    FOR_EACH_NODE (node, stats) {
+        const double bytes = SCHEDULED_MEMORY * GIB * node->level[JOB_NODE_MEM_GIB];
+
+        if (size.of[SIZE_CPUS] == 0 && node->level[JOB_NODE_CORES] > 0)
+            held->most_cpus =
+                least_known(held->most_cpus, fmax(node->level[JOB_NODE_CORES], node->cpus));
+        if (size.of[SIZE_BYTES] == 0 && bytes > 0)
+            held->most_bytes =
+                least_known(held->most_bytes, fmax(bytes, node->level[JOB_MEM_LIMIT_BYTES]));
+    }
+    held->most_seconds = least_known(held->most_seconds, stats->request.longest_seconds);
+}
+
 void holding_add(struct holding *held, const struct analysis_scope *scope,
                  const struct job_analysis *run, const struct sbatch_request *request)
 {
@@ -81,7 +105,7 @@ void holding_add(struct holding *held, const struct analysis_scope *scope,
     held->node_bytes = fmax(held->node_bytes, stats->mem_bytes / nodes);
     held->seconds = fmax(held->seconds, stats->time_limit);
     held->has_whole_nodes |= stats->request.exclusive == EXCLUSIVE_NODE ||
- stats->request.exclusive == EXCLUSIVE_PARTITION;
+                             stats->request.exclusive == EXCLUSIVE_PARTITION;
     held->must_have_whole_nodes |= stats->request.exclusive == EXCLUSIVE_PARTITION;
     held->has_node_memory =
         stats->request.is_mem_default && stats->request.mem_per == MEMORY_PER_NODE;
@@ -93,13 +117,8 @@ void holding_add(struct holding *held, const struct analysis_scope *scope,
             node_tasks = fmax(node_tasks, holding_count_tasks(request, stats, node));
     }
     held->node_tasks = fmax(held->node_tasks, node_tasks > 0 ? node_tasks : ceil(tasks / nodes));
-    if (run->diagnosis.found == 0)
-        return;
-
-    const struct node_size size = read_size(scope, run);
-    held->most_cpus = least_known(held->most_cpus, size.of[0]);
-    held->most_bytes = least_known(held->most_bytes, size.of[1]);
-    held->most_seconds = least_known(held->most_seconds, stats->request.longest_seconds);
+    if (run->diagnosis.found != 0)
+        add_limits(held, scope, run);
 }
 
 struct peers {
@@ -124,10 +143,11 @@ static bool count_peer(void *context, int64_t host, const struct record *listing
 
 bool holding_has_spare_node(const struct analysis_scope *scope, const struct job_analysis *run)
 {
-    struct peers peers = {record_get_text(run->record, ATTEMPT_PARTITION), read_size(scope, run), 0};
+    struct peers peers = {record_get_text(run->record, ATTEMPT_PARTITION), read_size(scope, run),
+                          0};
     grid_hosts hosts = {0};
 
-    if (peers.partition == NULL || peers.size.of[0] == 0)
+    if (peers.partition == NULL || peers.size.of[SIZE_CPUS] == 0)
         return true;
     grid_read_hosts(scope->store, scope->cluster, &hosts);
     newest_visit(scope->store, &kind_listing, &hosts, scope->now, count_peer, &peers);

@@ -84,7 +84,8 @@ static double find_memory(const struct addition *adding, const struct node_stats
     const struct thresholds *thresholds = adding->scope->thresholds;
     const struct memory_need need = memory_need_of_node(adding->stats, thresholds, node);
 
-    return rule_add_headroom(thresholds, fmax(fmax(need.high, need.measured_high), fmax(need.low, 0)));
+    return rule_add_headroom(thresholds,
+                             fmax(fmax(need.high, need.measured_high), fmax(need.low, 0)));
 }
 
 static void add_memory(const struct addition *adding)
@@ -130,7 +131,8 @@ static void add_stated_needs(const struct addition *adding, const struct verdict
     const struct job_stats *stats = adding->stats;
     const double *least = verdict->suggestion.least;
     struct bounds *bounds = &adding->needs->bounds;
-    double tasks = ceil(sbatch_count_tasks(&adding->request, stats->node_count) / stats->node_count);
+    double tasks =
+        ceil(sbatch_count_tasks(&adding->request, stats->node_count) / stats->node_count);
 
     FOR_EACH_NODE (node, stats) {
         if (node->name != NULL && node->name == verdict->host)
@@ -163,7 +165,7 @@ static void add_suggestion(const struct addition *adding, const struct verdict *
 
 static void add_bounds(const struct addition *adding)
 {
-    const char *doubt = adding->stats->has_unplaced_lines ? "a clock or host name was wrong"
+    const char *doubt = adding->stats->has_unplaced_lines    ? "a clock or host name was wrong"
                         : adding->stats->request.was_resized ? "its size was changed while it ran"
                                                              : NULL;
 
@@ -215,7 +217,11 @@ bool job_needs_add(struct job_needs *needs, const struct analysis_scope *scope,
                    const struct job_analysis *run)
 {
     const struct job_stats *stats = &run->stats;
-    struct addition adding = {needs, scope, run, stats, sbatch_request_of(stats),
+    struct addition adding = {needs,
+                              scope,
+                              run,
+                              stats,
+                              sbatch_request_of(stats),
                               stats->has_completed && stats->seconds >= scope->thresholds->min_run};
 
     if (!stats->is_slurms || stats->request.mode == MODE_INTERACTIVE)

@@ -33,10 +33,10 @@ struct holding {
     double fewest_gpus;
     double node_bytes;
     double seconds;
-    bool is_uneven;       /* nodes or runs differ in their tasks or GPUs */
-    bool has_whole_nodes; /* by --exclusive or by the partition */
+    bool is_uneven;             /* nodes or runs differ in their tasks or GPUs */
+    bool has_whole_nodes;       /* by --exclusive or by the partition */
     bool must_have_whole_nodes; /* by the partition */
-    bool has_node_memory; /* the site's default is for a node, whatever its CPUs */
+    bool has_node_memory;       /* the site's default is for a node, whatever its CPUs */
 
     /* The most that the smallest of its nodes and its partition give; 0 if that is not known. */
     double most_cpus;
@@ -46,8 +46,8 @@ struct holding {
 
 /* What a script's commands add to what its runs showed. */
 struct script_steps {
-    bool has_srun;    /* so that an option which they do not have is taken from the job */
-    double tasks;     /* the greatest numbers that they spell out */
+    bool has_srun; /* so that an option which they do not have is taken from the job */
+    double tasks;  /* the greatest numbers that they spell out */
     double task_cpus;
     double nodes;
     unsigned kept; /* a bit for each resource that they ask for in some other way */

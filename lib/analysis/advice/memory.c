@@ -103,7 +103,8 @@ static double round_up(double mebibytes)
 }
 
 /* Where the CPUs that Slurm counts would overfill a node, --mem takes the option's place. */
-static void write_option(struct plan *plan, enum sbatch_name option, double bytes, double most_bytes)
+static void write_option(struct plan *plan, enum sbatch_name option, double bytes,
+                         double most_bytes)
 {
     double *value = plan->request.value;
     const double most = floor(most_bytes / MIB / count_most_units(plan, option));
@@ -159,7 +160,9 @@ bool plan_memory(struct plan *plan)
     const struct holding *held = &plan->needs->held;
     const enum sbatch_name option = find_option(&plan->request);
     const double had = held->node_bytes * fmax(plan->shape.node_tasks / plan->was.node_tasks, 1);
-    const double most_bytes = held->most_bytes > 0 ? held->most_bytes : INFINITY;
+    const double most_bytes = held->most_bytes > 0                 ? held->most_bytes
+                              : isinf(plan->request.value[option]) ? held->node_bytes
+                                                                   : INFINITY;
     const double implied = find_implied(plan, option);
     const bool is_raised = plan_has(plan->needs->suggestion.more, RESOURCE_MEMORY);
     const double kept = job_needs_obstacle(plan->needs, RESOURCE_MEMORY) != NULL

@@ -54,7 +54,8 @@ struct sbatch_request sbatch_request_of(const struct job_stats *stats)
                                                     [MEMORY_PER_CPU] = SBATCH_MEM_PER_CPU,
                                                     [MEMORY_PER_GPU] = SBATCH_MEM_PER_GPU};
     const struct job_request *asked = &stats->request;
-    struct sbatch_request request = {asked->is_known ? SBATCH_FROM_SLURM : SBATCH_FROM_TOTALS};
+    struct sbatch_request request = {.origin =
+                                         asked->is_known ? SBATCH_FROM_SLURM : SBATCH_FROM_TOTALS};
     double *value = request.value;
 
     snprintf(request.gpu_type, sizeof request.gpu_type, "%s", text_or_empty(asked->gpu_type));
@@ -87,12 +88,12 @@ double sbatch_count_tasks(const struct sbatch_request *request, double nodes)
     const double *value = request->value;
     const double gpus = count_gpus_without_tasks(request, nodes);
 
+    if (gpus > 0 && value[SBATCH_NTASKS_PER_GPU] > 0) /* whatever --ntasks says */
+        return gpus * value[SBATCH_NTASKS_PER_GPU];
     if (value[SBATCH_NTASKS] > 0)
         return value[SBATCH_NTASKS];
     if (value[SBATCH_NTASKS_PER_NODE] > 0)
         return nodes * value[SBATCH_NTASKS_PER_NODE];
-    if (gpus > 0 && value[SBATCH_NTASKS_PER_GPU] > 0)
-        return gpus * value[SBATCH_NTASKS_PER_GPU];
     return gpus > 0 && value[SBATCH_GPUS_PER_TASK] > 0 ? ceil(gpus / value[SBATCH_GPUS_PER_TASK])
                                                        : nodes;
 }
@@ -111,7 +112,8 @@ double sbatch_count_gpus(const struct sbatch_request *request, double nodes)
 
 /* The option by which two requests differ, or SBATCH_NAME_COUNT. */
 static enum sbatch_name compare_options(const struct sbatch_request *script,
-                                        const struct sbatch_request *ran, const struct job_stats *run)
+                                        const struct sbatch_request *ran,
+                                        const struct job_stats *run)
 {
     static const enum sbatch_name same[] = {SBATCH_CPUS_PER_GPU, SBATCH_MEM, SBATCH_MEM_PER_CPU,
                                             SBATCH_MEM_PER_GPU};
@@ -126,7 +128,8 @@ static enum sbatch_name compare_options(const struct sbatch_request *script,
     if (script->fixed_by == NULL && ours[SBATCH_CPUS_PER_GPU] == 0 &&
         fmax(ours[SBATCH_CPUS_PER_TASK], 1) != fmax(theirs[SBATCH_CPUS_PER_TASK], 1))
         return SBATCH_CPUS_PER_TASK;
-    if (ours[SBATCH_EXCLUSIVE] != theirs[SBATCH_EXCLUSIVE] && run->request.exclusive != EXCLUSIVE_PARTITION)
+    if (ours[SBATCH_EXCLUSIVE] != theirs[SBATCH_EXCLUSIVE] &&
+        run->request.exclusive != EXCLUSIVE_PARTITION)
         return SBATCH_EXCLUSIVE;
     for (size_t i = 0; i < COUNT_OF(same); i++) {
         if (ours[same[i]] != theirs[same[i]] && (ours[same[i]] > 0 || theirs[same[i]] > 0))

@@ -165,8 +165,8 @@ static struct shape find_fewest_cpus(const struct plan *plan, double most_task_c
         shape.node_tasks = node_tasks;
         shape.tasks = node_tasks * shape.nodes;
     }
-    shape.task_cpus = fmin(fmax(task_cpus, ceil(bounds->node_cpus / shape.node_tasks)),
-                           most_task_cpus);
+    shape.task_cpus =
+        fmin(fmax(task_cpus, ceil(bounds->node_cpus / shape.node_tasks)), most_task_cpus);
     return shape;
 }
 
@@ -175,19 +175,21 @@ static void lower_cpus(struct plan *plan)
     const struct holding *held = &plan->needs->held;
     const bool is_exclusive = plan->shape.is_exclusive;
     const double cpus = is_exclusive ? held->node_cpus : shape_node_cpus(&plan->shape);
-    struct shape shape = find_fewest_cpus(
-        plan, is_exclusive ? floor(cpus / plan->shape.node_tasks) : plan->shape.task_cpus);
+    struct shape shape = find_fewest_cpus(plan, is_exclusive ? floor(cpus / plan->shape.node_tasks)
+                                                             : plan->shape.task_cpus);
     const double gpus = shape.node_gpus;
 
     if (plan->request.value[SBATCH_CPUS_PER_GPU] > 0)
         shape.task_cpus = gpus * ceil(shape_node_cpus(&shape) / gpus) / shape.node_tasks;
     shape.is_exclusive = false;
     if (held->must_have_whole_nodes ||
- (!is_exclusive && (held->has_whole_nodes || (held->node_cores > cpus && !held->is_uneven)))) {
-        plan_decline(plan, RESOURCE_CPUS, "%s",
-                     plan->request.origin == SBATCH_FROM_TOTALS
-                         ? "it was given more CPUs than it asked for, by --exclusive or its partition"
-                         : "its partition gives whole nodes; use one that shares them");
+        (!is_exclusive &&
+         (held->has_whole_nodes || (held->node_cores > cpus && !held->is_uneven)))) {
+        plan_decline(
+            plan, RESOURCE_CPUS, "%s",
+            plan->request.origin == SBATCH_FROM_TOTALS
+                ? "it was given more CPUs than it asked for, by --exclusive or its partition"
+                : "its partition gives whole nodes; use one that shares them");
     } else if (is_exclusive && held->node_gpus > plan->was.node_gpus &&
                plan->needs->bounds.node_gpus > plan->was.node_gpus) {
         plan_decline(plan, RESOURCE_CPUS, "it uses GPUs that it holds only by --exclusive");
@@ -228,7 +230,7 @@ void plan_pin_layout(struct plan *plan)
         plan->request.most_nodes = value[SBATCH_NODES] = shape->nodes;
     if (value[SBATCH_NTASKS_PER_NODE] > 0 ||
         (shape->tasks > shape->nodes && shape->nodes > 1 && value[SBATCH_NTASKS_PER_GPU] == 0))
-        value[SBATCH_NTASKS_PER_NODE] = shape->node_tasks;
+        value[SBATCH_NTASKS_PER_NODE] = fmax(shape->node_tasks, ceil(shape->tasks / shape->nodes));
 }
 
 static void replace(double *option, double value)
@@ -265,7 +267,8 @@ static void write_options(struct plan *plan)
         plan_pin_layout(plan);
     if (shape->node_gpus > 0)
         write_gpus(plan);
-    if (value[SBATCH_NTASKS] > 0 || sbatch_count_tasks(&plan->request, shape->nodes) != shape->tasks)
+    if (value[SBATCH_NTASKS] > 0 ||
+        sbatch_count_tasks(&plan->request, shape->nodes) != shape->tasks)
         value[SBATCH_NTASKS] = shape->tasks;
     if (value[SBATCH_CPUS_PER_GPU] == 0 &&
         (value[SBATCH_CPUS_PER_TASK] > 0 || shape->task_cpus > 1 || plan->was.task_cpus > 1))

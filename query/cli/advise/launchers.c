@@ -65,7 +65,8 @@ static bool is_launcher(const char *word, bool *is_srun)
 }
 
 /* A value from Slurm's variables follows the job. One from the script's own can be anything. */
-static void note_option(struct script_steps *steps, const char *name, const char *value, bool is_srun)
+static void note_option(struct script_steps *steps, const char *name, const char *value,
+                        bool is_srun)
 {
     char *option = memory_printf("%s=%s", name, value);
     const bool is_own_variable = strchr(value, '$') != NULL;
@@ -109,7 +110,8 @@ static bool read_options(struct script_steps *steps, const char **at, bool is_sr
     char *word = next_word(at);
     bool hides_options = false;
 
-    while (word != NULL && (*word == '-' || *word == '$' || (!is_srun && strchr(word, '/') == NULL))) {
+    while (word != NULL &&
+           (*word == '-' || *word == '$' || (!is_srun && strchr(word, '/') == NULL))) {
         const size_t length = measure_name(word, is_srun);
         char *name = memory_check(strndup(word, length));
         char *next = next_word(at);

@@ -59,7 +59,9 @@ static void replace_value(edits *all, const struct script *script, const struct 
                           const char *value)
 {
     const char last = script->text[each->value_word.end - 1];
-    const char *quote = last == '\'' ? "'" : last == '"' || strpbrk(value, " #") != NULL ? "\"" : "";
+    const char *quote = last == '\''                                  ? "'"
+                        : last == '"' || strpbrk(value, " #") != NULL ? "\""
+                                                                      : "";
 
     add_edit(all, each->value_word, memory_printf("%s%s%s%s", each->lead, quote, value, quote));
 }
@@ -201,12 +203,13 @@ char *rewrite_diff(edits *all, const struct script *script, const char *path)
 
     const size_t first = print_lines(NULL, ' ', script->text, hunk.start) + 1;
     const size_t count = print_lines(NULL, ' ', script->text + hunk.start, hunk.end - hunk.start);
-    const char *tab = strchr(path, ' ') != NULL ? "\t" : ""; /* so that patch finds the name's end */
+    const char *tab =
+        strchr(path, ' ') != NULL ? "\t" : ""; /* so that patch finds the name's end */
     char *diff;
     size_t length;
     FILE *out = memory_check(open_memstream(&diff, &length));
-    fprintf(out, "--- %s%s\n+++ %s%s\n@@ -%zu,%zu +%zu,%lld @@\n", path, tab, path, tab, first, count,
-            first, (long long)count + (long long)print_hunk(NULL, all, script, hunk));
+    fprintf(out, "--- %s%s\n+++ %s%s\n@@ -%zu,%zu +%zu,%lld @@\n", path, tab, path, tab, first,
+            count, first, (long long)count + (long long)print_hunk(NULL, all, script, hunk));
     print_hunk(out, all, script, hunk);
     fclose(out);
     return memory_check(diff);

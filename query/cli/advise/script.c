@@ -8,7 +8,8 @@
 
 enum takes { TAKES_NOTHING, TAKES_VALUE, TAKES_ATTACHED };
 
-/* The options of Slurm 22.05 to 26.05: = needs a value, ? may have one attached, /X is its letter. */
+/* The options of Slurm 22.05 to 26.05: = needs a value, ? may have one attached, /X is its letter.
+ */
 /* clang-format off */
 static const char *const known_options[] = {
     "account=/A", "acctg-freq=", "array=/a", "batch=", "bb=", "bbf=", "begin=/b", "chdir=/D",
@@ -106,7 +107,9 @@ static bool read_words(struct script *script, words *all, struct error *error)
 
     VECTOR_PUSH(&script->component_ends, strcspn(at, "\n") + (strchr(at, '\n') != NULL));
     for (size_t line = 1; *at != '\0' && strchr("#\n", at[strspn(at, BLANKS)]) != NULL; line++) {
-        const size_t mark = strncmp(at, "#SBATCH", 7) == 0 ? 7 : strncmp(at, "#SLURM", 6) == 0 ? 6 : 0;
+        const size_t mark = strncmp(at, "#SBATCH", 7) == 0  ? 7
+                            : strncmp(at, "#SLURM", 6) == 0 ? 6
+                                                            : 0;
         const char *rest = at + mark + strspn(at + mark, BLANKS);
 
         at += strcspn(at, "\n");
@@ -118,7 +121,8 @@ static bool read_words(struct script *script, words *all, struct error *error)
         if (script->component_ends.count > SCRIPT_MOST_COMPONENTS)
             return error_set(error, "line %zu: a job has at most %d components", line,
                              SCRIPT_MOST_COMPONENTS);
-        script->component_ends.items[script->component_ends.count - 1] = (size_t)(at - script->text);
+        script->component_ends.items[script->component_ends.count - 1] =
+            (size_t)(at - script->text);
         if (!split_line(script, rest, line, all, error))
             return false;
     }

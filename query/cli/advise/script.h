@@ -27,7 +27,7 @@ struct directive {
 struct script {
     const char *text; /* borrowed */
     size_t length;
-    size_t commands; /* where the first is */
+    size_t commands;                     /* where the first is */
     VECTOR(struct directive) directives; /* those with a name that sbatch is known to have */
     VECTOR(size_t) component_ends;       /* after the last #SBATCH line of each */
 };

@@ -1,9 +1,11 @@
-/* `gridlog advise`: sends a script's options, and prints the script with the changes that return. */
+/* `gridlog advise`: sends a script's options, and prints the script with the changes that return.
+ */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "lib/analysis/advice/advice.h"
+#include "lib/analysis/quantity.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
 #include "query/cli/advise/script.h"
@@ -158,7 +160,10 @@ static void say_finding(json_object *finding, int64_t runs)
 
     for (size_t list = 0; list < COUNT_OF(lists); list++) {
         for (size_t i = 0; i < reply_length(lists[list]); i++)
-            fprintf(out, "%s %s%s", i > 0 ? "" : list == 0 ? " Set" : " Removed",
+            fprintf(out, "%s %s%s",
+                    i > 0       ? ""
+                    : list == 0 ? " Set"
+                                : " Removed",
                     text_or_empty(strchr(json_object_get_string(reply_at(lists[list], i)), '-')),
                     i + 1 == reply_length(lists[list]) ? "." : "");
     }
@@ -184,12 +189,14 @@ static void say_reasons(const struct advising *advising, json_object *reply)
         log_say("%s has no batch job named '%s' in the last 30 days; name a run with --job",
                 reply_get_text(reply, "user"), text_or_empty(reply_get_text(reply, "name")));
     else if (matching == 0)
-        log_say("%s asks for something other than its %s did: %s; run it as it is now, and ask again",
-                advising->path, runs > 1 ? "runs" : "run", difference);
+        log_say(
+            "%s asks for something other than its %s did: %s; run it as it is now, and ask again",
+            advising->path, runs > 1 ? "runs" : "run", difference);
     else if (matching < runs)
-        log_say("%s asks for something other than %.0f of its %s did: %s; the advice fits those too",
-                advising->path, (double)(runs - matching), quantity_count((double)runs, "run").text,
-                difference);
+        log_say(
+            "%s asks for something other than %.0f of its %s did: %s; the advice fits those too",
+            advising->path, (double)(runs - matching), quantity_count((double)runs, "run").text,
+            difference);
     if (reply_get(reply, "withheld") != NULL)
         log_say("a component is left as it is: %s", reply_get_text(reply, "withheld"));
     for (size_t i = 0; i < reply_length(findings); i++)
@@ -294,7 +301,9 @@ static json_object *run(struct invocation *invocation, struct error *error)
 }
 
 static const struct flag flags[] = {
-    {.name = "job", .value = "ID", .help = "a run of it; else yours of the last 30 days by its name"},
+    {.name = "job",
+     .value = "ID",
+     .help = "a run of it; else yours of the last 30 days by its name"},
     {.name = "diff", .help = "print a unified diff"},
     {.name = "name", .value = "NAME", .help = "the runs' job name, if not the script's"},
     {.name = "user", .value = "NAME", .help = "whose runs, if not yours"},

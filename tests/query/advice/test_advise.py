@@ -158,10 +158,11 @@ def test_what_the_scripts_own_commands_ask_for_stays(store, advise, command, opt
     assert f"#SBATCH {options} -t" in advise(store, f"{HEAD}{OLD}{command}\n")[0]
 
 
+FULL = {"mem_used_bytes": 24 * GIB}
 CARDS = {"gpus": 4, "gpus_how": 0, "gpus_used": 1, "gpu_busy_pct": 22, "gpu_min_pct": 0,
          "req_gpus_per_node": 4, "req_gpu_type": "a100", "cpus_per_task": 1, "mem": 2 * GIB}
 SPREAD = {"nodes": 4, "tasks": 8, "cpus_per_task": 1, "steps": [(8, 4, 1)], "mem": 2 * GIB,
-          "node_mem_gib": 140}
+          "node_mem_gib": 140, "mem_gb_per_s": 1}
 
 
 @pytest.mark.parametrize("job, old, new", [
@@ -169,11 +170,10 @@ SPREAD = {"nodes": 4, "tasks": 8, "cpus_per_task": 1, "steps": [(8, 4, 1)], "mem
     (CARDS, "--gpus-per-node a100:4 --mem=2G", "--gpus-per-node a100:1 --mem=2G"),
     ({**working(1), "cpus_per_task": 1, "cpus": 32, "attempt": {"exclusive": "node"}},
      "--exclusive\n#SBATCH --exclusive -H # all", "-H # all"),
-    ({"nodes": 2, "tasks": 2, "vary": on_node(2, **working(0))},
+    ({**FULL, "nodes": 2, "tasks": 2, "vary": on_node(2, **working(0))},
      "-N 2 -w n[1-2] -c 8", "-N 1 -w n1 -c 8"),
-    ({**working(1), "attempt": {"req_excludes_nodes": 1}, "fabric_errors": 1},
-     "-c 8 -x n9 --sockets-per-node=1", "-c 8 -x n9 --sockets-per-node=1"),
-    ({"fabric_errors": 1}, "-c 8 -x n[8-9]", "-c 8 -x n[8-9],n1"),
+    ({**FULL, **working(1)}, "-c 8 --sockets-per-node=1", "-c 8 --sockets-per-node=1"),
+    ({**FULL, "fabric_errors": 1}, "-c 8 -x n[8-9]", "-c 8 -x n[8-9],n1"),
     (SPREAD, "-N4 -n8 --mem=2G", "-N1 -n8 --mem=5G"),
 ], ids=["gres", "gpus-per-node", "exclusive", "nodelist", "sockets", "exclude", "spread"])
 def test_the_scripts_own_options_are_rewritten(store, advise, job, old, new):

@@ -22,8 +22,7 @@ pytestmark = needs_poller
 MINUTES = 12
 SETTINGS = [
     "GresTypes=gpu", "ResumeProgram=/bin/true", "SuspendProgram=/bin/true", "SuspendTime=INFINITE",
-    "ResumeTimeout=3000", "PrivateData=cloud", "SchedulerParameters=batch_sched_delay=0,"
-    "sched_interval=1,default_queue_depth=2000,sched_max_job_start=0",
+    "ResumeTimeout=3000", "PrivateData=cloud",
     "NodeName=c[1-400] State=CLOUD Sockets=2 CoresPerSocket=8 ThreadsPerCore=1 RealMemory=64000",
     "NodeName=s[1-400] State=CLOUD Sockets=2 CoresPerSocket=4 ThreadsPerCore=2 RealMemory=64000",
     "NodeName=g[1-600] State=CLOUD Sockets=2 CoresPerSocket=8 ThreadsPerCore=1 RealMemory=64000 "
@@ -98,9 +97,10 @@ def allocate(cluster, scripts):
     for row in cluster.run("scontrol", "show", "job", "--details", "--oneliner").splitlines():
         job = int(re.match(r"JobId=(\d+)", row)[1])
         nodes = {f"{prefix}{number}": {"ids": expand(ids), "mem": int(mem) * MIB,
-                                       "gpus": int((re.findall(r":(\d+)", gres.split("(")[0]) or [0])[-1])}
-                 for prefix, numbers, ids, mem, gres in re.findall(
-                     r" Nodes=(\w)\[?([\d,-]+)\]? CPU_IDs=(\S+) Mem=(\d+) GRES=(\S*)", row)
+                                       "gpus": int(gpus or 0)}
+                 for prefix, numbers, ids, mem, gpus in re.findall(
+                     r" Nodes=(\w)\[?([\d,-]+)\]? CPU_IDs=(\S+) Mem=(\d+) "
+                     r"GRES=(?:\S*CNT:(\d+))?", row)
                  for number in expand(numbers)}
         if job in jobs and nodes:
             tasks = re.search(r"NumTasks=(\d*)", row)[1]
@@ -184,7 +184,7 @@ def test_slurm_takes_every_rewritten_request_and_gives_what_the_run_needed(tmp_p
     draw = random.Random(int(os.environ.get("GRIDLOG_SEED", count)))
     asked = {f"r{number}": draw_options(draw) for number in range(count)}
     scripts = {name: write_script(options, draw) for name, options in asked.items()}
-    store, rewritten, followed, reasons = Store(tmp_path / "db"), {}, {}, {}
+    store, rewritten, followed, reasons, faults = Store(tmp_path / "db"), {}, {}, {}, []
     with Cluster(*SETTINGS) as cluster:
         given = allocate(cluster, scripts)
         poller = Poller(cluster)
@@ -200,7 +200,8 @@ def test_slurm_takes_every_rewritten_request_and_gives_what_the_run_needed(tmp_p
         for name, report in zip(given, reports):
             reply = store.ask("advise", cluster.out / name, now=now)
             [component] = reply["components"]
-            assert component["matching_runs"] == 1, (scripts[name], component["difference"])
+            if component["matching_runs"] != 1:
+                faults.append((name, component["difference"]))
             reasons[name] = json.dumps([uses[name], given[name], component["changes"]])
             if reply["changed"]:
                 rewritten[f"{name}.new"] = reply["text"]
@@ -210,7 +211,7 @@ def test_slurm_takes_every_rewritten_request_and_gives_what_the_run_needed(tmp_p
                          if part}:
                 followed[f"{name}.{len(followed)}"] = text
         texts = {**rewritten, **followed}
-        faults = [(name, said) for name, said in submit(cluster, texts, "--test-only").items()
+        faults += [(name, said) for name, said in submit(cluster, texts, "--test-only").items()
                   if not said.startswith("0")]
         cluster.run("scancel", "--user=root")
         for name, after in allocate(cluster, rewritten).items():
@@ -218,6 +219,6 @@ def test_slurm_takes_every_rewritten_request_and_gives_what_the_run_needed(tmp_p
     print(f"Slurm took {len(given)} of {count} requests; {len(rewritten)} were rewritten, and "
           f"{len(followed)} edited by their reports")
     assert not faults, "\n".join(
-        f"{fault}\n{scripts[name.split('.')[0]]}{texts[name]}{reasons[name.split('.')[0]]}\n"
+        f"{fault}\n{scripts[name.split('.')[0]]}{texts.get(name, '')}{reasons[name.split('.')[0]]}\n"
         for name, fault in faults)
     assert len(rewritten) > len(given) / 2 > count / 4
