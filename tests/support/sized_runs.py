@@ -36,8 +36,10 @@ def sized_run(job=1, nodes=1, tasks=1, cpus_per_task=8, steps=(), attempt=None, 
     hosts = [f"n{node + 1}" for node in range(nodes)]
     sample = {"cpus": cpus, "cores": cpus, "mem_limit_bytes": limit, "mem_used_bytes": GIB,
               "busy": cpus, "threads_running": cpus, "cores_running": cpus, **changes}
-    return [*run_lines(job, nodes, minutes, start, attempt={**request, **(attempt or {})}, **sample),
-            *(step_lines(job, hosts, steps, start, 60 * minutes) if steps is not None else [])]
+    lines = run_lines(job, nodes, minutes, start, attempt={**request, **(attempt or {})}, **sample)
+    if steps is None:
+        return [line.replace(" closed=1 ", " closed=2 ") for line in lines]
+    return lines + step_lines(job, hosts, steps, start, 60 * minutes)
 
 
 def listings(count, cpus=32, mem_bytes=128 * GIB, **values):

@@ -39,6 +39,15 @@ static void lack_bound(const struct addition *adding, enum resource resource, co
         set_obstacle(adding, resource, reason);
 }
 
+/* An older plugin tells of every step too, though not of its size. */
+static bool are_steps_known(const struct job_stats *stats)
+{
+    return stats->request.steps.is_complete ||
+           (!(stats->request.steps.count > 0) && stats->origin == KNOWN_FROM_NODES &&
+            (double)stats->nodes.count >= stats->node_count &&
+            !job_stats_totals(stats, NULL).is_tail_missing);
+}
+
 static void add_steps(const struct addition *adding)
 {
     const struct job_stats *stats = adding->stats;
@@ -53,7 +62,7 @@ static void add_steps(const struct addition *adding)
     bounds->step_nodes = fmax(bounds->step_nodes, steps->nodes);
     bounds->tasks = fmax(bounds->tasks, steps->tasks);
     bounds->step_task_cpus = fmax(bounds->step_task_cpus, steps->cpus_per_task);
-    if (!steps->is_complete && adding->must_fit) {
+    if (adding->must_fit && !are_steps_known(stats)) {
         bounds->tasks = INFINITY;
         set_obstacle(adding, RESOURCE_NODES,
                      "without the Slurm plugin or accounting, a wide step can have been missed");

@@ -25,8 +25,13 @@ static double count_units(const struct plan *plan, enum sbatch_name option)
     const struct holding *held = &plan->needs->held;
     const double each = plan->needs->request.value[option] * MIB;
 
+    if (option == SBATCH_MEM_PER_GPU && held->is_uneven)
+        return fmax(held->fewest_gpus, 1);
     if (option == SBATCH_MEM_PER_GPU)
-        return fmax(held->is_uneven ? held->fewest_gpus : plan->shape.node_gpus, 1);
+        return plan_has(plan->changed, RESOURCE_GPUS) ||
+                       plan->was.is_exclusive != plan->shape.is_exclusive
+                   ? plan->shape.node_gpus
+                   : fmax(fmax(floor(held->node_bytes / each), plan->shape.node_gpus), 1);
     if (option == SBATCH_MEM)
         return 1;
     /* Slurm counts every thread of a core, and every CPU of a whole node. */
@@ -44,7 +49,7 @@ static double count_most_units(const struct plan *plan, enum sbatch_name option)
 
     if (option == SBATCH_MEM_PER_GPU)
         return fmax(held->has_whole_nodes || held->is_uneven ? held->node_gpus : 1,
-                    plan->shape.node_gpus);
+                    count_units(plan, option));
     if (option == SBATCH_MEM || (!has_other_cpus(plan) && !plan_has(plan->changed, RESOURCE_GPUS)))
         return count_units(plan, option);
     return threads * ceil(fmax(shape_node_cpus(&plan->shape), per_gpu) / threads);

@@ -64,8 +64,8 @@ CASES = {
                            "? at times it used all the CPUs"),
     "a phase in lost lines": ({**SERIAL, "lost": 20, "vary": during([20], **working(4))},
                               "serial_code", "cpus-per-task=4"),
-    "bursts between samples": ({**SERIAL, "vary": during(range(0, 48, 8), threads_running=8)},
-                               "serial_code", "cpus-per-task=6"),
+    "bursts between samples": ({**SERIAL, "vary": during([8, 24, 40], threads_running=8)},
+                               "serial_code", "cpus-per-task=5"),
     "near its time limit": ({**SERIAL, "busy": 1.03, "attempt": {"time_limit_s": 49 * 60}},
                             "serial_code", "cpus-per-task=2"),
     "workers that wait": ({**working(3), "threads": 10, "core_max_pct": 45}, "idle_cores",
@@ -143,7 +143,7 @@ def test_each_findings_lines_are_safe_alone_and_agree_with_the_others(store):
 
 def test_the_report_says_what_to_leave_out(store):
     store.load(*sized_run(**CASES["exclusive"][0]))
-    assert "\n  #SBATCH --cpus-per-task=3\n  Leave out any --exclusive\n" in store.run("job", 1).stdout
+    assert "\n  #SBATCH --cpus-per-task=3\n  Remove from the script: --exclusive\n" in store.run("job", 1).stdout
 
 
 def test_an_interactive_job_gets_no_lines(store):

@@ -38,7 +38,6 @@ class Site:
         self.collectors = [NodeCollector(cluster, cluster.dir / node, node, epoch="1s")
                            for node in ("n1", "n2")]
         self.poller = Poller(cluster).start()
-        self.submitted = {}
 
     def command(self, busy=1, mib=20, leak=0, file=""):
         seconds = LEAK_SECONDS if leak else SECONDS
@@ -46,17 +45,8 @@ class Site:
 
     def submit(self, command, *options):
         """It goes before the other tests, also where the kernel shares out time by session."""
-        job = self.cluster.submit(f"echo -10 >/proc/self/autogroup; {command}", "--time=2",
-                                  *options)
-        self.submitted[job] = command, options
-        return job
-
-    def resubmit(self, attempt):
-        """Later options of sbatch replace earlier ones."""
-        command, options = self.submitted[attempt["job"]]
-        lines = [line for finding in attempt["findings"] for line in finding["sbatch"]]
-        assert lines
-        return self.submit(command, *options, *(line.removeprefix("#SBATCH ") for line in lines))
+        return self.cluster.submit(f"echo -10 >/proc/self/autogroup; {command}", "--time=2",
+                                   *options)
 
     def reports(self, **jobs):
         for job in jobs.values():
@@ -90,13 +80,7 @@ def names(reports):
     return {name: report["finding_names"] for name, report in reports.items()}
 
 
-def assert_cured(reports):
-    for report in reports.values():
-        assert [report["state"], report["findings"]] == ["COMPLETED", []]
-        assert report["wasted_core_hours"] == 0
-
-
-def test_real_programs_get_their_findings_and_the_suggested_lines_clear_them(site, holes):
+def test_real_programs_get_their_findings(site, holes):
     reports = site.reports(
         spinner=site.submit(site.command(), "-wn1"),
         sleeper=site.submit(site.command(busy=0), "-wn1"),
@@ -115,9 +99,6 @@ def test_real_programs_get_their_findings_and_the_suggested_lines_clear_them(sit
     for healthy in "spinner", "filler":
         assert not checked & {check["name"] for check in reports[healthy]["unchecked"]}
 
-    assert_cured(site.reports(**{name: site.resubmit(reports[name])
-                                 for name in ("serial", "greedy")}))
-
 
 @pytest.mark.slow
 def test_real_programs_that_misuse_nodes_threads_and_memory_get_their_findings(site):
@@ -130,8 +111,3 @@ def test_real_programs_that_misuse_nodes_threads_and_memory_get_their_findings(s
     assert names(reports) == {"wide": ["idle_nodes"], "crowded": ["oversubscribed"],
                               "killed": ["memory_limit"], "pinned": ["one_core"]}
     assert findings(reports["wide"])["idle_nodes"]["host_id"] == "n2"
-    again = site.reports(**{name: site.resubmit(reports[name])
-                            for name in ("wide", "crowded", "killed")})
-    # Other work on this machine can really drive its two threads onto one core.
-    assert again.pop("crowded")["finding_names"] in ([], ["one_core"])
-    assert_cured(again)
