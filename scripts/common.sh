@@ -12,14 +12,15 @@ command -v npm >/dev/null || [ -f query/web/dist/app.js ] || BUILD_PACKAGES="$BU
 TEST_PACKAGES='clang libclang-rt-dev
     clang-format clang-tidy shellcheck flake8 mandoc libcmocka-dev python3-pytest
     python3-jsonschema prometheus nginx-light openssh-server openssh-client
-    python3-pytest-xdist liblognorm-utils postgresql systemd logrotate iproute2 libfaketime
+    python3-pytest-xdist liblognorm-utils postgresql systemd logrotate iproute2 libfaketime patch
     slurmctld slurmd slurm-client libslurm-dev munge
     chromium chromium-driver python3-selenium'
 command -v npm >/dev/null || TEST_PACKAGES="$TEST_PACKAGES npm"
 # shellcheck disable=SC2034
 SLOW_PACKAGES='qemu-system-x86 busybox-static cpio slurmdbd mariadb-server-core mariadb-client-core
     qemu-system-arm gcc-aarch64-linux-gnu libc6-dev-arm64-cross debian-installer-12-netboot-arm64
-    collectd-core libyajl2 prometheus-node-exporter rsyslog-pgsql strace'
+    collectd-core libyajl2 prometheus-node-exporter rsyslog-pgsql strace
+    openmpi-bin libopenmpi-dev python3-numpy'
 # shellcheck disable=SC2034
 PACKAGING_PACKAGES='git debootstrap lintian rpm checkpolicy semodule-utils apparmor libslurm-dev
     libcmocka-dev qemu-system-x86 e2fsprogs'

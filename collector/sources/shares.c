@@ -131,6 +131,19 @@ static int64_t fold_cards(const struct shares *shares, const struct record *line
     return count == record_get(line, JOB_GPUS) ? result : ABSENT;
 }
 
+static int64_t count_used(const struct shares *shares, const struct record *line)
+{
+    int64_t used = 0;
+
+    for (size_t i = 0; i < shares->sample->gpus.count; i++) {
+        const struct record *card = &shares->sample->gpus.items[i];
+
+        used += holding_of(shares, card)->job == record_get(line, JOB_JOB) &&
+                record_get(card, GPU_BUSY_PCT) > 0;
+    }
+    return record_has(line, JOB_GPU_BUSY_PCT) ? used : ABSENT;
+}
+
 static void set_gpus(const struct shares *shares, struct record *line, bool is_whole)
 {
     const int64_t count = count_cards(shares, line);
@@ -143,6 +156,7 @@ static void set_gpus(const struct shares *shares, struct record *line, bool is_w
         record_set(line, JOB_NODE_GPUS, (int64_t)shares->sample->gpus.count);
     record_set(line, JOB_GPU_MEM_TOTAL_BYTES,
                fold_cards(shares, line, GPU_MEM_TOTAL_BYTES, amount_add));
+    record_set(line, JOB_GPUS_USED, count_used(shares, line));
     record_set(line, JOB_GPU_MIN_PCT, fold_cards(shares, line, GPU_BUSY_PCT, number_min));
     record_set(line, JOB_GPU_SM_PCT,
                number_divide(fold_cards(shares, line, GPU_SM_PCT, amount_add), count));

@@ -22,7 +22,7 @@ static struct job_analysis *new_analysis(void)
     struct job_analysis *analysis = memory_zeroed(1, sizeof *analysis);
 
     *analysis = (struct job_analysis){
-        .stats = {.node_count = 1, .mem_bytes = NAN, .time_limit = NAN, .asked_cpus = NAN},
+        .stats = {.node_count = 1, .mem_bytes = NAN, .time_limit = NAN},
         .diagnosis.main_cause = -1};
     analysis->stats.request = job_request_of(NULL);
     for (int series = 0; series < SERIES_COUNT; series++) {
@@ -170,7 +170,6 @@ static void read_attempt(struct job_analysis *analysis, const struct analysis_sc
         fmax(fmax((double)analysis->hosts.count, get_real(attempt, ATTEMPT_NODES)), 1);
     stats->mem_bytes = get_real(attempt, ATTEMPT_MEM_BYTES);
     stats->time_limit = get_real(attempt, ATTEMPT_TIME_LIMIT_S);
-    stats->asked_cpus = get_real(attempt, ATTEMPT_REQ_CPUS);
     analysis->match =
         matching_read(scope->store, scope->cluster, analysis->result, attempt, scope->now);
     stats->has_unplaced_lines = analysis->match.is_doubtful;

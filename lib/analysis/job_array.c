@@ -35,8 +35,6 @@ struct fold {
     double seconds;
     double covered;
     struct rule_fold {
-        struct sbatch_options options;
-        bool one_lacks_options;
         bool is_checked;
         double core_hours;
         double gpu_hours;
@@ -169,35 +167,18 @@ static int compare_outliers(const void *left, const void *right)
     return order != 0 ? order : strcmp(a->spread->name, b->spread->name);
 }
 
-/* Keeps the greatest value of each option. */
-static void merge_options(struct sbatch_options *merged, const struct sbatch_options *options)
-{
-    for (size_t i = 0; i < options->count; i++) {
-        size_t at = 0;
-
-        while (at < merged->count && merged->items[at].name != options->items[i].name)
-            at++;
-        if (at == merged->count)
-            merged->items[merged->count++] = options->items[i];
-        else if (options->items[i].value > merged->items[at].value)
-            merged->items[at] = options->items[i];
-    }
-}
-
 static void add_verdict(struct job_array *array, struct rule_fold *fold,
                         const struct job_analysis *task, int rule)
 {
     const struct verdict *verdict = &task->diagnosis.verdicts[rule];
     struct verdict *worst = &array->verdicts[rule];
 
-    fold->one_lacks_options |= verdict->status != VERDICT_FOUND || verdict->options.count == 0;
     fold->is_checked |= task->has_started && verdict->status != VERDICT_UNCHECKED;
     worst->reason = worst->reason != NULL ? worst->reason : verdict->reason;
     if (verdict->status != VERDICT_FOUND)
         return;
     fold->core_hours += verdict->core_hours;
     fold->gpu_hours += verdict->gpu_hours;
-    merge_options(&fold->options, &verdict->options);
     if (array->found_in[rule]++ > 0 && !(verdict->core_hours > worst->core_hours))
         return;
     *worst = *verdict;
@@ -207,18 +188,12 @@ static void add_verdict(struct job_array *array, struct rule_fold *fold,
     worst->host = array->worst_host[rule];
 }
 
-/* One script serves every task, so it may ask for less only where each of them could do with it. */
-static void finish_verdict(struct verdict *worst, const struct rule_fold *fold, int rule)
+static void finish_verdict(struct verdict *worst, const struct rule_fold *fold)
 {
     if (!fold->is_checked && worst->reason != NULL)
         worst->status = VERDICT_UNCHECKED;
     worst->core_hours = fold->core_hours;
     worst->gpu_hours = fold->gpu_hours;
-    worst->options = !fold->one_lacks_options || diagnosis_rules[rule]->asks_for_more
-                         ? fold->options
-                         : (struct sbatch_options){0};
-    for (size_t i = 0; i < worst->options.count; i++)
-        worst->options.items[i].host = worst->host;
 }
 
 /* Takes a task's last attempt. */
@@ -249,8 +224,10 @@ void job_array_open(struct job_array *array, const struct analysis_scope *scope,
         struct job_analysis *analysis = job_analysis_open(scope, by_id.items[i]);
 
         add_attempt(array, &fold, analysis);
-        if (i == 0 || strcmp(by_id.items[i]->label, by_id.items[i - 1]->label) != 0)
+        if (i == 0 || strcmp(by_id.items[i]->label, by_id.items[i - 1]->label) != 0) {
             add_task(array, &fold, analysis);
+            job_needs_add(&array->needs, scope, analysis);
+        }
         job_analysis_close(analysis);
     }
     array->coverage_pct = fold.covered / fold.seconds;
@@ -258,7 +235,7 @@ void job_array_open(struct job_array *array, const struct analysis_scope *scope,
         find_spread(array, &fold, i, scope->thresholds->outlier);
     VECTOR_SORT(&array->outliers, compare_outliers);
     for (int rule = 0; rule < RULE_COUNT; rule++)
-        finish_verdict(&array->verdicts[rule], &fold.rules[rule], rule);
+        finish_verdict(&array->verdicts[rule], &fold.rules[rule]);
     free(fold.tasks.items);
     free((void *)by_id.items);
 }

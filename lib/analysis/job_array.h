@@ -2,7 +2,7 @@
 #ifndef GRIDLOG_ANALYSIS_JOB_ARRAY_H
 #define GRIDLOG_ANALYSIS_JOB_ARRAY_H
 
-#include "lib/analysis/job_analysis.h"
+#include "lib/analysis/advice/job_needs.h"
 
 #define ARRAY_SPREADS 5
 #define ARRAY_PARTS 48
@@ -45,13 +45,14 @@ struct job_array {
     VECTOR(const char *) failed;
 
     /*
-     * A finding is that of its worst task, with the hours and options of all that have it.
+     * A finding is that of its worst task, with the hours of all that have it.
      * A rule is unchecked if it could be checked for no task.
      */
     struct verdict verdicts[RULE_COUNT];
     const char *worst_task[RULE_COUNT];
     char *worst_host[RULE_COUNT];
     int64_t found_in[RULE_COUNT];
+    struct job_needs needs; /* one script serves every task */
 };
 
 /*

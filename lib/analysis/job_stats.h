@@ -54,7 +54,6 @@ struct job_stats {
     double gpus;
     double mem_bytes;
     double time_limit;
-    double asked_cpus;
     struct job_request request;
 
     VECTOR(struct node_stats) nodes; /* those that anything is known of, by name */

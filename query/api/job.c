@@ -67,7 +67,7 @@ static bool add_attempt(const struct report *report, const struct job_analysis *
     figures_put(&analysis->stats, attempts <= MOST_PROFILED, entry);
     reply_put(entry, "memory_need",
               figures_describe_memory_need(&analysis->stats, report->scope.thresholds));
-    findings_put(analysis->diagnosis.verdicts, NULL, entry);
+    findings_put(&report->scope, analysis, entry);
     measured_put(report->scope.store, analysis, entry);
     return request_text(report->request, "series") == NULL ||
            job_series_put(&report->scope, report->request, analysis, attempts, entry,
@@ -128,7 +128,7 @@ static json_object *describe_array(const struct analysis_scope *scope, const att
     json_object *failed = reply_put(object, "failed", reply_array());
     for (size_t i = 0; i < array.failed.count; i++)
         reply_append(failed, reply_text(array.failed.items[i]));
-    findings_put(array.verdicts, &array, object);
+    findings_put_array(&array, object);
     job_array_close(&array);
     return object;
 }

@@ -35,9 +35,19 @@ void measured_put(struct store *store, const struct job_analysis *analysis, json
 void job_request_put(const struct job_analysis *analysis, struct step_extent steps,
                      json_object *entry);
 
-/* Puts `findings` and `unchecked`. `array` is NULL unless the verdicts are an array's. */
-void findings_put(const struct verdict verdicts[RULE_COUNT], const struct job_array *array,
+/* Both put `findings` and `unchecked`. */
+void findings_put(const struct analysis_scope *scope, const struct job_analysis *analysis,
                   json_object *entry);
+void findings_put_array(const struct job_array *array, json_object *entry);
+
+struct advice;
+
+/* A finding, with its part of the advice. */
+json_object *findings_describe(const struct verdict *verdict, int rule,
+                               const struct advice *advice);
+
+/* Puts `sbatch` and `remove`: the changes that go with any of these causes. */
+void findings_put_lines(const struct advice *advice, unsigned causes, json_object *entry);
 
 /*
  * Puts `series` into an entry, by the request's bucket, hosts, start and end; null if no node

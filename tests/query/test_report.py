@@ -93,7 +93,8 @@ def steps(job, nodes, count):
 @pytest.mark.parametrize("fault", [{}, {"vary": on_node(3, gflops=9), "mem_used_bytes": GIB}])
 def test_the_report_fits_a_screen(store, fault):
     store.load(*steps(1, 12, 40))
-    attempt = report(store, nodes=12, gpus=4, gpu_busy_pct=90, attempt={"name": "x" * 128}, **fault)
+    attempt = report(store, nodes=12, gpus=4, gpu_busy_pct=90, **fault, attempt={
+        "name": "x" * 128, "req_mem_per": "node", "req_mem_each_bytes": 32 * GIB})
     assert len(attempt["findings"]) == len(fault)
     assert pick(attempt["step_totals"][39], "step", "nodes", "cpu_seconds") == ["39", 12, 39 * 12]
     rows = store.run("job", 1).stdout.splitlines()

@@ -63,7 +63,8 @@ def test_the_description_has_every_route_and_parameter(server):
         path = f"/api/v1/{command}" + "/{id}" * (command == "job")
         target = path.replace("{id}", "101")
         assert (server.fetch(target, "olga").status != 404) == (path in SPEC["paths"]), command
-        if operation := SPEC["paths"].get(path, {}).get("get"):
+        # The flags of advise are not its route's; see test_remote_advice.py.
+        if command != "advise" and (operation := SPEC["paths"].get(path, {}).get("get")):
             flags = re.findall(r"^  --([\w-]+)", run("gridlog", command, "--help").stdout, re.M)
             taken = {flag for flag in flags if b"is not a parameter" not in
                      server.fetch(f"{target}?{flag}=", "olga").body}

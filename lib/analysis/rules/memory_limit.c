@@ -52,4 +52,4 @@ static void judge(struct rule_context *context)
 }
 
 DEFINE_RULE(memory_limit, .title = "Near or past the memory limit",
-            .supersedes = RULE_BIT(memory_excess), .takes_any_run = true, .asks_for_more = true);
+            .supersedes = RULE_BIT(memory_excess), .takes_any_run = true);

@@ -1,9 +1,6 @@
 /* Finds a job that holds a small part of each of many nodes, and would fit on far fewer. */
 #include "lib/analysis/rule.h"
 
-/* Slurm schedules less memory than the kernel has. */
-#define SCHEDULED_MEMORY 0.9
-
 /* How many of its tasks the smallest of its nodes has room for; 0 if a size is not known. */
 static double count_fitting(const struct job_stats *stats, double cores, double tasks)
 {

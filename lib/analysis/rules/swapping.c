@@ -35,5 +35,4 @@ static void judge(struct rule_context *context)
 
 DEFINE_RULE(swapping, .title = "Swapping",
             .supersedes = RULE_BIT(memory_excess) | RULE_BIT(idle_cores) | RULE_BIT(io_bound) |
-                          RULE_BIT(thrashing),
-            .asks_for_more = true);
+                          RULE_BIT(thrashing));

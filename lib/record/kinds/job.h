@@ -186,7 +186,9 @@ enum { JOB_MEASURED, JOB_ESTIMATED, JOB_SHARED };
       "peak is missing.", .since = 2) \
     X(JOB_ENERGY_SCOPE, energy_scope, UP_TO(2), LEAST, OPTIONAL, \
       "What energy_j covers: 0 or absent, processor packages and memory; 1 processor modules; " \
-      "2 the whole node. GPUs that are measured by themselves are left out of it.", .since = 2)
+      "2 the whole node. GPUs that are measured by themselves are left out of it.", .since = 2) \
+    X(JOB_GPUS_USED, gpus_used, UP_TO(64), GREATEST, OPTIONAL, \
+      "Those of its cards on which a kernel ran in the interval.", .since = 2)
 /* clang-format on */
 
 enum { JOB_FIELDS(FIELD_CONSTANT) JOB_FIELD_COUNT };

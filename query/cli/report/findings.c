@@ -62,8 +62,12 @@ static void print_finding(struct terminal *term, json_object *finding)
     for (size_t i = 0; i < reply_length(lines); i++) {
         const struct formatted line = format_value(reply_at(lines, i), LOOK_TEXT);
 
-        terminal_tab(term, i == 0 ? INDENT : 0);
-        terminal_write(term, INK_GOOD, "%s", line.text + (i > 0 ? strlen("#SBATCH ") : 0));
+        if (i > 0 && term->column + (int)(strlen(line.text) - strlen("#SBATCH")) > term->width)
+            terminal_end_line(term);
+
+        const size_t skipped = term->column > 0 ? strlen("#SBATCH ") : 0;
+        terminal_tab(term, skipped > 0 ? 0 : INDENT);
+        terminal_write(term, INK_GOOD, "%s", line.text + skipped);
     }
     if (reply_length(lines) > 0)
         terminal_end_line(term);

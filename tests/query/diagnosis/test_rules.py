@@ -236,16 +236,16 @@ def test_no_finding_rests_on_weak_figures(store, weakness, spared, reason):
     (working(1), "serial_code", ["--ntasks=1", "--cpus-per-task=1", "--mem=30G"], 5.6),
     ({**working(1), "attempt": {"req_cpus": 1}}, "serial_code", [], 5.6),
     ({**working(3), "mem_used_bytes": GIB}, "idle_cores", ["--ntasks=1", "--cpus-per-task=3"], 4),
-    ({**working(3), "nodes": 2, "processes": 5, "mem_used_bytes": GIB}, "idle_cores",
-     ["--ntasks=6", "--cpus-per-task=1"], 8),
+    ({**working(3), "nodes": 2, "processes": 5, "mem_used_bytes": GIB}, "idle_cores", [], 8),
     (working(0), "idle_cores", [], 6.4),
-    ({"nodes": 4, "vary": on_node(4, **working(0))}, "idle_nodes", ["--nodes=3"], 6.4),
+    ({"nodes": 4, "vary": on_node(4, **working(0))}, "idle_nodes",
+     ["--nodes=3", "--ntasks=3", "--cpus-per-task=8"], 6.4),
     ({"mem_used_bytes": 2 * GIB}, "memory_excess", ["--mem=2560M"], 6.4),
     ({"vary": after(47, total_oom_kills=1)}, "memory_limit", ["--mem=64G"], 6.4),
     ({**busy(2), "swap_bytes": 9 * GIB}, "swapping", ["--mem=42G"], 4.8),
     ({"mem_used_bytes": 31 * GIB, "swap_bytes": 9 * GIB}, "memory_limit", ["--mem=50G"], 6.4),
     (with_limit(48, 480), "time_limit", ["--time=01:15:00"], 57.6),
-    (gpus(4, 22, 0), "gpu_unused", ["--gres=gpu:1"], 0),
+    (gpus(4, 22, 0), "gpu_unused", [], 0),
 ])
 def test_a_finding_has_its_hours_and_the_line_to_use(store, job, name, lines, core_hours):
     finding = findings(report(store, **job))[name]
