@@ -21,7 +21,7 @@ function describe(finding: Finding): Child {
       link(jobAddress(finding.id), finding.id)),
     h("p", "", finding.evidence, " ", h("b", "", finding.advice)),
     finding.sbatch.length > 0 && h("pre", "", finding.sbatch.join("\n")),
-    !!finding.remove?.length && h("p", "", "Leave out any ", h("code", "", finding.remove.join(" "))));
+    !!finding.remove?.length && h("p", "", "Remove from the script: ", h("code", "", finding.remove.join(" "))));
 }
 
 export function findings({ findings: found, unchecked }: Judged, isMeasured: boolean): Child {
