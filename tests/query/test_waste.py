@@ -61,3 +61,58 @@ def test_jobs_are_sorted_by_efficiency_and_chosen_by_finding(week, arguments, id
     reply = week.ask("jobs", *arguments)
     assert [job["id"] for job in reply["jobs"]] == ids.split()
     assert reply["has_more"] == ("--limit" in arguments)
+
+
+def small_jobs(count, state, seconds=36, first=100, apart=60, **values):
+    """Each holds 100 cores, so that 36 s are a core-hour."""
+    return [Stream("ctl").attempt(at + seconds, first + index, at, state, started=at,
+                                  ended=at + seconds, cpus=100, **values)
+            for index in range(count) for at in [T + index * apart]]
+
+
+def storms(store, *keys, **flags):
+    return [pick(storm, "name", "user", "jobs", *keys)
+            for storm in store.ask("waste", now=T + 6 * DAY, **flags)["storms"]]
+
+
+def test_a_storm_is_a_hundred_jobs_of_one_user_within_a_day(store):
+    store.load(*small_jobs(100, "FAILED", gpus=50, account="phys"),
+               *small_jobs(99, "FAILED", first=1000, user="fewer"),
+               *small_jobs(100, "FAILED", first=2000, user="slower", apart=900),
+               *small_jobs(100, "NODE_FAIL", first=3000, user="unlucky"),
+               *small_jobs(100, "COMPLETED", first=4000, user="longer", seconds=120),
+               *small_jobs(100, "FAILED", first=5000, user="instant", seconds=0),
+               Stream("ctl").attempt(T + 3 * DAY, 9, T, "FAILED", started=T, ended=T + 3 * DAY, cpus=1))
+    assert storms(store, "wasted_core_hours", "wasted_gpu_hours") == [
+        ["failing_jobs", "u1", 100, 100, 50], ["failing_jobs", "instant", 100, 0, 0]]
+    assert ranking(store, "wasteful_jobs", "wasted_core_hours", "main_cause", by="account") == [
+        ["phys", 100, 100, "failing_jobs"]]
+    assert ranking(store, "wasted_core_hours", by="job", limit=1) == [["100", 1]]
+    assert "100 jobs failed, after 36s on average. Stop" in store.run("waste", now=NOW).stdout
+
+
+def test_short_jobs_waste_what_they_leave_idle_together(store):
+    store.load(*small_jobs(100, "COMPLETED", user="idle", cpu_us=360 * 10**6),
+               *small_jobs(101, "COMPLETED", first=1000, user="busy", cpu_us=1800 * 10**6),
+               *small_jobs(102, "COMPLETED", first=2000, user="unknown"))
+    assert storms(store, "cpu_pct", "judged_core_hours", "wasted_core_hours") == [
+        ["short_jobs", "idle", 100, 10, 100, 90], ["short_jobs", "unknown", 102, None, 0, 0],
+        ["short_jobs", "busy", 101, 50, 101, 0]]
+    assert ranking(store, "wasted_core_hours", "main_cause") == [["idle", 90, "short_jobs"]]
+
+
+def test_no_hour_of_a_storm_counts_twice(store, tmp_path):
+    (tmp_path / "small.conf").write_text("[findings]\nstorm_jobs = 2\n")
+    store.load(*(line for job in (1, 2)
+                 for line in run_lines(job, minutes=15, **working(4), attempt={"state": "FAILED"})))
+    assert ranking(store, "wasted_core_hours", "main_cause") == [["u1", 2, "idle_cores"]]
+    assert ranking(store, "core_hours", "wasted_core_hours", "main_cause",
+                   config=tmp_path / "small.conf") == [["u1", 4, 4, "failing_jobs"]]
+
+
+def test_the_failed_jobs_of_a_real_dump_are_a_storm(file_store, samples):
+    file_store.ask("import", samples / "traces/sacct-xdmod-phillips.txt")
+    reply = file_store.ask("waste", now="2017-01-02")
+    assert [pick(storm, "name", "user", "jobs") for storm in reply["storms"]] == [
+        ["failing_jobs", "user003", 1703], ["short_jobs", "user003", 2274]]
+    assert reply["storms"][0]["wasted_core_hours"] == reply["storms"][0]["core_hours"] > 100
