@@ -4,7 +4,6 @@
 
 #include "lib/analysis/job_page.h"
 #include "lib/base/clock.h"
-#include "lib/base/log.h"
 #include "lib/store/write/job_rows.h"
 
 /* A row is what its attempt looks like once all that the lines tell of is past. */
@@ -93,7 +92,8 @@ static void wait_for_siblings(const struct row_batch *batch)
 }
 
 bool job_cache_step(struct store *store, const struct thresholds *thresholds,
-                    enum job_cache_work work, bool *has_more, struct error *error)
+                    enum job_cache_work work, struct job_cache_progress *progress,
+                    struct error *error)
 {
     struct row_batch batch;
     struct filling filling = {store, thresholds, job_page_rules(thresholds)};
@@ -104,27 +104,10 @@ bool job_cache_step(struct store *store, const struct thresholds *thresholds,
         job_page_judge(store, batch.entries.items + done, length, make_row, &filling);
     }
     wait_for_siblings(&batch);
+    progress->rows = (int64_t)batch.entries.count;
 
     const bool is_written = job_rows_end_batch(store, &batch, error);
-    *has_more = is_written && batch.has_more;
+    progress->has_more = is_written && batch.has_more;
+    progress->is_busy = is_written && batch.is_busy;
     return is_written;
-}
-
-void job_cache_fill(const char *location, const struct thresholds *thresholds, int64_t renewal_ms)
-{
-    struct error error;
-    struct store *store = store_open(location, STORE_CHANGE, &error);
-    bool has_more = true;
-    bool is_written = store != NULL;
-
-    while (is_written && has_more)
-        is_written = job_cache_step(store, thresholds, JOB_CACHE_STALE, &has_more, &error);
-    has_more = true;
-    for (const int64_t start = clock_steady_ms();
-         is_written && has_more && clock_steady_ms() - start < renewal_ms;)
-        is_written = job_cache_step(store, thresholds, JOB_CACHE_OUTDATED, &has_more, &error);
-    if (!is_written)
-        log_say("cannot write the jobs' rows, so lists of jobs are slower until the next load: %s",
-                error.message);
-    store_close(store);
 }

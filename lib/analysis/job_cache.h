@@ -10,17 +10,15 @@ enum job_cache_work {
     JOB_CACHE_OUTDATED, /* and those of other thresholds or rules */
 };
 
-/* Writes one batch of rows. `has_more` tells whether to call it again. */
+struct job_cache_progress {
+    int64_t rows;
+    bool has_more;
+    bool is_busy; /* another program is at it, so nothing was done */
+};
+
+/* Writes one batch of rows. */
 MUST_CHECK bool job_cache_step(struct store *store, const struct thresholds *thresholds,
-                               enum job_cache_work work, bool *has_more, struct error *error);
-
-/*
- * Writes all stale rows, and renews outdated ones for about this long. No answer depends on the
- * rows, so a failure is only logged.
- */
-void job_cache_fill(const char *location, const struct thresholds *thresholds, int64_t renewal_ms);
-
-/* What a command that loads or prunes spends on outdated rows. */
-#define JOB_CACHE_RENEWAL_MS SECOND_MS
+                               enum job_cache_work work, struct job_cache_progress *progress,
+                               struct error *error);
 
 #endif

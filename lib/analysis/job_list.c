@@ -169,6 +169,10 @@ static bool add_place(void *context, const struct job_place *place)
 {
     struct listing *listing = context;
 
+    if (place == NULL) {
+        visit_page(listing);
+        return listing->remaining > 0;
+    }
     merge_until(listing, place);
     if (listing->remaining > 0)
         add_to_page(listing, place->id);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "lib/analysis/job_page.h"
+#include "lib/base/text.h"
 #include "lib/store/read/usage.h"
 
 /* A share that waits to be added: until its storm is known, or by job until its label is. */
@@ -25,38 +26,31 @@ struct ranking {
     VECTOR(struct waste_share) by_job;
 };
 
-static int compare_keys(const void *left, const void *right)
+/* Any order will do, and this one seldom has to read the keys. */
+static int compare_hashes(const void *left, const void *right)
 {
-    return strcmp(((const struct waste_group *)left)->key,
-                  ((const struct waste_group *)right)->key);
+    const struct waste_group *a = left;
+    const struct waste_group *b = right;
+
+    return a->hash != b->hash ? number_compare(a->hash, b->hash) : strcmp(a->key, b->key);
 }
 
-static struct waste_group *find_group(struct ranking *ranking, const char *key)
+static struct waste_group *find_group(void **tree, const char *key)
 {
-    struct waste_group **known =
-        tfind(&(struct waste_group){.key = (char *)key}, &ranking->waste.by_key, compare_keys);
+    struct waste_group wanted;
 
+    wanted.key = (char *)text_or_empty(key);
+    wanted.hash = (int64_t)text_hash(wanted.key, strlen(wanted.key));
+
+    struct waste_group **known = tfind(&wanted, tree, compare_hashes);
     if (known != NULL)
         return *known;
 
     struct waste_group *group = memory_zeroed(1, sizeof *group);
-    group->key = memory_copy_text(key);
-    memory_check(tsearch(group, &ranking->waste.by_key, compare_keys));
+    group->key = memory_copy_text(wanted.key);
+    group->hash = wanted.hash;
+    memory_check(tsearch(group, tree, compare_hashes));
     return group;
-}
-
-static int compare_texts(const void *left, const void *right)
-{
-    return strcmp(left, right);
-}
-
-static const char *keep_user(struct waste *waste, const char *user)
-{
-    char **known = tfind(user, &waste->users, compare_texts);
-
-    if (known == NULL)
-        known = memory_check(tsearch(memory_copy_text(user), &waste->users, compare_texts));
-    return *known;
 }
 
 static bool is_worse(const struct waste_share *a, const struct waste_share *b)
@@ -186,7 +180,7 @@ static void add_job(void *context, const struct job_row *row)
         return;
     if (kind != STORM_NONE && (ms > 0 || is_instant(ranking, row))) {
         struct storm_job job =
-            storms_job_of(row, kind, keep_user(&ranking->waste, row->texts[ROW_USER]));
+            storms_job_of(row, kind, find_group(&ranking->waste.users, row->texts[ROW_USER])->key);
 
         job.index = ms > 0 ? ranking->in_storms.count : SIZE_MAX;
         VECTOR_PUSH(&ranking->storm_jobs, job);
@@ -196,7 +190,8 @@ static void add_job(void *context, const struct job_row *row)
 
     const struct waste_share share = share_of(ranking, row, ms);
     const char *key = row->texts[ranking->grouping == WASTE_BY_USER ? ROW_USER : ROW_ACCOUNT];
-    struct waste_group *group = ranking->grouping != WASTE_BY_JOB ? find_group(ranking, key) : NULL;
+    struct waste_group *group =
+        ranking->grouping != WASTE_BY_JOB ? find_group(&ranking->waste.by_key, key) : NULL;
     if (kind != STORM_NONE)
         VECTOR_PUSH(&ranking->in_storms, (struct waiting_share){share, group});
     else
@@ -279,7 +274,8 @@ static void visit_attempts(struct ranking *ranking, id_list ids, attempt_visitor
 
 static void add_to_job(struct ranking *ranking, size_t index, const struct attempt_row *attempt)
 {
-    add_to_group(ranking, find_group(ranking, attempt->label), &ranking->by_job.items[index]);
+    add_to_group(ranking, find_group(&ranking->waste.by_key, attempt->label),
+                 &ranking->by_job.items[index]);
 }
 
 /* The index after the groups' is the total's. */
@@ -302,7 +298,7 @@ static int compare_waste(const void *left, const void *right)
         return a->weight < b->weight ? 1 : -1;
     if (a->ms[HOURS_UNUSED_MEMORY] != b->ms[HOURS_UNUSED_MEMORY])
         return a->ms[HOURS_UNUSED_MEMORY] < b->ms[HOURS_UNUSED_MEMORY] ? 1 : -1;
-    return compare_keys(a, b);
+    return strcmp(a->key, b->key);
 }
 
 static void rank_groups(struct ranking *ranking)
@@ -366,7 +362,7 @@ void waste_free(struct waste *waste)
         empty_group(&waste->storms.items[i].sums);
     empty_group(&waste->total);
     tdestroy(waste->by_key, free_group);
-    tdestroy(waste->users, free);
+    tdestroy(waste->users, free_group);
     free((void *)waste->groups.items);
     free(waste->storms.items);
 }

@@ -33,7 +33,8 @@ struct cause_weight {
 };
 
 struct waste_group {
-    char *key; /* NULL for the total */
+    char *key;    /* NULL for the total */
+    int64_t hash; /* of the key */
     int64_t jobs;
     int64_t wasteful_jobs;
     wide_int ms[HOURS_COUNT];
@@ -57,7 +58,7 @@ struct waste {
     bool has_more;                       /* than the filter's limit */
     VECTOR(struct waste_storm) storms;   /* worst first */
 
-    void *by_key; /* tsearch trees, which own the groups and the users' names */
+    void *by_key; /* tsearch trees, which own the groups, and one for each storm's user */
     void *users;
 };
 

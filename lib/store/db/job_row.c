@@ -78,7 +78,7 @@ void job_row_create_tables(struct db *db)
               "CREATE INDEX job_rows_by_end ON job_rows (cluster_id, rules, valid_ms);"
               INDEX("efficiency", "cluster_id, efficiency_pct, submitted_ms", "efficiency_pct")
               INDEX("waste", "cluster_id, waste_ms, submitted_ms", "waste_ms")
-              INDEX("findings", "cluster_id, submitted_ms, findings", "findings")
+              INDEX("findings", "cluster_id, submitted_ms, findings, rules, valid_ms, result", "findings")
               INDEX("hosts", "hosts_to, hosts_from", "hosts_to")
               INDEX("sample", "oldest_sample", "oldest_sample")
 

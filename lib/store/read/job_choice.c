@@ -329,7 +329,8 @@ void job_choice_visit(struct store *store, const struct job_choice *choice,
     for (int64_t limit = filter->limit > 0 ? filter->limit : NEVER, offset = 0;;) {
         VECTOR_PUSH(&query.arguments.values, NUMBER(limit));
         VECTOR_PUSH(&query.arguments.values, NUMBER(offset));
-        if (visit_places(choice, run(&query, select, order), visit, context) < limit)
+        if (visit_places(choice, run(&query, select, order), visit, context) < limit ||
+            !visit(context, NULL))
             break;
         query.arguments.values.count -= 2;
         offset += limit;

@@ -33,7 +33,7 @@ enum job_row_number job_choice_row_key(enum job_order order);
 /* The entry needs its row only if the order does. The key is ABSENT if the row lacks it. */
 struct job_place job_choice_place(const struct job_choice *choice, const struct job_entry *entry);
 
-/* Returning false ends the visit. */
+/* The place is NULL before each query for more than the limit. Returning false ends the visit. */
 typedef bool job_place_visitor(void *context, const struct job_place *place);
 
 void job_choice_visit(struct store *store, const struct job_choice *choice,

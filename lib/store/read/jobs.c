@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/base/text.h"
 #include "lib/record/kinds/step.h"
 #include "lib/record/kinds/task.h"
 #include "lib/store/db/internal.h"
@@ -93,17 +94,24 @@ struct record *jobs_read_record(struct store *store, const struct attempt_row *a
     return record;
 }
 
+static int compare_hosts(const void *left, const void *right)
+{
+    return strcmp(((const struct grid_host *)left)->name, ((const struct grid_host *)right)->name);
+}
+
+/* Not a join, which a PostgreSQL without statistics would begin with all hosts. */
 void jobs_read_hosts(struct store *store, const struct attempt_row *attempt, grid_hosts *hosts)
 {
     struct db_rows *rows = db_lookup(store->db,
-                                     "SELECT id, cluster, name FROM result_hosts"
-                                     " JOIN hosts ON id = host WHERE result = ?1 ORDER BY name",
+                                     "SELECT host, (SELECT name FROM hosts WHERE id = host)"
+                                     " FROM result_hosts WHERE result = ?1",
                                      WITH(NUMBER(attempt->id)));
 
     while (db_next(rows))
-        VECTOR_PUSH(hosts, (struct grid_host){.id = db_number(rows, 0),
-                                              .cluster = db_number(rows, 1),
-                                              .name = memory_copy_text(db_text(rows, 2))});
+        VECTOR_PUSH(hosts,
+                    (struct grid_host){.id = db_number(rows, 0),
+                                       .name = memory_copy_text(text_or_empty(db_text(rows, 1)))});
+    VECTOR_SORT(hosts, compare_hosts);
 }
 
 /* A poll that is later still is taken for a wrong clock, not for a question about the past. */

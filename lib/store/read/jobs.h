@@ -20,7 +20,7 @@ void jobs_free_attempts(attempt_rows *attempts);
 /* Its merged snapshots, or its task line. NULL only after a failure. Free it. */
 struct record *jobs_read_record(struct store *store, const struct attempt_row *attempt);
 
-/* Appends the hosts that the attempt was given, by name. */
+/* The ids and names of the hosts that the attempt was given, by name. */
 void jobs_read_hosts(struct store *store, const struct attempt_row *attempt, grid_hosts *hosts);
 
 /* When and where an attempt ran, by the scheduler's clock. */

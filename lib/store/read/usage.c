@@ -151,16 +151,12 @@ static const char recent_sql[] =
 
 /* The totals lack their time from their last line to the last poll. */
 static const char timed_out_sql[] =
-    "SELECT " ATTEMPT_ROW_COLUMNS " FROM results WHERE id IN (SELECT result FROM unfinished"
-    " WHERE cluster = ?1 AND gone > heard + 86400000) AND +settled <= ?2 AND released > settled";
-_Static_assert(ATTEMPT_TIMEOUT_MS == 86400000, "timed_out_sql has this figure");
+    "SELECT " ATTEMPT_ROW_COLUMNS " FROM results WHERE id = ?1 AND +settled <= ?2"
+    " AND released > settled";
 
-static void read_attempts(struct reading *reading, enum usage_grouping grouping, const char *sql)
+static void count_attempts(struct reading *reading, enum usage_grouping grouping,
+                           struct db_rows *rows)
 {
-    struct db_rows *rows =
-        db_query(reading->db, acl_statement(reading->store, reading->cluster, sql, ""),
-                 WITH(NUMBER(reading->cluster), NUMBER(reading->now - GRID_OUTCOME_WINDOW_MS)));
-
     while (db_next(rows)) {
         const struct attempt_row attempt = attempt_row_read(rows);
         struct tally *tally =
@@ -169,6 +165,30 @@ static void read_attempts(struct reading *reading, enum usage_grouping grouping,
         if (tally != NULL)
             count_attempt(reading, tally, &attempt);
     }
+}
+
+/* Those that timed out are read one by one, since for a join PostgreSQL would scan all attempts. */
+static void read_attempts(struct reading *reading, enum usage_grouping grouping)
+{
+    struct db *db = reading->db;
+    const struct value cluster = NUMBER(reading->cluster);
+    const struct value since = NUMBER(reading->now - GRID_OUTCOME_WINDOW_MS);
+    struct db_bulk timed_out = {0};
+
+    count_attempts(reading, grouping,
+                   db_scan(db, acl_statement(reading->store, reading->cluster, recent_sql, ""),
+                           WITH(cluster, since)));
+
+    struct db_rows *rows = db_query(db,
+                                    "SELECT result FROM unfinished WHERE cluster = ?1"
+                                    " AND gone > heard + ?3 AND heard + ?3 <= ?2",
+                                    WITH(cluster, since, NUMBER(ATTEMPT_TIMEOUT_MS)));
+    while (db_next(rows))
+        db_bulk_add(&timed_out, WITH(NUMBER(db_number(rows, 0)), since));
+    count_attempts(reading, grouping,
+                   db_query_each(db,
+                                 acl_statement(reading->store, reading->cluster, timed_out_sql, ""),
+                                 &timed_out));
 }
 
 /* Takes out the submissions and jobs that appear only after `now`. */
@@ -222,8 +242,7 @@ void usage_read(struct store *store, int64_t cluster, enum usage_grouping groupi
     const bool has_scheduler = usage_has_scheduler(store, cluster);
 
     read_totals(&reading);
-    read_attempts(&reading, grouping, recent_sql);
-    read_attempts(&reading, grouping, timed_out_sql);
+    read_attempts(&reading, grouping);
     read_later(&reading);
     for (size_t i = 0; i < reading.tallies.count; i++) {
         struct tally *tally = &reading.tallies.items[i];

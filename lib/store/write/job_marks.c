@@ -5,25 +5,25 @@
 #include "lib/record/kinds/job.h"
 #include "lib/record/kinds/step.h"
 
-/* Lines come stream by stream, so a span's hour is nearly always among the last few. */
-#define SPANS_SEARCHED 64
-
 void job_marks_add_attempt(struct job_marks *marks, int64_t cluster, int64_t attempt, int64_t job)
 {
     VECTOR_PUSH(&marks->jobs, (struct job_mark){cluster, job, attempt});
 }
 
+/* Spans less than an hour apart become one, so that a batch has few. */
+static bool join(struct host_span *span, struct host_span other)
+{
+    const bool is_near = other.from - HOUR_MS <= span->to && span->from - HOUR_MS <= other.to;
+
+    if (is_near)
+        host_span_add(span, other);
+    return is_near;
+}
+
 void job_marks_add_span(struct job_marks *marks, struct host_span span)
 {
-    for (size_t back = 1; back <= SPANS_SEARCHED && back <= marks->hours.count; back++) {
-        struct host_span *known = &marks->hours.items[marks->hours.count - back];
-
-        if (known->from / HOUR_MS == span.from / HOUR_MS) {
-            host_span_add(known, span);
-            return;
-        }
-    }
-    VECTOR_PUSH(&marks->hours, span);
+    if (marks->spans.count == 0 || !join(&marks->spans.items[marks->spans.count - 1], span))
+        VECTOR_PUSH(&marks->spans, span);
 }
 
 void job_marks_add_line(struct job_marks *marks, int64_t cluster, int64_t host,
@@ -56,6 +56,25 @@ static int compare_marks(const void *left, const void *right)
     return order != 0 ? order : number_compare(a->attempt, b->attempt);
 }
 
+static int compare_spans(const void *left, const void *right)
+{
+    return number_compare(((const struct host_span *)left)->from,
+                          ((const struct host_span *)right)->from);
+}
+
+static void join_spans(struct job_marks *marks)
+{
+    struct host_span *items = marks->spans.items;
+    size_t kept = 0;
+
+    VECTOR_SORT(&marks->spans, compare_spans);
+    for (size_t i = 0; i < marks->spans.count; i++) {
+        if (kept == 0 || !join(&items[kept - 1], items[i]))
+            items[kept++] = items[i];
+    }
+    marks->spans.count = kept;
+}
+
 void job_marks_sort(struct job_marks *marks)
 {
     struct job_mark *items = marks->jobs.items;
@@ -67,12 +86,13 @@ void job_marks_sort(struct job_marks *marks)
             items[kept++] = items[i];
     }
     marks->jobs.count = kept;
+    join_spans(marks);
 }
 
 void job_marks_free(struct job_marks *marks)
 {
     free(marks->jobs.items);
-    free(marks->hours.items);
+    free(marks->spans.items);
     *marks = (struct job_marks){0};
 }
 
@@ -93,8 +113,8 @@ void job_marks_write(struct db *db, struct job_marks *marks)
         db_bulk_add(&bulk, WITH(NUMBER(mark->cluster), NUMBER(mark->job), NUMBER(mark->attempt),
                                 none, none, none));
     }
-    for (size_t i = 0; i < marks->hours.count; i++) {
-        const struct host_span *span = &marks->hours.items[i];
+    for (size_t i = 0; i < marks->spans.count; i++) {
+        const struct host_span *span = &marks->spans.items[i];
 
         db_bulk_add(&bulk, WITH(none, none, none, NUMBER(span->hosts), NUMBER(span->from),
                                 NUMBER(span->to)));

@@ -10,7 +10,7 @@
 /* Zero it to begin. */
 struct job_marks {
     VECTOR(struct job_mark) jobs;
-    VECTOR(struct host_span) hours; /* at most one that begins in each hour */
+    VECTOR(struct host_span) spans;
     int64_t pruned_before;
 };
 
@@ -29,7 +29,7 @@ void job_marks_add_pruning(struct job_marks *marks, int64_t cutoff);
 /* Writes marks for the jobs whose step lines from before this time are about to be deleted. */
 void job_marks_write_steps(struct db *db, int64_t before);
 
-/* By cluster, job and attempt. It also drops repeats. */
+/* By cluster, job and attempt. It also drops repeats, and joins spans that are near. */
 void job_marks_sort(struct job_marks *marks);
 void job_marks_free(struct job_marks *marks);
 

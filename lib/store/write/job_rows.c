@@ -45,8 +45,8 @@ static void read_marks(struct db *db, struct row_batch *batch, struct job_marks 
 /* A mark of hosts or of pruning can apply to any number of rows, so it becomes marks of those. */
 static void find_follow_ups(struct db *db, struct row_batch *batch, const struct job_marks *marks)
 {
-    for (size_t i = 0; i < marks->hours.count; i++) {
-        const struct host_span *span = &marks->hours.items[i];
+    for (size_t i = 0; i < marks->spans.count; i++) {
+        const struct host_span *span = &marks->spans.items[i];
 
         mark_rows(&batch->follow_ups,
                   db_query(db,
@@ -137,7 +137,6 @@ static void read_entries(struct db *db, struct row_batch *batch, struct job_mark
     id_list *replaced = &batch->replaced;
     struct db_bulk others = {0};
 
-    job_marks_sort(marks);
     read_by_raw_id(db, batch, marks);
     for (size_t i = 0; i < batch->entries.count; i++)
         VECTOR_PUSH(replaced, batch->entries.items[i].attempt->id);
@@ -170,13 +169,16 @@ void job_rows_begin_batch(struct store *store, int64_t rules, struct row_batch *
     db_begin(db, STORE_READ);
     /* Only to spare the work: a batch that another program is reading would not be written twice.
      */
-    if (db_is_postgres(db) &&
-        db_ask(db, "SELECT pg_try_advisory_xact_lock(" DB_STORE_LOCK " + 1)", WITH_NOTHING) != 1)
+    batch->is_busy =
+        db_is_postgres(db) &&
+        db_ask(db, "SELECT pg_try_advisory_xact_lock(" DB_STORE_LOCK " + 1)", WITH_NOTHING) == 0;
+    if (batch->is_busy)
         return;
     batch->turn = number_max(db_ask(db, "SELECT turn FROM job_rows_turn", WITH_NOTHING), 0);
     read_marks(db, batch, &marks);
     if (rules != ABSENT && !batch->has_more)
         mark_outdated(store, rules, batch, &marks);
+    job_marks_sort(&marks);
     find_follow_ups(db, batch, &marks);
     read_entries(db, batch, &marks);
     job_marks_free(&marks);

@@ -12,6 +12,7 @@ struct row_batch {
     /* The attempts to judge, by cluster and raw id. Each comes with all that share those. */
     job_entries entries;
     bool has_more;
+    bool is_busy; /* another program is reading a batch, so this one is empty */
 
     int64_t turn;
     id_list marks;
@@ -23,7 +24,7 @@ struct row_batch {
  */
 void job_rows_begin_batch(struct store *store, int64_t rules, struct row_batch *batch);
 
-/* Ends the snapshot, writes each entry's row, and releases all of the batch but `has_more`. */
+/* Ends the snapshot, writes each entry's row, and releases all of the batch but its flags. */
 MUST_CHECK bool job_rows_end_batch(struct store *store, struct row_batch *batch,
                                    struct error *error);
 
