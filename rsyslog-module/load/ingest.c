@@ -182,18 +182,18 @@ static bool fill_job_rows(struct ingest *ingest, bool is_behind)
 {
     const int64_t start = clock_steady_ms();
     struct error error;
-    bool has_more;
+    struct job_cache_progress progress;
 
     if (is_behind && start < ingest->filling_due)
         return false;
     if (!job_cache_step(ingest->store, &ingest->config->findings,
                         start < ingest->filling_due ? JOB_CACHE_STALE : JOB_CACHE_OUTDATED,
-                        &has_more, &error))
+                        &progress, &error))
         log_say_rarely(&ingest->filling_log_pause, "cannot write the jobs' rows: %s",
                        error.message);
     if (start >= ingest->filling_due)
         ingest->filling_due = start + 5 * (clock_steady_ms() - start);
-    return !has_more;
+    return !progress.has_more;
 }
 
 enum ingest_progress ingest_step(struct ingest *ingest)

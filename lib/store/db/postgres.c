@@ -236,10 +236,16 @@ static const void *blob(struct db_rows *rows, int column, size_t *size)
 /* A sum past the range of int64_t stops at its end. */
 static int64_t number(struct db_rows *rows, int column)
 {
-    const char *digits = text(rows, column);
+    const struct statement *statement = rows->statement;
+    const char *digits = PQgetvalue(statement->result, statement->row, column);
+    int64_t value = 0;
+    int length = 0;
 
-    if (digits == NULL)
-        return ABSENT;
+    /* Nearly all are short and positive, and strtoll would take most of a long scan's time. */
+    for (; length < 18 && digits[length] >= '0' && digits[length] <= '9'; length++)
+        value = 10 * value + (digits[length] - '0');
+    if (digits[length] == '\0')
+        return length > 0 ? value : ABSENT;
     return *digits == 't' ? 1 : strtoll(digits, NULL, 10);
 }
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "lib/store/db/internal.h"
+#include "lib/store/db/lookups.h"
 
 /* The ticks from `first` to that of `last_at`, all but the last of them covered to their ends. */
 struct import_range {
@@ -131,5 +132,9 @@ int64_t ticks_polled_until(struct store *store, int64_t cluster, int64_t now)
     const char *sql = db_keep(store->db, memory_printf("SELECT %s", polled_until));
 
     free(polled_until);
-    return db_ask(store->db, sql, WITH(NUMBER(cluster), NUMBER(now)));
+
+    struct db_rows *rows = db_lookup(store->db, sql, WITH(NUMBER(cluster), NUMBER(now)));
+    const int64_t until = db_next(rows) ? db_number(rows, 0) : 0;
+    db_stop(rows);
+    return until;
 }

@@ -1,7 +1,6 @@
 /* gridlog db: migrates, prunes, repairs, copies or distributes the store, or grants a role. */
 #include <string.h>
 
-#include "lib/analysis/job_cache.h"
 #include "lib/base/clock.h"
 #include "lib/base/log.h"
 #include "lib/store/admin/citus.h"
@@ -11,6 +10,7 @@
 #include "lib/store/admin/retention.h"
 #include "query/cli/input.h"
 #include "query/cli/progress.h"
+#include "query/cli/row_filling.h"
 #include "query/cli/table.h"
 
 static const struct flag flags[] = {
@@ -83,7 +83,7 @@ static bool migrate(const struct action_context *action, struct error *error)
         (versions.from == 1 && !repair_if_needed(action->invocation, error)))
         return false;
     if (versions.to > 0)
-        job_cache_fill(action->invocation->db, &action->invocation->config.findings, NEVER);
+        row_filling_run(action->invocation, RENEW_ALL);
     reply_put(action->reply, "version_before", reply_number(versions.from));
     reply_put(action->reply, "version", reply_number(versions.to));
     reply_put(action->reply, "tables_and_columns_added", reply_number(versions.added));
@@ -107,7 +107,7 @@ static bool prune(const struct action_context *action, struct error *error)
         progress_update(&progress, "pruning", pruning.rows, 0, 0);
     progress_clear(&progress);
     if (pruning.is_done)
-        job_cache_fill(action->invocation->db, &config->findings, JOB_CACHE_RENEWAL_MS);
+        row_filling_run(action->invocation, RENEW_FOR_A_SECOND);
     put_cutoffs(action->reply, pruning.cutoffs);
     reply_put(action->reply, "rows_deleted", reply_number(pruning.rows));
     reply_put(action->reply, "partitions_dropped", reply_number(pruning.partitions));

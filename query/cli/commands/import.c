@@ -6,7 +6,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "lib/analysis/job_cache.h"
 #include "lib/base/log.h"
 #include "lib/base/times.h"
 #include "lib/record/kinds/attempt.h"
@@ -19,6 +18,7 @@
 #include "query/cli/input.h"
 #include "query/cli/kept_imports.h"
 #include "query/cli/progress.h"
+#include "query/cli/row_filling.h"
 #include "query/cli/table.h"
 
 #define LOGGED_ROWS 10
@@ -336,7 +336,7 @@ static json_object *run(struct invocation *invocation, struct error *error)
     if (lock >= 0)
         close(lock);
     if (reply != NULL && (undone != NULL || reply_get_number(reply, "jobs") > 0))
-        job_cache_fill(invocation->db, &invocation->config.findings, JOB_CACHE_RENEWAL_MS);
+        row_filling_run(invocation, RENEW_FOR_A_SECOND);
     return reply;
 }
 

@@ -4,12 +4,12 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "lib/analysis/job_cache.h"
 #include "lib/base/log.h"
 #include "lib/store/read/kept_files.h"
 #include "lib/store/write/loader.h"
 #include "query/cli/input.h"
 #include "query/cli/progress.h"
+#include "query/cli/row_filling.h"
 #include "query/cli/table.h"
 
 #define LOGGED_REJECTS 10
@@ -184,7 +184,7 @@ static json_object *run(struct invocation *invocation, struct error *error)
     loader_close(load.loader);
     store_close(load.store);
     if (load.store != NULL && !load.store_failed)
-        job_cache_fill(load.db, &invocation->config.findings, JOB_CACHE_RENEWAL_MS);
+        row_filling_run(invocation, RENEW_FOR_A_SECOND);
     return reply;
 }
 
