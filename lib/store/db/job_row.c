@@ -82,8 +82,8 @@ void job_row_create_tables(struct db *db)
               INDEX("hosts", "hosts_to, hosts_from", "hosts_to")
               INDEX("sample", "oldest_sample", "oldest_sample")
 
-              "CREATE INDEX results_by_owner ON results (cluster, owner, submitted);"
-              "CREATE INDEX results_by_account ON results (cluster, account, submitted);"
+              "CREATE INDEX results_by_owner ON results (owner, cluster, submitted);"
+              "CREATE INDEX results_by_account ON results (account, cluster, submitted);"
               "CREATE INDEX results_by_state ON results (cluster, state, submitted)"
               " WHERE state <> 'COMPLETED';"
 

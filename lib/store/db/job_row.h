@@ -1,4 +1,4 @@
-/* A row of the table `job_rows`: what one attempt held, used and wasted. See docs/store.md. */
+/* A row of the table `job_rows`: what one attempt held, used and wasted. See docs/job-rows.md. */
 #ifndef GRIDLOG_STORE_DB_JOB_ROW_H
 #define GRIDLOG_STORE_DB_JOB_ROW_H
 
@@ -30,7 +30,7 @@
     X(ROW_CPU_US, cpu_us, "INTEGER", WHOLE) \
     X(ROW_READ_BYTES, read_bytes, "INTEGER", WHOLE) \
     X(ROW_WRITE_BYTES, write_bytes, "INTEGER", WHOLE) \
-    X(ROW_ENERGY_J, energy_j, "INTEGER", WHOLE) /* of processors and memory */ \
+    X(ROW_ENERGY_J, energy_j, "INTEGER", WHOLE) /* apart from its GPUs */ \
     X(ROW_GPU_ENERGY_J, gpu_energy_j, "INTEGER", WHOLE) \
     X(ROW_FINDINGS, findings, "INTEGER", WHOLE) /* a bit for each rule; ABSENT for none */ \
     X(ROW_WASTED_CORE_HOURS, wasted_core_ms, "INTEGER", HOURS) /* ABSENT unless it was judged */ \
