@@ -139,7 +139,7 @@ static bool read_script(const struct request *request, struct evidence *evidence
                         struct error *error)
 {
     struct job_needs *needs = &evidence->needs;
-    int64_t tasks = 0, cpus = 0, nodes = 0;
+    int64_t tasks = 0, cpus = 0, nodes = 0, node_tasks = 0;
     size_t position = 0;
 
     for (const char *option; (option = request_next(request, "option", &position)) != NULL;) {
@@ -156,11 +156,16 @@ static bool read_script(const struct request *request, struct evidence *evidence
         !request_count(request, "component", &evidence->component, error) ||
         !request_count(request, "step-tasks", &tasks, error) ||
         !request_count(request, "step-cpus", &cpus, error) ||
-        !request_count(request, "step-nodes", &nodes, error))
+        !request_count(request, "step-nodes", &nodes, error) ||
+        !request_count(request, "step-node-tasks", &node_tasks, error))
         return false;
     needs->has_script = true;
-    needs->steps = (struct script_steps){request_text(request, "srun") != NULL, (double)tasks,
-                                         (double)cpus, (double)nodes, needs->steps.kept};
+    needs->steps = (struct script_steps){request_text(request, "srun") != NULL,
+                                         (double)tasks,
+                                         (double)cpus,
+                                         (double)nodes,
+                                         (double)node_tasks,
+                                         needs->steps.kept};
     return true;
 }
 
@@ -239,10 +244,11 @@ static const struct flag parameters[] = {
     {.name = "user", .value = "NAME", .help = "and whose they are; else the caller's"},
     {.name = "option", .value = "NAME=VALUE", .help = "an option of the script, by its long name"},
     {.name = "component", .value = "N", .help = "of a heterogeneous job, from 0"},
-    {.name = "srun", .help = "the script's srun commands spell out no more than the next four"},
+    {.name = "srun", .help = "the script's srun commands spell out no more than the next five"},
     {.name = "step-tasks", .value = "N", .help = "the most tasks that a command names"},
     {.name = "step-cpus", .value = "N", .help = "the most CPUs a task"},
     {.name = "step-nodes", .value = "N", .help = "the most nodes"},
+    {.name = "step-node-tasks", .value = "N", .help = "the most tasks on a node"},
     {.name = "keep", .value = "LIST", .help = "not to be lowered: nodes, cpus, gpus, memory, time"},
     {0},
 };

@@ -6,21 +6,24 @@ from support.runs import GIB, run_lines
 MEMORY_UNITS = {"mem": "node", "mem_per_cpu": "cpu", "mem_per_gpu": "gpu"}
 
 
-def step_lines(job, hosts, steps, start=T, seconds=2880):
+def step_lines(job, hosts, steps, start, seconds, side_by_side):
     """The batch step, and for each (tasks, nodes, CPUs a task) one of srun's that does the work."""
-    def line(host, step, **values):
-        return Stream(host).line("step", start + seconds, job=job, step=step, incarnation=start,
-                                 began=start, exact=1, cpu_system_us=0, **values)
+    each = seconds if side_by_side or not steps else seconds // len(steps)
+
+    def line(host, step, began=start, length=seconds, **values):
+        return Stream(host).line("step", began + length, length, job=job, step=step, began=began,
+                                 incarnation=start, exact=1, cpu_system_us=0, **values)
 
     return [line(hosts[0], "batch", tasks=1, nodes=1, cpus=1, cpu_user_us=0)] + [
-        line(host, str(number), tasks=(own := (tasks + nodes - 1 - index) // nodes), nodes=nodes,
-             cpus=own * cpus, cpus_per_task=cpus, cpu_user_us=own * seconds * 10**6)
+        line(host, str(number), start + (0 if side_by_side else number * each), each,
+             tasks=(own := (tasks + nodes - 1 - index) // nodes), nodes=nodes, cpus=own * cpus,
+             cpus_per_task=cpus, cpu_user_us=own * each * 10**6)
         for number, (tasks, nodes, cpus) in enumerate(steps)
         for index, host in enumerate(hosts[:nodes])]
 
 
 def sized_run(job=1, nodes=1, tasks=1, cpus_per_task=8, steps=(), attempt=None, start=T, minutes=48,
-              **changes):
+              side_by_side=False, **changes):
     """It has 4 GiB for each CPU by default, and needs 1 GiB on a node. Keywords that begin with
     req_ or name a memory option are of its request, and `steps` None means that it had no plugin."""
     cpus = changes.pop("cpus", tasks * cpus_per_task // nodes)
@@ -39,7 +42,7 @@ def sized_run(job=1, nodes=1, tasks=1, cpus_per_task=8, steps=(), attempt=None, 
     lines = run_lines(job, nodes, minutes, start, attempt={**request, **(attempt or {})}, **sample)
     if steps is None:
         return [line.replace(" closed=1 ", " closed=2 ") for line in lines]
-    return lines + step_lines(job, hosts, steps, start, 60 * minutes)
+    return lines + step_lines(job, hosts, steps, start, 60 * minutes, side_by_side)
 
 
 def listings(count, cpus=32, mem_bytes=128 * GIB, **values):

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "lib/analysis/advice/job_needs.h"
-#include "lib/analysis/job_steps.h"
 
 /* The part of a CPU that a shell and a launcher may use beside the work. */
 #define OVERHEAD 0.15
@@ -19,8 +18,8 @@
 /* Past this many samples of a run, its further nodes are judged by their profiles. */
 #define MOST_SAMPLES 50000
 
-/* A step that has less CPU time than this share of the run may become slower. */
-#define SLIGHT 0.01
+/* What srun has of its own. */
+#define SRUN_THREADS 6
 
 /* A thread that computes keeps its core at least this busy. */
 #define SATURATED_PCT 80
@@ -149,32 +148,24 @@ static double count_launchers(const struct job_stats *stats, const struct node_s
 static bool has_waiting_workers(const struct reading *reading, const struct node_stats *node,
                                 double peak)
 {
-    const double workers = node->level[JOB_THREADS] - count_launchers(&reading->run->stats, node);
+    const struct job_stats *stats = &reading->run->stats;
+    const double workers = node->level[JOB_THREADS] - count_launchers(stats, node) -
+                           (stats->request.steps.count > 0 ? SRUN_THREADS : 0);
+    const double wanted = fmax(node->level[STAT_CPUS_BUSY], node->level[JOB_THREADS_RUNNING]);
 
     if (!(workers >= fmax(node->cores, 2)) || peak >= node->cores)
         return false;
     return peak > 1 ? !(node->level[JOB_CORE_MAX_PCT] >= SATURATED_PCT)
-                    : 100 * node->level[STAT_CPUS_BUSY] < reading->scope->thresholds->cpu_use;
+                    : 100 * wanted < reading->scope->thresholds->cpu_use;
 }
 
-/* The fewest tasks on a node that shared its work in any step, or NAN if srun launched no ranks. */
-static double find_narrowest_step(const struct reading *reading)
+/* How many tasks shared the node's peak. mpirun's ranks are processes of the script and its step.
+ */
+static double count_sharing(const struct job_stats *stats, struct step_work work, double ranks)
 {
-    const struct job_stats *stats = &reading->run->stats;
-    double narrowest = INFINITY;
-
-    if (!(stats->request.steps.tasks > stats->request.steps.nodes))
-        return stats->request.steps.count > 0 && !stats->request.steps.is_complete ? 1 : NAN;
-
-    struct job_steps steps = job_steps_read(reading->scope->store, &reading->run->match.own);
-    for (size_t i = 0; i < steps.totals.count; i++) {
-        const struct step_total *step = &steps.totals.items[i];
-
-        if ((double)step->cpu_us > SLIGHT * 1e6 * stats->seconds)
-            narrowest = fmin(narrowest, fmax(floor((double)step->tasks / (double)step->nodes), 1));
-    }
-    job_steps_free(&steps);
-    return narrowest;
+    if (!work.is_in_script)
+        return work.narrowest;
+    return stats->request.steps.tasks > stats->request.steps.nodes ? 1 : ranks;
 }
 
 static const char *check_coverage(const struct analysis_scope *scope,
@@ -206,12 +197,14 @@ const char *cpu_bound_add(struct bounds *bounds, const struct analysis_scope *sc
     if (stats->origin != KNOWN_FROM_NODES)
         return obstacle;
 
-    const double narrowest = find_narrowest_step(&reading);
+    const struct step_work work = step_bound_add(bounds, scope, run);
     FOR_EACH_NODE (node, stats) {
         const double peak = find_peak(&reading, node);
         const double tasks = holding_count_tasks(request, stats, node);
-        const double ranks = fmax(node->level[JOB_PROCESSES] - count_launchers(stats, node), 1);
-        const double sharing = fmin(isnan(narrowest) ? ranks : narrowest, tasks);
+        const double ranks =
+            work.is_in_script ? fmax(node->level[JOB_PROCESSES] - count_launchers(stats, node), 1)
+                              : 1;
+        const double sharing = fmin(count_sharing(stats, work, ranks), tasks);
         /* Each busy thread keeps a core to itself, however many CPUs the request counts for one. */
         const double asked = request->value[SBATCH_EXCLUSIVE] > 0
                                  ? node->cpus

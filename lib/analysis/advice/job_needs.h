@@ -11,7 +11,7 @@
 struct bounds {
     double nodes;      /* that worked, or that a step ran on */
     double step_nodes; /* of the widest step */
-    double tasks;      /* of the widest step; INFINITY if a step can have been missed */
+    double tasks;      /* of the steps that ran at once; INFINITY if a step can have been missed */
     double node_tasks; /* processes on one node that may be ranks */
     double node_cpus;
     double task_cpus;
@@ -20,6 +20,8 @@ struct bounds {
     double node_bytes;
     double task_bytes; /* wherever its tasks are placed */
     double job_bytes;
+    double step_bytes;     /* of a step that had only some of the CPUs of a node */
+    double step_cpu_bytes; /* the same for each of its CPUs */
     double seconds;
 };
 
@@ -50,6 +52,7 @@ struct script_steps {
     double tasks;  /* the greatest numbers that they spell out */
     double task_cpus;
     double nodes;
+    double node_tasks;
     unsigned kept; /* a bit for each resource that they ask for in some other way */
 };
 
@@ -84,6 +87,15 @@ bool job_needs_add(struct job_needs *needs, const struct analysis_scope *scope,
 const char *job_needs_obstacle(const struct job_needs *needs, enum resource resource);
 
 /* For the parts of the fold. */
+
+/* Where a run's CPU time went. */
+struct step_work {
+    bool is_in_script; /* some, outside srun's steps */
+    double narrowest;  /* the fewest tasks on a node of a step that had some; else INFINITY */
+};
+
+struct step_work step_bound_add(struct bounds *bounds, const struct analysis_scope *scope,
+                                const struct job_analysis *run);
 
 /* Returns why the run gives no bound on its CPUs, or NULL. */
 const char *cpu_bound_add(struct bounds *bounds, const struct analysis_scope *scope,

@@ -7,11 +7,18 @@
 /* A smaller saving is not worth a change. */
 #define WORTHWHILE 0.9
 
-static enum sbatch_name find_option(const struct sbatch_request *request)
+/* In place of a default, --mem would give all of it to one step, and make the others wait. */
+static enum sbatch_name find_option(const struct job_needs *needs)
 {
-    return request->value[SBATCH_MEM_PER_CPU] > 0   ? SBATCH_MEM_PER_CPU
-           : request->value[SBATCH_MEM_PER_GPU] > 0 ? SBATCH_MEM_PER_GPU
-                                                    : SBATCH_MEM;
+    const double *value = needs->request.value;
+
+    if (value[SBATCH_MEM] > 0 || value[SBATCH_MEM_PER_GPU] > 0)
+        return value[SBATCH_MEM] > 0 ? SBATCH_MEM : SBATCH_MEM_PER_GPU;
+    return value[SBATCH_MEM_PER_CPU] > 0 ||
+                   (needs->bounds.step_bytes > 0 && !needs->held.has_node_memory &&
+                    needs->request.origin != SBATCH_FROM_TOTALS)
+               ? SBATCH_MEM_PER_CPU
+               : SBATCH_MEM;
 }
 
 static bool has_other_cpus(const struct plan *plan)
@@ -37,7 +44,8 @@ static double count_units(const struct plan *plan, enum sbatch_name option)
     /* Slurm counts every thread of a core, and every CPU of a whole node. */
     return has_other_cpus(plan) || held->is_uneven
                ? shape_node_cpus(&plan->shape)
-               : fmax(floor(held->node_bytes / each), shape_node_cpus(&plan->shape));
+               : fmax(each > 0 ? floor(held->node_bytes / each) : held->node_cpus,
+                      shape_node_cpus(&plan->shape));
 }
 
 /* The same at most. */
@@ -82,7 +90,8 @@ static bool is_layout_open(const struct plan *plan)
            value[SBATCH_NODES] < plan->shape.tasks;
 }
 
-static double find_need(const struct plan *plan, enum sbatch_name option, bool is_for_any_layout)
+static double find_node_need(const struct plan *plan, enum sbatch_name option,
+                             bool is_for_any_layout)
 {
     const struct bounds *bounds = &plan->needs->bounds;
     const struct shape *shape = &plan->shape;
@@ -100,6 +109,20 @@ static double find_need(const struct plan *plan, enum sbatch_name option, bool i
     return is_for_any_layout
                ? fmax(bounds->node_bytes, fmin(bounds->job_bytes, bounds->task_bytes * most_tasks))
                : bounds->node_bytes;
+}
+
+static double find_need(const struct plan *plan, enum sbatch_name option, bool is_for_any_layout)
+{
+    const struct bounds *bounds = &plan->needs->bounds;
+    /* A step may have taken its CPUs from the job, and then has fewer too. */
+    const double step_cpus =
+        bounds->step_task_cpus > 0 ? bounds->step_task_cpus : plan->was.task_cpus;
+    const double for_cpu = bounds->step_cpu_bytes * fmax(step_cpus / plan->shape.task_cpus, 1);
+    const double each = option == SBATCH_MEM_PER_GPU   ? bounds->step_bytes
+                        : option == SBATCH_MEM_PER_CPU ? for_cpu
+                                                       : 0;
+
+    return fmax(find_node_need(plan, option, is_for_any_layout), each * count_units(plan, option));
 }
 
 static double round_up(double mebibytes)
@@ -160,23 +183,33 @@ static void lower_memory(struct plan *plan, enum sbatch_name option, double most
                                                             : "");
 }
 
+/* The CPUs that a job gives up on a node that it had alone are of no use without memory. */
+static bool strands_cpus(const struct plan *plan, double implied, double needed)
+{
+    const struct holding *held = &plan->needs->held;
+
+    return plan_has(plan->changed, RESOURCE_CPUS) && held->node_cpus == held->most_cpus &&
+           2 * implied > held->most_bytes && 2 * needed < implied;
+}
+
 bool plan_memory(struct plan *plan)
 {
     const struct holding *held = &plan->needs->held;
-    const enum sbatch_name option = find_option(&plan->request);
+    const enum sbatch_name option = find_option(plan->needs);
     const double had = held->node_bytes * fmax(plan->shape.node_tasks / plan->was.node_tasks, 1);
     const double most_bytes = held->most_bytes > 0                 ? held->most_bytes
                               : isinf(plan->request.value[option]) ? held->node_bytes
                                                                    : INFINITY;
     const double implied = find_implied(plan, option);
+    const double most_implied =
+        implied / count_units(plan, option) * count_most_units(plan, option);
     const bool is_raised = plan_has(plan->needs->suggestion.more, RESOURCE_MEMORY);
     const double kept = job_needs_obstacle(plan->needs, RESOURCE_MEMORY) != NULL
                             ? had
                             : fmin(find_need(plan, option, true), had);
     const bool is_forced =
         plan->changed != 0 && had > 0 &&
-        (implied < kept ||
-         implied / count_units(plan, option) * count_most_units(plan, option) > most_bytes);
+        (implied < kept || most_implied > most_bytes || strands_cpus(plan, implied, kept));
 
     if (is_raised)
         raise_memory(plan, option, most_bytes);

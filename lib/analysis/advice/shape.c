@@ -145,10 +145,10 @@ static void explain_cpus(struct plan *plan)
     else if (isinf(tasks))
         plan_decline(plan, RESOURCE_CPUS, "%s", needs->obstacles[RESOURCE_NODES]);
     else if (tasks >= plan->shape.tasks)
-        plan_decline(plan, RESOURCE_CPUS, "its widest step has %s",
+        plan_decline(plan, RESOURCE_CPUS, "its steps have up to %s at once",
                      quantity_count(tasks, "task").text);
     else
-        plan_decline(plan, RESOURCE_CPUS, "its processes may be ranks that each need a task");
+        plan_decline(plan, RESOURCE_CPUS, "its processes or commands may each need a task");
 }
 
 static struct shape find_fewest_cpus(const struct plan *plan, double most_task_cpus)
@@ -157,11 +157,12 @@ static struct shape find_fewest_cpus(const struct plan *plan, double most_task_c
     const struct bounds *bounds = &needs->bounds;
     struct shape shape = plan->shape;
     const double task_cpus = fmin(fmax(bounds->task_cpus, find_step_cpus(needs)), most_task_cpus);
-    const double node_tasks = fmax(fmax(bounds->node_tasks, ceil(bounds->node_cpus / task_cpus)),
-                                   ceil(find_fewest_tasks(needs) / shape.nodes));
+    const double node_tasks =
+        fmax(fmax(bounds->node_tasks, ceil(bounds->node_cpus / task_cpus)),
+             fmax(ceil(find_fewest_tasks(needs) / shape.nodes), needs->steps.node_tasks));
 
     if (node_tasks * shape.nodes < shape.tasks && node_tasks <= shape.node_tasks &&
-        !are_tasks_tied(&plan->request) && !plan_has(needs->steps.kept, RESOURCE_NODES)) {
+        !are_tasks_tied(&plan->request)) {
         shape.node_tasks = node_tasks;
         shape.tasks = node_tasks * shape.nodes;
     }
@@ -201,6 +202,10 @@ static void lower_cpus(struct plan *plan)
     } else {
         plan->shape = shape;
         plan->changed |= 1U << RESOURCE_CPUS;
+        if (plan->needs->bounds.node_cpus > 1)
+            snprintf(plan->advice->notes[RESOURCE_CPUS], ADVICE_NOTE_SIZE,
+                     "At its busiest it needed %s on a node.",
+                     quantity_count(plan->needs->bounds.node_cpus, "CPU").text);
     }
 }
 

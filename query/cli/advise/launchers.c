@@ -24,15 +24,12 @@ static const struct {
     {"--gpus", 1U << RESOURCE_GPUS},
     {"-G=", 1U << RESOURCE_GPUS},
     {"--cpus-per-gpu", 1U << RESOURCE_CPUS | 1U << RESOURCE_GPUS},
-    {"--ntasks-per", 1U << RESOURCE_NODES},
-    {"--tasks-per", 1U << RESOURCE_NODES},
+    {"--ntasks-per-gpu", SHAPE | 1U << RESOURCE_GPUS},
+    {"--ntasks-per-socket", SHAPE},
     {"--nodelist", 1U << RESOURCE_NODES},
     {"-w=", 1U << RESOURCE_NODES},
     {"--relative", 1U << RESOURCE_NODES},
     {"-r=", 1U << RESOURCE_NODES},
-    {"-ppn=", 1U << RESOURCE_NODES},
-    {"-npernode", 1U << RESOURCE_NODES},
-    {"--npernode", 1U << RESOURCE_NODES},
     {"--map-by=ppr", SHAPE},
     {"--cpu-bind=ma", SHAPE}, /* map_cpu and mask_cpu */
 };
@@ -70,6 +67,9 @@ static void note_option(struct script_steps *steps, const char *name, const char
 {
     char *option = memory_printf("%s=%s", name, value);
     const bool is_own_variable = strchr(value, '$') != NULL;
+    const bool is_per_node =
+        sbatch_lists("--ntasks-per-node,--tasks-per-node,-ppn,-npernode,--npernode", name) ||
+        (!is_srun && strcmp(name, "-N") == 0);
     const double number = (double)strtol(value, NULL, 10);
 
     if (strstr(value, "SLURM_") != NULL) {
@@ -82,9 +82,11 @@ static void note_option(struct script_steps *steps, const char *name, const char
         steps->task_cpus = fmax(steps->task_cpus, number);
     else if (is_srun && sbatch_lists("-N,--nodes", name))
         steps->nodes = fmax(steps->nodes, number);
+    if (is_per_node)
+        steps->node_tasks = fmax(steps->node_tasks, number);
     if (is_own_variable && sbatch_lists("-c,--cpus-per-task", name))
         steps->kept |= 1U << RESOURCE_CPUS;
-    if ((is_own_variable || !is_srun) && sbatch_lists("-N,--nodes", name))
+    if (is_per_node || (is_own_variable && sbatch_lists("-N,--nodes", name)))
         steps->kept |= 1U << RESOURCE_NODES;
     if (strcasestr(value, ":pe=") != NULL)
         steps->kept |= 1U << RESOURCE_CPUS;

@@ -6,6 +6,9 @@
 
 #define BLANKS " \t\r\v\f"
 
+/* Far more than any script has, and few enough to compare each with each. */
+#define MOST_WORDS 1000
+
 enum takes { TAKES_NOTHING, TAKES_VALUE, TAKES_ATTACHED };
 
 /* The options of Slurm 22.05 to 26.05: = needs a value, ? may have one attached, /X is its letter.
@@ -83,10 +86,11 @@ static const char *take_word(const char *at, char *text, char *quote)
 static bool split_line(const struct script *script, const char *at, size_t line, words *all,
                        struct error *error)
 {
+    const char *const start = at;
     char *text = memory_zeroed(strcspn(at, "\n") + 1, 1);
     char quote = '\0';
 
-    while (at += strspn(at, BLANKS), !is_separator(at)) {
+    while (at += strspn(at, BLANKS), !is_separator(at) && all->count <= MOST_WORDS) {
         const char *end = take_word(at, text, &quote);
 
         if (*text == '\0' || quote != '\0')
@@ -98,6 +102,10 @@ static bool split_line(const struct script *script, const char *at, size_t line,
         at = end;
     }
     free(text);
+    if (all->count > MOST_WORDS)
+        return error_set(error, "line %zu: its #SBATCH lines have over %d words", line, MOST_WORDS);
+    if (at > start && is_separator(at))
+        return error_set(error, "line %zu: hetjob needs an #SBATCH line of its own", line);
     return quote == '\0' || error_set(error, "line %zu: a %c is not closed", line, quote);
 }
 

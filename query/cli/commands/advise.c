@@ -61,6 +61,8 @@ static void add_steps(struct advising *advising)
     add_parameter(advising, "step-tasks", memory_printf("%.0f", fmin(steps->tasks, INT32_MAX)));
     add_parameter(advising, "step-cpus", memory_printf("%.0f", fmin(steps->task_cpus, INT32_MAX)));
     add_parameter(advising, "step-nodes", memory_printf("%.0f", fmin(steps->nodes, INT32_MAX)));
+    add_parameter(advising, "step-node-tasks",
+                  memory_printf("%.0f", fmin(steps->node_tasks, INT32_MAX)));
     if (steps->has_srun)
         add_parameter(advising, "srun", memory_copy_text(""));
 }

@@ -106,6 +106,7 @@ def test_the_reasons_go_to_standard_error_and_into_json(wasteful, advise):
     (HEAD + "#SBATCH -c 8 cores\n", "'cores' is not an option"),
     (HEAD + "#SBATCH --mem-per=1G\n", "the start of several options"),
     (HEAD + "#SBATCH --mem=1G --mem-per-cpu=1G\n", "does not take both"),
+    (HEAD + "#SBATCH -n1 hetjob\n", "line of its own"), (HEAD + "#SBATCH -H\n" * 1001, "1000 words"),
     (HEAD + "#PBS -l walltime=1:00:00\n", "--ignore-pbs"), (HEAD + "#" * 2**22, "4 MiB"),
 ], ids=lambda value: value[-30:])
 def test_a_script_that_sbatch_would_refuse_is_refused_with_the_cause(wasteful, advise, text, cause):
@@ -156,6 +157,14 @@ def test_the_runs_are_the_callers_of_30_days_by_name_and_the_advice_fits_them_al
 def test_what_the_scripts_own_commands_ask_for_stays(store, advise, command, options):
     store.load(*own_run(**WASTEFUL, steps=[(1, 1, 8)]))
     assert f"#SBATCH {options} -t" in advise(store, f"{HEAD}{OLD}{command}\n")[0]
+
+
+@pytest.mark.parametrize("command, tasks", [
+    ("srun -n1 ./solve", 1), ("srun -n1 --ntasks-per-node=2 ./solve", 2),
+    ("srun -n1 ./solve || mpirun --mca a b -np 3 ./rescue -n 9", 3)])
+def test_the_tasks_of_a_command_that_never_ran_stay(store, advise, command, tasks):
+    store.load(*own_run(**working(1), tasks=4, cpus_per_task=1, mem=2 * GIB, steps=[(1, 1, 1)]))
+    assert f"-N1 -n{tasks} " in advise(store, f"{HEAD}#SBATCH -N1 -n4 --mem=2G\n{command}\n")[0]
 
 
 FULL = {"mem_used_bytes": 24 * GIB}

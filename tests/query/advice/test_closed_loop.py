@@ -44,7 +44,7 @@ MEMORY = {
     "spike": Script("--mem=1500M", "work spike 335 write 400 spin 3.5", "mem", may_change=True),
     "mapped": Script("--mem=1500M", "work scan 35", "mem"),
     "killed": Script("--mem-per-cpu=100M", "work hold 150 spin 0.5", more="mem", is_wasteful=False),
-    "child": Script("--mem-per-cpu=1500M", "work spike 300; work spin 3.5", "mem"),
+    "child": Script("--mem-per-cpu=1500M", "work spike 300; work nap 3.5", "mem"),
     "stream": Script("--mem 1800", "work read 1 hold 50 spin 3.5", "mem"),
 }
 SHAPES = {
@@ -60,21 +60,23 @@ SHAPES = {
     "srun_follows": Script("-c 2", "srun -c $SLURM_CPUS_PER_TASK work spin 4", "cpus"),
     "srun_insists": Script("-c 2", "srun -c 2 work spin 4"),
     "step_memory": Script("--mem=1500M", "srun --mem=1G work spin 4"),
-    "openmp": Script("-c 2 --mem=1500M", "OMP_NUM_THREADS=$SLURM_CPUS_PER_TASK work share 8", "mem"),
+    "openmp": Script("-c 2 -t 1-0", "OMP_NUM_THREADS=$SLURM_CPUS_PER_TASK work share 8", "time"),
     "openmp_unused": Script("-c 2", "OMP_NUM_THREADS=1 work share 4", "cpus"),
     "openmp_phase": Script("-c 2", "OMP_NUM_THREADS=$SLURM_CPUS_PER_TASK work spin 5 share 1.2",
                            is_wasteful=False),
     "openmp_crowded": Script("-c 1", "OMP_NUM_THREADS=2 work share 4", more="cpus",
                              is_wasteful=False),
-    "mpi": Script("-N1 -n2 --mem-per-cpu=900M", "mpirun mpi_work hold 60 spin 3.5", "mem"),
+    "mpi": Script("-N1 -n2 --time 90", "mpirun mpi_work spin 3.5", "time"),
+    "mpi_nodes": Script("-N2 -n2 --mem-per-cpu=1500M", "mpirun mpi_work hold 60 spin 2 nap 1.5", "mem"),
     "mpi_one_rank": Script("-N1 -n2", "mpirun -np 1 mpi_work spin 4", "cpus"),
     "mpi_last_step": Script("-N1 -n2", "work spin 5; mpirun -np 2 mpi_work spin 0"),
     "numpy": Script("-c 2 --mem=1800M --time=60", "OPENBLAS_NUM_THREADS=1 python3 $TOOLS/solve.py",
                     "cpus mem time"),
-    "make": Script("-c 2 --mem=1800M", "make -B -s -j $SLURM_CPUS_PER_TASK -f $TOOLS/Makefile all",
-                   "mem"),
-    "make_chain": Script("-c 2", "make -B -s -j $SLURM_CPUS_PER_TASK -f $TOOLS/Makefile chain",
-                         "cpus"),
+    "make": Script("-c 2 -t 2:00:00", "make -B -s -j $SLURM_CPUS_PER_TASK -f $TOOLS/Makefile all",
+                   "time"),
+    "make_chain": Script("-c 2 --mem=1800M", "make -B -s -j -f $TOOLS/Makefile chain", "cpus mem"),
+    "side_by_side": Script("-N1 -n2 --mem-per-cpu=950M -t 60", "srun -n1 --exact work hold 300 nap 3.5 & "
+                           "srun -n1 --exact work spin 3.5; wait $!", "time"),
     "array": Script("--array=1-2 --mem=900M", "work hold $((SLURM_ARRAY_TASK_ID * 100)) spin 3.5",
                     "mem"),
 }
@@ -89,20 +91,21 @@ chain: 4.o 3.o
 ifeq ($(MAKECMDGOALS),chain)
 4.o: 3.o
 endif
-%.o:
+1.o 2.o 3.o 4.o:
 \tcc -fopenmp -c -o $(DATA).$@ $(TOOLS)/work.c
 \twork spin 1.9
 """
 
 # It goes before the other tests, also where the kernel shares out time by session.
 FRAME = """#!/bin/bash
+#SBATCH --time=3 --output=%x.%j.out  # what it took
 #SBATCH {options}
-#SBATCH --output=%x.%j.out  # its seconds
 set -e
 echo -10 >/proc/self/autogroup
 renice -n -10 $$ >/dev/null
 export TOOLS={tools} PATH={tools}:{python}:$PATH DATA={data}
-export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_btl=self,vader
+export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_btl=self,vader,tcp
+export OMPI_MCA_oob_tcp_if_include=lo OMPI_MCA_btl_tcp_if_include=lo
 export OMPI_MCA_pml=ob1 OMPI_MCA_hwloc_base_binding_policy=none
 began=$(date +%s%N)
 {commands}
@@ -190,7 +193,7 @@ class Loop:
         for name, script in scripts.items():
             if IS_IDLE and name in after and is_slower(before[name], after[name]):
                 after[name] = self.run({name: paths[name]})[name]  # once more, in case of noise
-            options = " ".join(re.findall(r"^#SBATCH (?!--output)(.*)", advice[name].stdout, re.M))
+            options = " ".join(re.findall(r"^#SBATCH (?!--time=3 )(.*)", advice[name].stdout, re.M))
             print(f"{name:15} {script.options:36} -> {options if name in after else 'as it is':48}",
                   before[name]["ms"], "ms", *(["->", after[name]["ms"], "ms"] if name in after else []))
             faults += [f"{name}: {fault}\n{advice[name].stderr}"
