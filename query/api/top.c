@@ -34,8 +34,8 @@ static const struct {
     int decimals;
     const char *how_key;
 } keys[ACTIVITY_KEY_COUNT] = {
-    {"idle_cores", 2, NULL},         {"idle_gpus", 0, "idle_gpus_how"},
-    {"memory_pct", 1, NULL},         {"io_bytes_per_s", 0, NULL},
+    {"idle_cores", 2, NULL},           {"idle_gpus", 0, "idle_gpus_how"},
+    {"memory_pct", 1, NULL},           {"io_bytes_per_s", 0, NULL},
     {"fs_ops_per_s", 1, "fs_ops_how"}, {"fabric_bytes_per_s", 0, "fabric_how"},
     {"power_w", 1, "power_how"},
 };

@@ -221,13 +221,12 @@ struct activity activity_choose(const struct analysis_scope *scope,
             free(attempt);
             continue;
         }
-        VECTOR_PUSH(&activity.jobs,
-                    (struct activity_job){
-                        attempt, state,
-                        attempt_row_elapsed_at(attempt, scope->now, scope->polled_until),
-                        is_suspended,
-                        .is_confirmed = (is_suspended ? scope->polled_until : known_until) ==
-                                        scope->now});
+        VECTOR_PUSH(
+            &activity.jobs,
+            (struct activity_job){
+                attempt, state, attempt_row_elapsed_at(attempt, scope->now, scope->polled_until),
+                is_suspended,
+                .is_confirmed = (is_suspended ? scope->polled_until : known_until) == scope->now});
     }
     free((void *)attempts.items);
     apply_filter(&activity, query->filter);
@@ -235,7 +234,8 @@ struct activity activity_choose(const struct analysis_scope *scope,
     for (size_t i = 0; i < activity.jobs.count; i++) {
         struct activity_job *job = &activity.jobs.items[i];
 
-        job->since = number_max(find_running_since(job, scope->now), scope->now - activity.window_ms);
+        job->since =
+            number_max(find_running_since(job, scope->now), scope->now - activity.window_ms);
         job->window_ms = scope->now - job->since;
     }
     if (query->filter->lists[FILTER_COMMANDS].count > 0) {

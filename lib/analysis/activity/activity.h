@@ -76,7 +76,7 @@ struct activity_query {
 
 struct activity {
     const struct analysis_scope *scope;
-    int64_t window_ms; /* at least an epoch */
+    int64_t window_ms;                /* at least an epoch */
     VECTOR(struct activity_job) jobs; /* all that match, greatest first and unmeasured last */
     size_t complete;                  /* the first so many */
     struct activity_node *nodes;

@@ -135,11 +135,10 @@ static void set_memory(struct activity_job *job)
     job->memory_bytes = (double)window->memory;
     job->memory_limit_bytes = (double)window->memory_limit;
     if (window->memory_at > window->first_memory_at)
-        job->memory_bytes_per_s =
-            window->memory_rises > 0 && window->memory > window->first_memory
-                ? 1000 * (double)(window->memory - window->first_memory) /
-                      (double)(window->memory_at - window->first_memory_at)
-                : 0;
+        job->memory_bytes_per_s = window->memory_rises > 0 && window->memory > window->first_memory
+                                      ? 1000 * (double)(window->memory - window->first_memory) /
+                                            (double)(window->memory_at - window->first_memory_at)
+                                      : 0;
 }
 
 /* One node at work is enough to know that the job is, but only all can tell that it is not. */
@@ -160,8 +159,10 @@ static struct idle_time find_idle_time(const struct activity_job *job, enum work
         since = number_max(since, window->idle_since[work]);
         until = number_min(until, window->until);
     }
-    return (struct idle_time){
-        works ? 0 : is_known ? (double)number_max(until - since, 0) / 1000 : NAN, has_worked};
+    return (struct idle_time){works      ? 0
+                              : is_known ? (double)number_max(until - since, 0) / 1000
+                                         : NAN,
+                              has_worked};
 }
 
 static void set_idleness(struct activity_job *job)
@@ -219,7 +220,8 @@ void figures_of_job(const struct analysis_scope *scope, struct activity_job *job
         figures_add(&job->figures, &node->figures);
     }
     job->coverage_pct =
-        known_ms > 0 ? 100 * (double)known_ms / (double)job->window_ms / (double)job->node_count : 0;
+        known_ms > 0 ? 100 * (double)known_ms / (double)job->window_ms / (double)job->node_count
+                     : 0;
     set_memory(job);
     set_idleness(job);
     if (!may_be_suspended(scope, job))

@@ -18,8 +18,8 @@ struct filesystem_job {
 struct filesystem_activity {
     char *type;
     char *name;
-    size_t hosts;             /* those whose lines are current */
-    double rates[RATE_COUNT]; /* of all those, whatever the filter and whoever asks */
+    size_t hosts;                       /* those whose lines are current */
+    double rates[RATE_COUNT];           /* of all those, whatever the filter and whoever asks */
     VECTOR(struct filesystem_job) jobs; /* greatest first */
 };
 

@@ -20,10 +20,10 @@ int64_t work_is_done(const struct thresholds *thresholds, enum work work, bool h
 
 /* The search for one sort of work on one node. */
 struct search {
-    int64_t since;  /* no bucket after this has that work on average, or a gap */
-    int64_t after;  /* these two bound the samples that may have it */
+    int64_t since; /* no bucket after this has that work on average, or a gap */
+    int64_t after; /* these two bound the samples that may have it */
     int64_t until;
-    int64_t found;  /* the end of the newest that does, or ABSENT */
+    int64_t found; /* the end of the newest that does, or ABSENT */
     bool has_worked;
 };
 
@@ -146,7 +146,8 @@ static void read_all_profiles(void *context)
     job_summaries summaries = {0};
 
     for (size_t i = 0; i <= reading->histories.count; i++) {
-        struct history *history = i < reading->histories.count ? &reading->histories.items[i] : NULL;
+        struct history *history =
+            i < reading->histories.count ? &reading->histories.items[i] : NULL;
 
         if (history == NULL || history->node->job != job) {
             while (summaries.count > 0)
@@ -173,10 +174,10 @@ static bool add_line(void *context, int64_t host, const struct record *line)
 {
     const struct reading *reading = context;
     const struct history key = {.node = node_index_find(&reading->index, host, line)};
-    struct history *history = key.node != NULL ? bsearch(&key, reading->histories.items,
-                                                         reading->histories.count, sizeof key,
-                                                         compare_nodes)
-                                               : NULL;
+    struct history *history = key.node != NULL
+                                  ? bsearch(&key, reading->histories.items,
+                                            reading->histories.count, sizeof key, compare_nodes)
+                                  : NULL;
 
     if (history == NULL || line->span <= 0)
         return true;
@@ -205,8 +206,8 @@ static void read_samples(struct reading *reading)
             const struct search *search = &history->of[work];
 
             if (is_idle_throughout(history->node, work) && search->after < search->until)
-                VECTOR_PUSH(&periods,
-                            (struct host_period){history->node->host, search->after, search->until});
+                VECTOR_PUSH(&periods, (struct host_period){history->node->host, search->after,
+                                                           search->until});
         }
     }
     running_visit_samples(

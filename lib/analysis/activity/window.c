@@ -7,7 +7,8 @@
 /* For a line to reach the store. */
 #define DELIVERY_MS (15 * SECOND_MS)
 
-/* A node that uses this many CPUs outside the jobs that it reports may be running an unseen step. */
+/* A node that uses this many CPUs outside the jobs that it reports may be running an unseen step.
+ */
 #define UNEXPLAINED_CPUS 0.5
 
 #define FOR(key) (1 << ACTIVITY_##key)
@@ -31,6 +32,7 @@ static const struct {
     {JOB_GPUS_HOW, FOR(IDLE_GPUS)},
     {JOB_GPU_BUSY_PCT, FOR(IDLE_GPUS)},
     {JOB_GPU_MIN_PCT, FOR(IDLE_GPUS)},
+    {JOB_GPUS_USED, FOR(IDLE_GPUS)},
     {JOB_MEM_USED_BYTES, FOR(MEMORY)},
     {JOB_MEM_LIMIT_BYTES, FOR(MEMORY)},
     {JOB_READ_BYTES, FOR(IO) | FOR(OPS)},
@@ -107,6 +109,7 @@ static void add_gpus(struct node_window *window, const struct record *line, doub
     const int64_t cards = record_get(line, JOB_GPUS);
     const int64_t busy = record_get(line, JOB_GPU_BUSY_PCT);
     const int64_t least = record_get(line, JOB_GPU_MIN_PCT);
+    const int64_t used = record_get(line, JOB_GPUS_USED);
 
     if (cards <= 0)
         return;
@@ -116,7 +119,8 @@ static void add_gpus(struct node_window *window, const struct record *line, doub
 
     const int64_t idle = (double)(busy * cards) < 100 * idle_pct
                              ? cards
-                             : least != ABSENT && (double)least < 100 * idle_pct;
+                             : number_max(used != ABSENT ? cards - used : 0,
+                                          least != ABSENT && (double)least < 100 * idle_pct);
     window->idle_gpus = window->idle_gpus == ABSENT ? idle : number_min(window->idle_gpus, idle);
 }
 
@@ -292,10 +296,9 @@ static void finish_node(const struct reading *reading, struct activity_node *nod
     }
 
     const int64_t known_ms = window->covered_ms + window->vacant_ms;
-    window->is_measured =
-        known_ms > 0 && window_is_current(window->until, window->span, now) &&
-        100 * (double)known_ms >=
-            reading->scope->thresholds->min_coverage * (double)(window->until - node->job->since);
+    window->is_measured = known_ms > 0 && window_is_current(window->until, window->span, now) &&
+                          100 * (double)known_ms >= reading->scope->thresholds->min_coverage *
+                                                        (double)(window->until - node->job->since);
 }
 
 static void begin_node(struct activity_node *node, int64_t since)

@@ -21,7 +21,10 @@ struct column {
     enum spare spare;
 };
 
-#define CSV_ONLY(name) {.base.key = (name)}
+#define CSV_ONLY(name) \
+    { \
+        .base.key = (name) \
+    }
 
 /* clang-format off */
 #define FIGURE_COLUMNS \
@@ -71,8 +74,8 @@ static const struct column filesystem_columns[] = {
 
 enum mark { MARK_SHARED, MARK_ESTIMATED, MARK_PARTIAL, MARK_COUNT };
 
-static const char *const legends[MARK_COUNT] = {
-    "* of whole nodes, with the other jobs there", "~ estimated", "+ some nodes were not measured"};
+static const char *const legends[MARK_COUNT] = {"* of whole nodes, with the other jobs there",
+                                                "~ estimated", "+ some nodes were not measured"};
 
 struct printing {
     struct table *table;
@@ -94,7 +97,8 @@ static void begin_table(struct printing *printing, json_object *reply)
         const struct column *column = &printing->columns[i];
 
         table_add_columns(printing->table, &column->base, 1);
-        if (column->base.heading != NULL && !(column->sort && has_text(reply, "sort", column->sort)))
+        if (column->base.heading != NULL &&
+            !(column->sort && has_text(reply, "sort", column->sort)))
             table_make_spare(printing->table, column->spare);
     }
 }
@@ -179,7 +183,8 @@ static void show(json_object *reply, enum format format)
     struct printing printing = {.format = format, job_columns, COUNT_OF(job_columns)};
 
     if (is_by_filesystem)
-        printing = (struct printing){.format = format, filesystem_columns, COUNT_OF(filesystem_columns)};
+        printing =
+            (struct printing){.format = format, filesystem_columns, COUNT_OF(filesystem_columns)};
     else if (has_text(reply, "by", "user"))
         printing = (struct printing){.format = format, user_columns, COUNT_OF(user_columns)};
     if (format == FORMAT_TABLE) {
