@@ -22,6 +22,9 @@
 #define CORE_IDLE_WATTS 1.8
 #define GPU_IDLE_WATTS 65.0
 
+/* The node of this number is throttled, in a cluster that has so many without GPUs. */
+#define SLOW_NODE 23
+
 /* A stream of lines. */
 struct sender {
     char host[24];

@@ -6,6 +6,7 @@
 #include "query/simulate/cluster.h"
 
 #define CLOCK_GHZ 2.5
+#define SLOW_NODE_GHZ 1.4
 #define GPU_BUSY_WATTS 560.0
 #define MB 1e6
 
@@ -105,7 +106,7 @@ static void add_traffic(struct prng *prng, struct work *work, const struct job_o
     work->read = whole(prng_jitter(prng, reading * MB * core_seconds, 0.4));
     work->written =
         whole(prng_jitter(prng, (is_checkpointing(job, at) ? 3 : 0.004) * MB * core_seconds, 0.4));
-    work->fs_ops = whole((work->read + work->written) / (flaw == FLAW_IO_BOUND ? 16384 : MB));
+    work->fs_ops = whole((work->read + work->written) / (flaw == FLAW_IO_BOUND ? 4096 : MB));
     work->fabric = flaw == FLAW_ETHERNET ? 0 : whole(messages);
     work->ethernet = whole(flaw == FLAW_ETHERNET ? messages / 6 : 40 * core_seconds);
     if (flaw == FLAW_FABRIC_ERRORS && on_node->rank == 0)
@@ -114,15 +115,18 @@ static void add_traffic(struct prng *prng, struct work *work, const struct job_o
         work->swapped = whole(prng_jitter(prng, 30 * MB * activity->seconds, 0.5));
 }
 
-static struct work do_work(struct prng *prng, const struct job_on_node *on_node,
-                           const struct activity *activity, int64_t at)
+static struct work do_work(struct prng *prng, const struct node *node,
+                           const struct job_on_node *on_node, const struct activity *activity,
+                           int64_t at)
 {
     const struct job *job = on_node->job;
     const struct workload *workload = job->workload;
     const double busy = activity->working * activity->duty * activity->seconds;
-    const double useful = busy * activity->useful;
+    const double most_ghz =
+        node->sender.index == SLOW_NODE && !node->has_gpus ? SLOW_NODE_GHZ : CLOCK_GHZ;
+    const double useful = busy * activity->useful * (most_ghz / CLOCK_GHZ);
     const double in_kernel = prng_jitter(prng, workload->flaw == FLAW_CROWDED ? 0.12 : 0.015, 0.3);
-    const double clock = workload->flaw == FLAW_SLOW_CLOCK ? 1.2 : CLOCK_GHZ;
+    const double clock = workload->flaw == FLAW_SLOW_CLOCK ? 1.2 : most_ghz;
     const double appetite = workload->bandwidth > 0.5 ? 1 : 2 - job->speed;
     struct work work = {
         .user_us = whole(busy * 1e6 * (1 - in_kernel)),
@@ -329,7 +333,7 @@ static void set_identity(struct record *line, const struct node *node, const str
     record_set(line, JOB_BEGAN, job->started);
     record_set(line, JOB_CLOSED, ends ? JOB_CLOSED_EXACT : JOB_GOES_ON);
     record_set(line, JOB_UID, job_uid(job));
-    record_set_text(line, JOB_COMMAND, job->workload->name);
+    record_set_text(line, JOB_COMMAND, job->workload->command);
     record_set(line, JOB_NODE_JOBS, count_jobs(node));
     record_set(line, JOB_OOM_KILLS, is_killed);
     record_set(line, JOB_TOTAL_OOM_KILLS, is_killed);
@@ -342,7 +346,7 @@ void job_on_node_sample(struct cluster *cluster, struct node *node, int quarter,
     const int64_t until = number_min(at, job->ended);
     const int quarters = job_quarters_per_node(job);
     const struct activity activity = find_activity(&cluster->prng, on_node, until);
-    const struct work work = do_work(&cluster->prng, on_node, &activity, until);
+    const struct work work = do_work(&cluster->prng, node, on_node, &activity, until);
     struct record line;
 
     work_add(&on_node->total, &work, 1);

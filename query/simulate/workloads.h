@@ -32,6 +32,7 @@ struct workload {
     double vector;    /* the share of the operations that are vectorised */
     double memory;    /* the share of its request that it needs */
     double gpu;       /* how busy its GPUs are */
+    const char *command;
 };
 
 const struct workload *workload_draw(struct prng *prng, bool needs_gpus);
