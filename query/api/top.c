@@ -240,7 +240,6 @@ json_object *read_top(struct store *store, const struct request *request, struct
             : NULL;
 
     if (reply != NULL) {
-        reply_put(reply, "now", reply_time(scope.now));
         reply_put(reply, "polled_at", reply_time(scope.polled_until ? scope.polled_until : ABSENT));
         reply_put(reply, "by", reply_text(groupings[grouping]));
         reply_put(reply, "sort", reply_text(orders[query.order]));
