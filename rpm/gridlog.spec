@@ -173,7 +173,7 @@ semodule -X 200 -i %{selinux_module}
 
 %files client
 %{_bindir}/gridlog
-%{_mandir}/man1/gridlog{,-advise,-db,-doctor,-import,-job,-simulate,-token,-watch}.1*
+%{_mandir}/man1/gridlog{,-advise,-db,-doctor,-import,-job,-simulate,-token,-top,-watch}.1*
 %{_mandir}/man5/gridlog-stream.5*
 
 %files selinux

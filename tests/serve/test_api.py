@@ -18,6 +18,7 @@ READS = [("stats", {}), ("stats", {"wait": 101}), ("series", RANGE),
          ("usage", {"by": "user"}), ("jobs", {"sort": "id", "reverse": "", "limit": 2}),
          ("jobs", {"user": "ann,eve", "fold": "", "total": ""}), ("series", {}),
          ("job/102", {}), ("job/102", {"series": "", "compare": 101}), ("waste", {"by": "job"}),
+         ("top", {"by": "user"}), ("top", {"by": "filesystem"}),
          ("hosts", {"cluster": "beta"}), ("doctor", {"max-skew": "1m"})]
 
 

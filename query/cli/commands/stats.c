@@ -2,17 +2,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "lib/base/hostlist.h"
 #include "lib/base/times.h"
 #include "lib/store/read/grid.h"
+#include "query/cli/refresh.h"
 #include "query/cli/table.h"
 
 #define LISTED_SUMMARIES 40
 #define LABEL_WIDTH 12
-#define WATCH_MS (2 * SECOND_MS)
-#define WAIT_POLL_MS 250
 
 /* A batch that was started a moment ago may still be on its way to the store. */
 #define WAIT_GRACE_MS (3 * SECOND_MS)
@@ -167,15 +165,11 @@ static void show(json_object *reply, enum format format)
     print_hosts(reply);
 }
 
-static void clear_screen(const struct invocation *invocation)
-{
-    if (invocation->format == FORMAT_TABLE && format_can_draw())
-        fputs("\033[H\033[J", stdout);
-}
-
 /* A reply that ends the wait badly is marked as failed. */
-static bool is_wait_over(json_object *reply, const char *batch, int64_t waited, int64_t timeout)
+static bool is_wait_over(const struct request *request, json_object *reply, int64_t waited,
+                         int64_t timeout)
 {
+    const char *batch = request_text(request, "wait");
     const char *state = reply_get_text(reply, "batch_state");
     struct error error;
 
@@ -201,37 +195,9 @@ static bool is_wait_over(json_object *reply, const char *batch, int64_t waited, 
 
 static json_object *run(struct invocation *invocation, struct error *error)
 {
-    const char *batch = request_text(&invocation->request, "wait");
-    const bool watches = request_text(&invocation->request, "watch") != NULL;
-    const int64_t began = clock_steady_ms();
-    int64_t timeout = watches || batch != NULL ? NEVER : 0;
+    const bool waits = request_text(&invocation->request, "wait") != NULL;
 
-    if (timeout != 0 && !request_duration(&invocation->request, "timeout", &timeout, error))
-        return NULL;
-    for (;;) {
-        const int64_t asked = clock_steady_ms();
-        json_object *reply = command_read(invocation, &api_stats, error);
-
-        if (reply == NULL)
-            return NULL;
-        if (watches)
-            clear_screen(invocation);
-        if (batch != NULL ? is_wait_over(reply, batch, asked - began, timeout)
-                          : asked - began >= timeout)
-            return reply;
-        if (watches)
-            command_print(invocation, reply);
-        json_object_put(reply);
-        if (fflush(stdout) != 0) {
-            error_set(error, "cannot write the summary");
-            return NULL;
-        }
-
-        /* On a large grid, waiting takes at most a tenth of a core. */
-        const int64_t now = clock_steady_ms();
-        const int64_t pause = number_max(watches ? WATCH_MS : WAIT_POLL_MS, 9 * (now - asked));
-        usleep((useconds_t)number_max(number_min(pause, timeout - (now - began)), 0) * 1000);
-    }
+    return refresh_run(invocation, &api_stats, waits ? is_wait_over : NULL, error);
 }
 
 const struct command command_stats = {
