@@ -87,6 +87,16 @@ static void print_times(struct job_query *query, bool is_by_start, bool is_by_en
         fprintf(query->out, " AND %ssettled >= " FROM, is_by_end || is_server ? "" : "+");
 }
 
+/* With the cluster to go by, SQLite would not take an index for each id, or for each grant. */
+static const char *cluster_column(struct db *db, const struct job_filter *filter, const char *acl)
+{
+    const bool is_by_grants = strstr(acl, " OR ") != NULL && !job_conditions_are_unfinished(filter);
+
+    return !db_is_postgres(db) && (filter->lists[FILTER_JOBS].count > 0 || is_by_grants)
+               ? "+cluster"
+               : "cluster";
+}
+
 static bool has_owners(const struct job_filter *filter, const char *acl)
 {
     return *acl != '\0' ||
@@ -105,7 +115,8 @@ static bool has_few(struct store *store, const struct job_choice *choice, const 
         (!has_owners(filter, acl) && filter->lists[FILTER_STATES].count == 0 && filter->from == 0))
         return false;
     job_query_begin(&query, store, choice);
-    fputs("SELECT 1 FROM results WHERE cluster = " CLUSTER, query.out);
+    fprintf(query.out, "SELECT 1 FROM results WHERE %s = " CLUSTER,
+            cluster_column(store->db, filter, acl));
     print_times(&query, false, !has_owners(filter, acl));
     job_conditions_print_indexed(&query);
 
@@ -133,9 +144,9 @@ static void print_select(struct job_query *query)
             is_led_by_rows       ? "job_rows CROSS JOIN results"
             : choice->is_by_rows ? "results CROSS JOIN job_rows"
                                  : "results",
-            is_led_by_rows                         ? "cluster_id"
-            : filter->lists[FILTER_JOBS].count > 0 ? "+cluster"
-                                                   : "cluster");
+            is_led_by_rows ? "cluster_id"
+            : is_few       ? cluster_column(query->store->db, filter, acl)
+                           : "cluster");
     print_times(query, !is_few && !choice->is_by_rows && filter->order == JOBS_BY_SUBMITTED,
                 !has_owners(filter, acl) && (is_few || filter->order != JOBS_BY_SUBMITTED));
     job_conditions_print_indexed(query);
