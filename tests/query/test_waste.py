@@ -82,7 +82,8 @@ def test_a_storm_is_a_hundred_jobs_of_one_user_within_a_day(store):
                *small_jobs(100, "NODE_FAIL", first=3000, user="unlucky"),
                *small_jobs(100, "COMPLETED", first=4000, user="longer", seconds=120),
                *small_jobs(100, "FAILED", first=5000, user="instant", seconds=0),
-               Stream("ctl").attempt(T + 3 * DAY, 9, T, "FAILED", started=T, ended=T + 3 * DAY, cpus=1))
+               Stream("ctl").attempt(T + 3 * DAY, 9, T, "FAILED", started=T, ended=T + 3 * DAY,
+                                     cpus=1))
     assert storms(store, "wasted_core_hours", "wasted_gpu_hours") == [
         ["failing_jobs", "u1", 100, 100, 50], ["failing_jobs", "instant", 100, 0, 0]]
     assert ranking(store, "wasteful_jobs", "wasted_core_hours", "main_cause", by="account") == [

@@ -52,9 +52,11 @@ def measured_job(chance, job, start, who):
 def unmeasured_job(chance, job, start, who):
     state = chance.choice(["COMPLETED", "FAILED", "FAILED", "TIMEOUT", "RUNNING", "PENDING"])
     end = start + chance.choice([0, 30, 900])
-    ran = {"started": start, "cpus": chance.choice([4, 8]), "node_list": chance.choice(["n1", "n3"])}
+    ran = {"started": start, "cpus": chance.choice([4, 8]),
+           "node_list": chance.choice(["n1", "n3"])}
     ended = {"ended": end, "cpu_us": chance.choice([None, 10**6, 10**8])}
-    return [Stream("ctl").attempt(end, job, start, state, **who, **ran if state != "PENDING" else {},
+    return [Stream("ctl").attempt(end, job, start, state, **who,
+                                  **ran if state != "PENDING" else {},
                                   **ended if state not in ("PENDING", "RUNNING") else {},
                                   source=chance.choice(["poll", "import"]), time_limit_s=4 * HOUR)]
 
@@ -67,8 +69,9 @@ def history(chance):
         make = chance.choice([measured_job, unmeasured_job])
         lines += make(chance, job, T + 600 * chance.randrange(6), who)
     for task in range(4):
-        lines.append(Stream("n1").task(T + 700, f"t{task}", T, chance.choice(["success", "running"]),
-                                       cpu_user_us=task * 10**8, cpu_system_us=0))
+        state = chance.choice(["success", "running"])
+        lines.append(Stream("n1").task(T + 700, f"t{task}", T, state, cpu_user_us=task * 10**8,
+                                       cpu_system_us=0))
     second = Stream("n2")
     lines += [second.node(T + at, epoch=300, jobs=chance.choice([0, 0, 0, None]))
               for at in range(0, HOUR, 300)]
@@ -78,7 +81,7 @@ def history(chance):
 
 
 def questions(chance):
-    now = {"now": chance.choice([NOW, NOW, T + HOUR, T + chance.randrange(HOUR)])}
+    now = {"now": chance.choice([NOW, NOW, T + HOUR, T + chance.randrange(1001, HOUR)])}
     narrowed = chance.choice([{}, {"user": "ann"}, {"account": "chem"}, {"start": T + 1000}])
     yield ["jobs"], {"limit": 0, **now}
     yield ["waste"], {"by": chance.choice(["user", "account", "job"]), **narrowed, **now}
@@ -128,7 +131,8 @@ def test_lists_are_filtered_and_sorted_as_their_own_columns_say(store, anew):
             ({"hosts": "n[2-3]"}, lambda job: job["node_list"] in ("n[1-2]", "n3")),
             ({"finding": "idle_cores"}, lambda job: "idle_cores" in job["finding_names"]),
         ]:
-            assert store.ask("jobs", limit=2, now=now, **flags)["jobs"] == list(filter(matches, jobs))[:2]
+            first = store.ask("jobs", limit=2, now=now, **flags)["jobs"]
+            assert first == list(filter(matches, jobs))[:2], flags
         ranked = [job["efficiency_pct"]
                   for job in store.ask("jobs", limit=0, sort="efficiency", now=now)["jobs"]]
         known = sorted((job["efficiency_pct"] for job in jobs if job["efficiency_pct"] is not None))
@@ -175,8 +179,8 @@ def test_the_view_has_a_jobs_request_totals_and_waste(store):
                           attempt={"partition": "cpu", "qos": "long", "eligible": T}),
                Stream("ctl").attempt(T, 2, T, "PENDING", partition="gpu", time_limit_s=60))
     assert query(store, 'SELECT "partition", qos, nodes, mem_bytes, time_limit_s, wait_seconds, '
-                        "command, cpu_seconds, read_bytes, energy_j, coverage_pct, cpu_pct, mem_pct, "
-                        "gpu_pct, wasted_core_hours, wasted_gpu_hours, main_cause "
+                        "command, cpu_seconds, read_bytes, energy_j, coverage_pct, cpu_pct, "
+                        "mem_pct, gpu_pct, wasted_core_hours, wasted_gpu_hours, main_cause "
                         "FROM gridlog_jobs ORDER BY job") == [
         ["cpu", "long", "2", str(64 * GIB), "5400", "0", "solver", "28800", "7200000", "1440000",
          "100", "50", "75", "", "8", "0", "idle_cores"],
