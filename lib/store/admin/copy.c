@@ -27,11 +27,10 @@ struct copy {
 static struct store *open_migrated(struct store *old, struct error *error)
 {
     struct store *store = memory_zeroed(1, sizeof *store);
-    struct store_versions versions;
 
     store->db = sqlite_open_scratch();
     sqlite_copy_pages(old->db, store->db);
-    if (store_migrate_opened(store, &versions, error))
+    if (store_migrate_opened(store, &(struct migration){0}, error))
         return store;
     error_wrap(error,
                "%s is of an older version, and cannot be migrated in a temporary file; set TMPDIR "
@@ -51,7 +50,7 @@ static struct store *open_source(const char *location, struct error *error)
         return NULL;
 
     const int64_t version = db_version(found->db);
-    struct store *store = version > 0 && version < SCHEMA_VERSION
+    struct store *store = (version > 0 && version < SCHEMA_VERSION) || version == SCHEMA_UNFINISHED
                               ? open_migrated(found, error)
                               : store_open(location, STORE_READ, error);
     store_close(found);

@@ -1,5 +1,7 @@
 #include "lib/store/admin/migrations.h"
 
+#include "lib/store/admin/citus.h"
+#include "lib/store/admin/repack.h"
 #include "lib/store/db/internal.h"
 #include "lib/store/db/schema.h"
 #include "lib/store/db/sql_views.h"
@@ -103,41 +105,54 @@ static void add_timeouts(struct store *store)
     grid_free_clusters(&clusters);
 }
 
-static void migrate(struct store *store, struct store_versions *versions)
+/* Returns whether rows are left to move. */
+static bool migrate(struct store *store, struct migration *migration)
 {
     struct db *db = store->db;
+    const bool is_distributed = citus_is_distributed(store);
 
-    versions->added = schema_complete(db);
-    if (versions->from < 2) {
+    if (is_distributed)
+        citus_begin_changes(store);
+
+    const bool moves_rows = repack_begin(store);
+    migration->added = schema_complete(db);
+    if (is_distributed)
+        citus_distribute_tables(store);
+    if (migration->from < 2) {
         limit_task_cpus(db);
         add_timeouts(store);
     }
-    if (versions->from < SCHEMA_VERSION)
-        reloads_begin(db, (struct reload){.version = (int)versions->from});
-    if (versions->from < SCHEMA_VERSION || versions->added > 0) {
+    if (migration->from < SCHEMA_VERSION)
+        reloads_begin(db, (struct reload){.version = (int)migration->from});
+    if (migration->from < SCHEMA_VERSION || migration->added > 0) {
         sql_views_create(db);
-        db_set_version(db, SCHEMA_VERSION);
+        db_set_version(db, moves_rows ? SCHEMA_UNFINISHED : SCHEMA_VERSION);
     }
+    return moves_rows;
 }
 
-bool store_migrate_opened(struct store *store, struct store_versions *versions, struct error *error)
+bool store_migrate_opened(struct store *store, struct migration *migration, struct error *error)
 {
     db_begin(store->db, STORE_WRITE);
-    *versions = (struct store_versions){.from = db_version(store->db)};
+    migration->from = db_version(store->db);
+    if (!store_check_ours(store, migration->from, error))
+        return false;
+    if (migration->from == 0)
+        return true;
 
-    bool is_done = store_check_ours(store, versions->from, error);
-    if (is_done && versions->from > 0) {
-        versions->to = SCHEMA_VERSION;
-        migrate(store, versions);
-        is_done = store_end_writing(store, error);
-    }
-    return is_done;
+    const bool resumes = migration->from == SCHEMA_UNFINISHED;
+    const bool moves_rows = resumes || migrate(store, migration);
+    migration->from = resumes ? 1 : migration->from;
+    migration->to = SCHEMA_VERSION;
+    return store_end_writing(store, error) &&
+           (!moves_rows || repack_finish(store, migration, error) ||
+            error_wrap(error, "the migration is unfinished, and goes on when it is run again"));
 }
 
-bool store_migrate(const char *location, struct store_versions *versions, struct error *error)
+bool store_migrate(const char *location, struct migration *migration, struct error *error)
 {
     struct store *store = store_connect(location, STORE_CHANGE, error);
-    const bool is_done = store != NULL && store_migrate_opened(store, versions, error);
+    const bool is_done = store != NULL && store_migrate_opened(store, migration, error);
 
     store_close(store);
     return is_done;

@@ -38,38 +38,39 @@ static int64_t delete_some(struct db *db, const struct kind *kind, const char *s
                   WITH(NUMBER(last != ABSENT ? last + 1 : cutoff)));
 }
 
-#define LACKS_SUMMARY \
-    " AND NOT EXISTS (SELECT 1 FROM job_summaries AS kept WHERE kept.job = job_profiles.job" \
-    " AND kept.host = job_profiles.host AND kept.incarnation = job_profiles.incarnation)"
-#define OF_ATTEMPT(table) "DELETE FROM " table " WHERE result = ?1"
-#define OF_JOB(table, time) \
-    "DELETE FROM " table " WHERE job = (SELECT job FROM results WHERE id = ?1)" \
-    " AND " time " < (SELECT settled + 3600000 FROM results WHERE id = ?1)" \
-    " AND " time " >= (SELECT started - 3600000 FROM results WHERE id = ?1)" \
-    " AND (SELECT cluster FROM hosts WHERE id = host) = (SELECT cluster FROM results WHERE id = " \
-    "?1)"
+/* A compressed day is dropped whole, or becomes rows first. Defaults go after all their rows. */
+static int64_t delete_some_samples(struct db *db, const struct kind *kind, int64_t cutoff)
+{
+    if (partitions_compressed_until(db, kind, cutoff) > 0)
+        return 0;
 
-static void run_for_each(struct db *db, const char *sql, const id_list *ids)
+    const int64_t rows = delete_some(db, kind, tables_suffix(kind), cutoff);
+    return rows == 0 && tables_is_narrow(kind)
+               ? delete_some(db, kind, "defaults", number_floor(cutoff, DAY_MS))
+               : rows;
+}
+
+#define OF_RESULT(column) "(SELECT " column " FROM results WHERE id = ?1)"
+/* clang-format off */
+#define OF_ITS_RUN \
+    "job = " OF_RESULT("job") " AND last_at < " OF_RESULT("settled + 3600000") \
+    " AND last_at >= " OF_RESULT("started - 3600000") \
+    " AND (SELECT cluster FROM hosts WHERE id = host) = " OF_RESULT("cluster")
+/* clang-format on */
+
+static void delete_each(struct db *db, const char *table, const char *condition, const id_list *ids)
 {
     struct db_bulk bulk = {0};
 
     for (size_t i = 0; i < ids->count; i++)
         db_bulk_add(&bulk, WITH(NUMBER(ids->items[i])));
-    db_run_each(db, sql, &bulk);
+    db_delete(db, table, condition, &bulk);
 }
 
 /* An attempt that only timed out stays: a later line would count it a second time. */
 static int64_t delete_some_attempts(struct db *db, int64_t cutoff)
 {
-    static const char *const statements[] = {
-        OF_JOB("job_summaries", "last_at"),
-        "DELETE FROM job_profiles WHERE job = (SELECT job FROM results WHERE id = "
-        "?1)" LACKS_SUMMARY,
-        OF_ATTEMPT("result_hosts"),
-        OF_ATTEMPT("spells"),
-        OF_ATTEMPT("unfinished"),
-        "DELETE FROM results WHERE id = ?1",
-    };
+    static const char *const tables[] = {"result_hosts", "spells", "unfinished"};
     id_list ids = {0};
     struct db_rows *rows =
         db_query(db,
@@ -87,11 +88,12 @@ static int64_t delete_some_attempts(struct db *db, int64_t cutoff)
     job_marks_write(db, &marks);
     for (const struct kind *const *kind = record_kinds; *kind != NULL; kind++) {
         if (!(*kind)->is_sample)
-            run_for_each(db, db_keep(db, memory_printf(OF_ATTEMPT("%s_events"), (*kind)->name)),
-                         &ids);
+            delete_each(db, db_keep(db, tables_name(*kind)), "result = ?1", &ids);
     }
-    for (size_t i = 0; i < COUNT_OF(statements); i++)
-        run_for_each(db, statements[i], &ids);
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        delete_each(db, tables[i], "result = ?1", &ids);
+    delete_each(db, "job_summaries", OF_ITS_RUN, &ids);
+    delete_each(db, "results", "id = ?1", &ids);
     free(ids.items);
     return (int64_t)ids.count;
 }
@@ -111,9 +113,6 @@ static int64_t delete_some_orphans(struct db *db, struct pruning *pruning)
                " AND +cluster = (SELECT cluster FROM hosts WHERE id = job_summaries.host))",
                (struct db_arguments){range, 3});
 
-    if (rows > 0)
-        db_run(db, "DELETE FROM job_profiles WHERE job >= ?1 AND job <= ?2" LACKS_SUMMARY,
-               (struct db_arguments){range, 2});
     pruning->next_job = last + 1;
     pruning->is_swept = last == ABSENT;
     return rows;
@@ -128,28 +127,26 @@ static int64_t prune_some(struct db *db, const struct cutoffs *cutoffs)
         const struct kind *kind = *each;
 
         if (kind->is_sample && kind->holds_ms != NEVER)
-            rows += delete_some(db, kind, "samples", cutoffs->of[kind->tier] - kind->holds_ms);
+            rows += delete_some_samples(db, kind, cutoffs->of[kind->tier] - kind->holds_ms);
         if (kind->has_hours && rows < ROWS_PER_PASS)
             rows += delete_some(db, kind, "hours", cutoffs->of[TIER_ROLLUPS]);
     }
     return rows < ROWS_PER_PASS ? rows + delete_some_attempts(db, cutoffs->of[TIER_JOBS]) : rows;
 }
 
-bool retention_prune(struct store *store, struct pruning *pruning, struct error *error)
+/* The cutoffs move first, so that no read takes a half-pruned time for a whole one. */
+static bool begin_pruning(struct store *store, struct pruning *pruning, struct error *error)
 {
     struct db *db = store->db;
 
-    /* The cutoffs move first, so that no read takes a half-pruned time for a whole one. */
     if (!store_begin_writing(store, error))
         return false;
 
     struct cutoffs stored = store_cutoffs(store);
-    for (int tier = 0; tier < TIER_COUNT && !pruning->has_begun; tier++)
+    for (int tier = 0; tier < TIER_COUNT; tier++)
         stored.of[tier] = number_max(pruning->cutoffs.of[tier], stored.of[tier]);
-    if (!pruning->has_begun) {
-        pruning->orphans_before = pruning->cutoffs.of[TIER_JOBS];
-        write_cutoffs(db, &stored);
-    }
+    pruning->orphans_before = pruning->cutoffs.of[TIER_JOBS];
+    write_cutoffs(db, &stored);
     pruning->cutoffs = stored;
     pruning->has_begun = true;
     if (!store_end_writing(store, error))
@@ -159,6 +156,21 @@ bool retention_prune(struct store *store, struct pruning *pruning, struct error 
         if (tables_is_pruned(*kind))
             pruning->partitions += partitions_drop(db, *kind, pruning->cutoffs.of[TIER_SAMPLES]);
     }
+    return true;
+}
+
+bool retention_prune(struct store *store, struct pruning *pruning, struct error *error)
+{
+    struct db *db = store->db;
+
+    if (!pruning->has_begun && !begin_pruning(store, pruning, error))
+        return false;
+    /* If it fails, the rest still has to be done. */
+    if (!pruning->compression.is_done &&
+        !compression_step(store, &pruning->compression, &pruning->compression_error))
+        pruning->compression.is_done = true;
+    if (!pruning->compression.is_done)
+        return true;
     if (!store_begin_writing(store, error))
         return false;
 
@@ -174,7 +186,8 @@ bool retention_prune(struct store *store, struct pruning *pruning, struct error 
         return false;
     pruning->rows += rows;
     pruning->is_done = rows == 0 && pruning->is_swept;
-    return true;
+    *error = pruning->compression_error;
+    return !pruning->is_done || error->message[0] == '\0';
 }
 
 int64_t retention_jobs_lost_at(struct store *store)

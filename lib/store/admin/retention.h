@@ -5,6 +5,7 @@
 #ifndef GRIDLOG_STORE_ADMIN_RETENTION_H
 #define GRIDLOG_STORE_ADMIN_RETENTION_H
 
+#include "lib/store/admin/compression.h"
 #include "lib/store/admin/cutoffs.h"
 
 /* To begin, set the cutoffs and zero the rest. */
@@ -17,6 +18,9 @@ struct pruning {
     int64_t orphans_before;
     int64_t next_job;
     bool is_swept; /* it is over, or not needed */
+
+    struct compression compression; /* of finished days, before the rows are deleted */
+    struct error compression_error; /* is reported at the end */
 
     bool has_begun;
     bool is_done;

@@ -3,9 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/store/admin/compression.h"
 #include "lib/store/db/partitions.h"
+#include "lib/store/db/sample_rows.h"
 #include "lib/store/db/schema.h"
 #include "lib/store/db/sqlite.h"
+#include "lib/store/db/tables.h"
 
 #define BULK_ROWS 4096
 
@@ -19,73 +22,79 @@ struct transfer {
 };
 
 struct table_copy {
-    const char *name;
+    struct db_table table;
     const struct kind *kind; /* if it holds samples */
-    const char *insert_sql;
     const char *select_sql;
-    VECTOR(bool) is_text;
+    VECTOR(char) types; /* the first letter of each column's */
     bool has_id;
-    bool has_numeric;
     struct db_bulk bulk;
-    VECTOR(char *) texts; /* the bulk's */
 };
 
-static void describe(struct transfer *transfer, struct table_copy *table)
+static const struct kind *find_kind(struct db *db, const char *table)
 {
+    const struct kind *const *kind = record_kinds;
+
+    while (*kind != NULL && strcmp(db_keep(db, tables_name(*kind)), table) != 0)
+        kind++;
+    return *kind != NULL && (*kind)->is_sample ? *kind : NULL;
+}
+
+static void describe(struct transfer *transfer, struct table_copy *copy)
+{
+    struct db *source = transfer->from->db;
     struct db_rows *rows =
         db_query(transfer->model, "SELECT name, type FROM pragma_table_info(?1) ORDER BY cid",
-                 WITH(TEXT(table->name)));
-    const char *suffix = strstr(table->name, "_samples");
-    char *kind =
-        memory_check(strndup(table->name, suffix != NULL ? (size_t)(suffix - table->name) : 0));
+                 WITH(TEXT(copy->table.name)));
     struct sql names;
-    struct sql marks;
-    FILE *names_out = sql_begin(&names);
-    FILE *marks_out = sql_begin(&marks);
+    struct sql values;
 
+    sql_begin(&names);
+    sql_begin(&values);
     while (db_next(rows)) {
-        const char *comma = table->is_text.count > 0 ? ", " : "";
+        const char *comma = copy->types.count > 0 ? ", " : "";
 
-        fprintf(names_out, "%s\"%s\"", comma, db_text(rows, 0));
-        fprintf(marks_out, "%s?", comma);
-        table->has_id |= table->is_text.count == 0 && strcmp(db_text(rows, 0), "id") == 0;
-        table->has_numeric |= strcmp(db_text(rows, 1), "NUMERIC") == 0;
-        VECTOR_PUSH(&table->is_text, strcmp(db_text(rows, 1), "TEXT") == 0);
+        fprintf(names.out, "%s\"%s\"", comma, db_text(rows, 0));
+        fprintf(values.out, "%skept.\"%s\"", comma, db_text(rows, 0));
+        copy->has_id |= copy->types.count == 0 && strcmp(db_text(rows, 0), "id") == 0;
+        VECTOR_PUSH(&copy->types, db_text(rows, 1)[0]);
     }
+    copy->kind = find_kind(transfer->model, copy->table.name);
+    copy->table.columns = db_keep(transfer->model, sql_end(&names));
 
-    char *columns = sql_end(&names);
-    char *values = sql_end(&marks);
-    table->select_sql =
-        db_keep(transfer->from->db, memory_printf("SELECT %s FROM %s", columns, table->name));
-    table->insert_sql = db_keep(
-        transfer->to->db, memory_printf("INSERT INTO %s (%s) VALUES (%s) ON CONFLICT DO NOTHING",
-                                        table->name, columns, values));
-    free(values);
-    free(columns);
-    table->kind = kind_find(kind);
-    free(kind);
+    char *from = copy->kind != NULL && tables_is_narrow(copy->kind)
+                     ? sample_rows_from(source, copy->kind)
+                     : memory_printf(" FROM %s AS kept", copy->table.name);
+    copy->select_sql = db_keep(source, memory_printf("SELECT %s%s", sql_end(&values), from));
+    free(values.text);
+    free(from);
 }
 
-static void flush(struct transfer *transfer, struct table_copy *table)
+static void flush(struct transfer *transfer, struct table_copy *copy)
 {
-    transfer->rows += db_run_each(transfer->to->db, table->insert_sql, &table->bulk);
-    while (table->texts.count > 0)
-        free(table->texts.items[--table->texts.count]);
-    transfer->observe(transfer->context, table->name, transfer->rows);
+    transfer->rows += db_insert(transfer->to->db, &copy->table, &copy->bulk);
+    transfer->observe(transfer->context, copy->table.name, transfer->rows);
 }
 
-static void add_row(struct table_copy *table, struct db_rows *rows)
+/* The bulk owns its bytes. */
+static struct value copy_value(struct db_bulk *bulk, struct db_rows *rows, int column, char type)
 {
-    for (int i = 0; i < (int)table->is_text.count; i++) {
-        struct value value = db_value(rows, i, table->is_text.items[i]);
+    size_t size = 0;
+    const void *bytes = type == 'B'   ? db_blob(rows, column, &size)
+                        : type == 'T' ? db_text(rows, column)
+                                      : NULL;
 
-        if (table->is_text.items[i] && value.text != NULL) {
-            VECTOR_PUSH(&table->texts, memory_copy_text(value.text));
-            value.text = table->texts.items[table->texts.count - 1];
-        }
-        VECTOR_PUSH(&table->bulk.values, value);
-    }
-    table->bulk.count++;
+    if (bytes == NULL)
+        return db_value(rows, column, type == 'T');
+    if (type == 'T')
+        return TEXT(db_bulk_own(bulk, memory_copy_text(bytes)));
+    return BLOB(db_bulk_own(bulk, memcpy(memory_zeroed(size + 1, 1), bytes, size)), size);
+}
+
+static void add_row(struct table_copy *copy, struct db_rows *rows)
+{
+    for (int i = 0; i < (int)copy->types.count; i++)
+        VECTOR_PUSH(&copy->bulk.values, copy_value(&copy->bulk, rows, i, copy->types.items[i]));
+    copy->bulk.count++;
 }
 
 /* A rollback does not undo setval, so it must never lower the sequence. */
@@ -101,10 +110,12 @@ static void advance_sequence(struct db *db, const char *table)
 static void copy_table(struct transfer *transfer, const char *name)
 {
     struct db *to = transfer->to->db;
-    struct table_copy table = {.name = name};
+    struct table_copy table = {.table.name = name};
     struct error error;
 
     describe(transfer, &table);
+    if (table.kind != NULL)
+        compression_discard(transfer->to, table.kind);
     /* After PostgreSQL's TRUNCATE, a reader with an older snapshot would see an empty table. */
     db_script_own(to, memory_printf("DELETE FROM %s", name));
 
@@ -113,16 +124,14 @@ static void copy_table(struct transfer *transfer, const char *name)
         add_row(&table, rows);
         if (table.kind != NULL)
             partitions_prepare(transfer->to, table.kind, db_number(rows, 0));
-        /* A bulk insert takes only integers and texts. */
-        if (table.bulk.count == BULK_ROWS || table.has_numeric)
+        if (table.bulk.count == BULK_ROWS)
             flush(transfer, &table);
     }
     db_stop(rows);
     flush(transfer, &table);
     if (table.has_id && db_is_postgres(to))
         advance_sequence(to, name);
-    free((void *)table.texts.items);
-    free(table.is_text.items);
+    free(table.types.items);
 }
 
 int64_t transfer_rows(struct store *from, struct store *to, transfer_observer *observe,

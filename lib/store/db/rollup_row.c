@@ -136,33 +136,23 @@ static const char *merge_pattern(const struct field *field)
     }
 }
 
-const char *rollup_row_merge_sql(struct db *db, const struct kind *kind, const char *table,
-                                 const char *key)
+char *rollup_row_merge_sql(const struct kind *kind)
 {
     const struct field *const end = kind->fields + kind->field_count;
     struct sql sql;
     FILE *out = sql_begin(&sql);
-    char *columns = rollup_row_list_columns(kind, NULL, 0);
 
-    fprintf(out, "INSERT INTO %s AS old (%s, %s) VALUES (?, ?, ?, ?, ?", table, key, columns);
-    free(columns);
-    for (const char *comma = key; (comma = strchr(comma + 1, ',')) != NULL;)
-        fputs(", ?", out);
-    for (const struct field *field = kind->fields; field < end; field++)
-        fprintf(out, "%.*s", (int)strlen(", ?") * count_columns(field), ", ?, ?, ?");
-    fprintf(
-        out,
-        ") ON CONFLICT (%s) DO UPDATE SET first_at = min(old.first_at, excluded.first_at),"
-        " last_at = max(old.last_at, excluded.last_at), samples = old.samples + excluded.samples,"
-        " covered_ms = min(old.covered_ms + excluded.covered_ms, " SPELLED(CEILING) ")",
-        key);
+    fputs("first_at = min(old.first_at, excluded.first_at),"
+          " last_at = max(old.last_at, excluded.last_at), samples = old.samples + excluded.samples,"
+          " covered_ms = min(old.covered_ms + excluded.covered_ms, " SPELLED(CEILING) ")",
+          out);
     for (const struct field *field = kind->fields; field < end; field++) {
         if (field->need != FIELD_KEY)
             print_with_name(out, merge_pattern(field), field->name);
         if (count_columns(field) == 3)
             print_with_name(out, ", @_low = old.@_low + excluded.@_low", field->name);
     }
-    return db_keep(db, sql_end(&sql));
+    return sql_end(&sql);
 }
 
 char *rollup_row_result_sql(const struct field *field)
@@ -192,6 +182,20 @@ static int64_t below_ceiling(wide_int amount)
     return amount < CEILING ? (int64_t)amount : CEILING;
 }
 
+void rollup_row_saturate(struct rollup_row *rollup)
+{
+    for (size_t i = 0; i < rollup->kind->field_count; i++) {
+        const struct field *field = &rollup->kind->fields[i];
+        struct rollup_value *of = &rollup->of[i];
+
+        if (!is_additive(field))
+            continue;
+        of->weight = below_ceiling(of->weight);
+        of->is_too_great |= of->amount >> (count_columns(field) == 3 ? LOW_BITS : 0) >= CEILING ||
+                            (of->weight == CEILING && field->rollup == ROLLUP_MEAN);
+    }
+}
+
 static void write_field(const struct rollup_row *rollup, size_t index, struct value *columns)
 {
     const struct field *field = &rollup->kind->fields[index];
@@ -210,11 +214,11 @@ static void write_field(const struct rollup_row *rollup, size_t index, struct va
     }
 }
 
-void rollup_row_write(const struct rollup_row *rollup, struct db_arguments key,
+void rollup_row_write(const struct rollup_row *rollup, struct db_arguments lead,
                       struct db_bulk *bulk)
 {
     struct value values[12 + 3 * RECORD_MAX_FIELDS];
-    struct value *next = mempcpy(values, key.values, key.count * sizeof *values);
+    struct value *next = mempcpy(values, lead.values, lead.count * sizeof *values);
 
     *next++ = NUMBER(rollup->first_at);
     *next++ = NUMBER(rollup->last_at);

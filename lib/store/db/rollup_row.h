@@ -1,5 +1,5 @@
 /*
- * Defines a row of KIND_hours or job_summaries: rolled-up samples, which SQL can merge others into.
+ * Defines rolled-up samples, and their row in KIND_hours, which SQL can merge others into.
  * Each field but the keys has a column, and all but a least or greatest have NAME_with too: for a
  * sum or mean the weight of the samples that had a value, and for the newest its place in order; a
  * total leaves it unused. A mean of bytes times milliseconds can pass 63 bits, so its lowest 24 are
@@ -12,7 +12,6 @@
 
 #include "lib/record/rollup.h"
 
-struct db;
 struct db_arguments;
 struct db_bulk;
 struct db_rows;
@@ -38,13 +37,15 @@ void rollup_row_add(struct rollup_row *rollup, const struct record *sample, cons
 /* The definitions of the columns, each after a comma. */
 void rollup_row_print_columns(FILE *out, const struct kind *kind);
 
-/* The statement that adds a row to a table whose other columns are its key, and come first. */
-const char *rollup_row_merge_sql(struct db *db, const struct kind *kind, const char *table,
-                                 const char *key);
+/* The assignments that merge a row into the one that is there, for db_upsert. Free them. */
+char *rollup_row_merge_sql(const struct kind *kind);
 
-/* Adds the arguments of that statement. */
-void rollup_row_write(const struct rollup_row *rollup, struct db_arguments key,
+/* Adds a row of the leading values and then its columns. */
+void rollup_row_write(const struct rollup_row *rollup, struct db_arguments lead,
                       struct db_bulk *bulk);
+
+/* Applies the limits of those columns, at which a sum reads as a gap. */
+void rollup_row_saturate(struct rollup_row *rollup);
 
 /* The columns of these fields, or with NULL of all but the keys, to select. Free it. */
 char *rollup_row_list_columns(const struct kind *kind, const int *fields, size_t count);

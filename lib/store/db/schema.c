@@ -3,9 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/record/kinds/job.h"
+#include "lib/record/kinds/tasks.h"
 #include "lib/store/db/grid_columns.h"
 #include "lib/store/db/job_row.h"
+#include "lib/store/db/partitions.h"
 #include "lib/store/db/rollup_row.h"
 #include "lib/store/db/sql_views.h"
 #include "lib/store/db/sqlite.h"
@@ -104,31 +105,29 @@ static const char *const statements[] = {
 };
 /* clang-format on */
 
-static void create_rollups(struct db *db, const struct kind *kind, const char *suffix,
-                           const char *key_columns, const char *key)
+static void create_hours(struct db *db, const struct kind *kind)
 {
     struct sql sql;
     FILE *out = sql_begin(&sql);
 
-    fprintf(out, "CREATE TABLE %s_%s (%s", kind->name, suffix, key_columns);
+    fprintf(out, "CREATE TABLE %s_hours (at INTEGER, host INTEGER", kind->name);
     rollup_row_print_columns(out, kind);
-    fprintf(out, ", PRIMARY KEY (%s))", key);
+    fprintf(out, "%s, PRIMARY KEY (at, host))", kind == &kind_tasks ? ", series BLOB" : "");
     /* With room on the page for a row's new version, an update leaves the indexes alone. */
     if (db_is_postgres(db))
         fputs(" WITH (fillfactor = 45)", out);
+    fprintf(out, "; CREATE INDEX %s_hours_by_host ON %s_hours (host, at)", kind->name, kind->name);
     db_script_own(db, sql_end(&sql));
 }
 
-static void create_profiles(struct db *db)
+/* A running job's row changes each epoch, so it stays in its page, and is vacuumed often. */
+static void create_summaries(struct db *db)
 {
-    char *columns = tables_profile_columns(", @ INTEGER DEFAULT 0, @_ms INTEGER DEFAULT 0");
-
-    db_script_own(
-        db, memory_printf("CREATE TABLE job_profiles (job INTEGER, host INTEGER,"
-                          " incarnation INTEGER, slot INTEGER, since INTEGER, until INTEGER%s,"
-                          " PRIMARY KEY (job, host, incarnation, slot)) WITHOUT ROWID",
-                          columns));
-    free(columns);
+    db_script(db, "CREATE TABLE job_summaries (job INTEGER, incarnation INTEGER, last_at INTEGER,"
+                  " host INT, packed BLOB, PRIMARY KEY (job, host, incarnation))");
+    if (db_is_postgres(db))
+        db_script(db, "ALTER TABLE job_summaries ALTER packed SET STORAGE EXTERNAL,"
+                      " SET (toast_tuple_target = 8160, autovacuum_vacuum_scale_factor = 0.01)");
 }
 
 /* Frees the name. */
@@ -158,9 +157,7 @@ static int64_t add_tables(struct db *db)
             added++;
         }
         if ((*kind)->has_hours && lacks_table(db, memory_printf("%s_hours", (*kind)->name))) {
-            create_rollups(db, *kind, "hours", "at INTEGER, host INTEGER", "at, host");
-            db_script_own(db, memory_printf("CREATE INDEX %s_hours_by_host ON %s_hours (host, at)",
-                                            (*kind)->name, (*kind)->name));
+            create_hours(db, *kind);
             added++;
         }
     }
@@ -168,6 +165,11 @@ static int64_t add_tables(struct db *db)
         job_row_create_tables(db);
         added++;
     }
+    if (!db_has_column(db, "job_summaries", NULL)) {
+        create_summaries(db);
+        added++;
+    }
+    partitions_create_tables(db);
     return added;
 }
 
@@ -175,9 +177,6 @@ void schema_create(struct db *db)
 {
     add_tables(db);
     db_script(db, SCHEMA_TASKS_INDEX);
-    create_rollups(db, &kind_job, "summaries", "job INTEGER, host INTEGER, incarnation INTEGER",
-                   "job, host, incarnation");
-    create_profiles(db);
     sql_views_create(db);
     db_set_version(db, SCHEMA_VERSION);
 }

@@ -7,6 +7,9 @@
 /* One number for both, so that no loader writes to a store that has fields which it would drop. */
 #define SCHEMA_VERSION RECORD_VERSION
 
+/* While a migration moves its rows. Earlier releases take that for a newer version. */
+#define SCHEMA_UNFINISHED (1000000 + SCHEMA_VERSION)
+
 /* It came with version 2. */
 #define SCHEMA_TASKS_INDEX \
     "CREATE INDEX IF NOT EXISTS task_events_by_host ON task_events (host) WHERE cpus > 1"

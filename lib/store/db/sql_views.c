@@ -7,6 +7,7 @@
 #include "lib/store/db/grid_columns.h"
 #include "lib/store/db/job_row.h"
 #include "lib/store/db/rollup_row.h"
+#include "lib/store/db/sample_rows.h"
 #include "lib/store/db/tables.h"
 
 #define NAMES " JOIN hosts ON hosts.id = kept.host JOIN clusters ON clusters.id = hosts.cluster"
@@ -70,7 +71,9 @@ static void create_samples(struct db *db, const struct kind *kind)
     fputs(", kept.span AS span_ms", out);
     for (const struct field *field = kind->fields; field < kind->fields + kind->field_count;
          field++)
-        print_field(out, db, field, memory_printf("kept.\"%s\"", field->name));
+        print_field(out, db, field,
+                    memory_printf(field->is_text ? "kept.\"%s\"" : "CAST(kept.\"%s\" AS INTEGER)",
+                                  field->name));
     fprintf(out, " FROM %s_samples AS kept" NAMES, kind->name);
     db_script_own(db, sql_end(&sql));
 }
@@ -198,6 +201,8 @@ static void create_grid(struct db *db)
 void sql_views_create(struct db *db)
 {
     for (const struct kind *const *kind = record_kinds; *kind != NULL; kind++) {
+        if (tables_is_narrow(*kind))
+            sample_rows_create_view(db, *kind);
         if (tables_is_pruned(*kind))
             create_samples(db, *kind);
         if ((*kind)->has_hours)

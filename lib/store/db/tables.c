@@ -1,60 +1,71 @@
 #include "lib/store/db/tables.h"
 
-#include <stdio.h>
+#include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "lib/record/job_metrics.h"
-
-static const char *suffix(const struct kind *kind)
-{
-    return kind->is_sample ? "samples" : "events";
-}
-
-/* Samples are in time order, so that a batch of every host's newest is written to a few pages. */
-static void print_key(FILE *out, const struct kind *kind)
-{
-    fputs(kind->is_sample ? "(at, host" : "(result, rank", out);
-    for (size_t i = 0; i < kind->field_count; i++) {
-        if (kind->fields[i].need == FIELD_KEY)
-            fprintf(out, ", \"%s\"", kind->fields[i].name);
-    }
-    fputs(")", out);
-}
+#include "lib/store/db/partitions.h"
+#include "lib/store/db/sample_rows.h"
 
 bool tables_is_pruned(const struct kind *kind)
 {
     return kind->is_sample && kind->tier == TIER_SAMPLES && kind->holds_ms == 0;
 }
 
-char *tables_name(const struct kind *kind)
+bool tables_is_narrow(const struct kind *kind)
 {
-    return memory_printf("%s_%s", kind->name, suffix(kind));
+    return tables_is_pruned(kind) && kind->sender == SENT_BY_HOST;
 }
 
-void tables_create(struct db *db, const struct kind *kind)
+const char *tables_suffix(const struct kind *kind)
+{
+    return tables_is_narrow(kind) ? "rows" : kind->is_sample ? "samples" : "events";
+}
+
+char *tables_name(const struct kind *kind)
+{
+    return memory_printf("%s_%s", kind->name, tables_suffix(kind));
+}
+
+/* Samples are in time order, so that a batch of every host's newest is written to a few pages. */
+char *tables_key(const struct kind *kind)
 {
     struct sql sql;
     FILE *out = sql_begin(&sql);
 
-    fprintf(out, "CREATE TABLE %s_%s (%s", kind->name, suffix(kind),
+    fputs(kind->is_sample ? "at, host" : "result, rank", out);
+    for (size_t i = 0; i < kind->field_count; i++) {
+        if (kind->fields[i].need == FIELD_KEY)
+            fprintf(out, ", \"%s\"", kind->fields[i].name);
+    }
+    return sql_end(&sql);
+}
+
+void tables_create(struct db *db, const struct kind *kind)
+{
+    if (tables_is_narrow(kind)) {
+        sample_rows_create(db, kind);
+        return;
+    }
+
+    const bool is_partitioned = db_is_postgres(db) && tables_is_pruned(kind);
+    char *key = tables_key(kind);
+    struct sql sql;
+    FILE *out = sql_begin(&sql);
+
+    fprintf(out, "CREATE TABLE %s_%s (%s", kind->name, tables_suffix(kind),
             kind->is_sample ? "" : "result INTEGER, rank INTEGER, ");
     fputs("at INTEGER, host INTEGER, stream INTEGER, seq INTEGER, span INTEGER", out);
     for (size_t i = 0; i < kind->field_count; i++)
         fprintf(out, ", \"%s\" %s", kind->fields[i].name,
                 kind->fields[i].is_text ? "TEXT" : "INTEGER");
-    fputs(", PRIMARY KEY ", out);
-    print_key(out, kind);
-    if (db_is_postgres(db) && tables_is_pruned(kind))
-        fprintf(out,
-                ") PARTITION BY RANGE (at); CREATE TABLE %s_samples_other PARTITION OF %s_samples "
-                "DEFAULT;",
-                kind->name, kind->name);
-    else
-        fputs(") WITHOUT ROWID;", out);
+    fprintf(out, ", PRIMARY KEY (%s)) %s;", key,
+            is_partitioned ? "PARTITION BY RANGE (at)" : "WITHOUT ROWID");
     if (kind->is_indexed_by_host)
         fprintf(out, "CREATE INDEX %s_by_host ON %s_samples (host, at)", kind->name, kind->name);
     db_script_own(db, sql_end(&sql));
+    if (is_partitioned)
+        partitions_create_default(db, kind);
+    free(key);
 }
 
 static const char *make_put_sql(struct db *db, const struct kind *kind, bool replaces)
@@ -65,13 +76,12 @@ static const char *make_put_sql(struct db *db, const struct kind *kind, bool rep
 
     fprintf(out,
             "INSERT INTO %s_%s AS old (%sat, host, stream, seq, span%s) VALUES (%s?, ?, ?, ?, ?",
-            kind->name, suffix(kind), kind->is_sample ? "" : "result, rank, ", columns,
+            kind->name, tables_suffix(kind), kind->is_sample ? "" : "result, rank, ", columns,
             kind->is_sample ? "" : "?, ?, ");
     free(columns);
     for (size_t i = 0; i < kind->field_count; i++)
         fputs(", ?", out);
-    fputs(") ON CONFLICT ", out);
-    print_key(out, kind);
+    fprintf(out, ") ON CONFLICT (%s)", db_keep(db, tables_key(kind)));
     if (!replaces) {
         fputs(" DO NOTHING", out);
         return db_keep(db, sql_end(&sql));
@@ -123,80 +133,48 @@ static enum table_change put(struct db *db, const struct table *table, struct db
     return db_run(db, table->replace_sql, row) > 0 ? TABLE_REPLACED : TABLE_UNCHANGED;
 }
 
-static int compare_keys(const struct host_sample *a, const struct host_sample *b)
+/* As the text of an array. Free it. */
+static char *list_column(const struct db_bulk *pairs, size_t column, int64_t *least, int64_t *most)
 {
-    const struct kind *kind = a->record->kind;
-    int order = number_compare(a->record->at, b->record->at);
+    struct sql list;
+    FILE *out = sql_begin(&list);
 
-    order = order != 0 ? order : number_compare(a->host, b->host);
-    for (size_t i = 0; order == 0 && i < kind->field_count; i++) {
-        const struct value *x = &a->record->values[i];
-        const struct value *y = &b->record->values[i];
+    *least = INT64_MAX;
+    *most = 0;
+    for (size_t i = 0; i < pairs->count; i++) {
+        const int64_t number = pairs->values.items[2 * i + column].number;
 
-        if (kind->fields[i].need == FIELD_KEY)
-            order =
-                x->text != NULL ? strcmp(x->text, y->text) : number_compare(x->number, y->number);
+        fprintf(out, "%c%" PRId64, i == 0 ? '{' : ',', number);
+        *least = number_min(*least, number);
+        *most = number_max(*most, number);
     }
-    return order;
+    fputc('}', out);
+    return sql_end(&list);
 }
 
-/* By key, and of those with one key the winner first. */
-static int compare_samples(const void *left, const void *right)
+struct db_rows *tables_query_pairs(struct db *db, const char *select, struct db_bulk *pairs)
 {
-    const struct host_sample *a = left;
-    const struct host_sample *b = right;
-    int order = compare_keys(a, b);
+    if (!db_is_postgres(db) || pairs->count == 0)
+        return db_query_each(db, db_keep(db, memory_printf("%s WHERE at = ?1 AND host = ?2", select)),
+                             pairs);
 
-    if (order == 0)
-        order = (b->record->stream > a->record->stream) - (b->record->stream < a->record->stream);
-    return order != 0 ? order : number_compare(b->record->seq, a->record->seq);
-}
+    /* The ranges choose the partitions, and the chunks of those that are compressed. */
+    const char *sql = db_keep(
+        db, memory_printf("%s WHERE (at, host) IN (SELECT * FROM unnest(CAST(?1 AS INTEGER[]),"
+                          " CAST(?2 AS INTEGER[]))) AND at >= ?3 AND at <= ?4"
+                          " AND host >= CAST(?5 AS INT) AND host <= CAST(?6 AS INT)",
+                          select));
+    int64_t range[4];
+    char *times = list_column(pairs, 0, &range[0], &range[1]);
+    char *hosts = list_column(pairs, 1, &range[2], &range[3]);
+    struct db_rows *rows = db_query(db, sql,
+                                    WITH(TEXT(times), TEXT(hosts), NUMBER(range[0]),
+                                         NUMBER(range[1]), NUMBER(range[2]), NUMBER(range[3])));
 
-/* For a batch in which some key was there already. */
-static enum table_change resolve_conflict(struct db *db, const struct table *table,
-                                          const char *find_sql, const struct host_sample *sample)
-{
-    const struct record *record = sample->record;
-
-    if (db_ask(db, find_sql,
-               WITH(NUMBER(record->at), NUMBER(sample->host), store_stream(record->stream),
-                    NUMBER(record->seq))) == 1)
-        return TABLE_ADDED;
-    return put(db, table, WITH_NOTHING, sample->host, record);
-}
-
-void tables_put_samples(struct db *db, const struct table *table, host_samples *samples,
-                        int64_t cutoff)
-{
-    struct value values[ROW_SIZE];
-    struct db_bulk added = {0};
-    struct db_bulk reloaded = {0};
-
-    VECTOR_SORT(samples, compare_samples);
-    for (size_t i = 0; i < samples->count; i++) {
-        struct host_sample *sample = &samples->items[i];
-
-        sample->change =
-            i > 0 && compare_keys(sample - 1, sample) == 0 ? TABLE_UNCHANGED : TABLE_ADDED;
-        if (sample->change == TABLE_ADDED && sample->record->at >= cutoff)
-            db_bulk_add(sample->record->loaded_as == 0 ? &added : &reloaded,
-                        make_row(values, WITH_NOTHING, sample->host, sample->record));
-    }
-
-    const int64_t offered = (int64_t)(added.count + reloaded.count);
-    if (db_run_each(db, table->add_sql, &added) + db_run_each(db, table->replace_sql, &reloaded) ==
-        offered)
-        return;
-
-    const char *find_sql =
-        db_keep(db, memory_printf("SELECT 1 FROM %s_samples WHERE at = ?1 AND host = ?2"
-                                  " AND stream = ?3 AND seq = ?4",
-                                  samples->items[0].record->kind->name));
-    for (struct host_sample *sample = samples->items; sample < samples->items + samples->count;
-         sample++) {
-        if (sample->change == TABLE_ADDED && sample->record->at >= cutoff)
-            sample->change = resolve_conflict(db, table, find_sql, sample);
-    }
+    free(hosts);
+    free(times);
+    db_bulk_release(pairs);
+    return rows;
 }
 
 void tables_read_samples(struct db *db, const struct kind *kind, int64_t host, int64_t from,
@@ -258,22 +236,6 @@ char *tables_columns(const struct kind *kind)
 
     for (size_t i = 0; i < kind->field_count; i++)
         fprintf(out, ", \"%s\"", kind->fields[i].name);
-    return sql_end(&sql);
-}
-
-char *tables_profile_columns(const char *pattern)
-{
-    struct sql sql;
-    FILE *out = sql_begin(&sql);
-
-    for (int series = 0; series < SERIES_COUNT; series++) {
-        for (const char *next = pattern; *next != '\0'; next++) {
-            if (*next == '@')
-                fputs(job_metric_of(series)->series.key, out);
-            else
-                fputc(*next, out);
-        }
-    }
     return sql_end(&sql);
 }
 

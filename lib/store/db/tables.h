@@ -1,5 +1,5 @@
 /*
- * Each kind's own table, KIND_samples or KIND_events: creating, writing and reading it.
+ * Each kind's own table, KIND_samples or KIND_events: creating and reading it.
  * Of two rows with one key, the greater (at, stream, seq) is kept.
  */
 #ifndef GRIDLOG_STORE_DB_TABLES_H
@@ -10,8 +10,15 @@
 /* Whether the kind's rows go at the samples' cutoff. Only such tables are partitioned. */
 bool tables_is_pruned(const struct kind *kind);
 
-/* Free it. */
+/* Whether KIND_samples is a view, as sample_rows.h describes. */
+bool tables_is_narrow(const struct kind *kind);
+
+/* Of the table that has a row for each line: "rows", "samples" or "events". */
+const char *tables_suffix(const struct kind *kind);
+
+/* That table's name, and the columns of its key. Free them. */
 char *tables_name(const struct kind *kind);
+char *tables_key(const struct kind *kind);
 
 void tables_create(struct db *db, const struct kind *kind);
 
@@ -37,11 +44,10 @@ struct host_sample {
 typedef VECTOR(struct host_sample) host_samples;
 
 /*
- * Stores samples of one kind together, in a new order, and sets each one's change. Those before
- * the cutoff count as added, but are not stored. One that is loaded again counts as added too.
+ * The rows of a SELECT without a WHERE, for a bulk of distinct pairs of `at` and `host`, in no
+ * order. Unlike db_query_each, it suits a distributed or compressed table.
  */
-void tables_put_samples(struct db *db, const struct table *table, host_samples *samples,
-                        int64_t cutoff);
+struct db_rows *tables_query_pairs(struct db *db, const char *select, struct db_bulk *pairs);
 
 typedef VECTOR(struct record *) sample_list;
 
@@ -59,9 +65,6 @@ bool tables_put_event(struct db *db, const struct table *table, int64_t attempt,
 
 /* The kind's quoted columns, each after a comma. Free it. */
 char *tables_columns(const struct kind *kind);
-
-/* The pattern once for each series, with each @ replaced by its key. Free it. */
-char *tables_profile_columns(const char *pattern);
 
 /* Fills a record's values from those columns. Its texts last until the next row. */
 void tables_read_fields(struct db_rows *rows, int first_column, struct record *record);

@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-#include "lib/store/db/internal.h"
+#include "lib/store/db/partitions.h"
 #include "lib/store/db/tables.h"
 
 struct wanted {
@@ -20,6 +20,7 @@ struct search {
     const char *table; /* "samples" or "hours" */
     int64_t from;
     int64_t to;
+    int64_t indexed_from; /* earlier days may be compressed */
     VECTOR(struct wanted) wanted; /* by id */
     size_t remaining;
     bool *has;
@@ -44,6 +45,47 @@ static const char *select_newest(const struct search *search, const char *condit
     free(columns);
     free(order);
     return db_keep(search->db, sql);
+}
+
+static int64_t ask_last(const struct search *search, const char *table, int64_t host, int64_t from,
+                        int64_t to)
+{
+    const struct value values[] = {NUMBER(from), NUMBER(to), NUMBER(host)};
+    const char *sql = db_keep(
+        search->db, memory_printf("SELECT max(at) FROM %s_%s WHERE at >= ?1 AND at < ?2%s",
+                                  search->kind->name, table, host != ABSENT ? " AND host = ?3" : ""));
+
+    return from >= to ? ABSENT
+                      : db_ask(search->db, sql, (struct db_arguments){values, host != ABSENT ? 3 : 2});
+}
+
+/* Compressed days have no index, so only the last one that the defaults name is searched. */
+static int64_t find_last_compressed(const struct search *search, int64_t host)
+{
+    int64_t last = ABSENT;
+
+    for (int64_t to = number_min(search->to, search->indexed_from), day;
+         last == ABSENT && to > search->from; to = day) {
+        if ((day = ask_last(search, "defaults", host, search->from - DAY_MS + 1, to)) == ABSENT)
+            break;
+        to = number_min(to, day + DAY_MS);
+
+        const int64_t from = number_max(day, search->from);
+        const int64_t recent = number_max(to - HOUR_MS, from);
+        if ((last = ask_last(search, "rows", host, recent, to)) == ABSENT)
+            last = ask_last(search, "rows", host, from, recent);
+    }
+    return last;
+}
+
+/* The time of the newest row of a host, or with ABSENT of any. */
+static int64_t find_last(const struct search *search, int64_t host)
+{
+    const bool is_hours = strcmp(search->table, "hours") == 0;
+    const int64_t last = ask_last(search, is_hours ? "hours" : tables_suffix(search->kind), host,
+                                  number_max(search->from, search->indexed_from), search->to);
+
+    return last != ABSENT ? last : find_last_compressed(search, host);
 }
 
 /* Returns how many rows it read. */
@@ -78,16 +120,13 @@ static void read_backwards(struct search *search)
     struct db *db = search->db;
     const int64_t rows_per_query = db_is_postgres(db) ? 64 : 8;
     const int64_t all_hosts = db_ask(db, "SELECT max(id) FROM hosts", WITH_NOTHING);
-    const char *last_sql =
-        db_keep(db, memory_printf("SELECT max(at) FROM %s_%s WHERE at >= ?1 AND at < ?2",
-                                  search->kind->name, search->table));
     int64_t read = 0;
 
     for (int64_t length = SECOND_MS; length < DAY_MS; length *= 4) {
         if ((int64_t)search->remaining * rows_per_query < number_max(all_hosts, read))
             return;
 
-        const int64_t last = db_ask(db, last_sql, WITH(NUMBER(search->from), NUMBER(search->to)));
+        const int64_t last = find_last(search, ABSENT);
         if (last == ABSENT) {
             search->remaining = 0;
             return;
@@ -96,6 +135,22 @@ static void read_backwards(struct search *search)
         read += take_rows(search, db_query(db, select_newest(search, "", ""),
                                            WITH(NUMBER(search->to), NUMBER(last + 1))));
     }
+}
+
+static void read_host(struct search *search, int64_t host)
+{
+    const char *sql = select_newest(search, " AND host = ?3", " LIMIT 1");
+    const int64_t from = number_max(search->from, search->indexed_from);
+
+    if (from < search->to &&
+        take_rows(search, db_query(search->db, sql,
+                                   WITH(NUMBER(from), NUMBER(search->to), NUMBER(host)))) > 0)
+        return;
+
+    const int64_t last = find_last_compressed(search, host);
+    if (last != ABSENT)
+        take_rows(search,
+                  db_query(search->db, sql, WITH(NUMBER(last), NUMBER(last + 1), NUMBER(host))));
 }
 
 static void run(struct search *search, const grid_hosts *hosts)
@@ -109,16 +164,12 @@ static void run(struct search *search, const grid_hosts *hosts)
     search->remaining = search->wanted.count;
     if (search->remaining == 0)
         return;
+    if (strcmp(search->table, "hours") != 0)
+        search->indexed_from = partitions_compressed_until(search->db, search->kind, search->to);
     read_backwards(search);
-
-    const char *sql = select_newest(search, " AND host = ?3", " LIMIT 1");
     for (size_t i = 0; i < search->wanted.count && search->remaining > 0; i++) {
-        const struct wanted *host = &search->wanted.items[i];
-
-        if (!search->has[host->index])
-            take_rows(search,
-                      db_query(search->db, sql,
-                               WITH(NUMBER(search->from), NUMBER(search->to), NUMBER(host->id))));
+        if (!search->has[search->wanted.items[i].index])
+            read_host(search, search->wanted.items[i].id);
     }
     free(search->wanted.items);
 }
@@ -155,4 +206,12 @@ void newest_find_hosts(struct store *store, const struct sample_choice *choice, 
         choice->from, choice->to,   .has = has};
 
     run(&search, hosts);
+}
+
+int64_t newest_time(struct store *store, const struct kind *kind, int64_t host, int64_t now)
+{
+    const struct search search = {store->db, kind, "samples", 0, now + 1,
+                                  .indexed_from = partitions_compressed_until(store->db, kind, now + 1)};
+
+    return find_last(&search, host);
 }

@@ -12,4 +12,7 @@ void newest_visit(struct store *store, const struct kind *kind, const grid_hosts
 void newest_find_hosts(struct store *store, const struct sample_choice *choice, int64_t width,
                        const grid_hosts *hosts, bool *has);
 
+/* The time of a host's newest sample at or before `now`, or ABSENT. */
+int64_t newest_time(struct store *store, const struct kind *kind, int64_t host, int64_t now);
+
 #endif

@@ -7,9 +7,6 @@
 #include "lib/store/read/reliance.h"
 #include "lib/store/read/samples.h"
 
-#define OF_CHOICE " FROM job_profiles WHERE job = ?1 AND host = ?2 AND incarnation = ?3"
-#define WITH_CHOICE(c) WITH(NUMBER((c)->job), NUMBER((c)->host), NUMBER((c)->incarnation))
-
 /* Bytes times milliseconds are shifted right by this much, so that they fit. */
 static int shift_of(const struct job_metric *metric)
 {
@@ -42,22 +39,33 @@ static void set_level(struct profile_bucket *bucket, enum series_id series, int6
                                 (double)ms / (double)number_scale(field->decimals);
 }
 
+/* It is empty if there is none. */
+static void read_summary(struct db *db, const struct profile_choice *choice, struct summary *summary)
+{
+    struct db_rows *rows =
+        db_lookup(db, "SELECT " SUMMARY_COLUMNS " FROM job_summaries WHERE " SUMMARY_HAS_KEY,
+                 WITH(NUMBER(choice->job), NUMBER(choice->host), NUMBER(choice->incarnation)));
+
+    if (!db_next(rows) || !summary_read(db, rows, 0, SUMMARY_WHOLE, summary))
+        summary_begin(summary);
+    db_stop(rows);
+}
+
 void profiles_visit(struct store *store, const struct profile_choice *choice, bucket_visitor *visit,
                     void *context)
 {
-    char *columns = tables_profile_columns(", @, @_ms");
-    char *sql = memory_printf("SELECT since, until%s" OF_CHOICE " ORDER BY slot", columns);
-    struct db_rows *rows = db_lookup(store->db, db_keep(store->db, sql), WITH_CHOICE(choice));
+    struct summary summary;
 
-    free(columns);
-    while (db_next(rows)) {
-        struct profile_bucket bucket = {.since = db_number(rows, 0), .until = db_number(rows, 1)};
+    read_summary(store->db, choice, &summary);
+    for (size_t i = 0; i < summary.buckets.count; i++) {
+        const struct summary_bucket *stored = &summary.buckets.items[i];
+        struct profile_bucket bucket = {.since = stored->since, .until = stored->until};
 
         for (int series = 0; series < SERIES_COUNT; series++)
-            set_level(&bucket, series, db_number(rows, 2 + 2 * series),
-                      db_number(rows, 3 + 2 * series));
+            set_level(&bucket, series, stored->amount[series], stored->ms[series]);
         visit(context, &bucket);
     }
+    summary_free(&summary);
 }
 
 struct profile_bucket profiles_bucket_of_line(const struct record *job)
@@ -113,15 +121,22 @@ struct range {
 
 typedef VECTOR(struct range) ranges;
 
+static int compare_starts(const void *left, const void *right)
+{
+    return number_compare(((const struct summary_bucket *)left)->since,
+                          ((const struct summary_bucket *)right)->since);
+}
+
 /* The buckets' time ranges, merged where they touch. Free the items. */
 static ranges read_ranges(struct store *store, const struct profile_choice *choice)
 {
-    struct db_rows *rows = db_lookup(store->db, "SELECT since, until" OF_CHOICE " ORDER BY since",
-                                     WITH_CHOICE(choice));
+    struct summary summary;
     ranges found = {0};
 
-    while (db_next(rows)) {
-        const struct range next = {db_number(rows, 0), db_number(rows, 1)};
+    read_summary(store->db, choice, &summary);
+    VECTOR_SORT(&summary.buckets, compare_starts);
+    for (size_t i = 0; i < summary.buckets.count; i++) {
+        const struct range next = {summary.buckets.items[i].since, summary.buckets.items[i].until};
         struct range *last = found.count > 0 ? &found.items[found.count - 1] : NULL;
 
         /* A sample's date and its span are not read at quite the same moment. */
@@ -130,6 +145,7 @@ static ranges read_ranges(struct store *store, const struct profile_choice *choi
         else
             VECTOR_PUSH(&found, next);
     }
+    summary_free(&summary);
     return found;
 }
 

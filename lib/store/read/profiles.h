@@ -5,12 +5,9 @@
 #ifndef GRIDLOG_STORE_READ_PROFILES_H
 #define GRIDLOG_STORE_READ_PROFILES_H
 
-#include "lib/record/job_metrics.h"
+#include "lib/store/db/packed/summary.h"
 #include "lib/store/db/tables.h"
 #include "lib/store/read/grid.h"
-
-/* An amount saturates here, where two still add up in 63 bits, and then reads as a gap. */
-#define PROFILE_AMOUNT_MAX 4000000000000000000
 
 struct profile_bucket {
     int64_t since;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "lib/store/db/internal.h"
+#include "lib/store/db/packed/series.h"
 #include "lib/store/db/tables.h"
 #include "lib/store/read/reliance.h"
 
@@ -94,6 +95,86 @@ static void visit_hours(struct db *db, struct grouping *grouping)
     }
 }
 
+/* Adds a run of samples that differ only in their times. Most are of a host with no new task. */
+static void add_run(struct grouping *grouping, const struct series_sample *first,
+                    const struct series_sample *end, struct record *sample)
+{
+    const struct sample_choice *choice = grouping->choice;
+    bool has_amounts = false;
+
+    for (int field = 0; field <= SERIES_LAST_FIELD; field++) {
+        sample->values[field] = NUMBER(first->values[field]);
+        has_amounts |= kind_tasks.fields[field].rollup == ROLLUP_SUM && first->values[field] > 0;
+    }
+    sample->values[TASKS_MACHINE] = TEXT(first->machine);
+    if (!has_amounts) {
+        grouping->rollup.samples += end - first - 1;
+        first = end - 1;
+    }
+    for (; first < end; first++) {
+        sample->at = first->at;
+        rollup_row_add(&grouping->rollup, sample, choice->fields, choice->field_count);
+    }
+}
+
+static void visit_series(struct grouping *grouping, int64_t host, const struct series *series,
+                         int64_t width)
+{
+    const struct sample_choice *choice = grouping->choice;
+    const struct series_sample *next = series->samples.items;
+    const struct series_sample *const end = next + series->samples.count;
+    struct record sample;
+
+    record_init(&sample, &kind_tasks);
+    while (next < end && next->at < choice->from)
+        next++;
+    while (next < end && next->at < choice->to) {
+        const int64_t until = number_min(number_floor(next->at, width) + width, choice->to);
+
+        rollup_row_begin(&grouping->rollup, &kind_tasks);
+        while (next < end && next->at < until) {
+            const struct series_sample *first = next++;
+
+            while (next < end && next->at < until && next->repeats)
+                next++;
+            add_run(grouping, first, next, &sample);
+        }
+        grouping->visit(grouping->context, host, &grouping->rollup);
+    }
+}
+
+/* Visits the tasks of the last hours that all have their series. Returns when those begin. */
+static int64_t visit_packed_hours(struct db *db, struct grouping *grouping, int64_t width)
+{
+    struct sample_choice hours = *grouping->choice;
+
+    hours.from = number_floor(hours.from, HOUR_MS);
+
+    struct db_rows *rows = read_chosen(
+        db, &hours, select_chosen(db, &hours, "hours", "at", "AND series IS NULL"));
+    while (db_next(rows))
+        hours.from = number_max(hours.from, db_number(rows, 1) + HOUR_MS);
+
+    rows = read_chosen(db, &hours, select_chosen(db, &hours, "hours", "at, series", ""));
+    while (db_next(rows)) {
+        struct series series = {0};
+
+        if (series_read(db, rows, 2, db_number(rows, 1), &series) && series.samples.count > 0)
+            visit_series(grouping, db_number(rows, 0), &series, width);
+        series_free(&series);
+    }
+    return hours.from;
+}
+
+static bool is_in_series(const struct sample_choice *choice)
+{
+    for (size_t i = 0; i < choice->field_count; i++) {
+        if (choice->fields[i] > SERIES_LAST_FIELD)
+            return false;
+    }
+    return choice->kind == &kind_tasks;
+}
+
 /* In PostgreSQL's own SQL: a field's amount and weight, as rollup_row_add has them. */
 static void print_aggregates(FILE *out, const struct kind *kind, const struct field *field)
 {
@@ -175,13 +256,20 @@ static void visit_server_groups(struct db *db, struct grouping *grouping, int64_
 void samples_visit_groups(struct store *store, const struct sample_choice *choice, int64_t width,
                           group_visitor *visit, void *context)
 {
-    struct grouping grouping = {.choice = choice, .visit = visit, .context = context};
+    struct sample_choice rest = *choice;
+    struct grouping grouping = {.choice = &rest, .visit = visit, .context = context};
 
     rollup_row_begin(&grouping.rollup, choice->kind);
-    if (samples_uses_hours(width))
+    if (samples_uses_hours(width)) {
         visit_hours(store->db, &grouping);
-    else if (db_is_postgres(store->db) && width >= GROUPED_WIDTH_MS)
+        return;
+    }
+    if (is_in_series(choice))
+        rest.to = number_min(rest.to, visit_packed_hours(store->db, &grouping, width));
+    if (rest.from >= rest.to)
+        return;
+    if (db_is_postgres(store->db) && width >= GROUPED_WIDTH_MS)
         visit_server_groups(store->db, &grouping, width);
     else
-        samples_visit(store, choice, pass_sample, &grouping);
+        samples_visit(store, &rest, pass_sample, &grouping);
 }

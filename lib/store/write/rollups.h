@@ -1,6 +1,6 @@
 /*
  * Rolls samples up by hour and by job as they are loaded.
- * Call each function after tables_put_samples; it reorders the samples.
+ * Call each function after samples_put; it reorders the samples.
  */
 #ifndef GRIDLOG_STORE_WRITE_ROLLUPS_H
 #define GRIDLOG_STORE_WRITE_ROLLUPS_H

@@ -75,18 +75,27 @@ static bool repair_if_needed(const struct invocation *invocation, struct error *
     return is_sound;
 }
 
+static void tell_moved(const struct migration *migration, const char *table, int64_t position,
+                       int64_t size)
+{
+    progress_update(migration->context, table, migration->rows, position, size);
+}
+
 static bool migrate(const struct action_context *action, struct error *error)
 {
-    struct store_versions versions;
+    struct progress progress = progress_begin("rows");
+    struct migration migration = {tell_moved, .context = &progress};
+    const bool is_done = store_migrate(action->invocation->db, &migration, error);
 
-    if (!store_migrate(action->invocation->db, &versions, error) ||
-        (versions.from == 1 && !repair_if_needed(action->invocation, error)))
+    progress_clear(&progress);
+    if (!is_done || (migration.from == 1 && !repair_if_needed(action->invocation, error)))
         return false;
-    if (versions.to > 0)
+    if (migration.to > 0)
         row_filling_run(action->invocation, RENEW_ALL);
-    reply_put(action->reply, "version_before", reply_number(versions.from));
-    reply_put(action->reply, "version", reply_number(versions.to));
-    reply_put(action->reply, "tables_and_columns_added", reply_number(versions.added));
+    reply_put(action->reply, "version_before", reply_number(migration.from));
+    reply_put(action->reply, "version", reply_number(migration.to));
+    reply_put(action->reply, "tables_and_columns_added", reply_number(migration.added));
+    reply_put(action->reply, "rows_rewritten", reply_number(migration.rows));
     return true;
 }
 
@@ -103,15 +112,19 @@ static bool prune(const struct action_context *action, struct error *error)
     struct pruning pruning = {.cutoffs = cutoffs_as_of(config, request->now)};
     if (request_text(request, "now") == NULL)
         cutoffs_by_lines(action->store, config, request->now, &pruning.cutoffs);
-    while (!pruning.is_done && retention_prune(action->store, &pruning, error))
-        progress_update(&progress, "pruning", pruning.rows, 0, 0);
+
+    bool is_sound = true;
+    while (!pruning.is_done && (is_sound = retention_prune(action->store, &pruning, error)))
+        progress_update(&progress, pruning.compression.is_done ? "pruning" : "compressing",
+                        pruning.rows + pruning.compression.rows, 0, 0);
     progress_clear(&progress);
     if (pruning.is_done)
         row_filling_run(action->invocation, RENEW_FOR_A_SECOND);
     put_cutoffs(action->reply, pruning.cutoffs);
     reply_put(action->reply, "rows_deleted", reply_number(pruning.rows));
     reply_put(action->reply, "partitions_dropped", reply_number(pruning.partitions));
-    return pruning.is_done;
+    reply_put(action->reply, "partitions_compressed", reply_number(pruning.compression.partitions));
+    return is_sound;
 }
 
 static void tell_progress(void *context, const char *table, int64_t rows)

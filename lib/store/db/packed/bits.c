@@ -1,5 +1,7 @@
 #include "lib/store/db/packed/bits.h"
 
+#include <assert.h>
+
 #include "lib/store/db/engine.h"
 
 struct bits bits_unpack(const void *bytes, size_t size)
@@ -63,6 +65,7 @@ static uint64_t code_digits(struct bits *bits, uint64_t value, int length)
 
 struct value bits_finish(struct bits *bits, struct db_bulk *bulk)
 {
+    assert(!bits->is_damaged);
     code_short(bits, 0, 7);
     return BLOB(db_bulk_own(bulk, bits->packed.items), bits->packed.count);
 }

@@ -313,7 +313,7 @@ static void code_profile(struct coder *coder)
     }
 }
 
-void summary_read(struct db *db, struct db_rows *rows, int column, enum summary_part part,
+bool summary_read(struct db *db, struct db_rows *rows, int column, enum summary_part part,
                   struct summary *summary)
 {
     const int64_t last_at = db_number(rows, column);
@@ -329,9 +329,9 @@ void summary_read(struct db *db, struct db_rows *rows, int column, enum summary_
         code_profile(&coder);
     if (coder.bits.is_damaged) {
         summary_free(summary);
-        summary_begin(summary);
         bits_report(db, summary_table.name);
     }
+    return !coder.bits.is_damaged;
 }
 
 void summary_write(struct summary *summary, int64_t job, int64_t host, int64_t incarnation,

@@ -41,8 +41,8 @@ int64_t summary_slot(int64_t at, int64_t began);
 
 enum summary_part { SUMMARY_ROLLUP, SUMMARY_WHOLE };
 
-/* Begins a summary from SUMMARY_COLUMNS. If they are damaged it is empty, and the store fails. */
-void summary_read(struct db *db, struct db_rows *rows, int column, enum summary_part part,
+/* Begins a summary from SUMMARY_COLUMNS. False, with nothing to free, if the store fails. */
+MUST_CHECK bool summary_read(struct db *db, struct db_rows *rows, int column, enum summary_part part,
                   struct summary *summary);
 
 /* Adds a row for summary_table. */
