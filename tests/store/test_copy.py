@@ -190,7 +190,7 @@ def damaged(tmp_path):
     store = Store(tmp_path / "damaged.db")
     store.load(*hosts("n1"))
     [(page, size)] = execute(store.path, "SELECT rootpage, page_size FROM sqlite_master,"
-                                         " pragma_page_size WHERE name = 'job_profiles'")
+                                         " pragma_page_size WHERE name = 'job_summaries'")
     with open(store.path, "r+b") as file:
         file.seek((page - 1) * size)
         file.write(b"\xff" * size)

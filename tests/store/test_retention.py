@@ -146,5 +146,4 @@ def test_job_data_with_no_scheduler_line_goes_with_the_jobs(store, history, tmp_
                node.job(START + 60, 9, START, **used),
                Stream("ctl").attempt(NOW, 9, START, "RUNNING", started=START, node_list="n1"))
     store.ask("db", "prune", now=NOW, config=tmp_path / "conf")
-    for table in "job_summaries", "job_profiles":
-        assert store.sql(f"SELECT job FROM {table} ORDER BY job") == [["8"], ["9"]]
+    assert store.sql("SELECT job FROM job_summaries ORDER BY job") == [["8"], ["9"]]

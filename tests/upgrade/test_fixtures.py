@@ -74,16 +74,12 @@ def test_the_archive_and_the_kept_files_give_them_in_a_new_postgres_store(postgr
 
 
 def test_the_store_migrates_and_is_repaired_and_restored_on_citus(citus, tmp_path):
-    released.restore(citus, "postgres")
-    store, archive = Store(citus.url("postgres")), released.archive(tmp_path / "log")[0]
-    for table, in store.sql("SELECT relname FROM pg_class WHERE relkind = 'p'"
-                            " OR relname IN ('node_hours', 'tasks_hours')"):
-        store.sql(f"SELECT create_distributed_table('{table}', 'host')")
-        store.sql(f"SELECT truncate_local_data_after_distributing_table('{table}')")
+    store, archive = released.distributed_store(citus), released.archive(tmp_path / "log")[0]
     store.sql("DROP VIEW gridlog_node_samples")
     store.sql("ALTER TABLE node_samples DROP COLUMN lines_dropped")
     store.ask("db", "migrate")
     released.check_answers(store)
+    assert store.count("pg_dist_partition WHERE logicalrelid = 'job_rows'::regclass") == 1
 
     store.ask("db", "copy", to=tmp_path / "backup.db")
     store.ask("db", "prune", "--force", now="2099-01-01T00:00:00Z")

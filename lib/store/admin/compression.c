@@ -117,9 +117,10 @@ static char *copy_slice_sql(const struct day *day)
     struct sql sql;
     FILE *out = sql_begin(&sql);
 
-    fprintf(out,
-            "INSERT INTO %s_next SELECT kept.*%s AND kept.at >= ?1 AND kept.at < ?2 ORDER BY kept.host",
-            day->name, from);
+    fprintf(
+        out,
+        "INSERT INTO %s_next SELECT kept.*%s AND kept.at >= ?1 AND kept.at < ?2 ORDER BY kept.host",
+        day->name, from);
     for (size_t i = 0; i < kind->field_count; i++) {
         if (kind->fields[i].need == FIELD_KEY)
             fprintf(out, ", kept.\"%s\"", kind->fields[i].name);
@@ -142,7 +143,8 @@ static bool copy_slice(const struct day *day, int64_t *rows)
         db_ask(db, "SELECT copied_until FROM sample_days" OF_DAY " FOR UPDATE SKIP LOCKED",
                WITH_DAY(day)) == day->copied_until;
     if (is_mine) {
-        *rows += db_run(db, db_keep(db, copy_slice_sql(day)), WITH(NUMBER(day->copied_until), NUMBER(until)));
+        *rows += db_run(db, db_keep(db, copy_slice_sql(day)),
+                        WITH(NUMBER(day->copied_until), NUMBER(until)));
         db_run(db, "UPDATE sample_days SET copied_until = ?3" OF_DAY,
                WITH(TEXT(day->kind->name), NUMBER(day->start), NUMBER(until)));
     }

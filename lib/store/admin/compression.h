@@ -15,7 +15,7 @@
 struct compression {
     size_t kind; /* among record_kinds */
     int64_t day;
-    int64_t rows; /* copied so far */
+    int64_t rows;       /* copied so far */
     int64_t partitions; /* compressed so far */
     bool is_done;
 };

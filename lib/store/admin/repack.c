@@ -40,21 +40,24 @@ bool repack_begin(struct store *store)
         const char *table = db_keep(db, memory_printf("%s_samples", (*kind)->name));
 
         if (tables_is_narrow(*kind) && db_has_column(db, table, NULL))
-            db_script_own(db, memory_printf("ALTER TABLE %s RENAME TO %s_old", table, (*kind)->name));
+            db_script_own(db,
+                          memory_printf("ALTER TABLE %s RENAME TO %s_old", table, (*kind)->name));
     }
     db_script(db, "ALTER TABLE job_summaries RENAME TO summaries_old;"
                   "ALTER TABLE job_profiles RENAME TO profiles_old");
     return true;
 }
 
-/* The old table's least `column` from this value on, after so many rows. ABSENT if there is none. */
+/* The old table's least `column` from this value on, after so many rows. ABSENT if there is none.
+ */
 static int64_t find_after(const struct repack *repack, const char *column, int64_t from, int rows)
 {
-    return db_ask(repack->db,
-                  db_keep(repack->db,
-                          memory_printf("SELECT %s FROM %s WHERE %s >= ?1 ORDER BY 1 LIMIT 1 OFFSET %d",
-                                        column, repack->table, column, rows)),
-                  WITH(NUMBER(from)));
+    return db_ask(
+        repack->db,
+        db_keep(repack->db,
+                memory_printf("SELECT %s FROM %s WHERE %s >= ?1 ORDER BY 1 LIMIT 1 OFFSET %d",
+                              column, repack->table, column, rows)),
+        WITH(NUMBER(from)));
 }
 
 static int64_t find_greatest(struct db *db, const char *column, const char *table)
@@ -69,7 +72,8 @@ static void note_progress(const struct repack *repack, int64_t rows, int64_t rea
 
     migration->rows += rows;
     if (migration->observe != NULL)
-        migration->observe(migration, repack->table, number_min(reached, repack->last) - repack->first,
+        migration->observe(migration, repack->table,
+                           number_min(reached, repack->last) - repack->first,
                            repack->last - repack->first);
 }
 
@@ -82,7 +86,8 @@ static struct db_rows *query_samples(const struct repack *repack, int64_t from, 
     for (size_t i = 0; i < repack->field_count; i++)
         fprintf(out, ", \"%s\"", repack->kind->fields[repack->fields[i]].name);
     fprintf(out, " FROM %s WHERE at >= ?1 AND at <= ?2", repack->table);
-    return db_query(repack->db, db_keep(repack->db, sql_end(&sql)), WITH(NUMBER(from), NUMBER(last)));
+    return db_query(repack->db, db_keep(repack->db, sql_end(&sql)),
+                    WITH(NUMBER(from), NUMBER(last)));
 }
 
 static int64_t move_samples(const struct repack *repack, int64_t from, int64_t last)
@@ -100,7 +105,8 @@ static int64_t move_samples(const struct repack *repack, int64_t from, int64_t l
         for (int i = 0; i < (int)repack->field_count; i++)
             sample.values[repack->fields[i]] =
                 db_value(rows, 5 + i, repack->kind->fields[repack->fields[i]].is_text);
-        VECTOR_PUSH(&samples, (struct host_sample){db_number(rows, 1), .record = record_copy(&sample)});
+        VECTOR_PUSH(&samples,
+                    (struct host_sample){db_number(rows, 1), .record = record_copy(&sample)});
     }
     for (size_t i = 0; i < samples.count; i++)
         partitions_prepare(repack->store, repack->kind, samples.items[i].record->at);
@@ -119,18 +125,21 @@ static void release_samples(const struct repack *repack, int64_t last)
     id_list days = {0};
 
     if (!db_is_postgres(db))
-        db_script_own(db, memory_printf("DELETE FROM %s WHERE at <= %" PRId64, repack->table, last));
+        db_script_own(db,
+                      memory_printf("DELETE FROM %s WHERE at <= %" PRId64, repack->table, last));
     partitions_read_days(db, repack->table, &days);
     for (size_t i = 0; i < days.count && days.items[i] + DAY_MS - 1 <= last; i++)
-        db_script_own(db, memory_printf(PARTITIONS_UNLESS_LOCKED("DROP TABLE %s_samples_%" PRId64 ";"),
-                                        repack->kind->name, days.items[i] / DAY_MS));
+        db_script_own(db,
+                      memory_printf(PARTITIONS_UNLESS_LOCKED("DROP TABLE %s_samples_%" PRId64 ";"),
+                                    repack->kind->name, days.items[i] / DAY_MS));
     free(days.items);
 }
 
 /* Samples move oldest first, and all of one time together. False once none is left. */
 static bool move_some_samples(struct repack *repack)
 {
-    const int64_t moved = find_greatest(repack->db, "at", db_keep(repack->db, tables_name(repack->kind)));
+    const int64_t moved =
+        find_greatest(repack->db, "at", db_keep(repack->db, tables_name(repack->kind)));
     const int64_t from = moved != ABSENT ? moved + 1 : 0;
     const int64_t later = find_after(repack, "at", from, SAMPLES_PER_PASS);
     const int64_t last = later != ABSENT ? later : NEVER;
@@ -170,7 +179,8 @@ static int compare_rows(struct db_rows *a, struct db_rows *b)
 
 static void add_bucket(struct summary *summary, struct db_rows *rows)
 {
-    struct summary_bucket bucket = {db_number(rows, 3), db_number(rows, 4), .until = db_number(rows, 5)};
+    struct summary_bucket bucket = {db_number(rows, 3), db_number(rows, 4),
+                                    .until = db_number(rows, 5)};
 
     for (int series = 0; series < SERIES_COUNT; series++) {
         bucket.amount[series] = number_max(db_number(rows, 6 + 2 * series), 0);
@@ -212,11 +222,12 @@ static bool move_some_summaries(struct repack *repack)
     const int64_t last = later != ABSENT ? later : NEVER;
 
     note_progress(repack, move_summaries(repack, last), last);
-    db_script_own(repack->db, later == ABSENT
-                                  ? memory_copy_text("DROP TABLE profiles_old")
-                                  : memory_printf("DELETE FROM summaries_old WHERE job <= %" PRId64
-                                                  "; DELETE FROM profiles_old WHERE job <= %" PRId64,
-                                                  last, last));
+    db_script_own(repack->db,
+                  later == ABSENT
+                      ? memory_copy_text("DROP TABLE profiles_old")
+                      : memory_printf("DELETE FROM summaries_old WHERE job <= %" PRId64
+                                      "; DELETE FROM profiles_old WHERE job <= %" PRId64,
+                                      last, last));
     return later != ABSENT;
 }
 

@@ -86,15 +86,14 @@ static void create(struct db *db, const struct kind *kind, const char *name, int
     char *rows = memory_printf("FROM %s WHERE at >= %" PRId64 " AND at < %" PRId64, other, day,
                                day + DAY_MS);
 
-    db_script_own(db,
-                  memory_printf(PARTITIONS_UNLESS_LOCKED(
-                                    "LOCK %s; IF to_regclass('%s') IS NULL THEN"
-                                    " CREATE TEMP TABLE early AS SELECT * %s; DELETE %s;"
-                                    " CREATE TABLE %s PARTITION OF %s"
-                                    " FOR VALUES FROM (%" PRId64 ") TO (%" PRId64 "); %s"
-                                    " INSERT INTO %s SELECT * FROM early; DROP TABLE early; END IF;"),
-                                table, name, rows, rows, name, table, day, day + DAY_MS, indexes,
-                                table));
+    db_script_own(
+        db, memory_printf(PARTITIONS_UNLESS_LOCKED(
+                              "LOCK %s; IF to_regclass('%s') IS NULL THEN"
+                              " CREATE TEMP TABLE early AS SELECT * %s; DELETE %s;"
+                              " CREATE TABLE %s PARTITION OF %s"
+                              " FOR VALUES FROM (%" PRId64 ") TO (%" PRId64 "); %s"
+                              " INSERT INTO %s SELECT * FROM early; DROP TABLE early; END IF;"),
+                          table, name, rows, rows, name, table, day, day + DAY_MS, indexes, table));
     free(rows);
     free(indexes);
     free(other);

@@ -11,10 +11,11 @@
 
 /* A reader must not hold up loading, so what it keeps from being done is left for later. */
 #define PARTITIONS_UNLESS_LOCKED(statements) \
-    DB_EXCLUDE_WRITERS "DO $$ DECLARE old_timeout varchar = current_setting('lock_timeout'); BEGIN" \
-    " SET LOCAL lock_timeout = 200; " statements \
-    " PERFORM set_config('lock_timeout', old_timeout, true);" \
-    " EXCEPTION WHEN lock_not_available THEN NULL; END $$"
+    DB_EXCLUDE_WRITERS \
+        "DO $$ DECLARE old_timeout varchar = current_setting('lock_timeout'); BEGIN" \
+        " SET LOCAL lock_timeout = 200; " statements \
+        " PERFORM set_config('lock_timeout', old_timeout, true);" \
+        " EXCEPTION WHEN lock_not_available THEN NULL; END $$"
 
 /* Makes the tables that record which days are compressed, if they are missing. */
 void partitions_create_tables(struct db *db);

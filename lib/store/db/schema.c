@@ -112,7 +112,8 @@ static void create_hours(struct db *db, const struct kind *kind)
 
     fprintf(out, "CREATE TABLE %s_hours (at INTEGER, host INTEGER", kind->name);
     rollup_row_print_columns(out, kind);
-    fprintf(out, "%s, PRIMARY KEY (at, host))", kind == &kind_tasks ? ", series BLOB" : "");
+    fprintf(out, "%s, PRIMARY KEY (at, host))",
+            kind == &kind_tasks ? ", series_samples INT DEFAULT 0, series BLOB" : "");
     /* With room on the page for a row's new version, an update leaves the indexes alone. */
     if (db_is_postgres(db))
         fputs(" WITH (fillfactor = 45)", out);

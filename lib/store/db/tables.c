@@ -68,71 +68,6 @@ void tables_create(struct db *db, const struct kind *kind)
     free(key);
 }
 
-static const char *make_put_sql(struct db *db, const struct kind *kind, bool replaces)
-{
-    struct sql sql;
-    FILE *out = sql_begin(&sql);
-    char *columns = tables_columns(kind);
-
-    fprintf(out,
-            "INSERT INTO %s_%s AS old (%sat, host, stream, seq, span%s) VALUES (%s?, ?, ?, ?, ?",
-            kind->name, tables_suffix(kind), kind->is_sample ? "" : "result, rank, ", columns,
-            kind->is_sample ? "" : "?, ?, ");
-    free(columns);
-    for (size_t i = 0; i < kind->field_count; i++)
-        fputs(", ?", out);
-    fprintf(out, ") ON CONFLICT (%s)", db_keep(db, tables_key(kind)));
-    if (!replaces) {
-        fputs(" DO NOTHING", out);
-        return db_keep(db, sql_end(&sql));
-    }
-    fprintf(out,
-            " DO UPDATE SET %sstream = excluded.stream, seq = excluded.seq, span = excluded.span",
-            kind->is_sample ? "" : "at = excluded.at, host = excluded.host, ");
-    for (size_t i = 0; i < kind->field_count; i++) {
-        if (kind->fields[i].need != FIELD_KEY)
-            fprintf(out, ", \"%s\" = excluded.\"%s\"", kind->fields[i].name, kind->fields[i].name);
-    }
-    /* A line replaces itself when it is loaded again for its newer fields. */
-    fputs(" WHERE (excluded.at, excluded.stream, excluded.seq) >= (old.at, old.stream, old.seq)",
-          out);
-    return db_keep(db, sql_end(&sql));
-}
-
-struct table tables_prepare(struct db *db, const struct kind *kind)
-{
-    return (struct table){make_put_sql(db, kind, false), make_put_sql(db, kind, true)};
-}
-
-#define ROW_SIZE (7 + RECORD_MAX_FIELDS)
-
-static struct db_arguments make_row(struct value values[ROW_SIZE], struct db_arguments lead,
-                                    int64_t host, const struct record *record)
-{
-    size_t count = 0;
-
-    for (; count < lead.count; count++)
-        values[count] = lead.values[count];
-    values[count++] = NUMBER(record->at);
-    values[count++] = NUMBER(host);
-    values[count++] = store_stream(record->stream);
-    values[count++] = NUMBER(record->seq);
-    values[count++] = NUMBER(record->span);
-    memcpy(values + count, record->values, record->kind->field_count * sizeof values[0]);
-    return (struct db_arguments){values, count + record->kind->field_count};
-}
-
-static enum table_change put(struct db *db, const struct table *table, struct db_arguments lead,
-                             int64_t host, const struct record *record)
-{
-    struct value values[ROW_SIZE];
-    const struct db_arguments row = make_row(values, lead, host, record);
-
-    if (db_run(db, table->add_sql, row) > 0)
-        return TABLE_ADDED;
-    return db_run(db, table->replace_sql, row) > 0 ? TABLE_REPLACED : TABLE_UNCHANGED;
-}
-
 /* As the text of an array. Free it. */
 static char *list_column(const struct db_bulk *pairs, size_t column, int64_t *least, int64_t *most)
 {
@@ -155,8 +90,8 @@ static char *list_column(const struct db_bulk *pairs, size_t column, int64_t *le
 struct db_rows *tables_query_pairs(struct db *db, const char *select, struct db_bulk *pairs)
 {
     if (!db_is_postgres(db) || pairs->count == 0)
-        return db_query_each(db, db_keep(db, memory_printf("%s WHERE at = ?1 AND host = ?2", select)),
-                             pairs);
+        return db_query_each(
+            db, db_keep(db, memory_printf("%s WHERE at = ?1 AND host = ?2", select)), pairs);
 
     /* The ranges choose the partitions, and the chunks of those that are compressed. */
     const char *sql = db_keep(
@@ -215,18 +150,6 @@ char *tables_order(const struct kind *kind, const char *direction)
             fprintf(out, ", \"%s\"%s", kind->fields[i].name, direction);
     }
     return sql_end(&sql);
-}
-
-enum table_change tables_put_sample(struct db *db, const struct table *table, int64_t host,
-                                    const struct record *record)
-{
-    return put(db, table, WITH_NOTHING, host, record);
-}
-
-bool tables_put_event(struct db *db, const struct table *table, int64_t attempt, int64_t rank,
-                      int64_t host, const struct record *record)
-{
-    return put(db, table, WITH(NUMBER(attempt), NUMBER(rank)), host, record) != TABLE_UNCHANGED;
 }
 
 char *tables_columns(const struct kind *kind)

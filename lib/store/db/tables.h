@@ -1,6 +1,5 @@
 /*
  * Each kind's own table, KIND_samples or KIND_events: creating and reading it.
- * Of two rows with one key, the greater (at, stream, seq) is kept.
  */
 #ifndef GRIDLOG_STORE_DB_TABLES_H
 #define GRIDLOG_STORE_DB_TABLES_H
@@ -22,18 +21,7 @@ char *tables_key(const struct kind *kind);
 
 void tables_create(struct db *db, const struct kind *kind);
 
-/* The statements that write a kind's table. The database owns them. */
-struct table {
-    const char *add_sql;
-    const char *replace_sql;
-};
-
-struct table tables_prepare(struct db *db, const struct kind *kind);
-
 enum table_change { TABLE_UNCHANGED, TABLE_ADDED, TABLE_REPLACED };
-
-enum table_change tables_put_sample(struct db *db, const struct table *table, int64_t host,
-                                    const struct record *record);
 
 struct host_sample {
     int64_t host;
@@ -58,10 +46,6 @@ void tables_free_samples(sample_list *samples);
 
 /* An ORDER BY clause for the key of the kind's samples, with "" or " DESC". Free it. */
 char *tables_order(const struct kind *kind, const char *direction);
-
-/* An attempt keeps its newest snapshot of each rank. False if that one was newer than this. */
-bool tables_put_event(struct db *db, const struct table *table, int64_t attempt, int64_t rank,
-                      int64_t host, const struct record *record);
 
 /* The kind's quoted columns, each after a comma. Free it. */
 char *tables_columns(const struct kind *kind);

@@ -20,7 +20,7 @@ struct search {
     const char *table; /* "samples" or "hours" */
     int64_t from;
     int64_t to;
-    int64_t indexed_from; /* earlier days may be compressed */
+    int64_t indexed_from;         /* earlier days may be compressed */
     VECTOR(struct wanted) wanted; /* by id */
     size_t remaining;
     bool *has;
@@ -51,12 +51,14 @@ static int64_t ask_last(const struct search *search, const char *table, int64_t 
                         int64_t to)
 {
     const struct value values[] = {NUMBER(from), NUMBER(to), NUMBER(host)};
-    const char *sql = db_keep(
-        search->db, memory_printf("SELECT max(at) FROM %s_%s WHERE at >= ?1 AND at < ?2%s",
-                                  search->kind->name, table, host != ABSENT ? " AND host = ?3" : ""));
+    const char *sql =
+        db_keep(search->db,
+                memory_printf("SELECT max(at) FROM %s_%s WHERE at >= ?1 AND at < ?2%s",
+                              search->kind->name, table, host != ABSENT ? " AND host = ?3" : ""));
 
-    return from >= to ? ABSENT
-                      : db_ask(search->db, sql, (struct db_arguments){values, host != ABSENT ? 3 : 2});
+    return from >= to
+               ? ABSENT
+               : db_ask(search->db, sql, (struct db_arguments){values, host != ABSENT ? 3 : 2});
 }
 
 /* Compressed days have no index, so only the last one that the defaults name is searched. */
@@ -210,8 +212,9 @@ void newest_find_hosts(struct store *store, const struct sample_choice *choice, 
 
 int64_t newest_time(struct store *store, const struct kind *kind, int64_t host, int64_t now)
 {
-    const struct search search = {store->db, kind, "samples", 0, now + 1,
-                                  .indexed_from = partitions_compressed_until(store->db, kind, now + 1)};
+    const struct search search = {
+        store->db, kind,    "samples",
+        0,         now + 1, .indexed_from = partitions_compressed_until(store->db, kind, now + 1)};
 
     return find_last(&search, host);
 }

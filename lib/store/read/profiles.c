@@ -40,7 +40,8 @@ static void set_level(struct profile_bucket *bucket, enum series_id series, int6
 }
 
 /* It is empty if there is none. */
-static void read_summary(struct db *db, const struct profile_choice *choice, struct summary *summary)
+static void read_summary(struct db *db, const struct profile_choice *choice,
+                         struct summary *summary)
 {
     struct db_rows *rows =
         db_lookup(db, "SELECT " SUMMARY_COLUMNS " FROM job_summaries WHERE " SUMMARY_HAS_KEY,

@@ -151,7 +151,7 @@ static int64_t visit_packed_hours(struct db *db, struct grouping *grouping, int6
     hours.from = number_floor(hours.from, HOUR_MS);
 
     struct db_rows *rows = read_chosen(
-        db, &hours, select_chosen(db, &hours, "hours", "at", "AND series IS NULL"));
+        db, &hours, select_chosen(db, &hours, "hours", "at", "AND series_samples <> samples"));
     while (db_next(rows))
         hours.from = number_max(hours.from, db_number(rows, 1) + HOUR_MS);
 

@@ -33,7 +33,8 @@ void profiles_add_line(struct summary *summary, const struct record *job)
 
         if (amount != ABSENT && (record_is_uncounted(job, metric->series.field) ||
                                  record_is_uncounted(job, metric->series.addend))) {
-            bucket->amount[series] = number_min(bucket->amount[series] + amount, PROFILE_AMOUNT_MAX);
+            bucket->amount[series] =
+                number_min(bucket->amount[series] + amount, PROFILE_AMOUNT_MAX);
             bucket->ms[series] += job->span;
         }
     }

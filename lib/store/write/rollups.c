@@ -76,7 +76,8 @@ static void rebuild_summary(struct writer *writer, const struct host_sample *sam
 
     if (from < writer->cutoffs.of[TIER_SAMPLES] || from > summary->rollup.last_at)
         return;
-    tables_read_samples(writer->db, &kind_job, sample->host, from, summary->rollup.last_at + 1, kept);
+    tables_read_samples(writer->db, &kind_job, sample->host, from, summary->rollup.last_at + 1,
+                        kept);
     summary_free(summary);
     summary_begin(summary);
     for (size_t i = 0; i < kept->count; i++) {
@@ -197,11 +198,13 @@ static void add_hour(struct hours *hours, const struct group *group, struct seri
             series_add(series, sample->record);
     }
 
-    const struct value lead[] = {NUMBER(hour), NUMBER(group->first->host),
-                                 series != NULL ? series_pack(series, hour, &hours->bulk)
-                                                : NUMBER(ABSENT)};
+    struct value lead[] = {NUMBER(hour), NUMBER(group->first->host), NUMBER(0), NUMBER(ABSENT)};
+    if (series != NULL && series->samples.count <= SERIES_MOST_SAMPLES) {
+        lead[2] = NUMBER((int64_t)series->samples.count);
+        lead[3] = series_pack(series, hour, &hours->bulk);
+    }
     if (rollup.first_at <= rollup.last_at)
-        rollup_row_write(&rollup, (struct db_arguments){lead, hours->kind == &kind_tasks ? 3 : 2},
+        rollup_row_write(&rollup, (struct db_arguments){lead, hours->kind == &kind_tasks ? 4 : 2},
                          &hours->bulk);
     if (series != NULL)
         series_free(series);
@@ -212,7 +215,8 @@ static void extend_series(struct hours *hours, const group_list *groups)
 {
     struct db_bulk keys = {0};
 
-    for (const struct group *group = groups->items; group < groups->items + groups->count; group++) {
+    for (const struct group *group = groups->items; group < groups->items + groups->count;
+         group++) {
         if (!group->is_replaced)
             db_bulk_add(&keys, WITH(NUMBER(hour_of(group->first)), NUMBER(group->first->host)));
     }
@@ -239,8 +243,11 @@ static void write_hours(struct hours *hours)
     char *name = memory_printf("%s_hours", hours->kind->name);
     char *fields = rollup_row_list_columns(hours->kind, NULL, 0);
     char *merges = rollup_row_merge_sql(hours->kind);
-    char *columns = memory_printf("at, host, %s%s", has_series ? "series, " : "", fields);
-    char *merge = memory_printf("%s%s", merges, has_series ? ", series = excluded.series" : "");
+    char *columns =
+        memory_printf("at, host, %s%s", has_series ? "series_samples, series, " : "", fields);
+    char *merge = memory_printf(
+        "%s%s", merges,
+        has_series ? ", series_samples = excluded.series_samples, series = excluded.series" : "");
 
     db_upsert(hours->db, &(struct db_table){name, columns, "at, host", merge}, &hours->bulk);
     free(merge);
@@ -259,7 +266,8 @@ void rollups_put_hours(struct writer *writer, host_samples *samples)
         extend_series(&hours, &groups);
     for (size_t i = 0; i < groups.count; i++) {
         if (!groups.items[i].is_stored)
-            add_hour(&hours, &groups.items[i], hours.kind == &kind_tasks ? &(struct series){0} : NULL);
+            add_hour(&hours, &groups.items[i],
+                     hours.kind == &kind_tasks ? &(struct series){0} : NULL);
     }
     write_hours(&hours);
     tables_free_samples(&hours.kept);

@@ -157,11 +157,13 @@ static void look_up_doubts(struct batch *batch)
 static void settle(struct batch *batch, const struct doubt *doubt, struct db_bulk *rows)
 {
     struct host_sample *sample = doubt->sample;
-    const int order = doubt->is_there ? compare_lines(sample->record, doubt->stream, doubt->seq) : 1;
+    const int order =
+        doubt->is_there ? compare_lines(sample->record, doubt->stream, doubt->seq) : 1;
 
     if (doubt->is_there && order != 0)
         sample->change = order > 0 ? TABLE_REPLACED : TABLE_UNCHANGED;
-    if (order < 0 || (order == 0 && sample->record->loaded_as == 0 && !is_compressed(batch, sample)))
+    if (order < 0 ||
+        (order == 0 && sample->record->loaded_as == 0 && !is_compressed(batch, sample)))
         return;
 
     const size_t end = rows->values.count;
@@ -188,12 +190,14 @@ static void settle_doubts(struct batch *batch)
         struct db_table table = batch->table;
         struct db_bulk rows = {0};
 
-        for (; i < batch->doubts.count && day_of(batch->doubts.items[i].sample) == day_of(first); i++)
+        for (; i < batch->doubts.count && day_of(batch->doubts.items[i].sample) == day_of(first);
+             i++)
             settle(batch, &batch->doubts.items[i], &rows);
         if (rows.count == 0 || is_compressed(batch, first)) {
             db_insert(batch->db, &table, &rows);
         } else {
-            table.name = db_bulk_own(&rows, partitions_holder(batch->db, batch->kind, day_of(first)));
+            table.name =
+                db_bulk_own(&rows, partitions_holder(batch->db, batch->kind, day_of(first)));
             db_upsert(batch->db, &table, &rows);
         }
     }

@@ -6,8 +6,9 @@
 
 struct bits bits_unpack(const void *bytes, size_t size)
 {
-    return (struct bits){
-        .is_unpacking = true, .next = bytes, .end = size > 0 ? (const uint8_t *)bytes + size : bytes};
+    return (struct bits){.is_unpacking = true,
+                         .next = bytes,
+                         .end = size > 0 ? (const uint8_t *)bytes + size : bytes};
 }
 
 bool bits_expect(struct bits *bits, bool condition)

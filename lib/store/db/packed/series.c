@@ -100,8 +100,6 @@ struct value series_pack(struct series *series, int64_t hour, struct db_bulk *bu
 {
     struct bits bits = {0};
 
-    if (series->samples.count > SERIES_MOST_SAMPLES)
-        return NUMBER(ABSENT);
     VECTOR_SORT(&series->samples, compare_samples);
     code(&bits, series, hour);
     return bits_finish(&bits, bulk);

@@ -1,7 +1,7 @@
 /*
  * Defines the column `series` of tasks_hours: the hour's samples once more, packed, so that a node
  * series with buckets of any width reads a row for each hour and not one for each sample.
- * It is NULL unless it has all of them.
+ * It is of use only if it has all of them, and so `series_samples` equals `samples`.
  */
 #ifndef GRIDLOG_STORE_DB_PACKED_SERIES_H
 #define GRIDLOG_STORE_DB_PACKED_SERIES_H

@@ -17,6 +17,7 @@ const struct db_table summary_table = {"job_summaries", SUMMARY_KEY ", " SUMMARY
 void summary_begin(struct summary *summary)
 {
     rollup_row_begin(&summary->rollup, &kind_job);
+    memset((void *)summary->rollup.texts, 0, sizeof summary->rollup.texts);
     memset(&summary->buckets, 0, sizeof summary->buckets);
     memset(&summary->texts, 0, sizeof summary->texts);
 }
@@ -52,7 +53,8 @@ static int64_t common_divisor(int64_t a, int64_t b)
 struct coder {
     struct bits bits;
     struct summary *summary;
-    int64_t unit; /* divides the amount and weight of each mean: it is the epoch, if that is exact */
+    int64_t
+        unit; /* divides the amount and weight of each mean: it is the epoch, if that is exact */
     int64_t remembered[2 * RECORD_MAX_FIELDS];
     int64_t remembered_count;
 };
@@ -235,7 +237,8 @@ static void code_length(struct bits *bits, struct forecast *forecast, struct sum
 }
 
 /* A regular bucket follows the one before it, and has that one's series for all of its length. */
-static void code_times(struct coder *coder, struct forecast *forecast, struct summary_bucket *bucket)
+static void code_times(struct coder *coder, struct forecast *forecast,
+                       struct summary_bucket *bucket)
 {
     const int64_t began = (int64_t)coder->summary->rollup.of[JOB_BEGAN].amount;
     const struct summary_bucket *last = &forecast->last;
@@ -247,10 +250,12 @@ static void code_times(struct coder *coder, struct forecast *forecast, struct su
     bool is_regular =
         bucket->since == last->until && bucket->slot == summary_slot(bucket->until, began);
     for (int i = 0; i < forecast->count; i++)
-        is_regular &= bucket->ms[forecast->series[i]] == (last->ms[forecast->series[i]] ? length : 0);
+        is_regular &=
+            bucket->ms[forecast->series[i]] == (last->ms[forecast->series[i]] ? length : 0);
     is_regular = bits_flag(bits, is_regular);
 
-    bucket->since = is_regular ? last->until : bits_near(bits, bucket->since, last->until, &(int){0});
+    bucket->since =
+        is_regular ? last->until : bits_near(bits, bucket->since, last->until, &(int){0});
     if (!bits_expect(bits, bucket->since >= 0 && bucket->since <= TIME_MAX_MS - length))
         return;
     bucket->until = bucket->since + length;
@@ -273,7 +278,8 @@ static int64_t at_same_rate(int64_t amount, int64_t ms, int64_t new_ms)
     return scaled < PROFILE_AMOUNT_MAX ? (int64_t)scaled : PROFILE_AMOUNT_MAX;
 }
 
-static void code_amounts(struct bits *bits, struct forecast *forecast, struct summary_bucket *bucket)
+static void code_amounts(struct bits *bits, struct forecast *forecast,
+                         struct summary_bucket *bucket)
 {
     for (int i = 0; i < forecast->count && !bits->is_damaged; i++) {
         const int series = forecast->series[i];

@@ -42,8 +42,8 @@ int64_t summary_slot(int64_t at, int64_t began);
 enum summary_part { SUMMARY_ROLLUP, SUMMARY_WHOLE };
 
 /* Begins a summary from SUMMARY_COLUMNS. False, with nothing to free, if the store fails. */
-MUST_CHECK bool summary_read(struct db *db, struct db_rows *rows, int column, enum summary_part part,
-                  struct summary *summary);
+MUST_CHECK bool summary_read(struct db *db, struct db_rows *rows, int column,
+                             enum summary_part part, struct summary *summary);
 
 /* Adds a row for summary_table. */
 void summary_write(struct summary *summary, int64_t job, int64_t host, int64_t incarnation,
