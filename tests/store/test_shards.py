@@ -37,7 +37,7 @@ def test_a_distributed_store_and_its_copy_give_the_same_json(citus, spread, file
     assert spread.load(*lines)["loaded"] == len(lines[1::2])
     spread.ask("db", "copy", to=back.path)
     assert answers(spread) == answers(back) == answers(file_store)
-    rows = rows_on_workers(citus, spread, "tasks_rows")
+    rows = rows_on_workers(citus, spread, "tasks_data")
     assert len(rows) == 2 and min(rows) > 0
     assert sum(rows) == sum("kind=tasks " in line for line in lines)
 
@@ -48,9 +48,9 @@ def test_new_days_reach_the_workers_and_the_readers_and_old_ones_go(citus, sprea
     spread.ask("db", "distribute")
     spread.ask("db", "grant", "late")
     spread.load(*(node.tasks(day * DAY) for node in nodes for day in (1, TODAY - 40, TODAY)))
-    assert sum(rows_on_workers(citus, spread, f"tasks_rows_{TODAY}")) == 20
+    assert sum(rows_on_workers(citus, spread, f"tasks_data_{TODAY}")) == 20
     assert spread.ask("db", "prune")["partitions_dropped"] == 1
-    assert sum(rows_on_workers(citus, spread, "tasks_rows")) == 20
+    assert sum(rows_on_workers(citus, spread, "tasks_data")) == 20
     for role in "early", "late":
         reader = Store(spread.path.replace("admin@", f"{role}@"))
         assert len(reader.ask("stats")["node_summaries"]) == 20
@@ -90,7 +90,7 @@ def compressed(store):
 
 
 def of_day(start):
-    return {f"{kind}_rows_{start // DAY}" for kind in ("node", "tasks", "job")}
+    return {f"{kind}_data_{start // DAY}" for kind in ("node", "tasks", "job")}
 
 
 def contents(store, start=PAST):
@@ -123,7 +123,7 @@ def test_the_loader_compresses_finished_days(pair, spread, tmp_path):
                            tmp_path / "archive"], stdin=subprocess.PIPE):
         wait_for(lambda: compressed(spread) == of_day(PAST) | of_day(PAST + DAY), seconds=120)
     pair()
-    assert spread.count(f"pg_indexes WHERE tablename = 'node_rows_{PAST // DAY}'"
+    assert spread.count(f"pg_indexes WHERE tablename = 'node_data_{PAST // DAY}'"
                         " AND schemaname = current_schema()") == 0
 
 
@@ -145,7 +145,7 @@ def test_a_compressed_day_takes_late_lines_and_is_copied(pair, spread, file_stor
         spread.load(line)
         file_store.load(line)
     assert spread.ask("db", "prune")["partitions_compressed"] == 1
-    assert spread.count("node_rows") == file_store.count("node_rows")
+    assert spread.count("node_data") == file_store.count("node_data")
     pair()
 
     back.ask("db", "copy", "--replace", to=spread.path)

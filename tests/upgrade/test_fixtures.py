@@ -79,7 +79,7 @@ def test_the_store_migrates_and_is_repaired_and_restored_on_citus(citus, tmp_pat
     store.sql("ALTER TABLE node_samples DROP COLUMN lines_dropped")
     store.ask("db", "migrate")
     released.check_answers(store)
-    assert store.count("pg_dist_partition WHERE logicalrelid = 'job_rows'::regclass") == 1
+    assert store.count("pg_dist_partition WHERE logicalrelid = 'job_data'::regclass") == 1
 
     store.ask("db", "copy", to=tmp_path / "backup.db")
     store.ask("db", "prune", "--force", now="2099-01-01T00:00:00Z")

@@ -21,7 +21,7 @@ def old_store(request, tmp_path):
 def drop_field(store, name):
     for view in "gridlog_node_samples", "node_samples":
         store.sql(f"DROP VIEW {view}")
-    for table in "node_rows", "node_defaults":
+    for table in "node_data", "node_defaults":
         store.sql(f"ALTER TABLE {table} DROP COLUMN {name}")
 
 
@@ -97,7 +97,7 @@ def digest(store):
 def interrupt_and_resume(store):
     def has_moved(rows):
         try:
-            return store.count("socket_rows") > rows
+            return store.count("socket_data") > rows
         except (AssertionError, sqlite3.OperationalError):  # the table is not there yet
             return False
 

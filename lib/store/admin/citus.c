@@ -71,7 +71,7 @@ static void count_shards(struct db *db, struct citus_layout *layout)
     struct db_rows *rows = db_query(db,
                                     "SELECT count(DISTINCT shardid), count(DISTINCT groupid)"
                                     " FROM pg_dist_shard JOIN pg_dist_placement USING (shardid)"
-                                    " WHERE logicalrelid = to_regclass('node_rows')",
+                                    " WHERE logicalrelid = to_regclass('node_data')",
                                     WITH_NOTHING);
 
     while (db_next(rows)) {

@@ -84,10 +84,10 @@ static void create_copy(const struct day *day)
 
     /* With the constraint, attaching it reads no rows. */
     db_script_own(day->db,
-                  memory_printf("CREATE TABLE %s (LIKE %s_rows, CONSTRAINT in_day"
+                  memory_printf("CREATE TABLE %s (LIKE %s_data, CONSTRAINT in_day"
                                 " CHECK (at >= %" PRId64 " AND at < %" PRId64 ")) USING %s; %s"
                                 "SELECT create_distributed_table('%s', 'host',"
-                                " colocate_with => '%s_rows')",
+                                " colocate_with => '%s_data')",
                                 copy, day->kind->name, day->start, day->start + DAY_MS,
                                 compresses ? "columnar" : "heap", compresses ? "" : indexes, copy,
                                 day->kind->name));
@@ -184,8 +184,8 @@ static bool finish_copy(struct day *day)
     db_script_own(
         day->db,
         memory_printf(PARTITIONS_UNLESS_LOCKED(
-                          "LOCK ONLY %s_rows; DROP TABLE %s; ALTER TABLE %s_next RENAME TO %s;"
-                          " ALTER TABLE %s_rows ATTACH PARTITION %s"
+                          "LOCK ONLY %s_data; DROP TABLE %s; ALTER TABLE %s_next RENAME TO %s;"
+                          " ALTER TABLE %s_data ATTACH PARTITION %s"
                           " FOR VALUES FROM (%" PRId64 ") TO (%" PRId64 ");"
                           " UPDATE %s_defaults SET replaced = NULL"
                           " WHERE at = %" PRId64 " AND replaced IS NOT NULL;"),

@@ -1,5 +1,5 @@
 /*
- * On Citus, turns each finished day of KIND_rows into a columnar partition without indexes.
+ * On Citus, turns each finished day of KIND_data into a columnar partition without indexes.
  *
  * The day is copied to a new table a slice at a time, beside the loaders, and then the two change
  * places, unless a sample came for that day meanwhile. Later samples are appended to the columnar

@@ -2,7 +2,7 @@
  * PostgreSQL's daily partitions of the sample tables, which make pruning a day a DROP TABLE.
  * A time that has none goes to a default partition. In SQLite these do nothing.
  *
- * The indexes of KIND_rows are those of each partition, since a compressed one has none.
+ * The indexes of KIND_data are those of each partition, since a compressed one has none.
  */
 #ifndef GRIDLOG_STORE_DB_PARTITIONS_H
 #define GRIDLOG_STORE_DB_PARTITIONS_H
@@ -12,10 +12,10 @@
 /* A reader must not hold up loading, so what it keeps from being done is left for later. */
 #define PARTITIONS_UNLESS_LOCKED(statements) \
     DB_EXCLUDE_WRITERS \
-        "DO $$ DECLARE old_timeout varchar = current_setting('lock_timeout'); BEGIN" \
-        " SET LOCAL lock_timeout = 200; " statements \
-        " PERFORM set_config('lock_timeout', old_timeout, true);" \
-        " EXCEPTION WHEN lock_not_available THEN NULL; END $$"
+    "DO $$ DECLARE old_timeout varchar = current_setting('lock_timeout'); BEGIN" \
+    " SET LOCAL lock_timeout = 200; " statements \
+    " PERFORM set_config('lock_timeout', old_timeout, true);" \
+    " EXCEPTION WHEN lock_not_available THEN NULL; END $$"
 
 /* Makes the tables that record which days are compressed, if they are missing. */
 void partitions_create_tables(struct db *db);

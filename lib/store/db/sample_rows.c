@@ -67,7 +67,7 @@ static void create_rows(struct db *db, const struct kind *kind)
     struct sql sql;
     FILE *out = sql_begin(&sql);
 
-    fprintf(out, "CREATE TABLE %s_rows (at INTEGER NOT NULL, defaults INTEGER NOT NULL",
+    fprintf(out, "CREATE TABLE %s_data (at INTEGER NOT NULL, defaults INTEGER NOT NULL",
             kind->name);
     print_columns_of_type(out, kind, "INTEGER");
     fputs(", host INT NOT NULL, seq INT, span INT", out);
@@ -79,7 +79,7 @@ static void create_rows(struct db *db, const struct kind *kind)
     else
         fprintf(out, ", PRIMARY KEY (%s)) WITHOUT ROWID;", key);
     if (!db_is_postgres(db) && kind->is_indexed_by_host)
-        fprintf(out, "CREATE INDEX %s_rows_by_host ON %s_rows (host, at)", kind->name, kind->name);
+        fprintf(out, "CREATE INDEX %s_data_by_host ON %s_data (host, at)", kind->name, kind->name);
     db_script_own(db, sql_end(&sql));
     partitions_create_default(db, kind);
     free(key);
@@ -116,7 +116,7 @@ void sample_rows_create(struct db *db, const struct kind *kind)
 char *sample_rows_from(const struct db *db, const struct kind *kind)
 {
     /* An outer join keeps both planners from beginning with the defaults. */
-    return memory_printf(" FROM %s_rows AS kept LEFT JOIN %s_defaults AS other"
+    return memory_printf(" FROM %s_data AS kept LEFT JOIN %s_defaults AS other"
                          " ON other.host = kept.host AND other.id = kept.defaults WHERE %s",
                          kind->name, kind->name,
                          db_is_postgres(db)

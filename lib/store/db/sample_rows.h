@@ -1,7 +1,7 @@
 /*
  * The narrow layout of what nodes sample each epoch. KIND_samples is a view of two tables:
  *
- * KIND_rows has a row for each sample, in columns of 2, 4 or 8 bytes that suit their fields.
+ * KIND_data has a row for each sample, in columns of 2, 4 or 8 bytes that suit their fields.
  * KIND_defaults has what those rows leave NULL, once for a host, a day and each set of such values:
  * the stream, fields that seldom change, which fields are absent (-1), and any value that is too
  * great for its column. A number that is NULL in both is 0.
@@ -16,10 +16,21 @@ void sample_rows_create(struct db *db, const struct kind *kind);
 /* Makes the view, or brings it up to date. */
 void sample_rows_create_view(struct db *db, const struct kind *kind);
 
-/* FROM and WHERE clauses for KIND_rows AS kept, without those that were replaced. Free it. */
+/* FROM and WHERE clauses for KIND_data AS kept, without those that were replaced. Free it. */
 char *sample_rows_from(const struct db *db, const struct kind *kind);
 
-/* The columns of KIND_rows, as sample_rows_add gives them. Free it. */
+/*
+ * Conditions that keep a search for host ?1's node sample next to the time ?2 to the nearest days
+ * that have any. Compressed days have no index, and would all be read.
+ */
+#define SAMPLE_ROWS_NEAR_BEFORE(condition) \
+    " AND at >= coalesce((SELECT max(at + 0) FROM node_defaults WHERE host = ?1" \
+    " AND at + 86400000 <= ?2" condition "), ?2 - 86400000)"
+#define SAMPLE_ROWS_NEAR_AFTER \
+    " AND at < 86400000 + coalesce((SELECT min(at + 0) FROM node_defaults WHERE host = ?1" \
+    " AND at + 0 > ?2), ?2)"
+
+/* The columns of KIND_data, as sample_rows_add gives them. Free it. */
 char *sample_rows_columns(const struct kind *kind);
 
 /* The defaults of a batch of one kind. */

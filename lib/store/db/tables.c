@@ -18,7 +18,7 @@ bool tables_is_narrow(const struct kind *kind)
 
 const char *tables_suffix(const struct kind *kind)
 {
-    return tables_is_narrow(kind) ? "rows" : kind->is_sample ? "samples" : "events";
+    return tables_is_narrow(kind) ? "data" : kind->is_sample ? "samples" : "events";
 }
 
 char *tables_name(const struct kind *kind)

@@ -12,7 +12,7 @@ bool tables_is_pruned(const struct kind *kind);
 /* Whether KIND_samples is a view, as sample_rows.h describes. */
 bool tables_is_narrow(const struct kind *kind);
 
-/* Of the table that has a row for each line: "rows", "samples" or "events". */
+/* Of the table that has a row for each line: "data", "samples" or "events". */
 const char *tables_suffix(const struct kind *kind);
 
 /* That table's name, and the columns of its key. Free them. */

@@ -74,8 +74,8 @@ static int64_t find_last_compressed(const struct search *search, int64_t host)
 
         const int64_t from = number_max(day, search->from);
         const int64_t recent = number_max(to - HOUR_MS, from);
-        if ((last = ask_last(search, "rows", host, recent, to)) == ABSENT)
-            last = ask_last(search, "rows", host, from, recent);
+        if ((last = ask_last(search, "data", host, recent, to)) == ABSENT)
+            last = ask_last(search, "data", host, from, recent);
     }
     return last;
 }

@@ -45,7 +45,7 @@ static void read_summary(struct db *db, const struct profile_choice *choice,
 {
     struct db_rows *rows =
         db_lookup(db, "SELECT " SUMMARY_COLUMNS " FROM job_summaries WHERE " SUMMARY_HAS_KEY,
-                 WITH(NUMBER(choice->job), NUMBER(choice->host), NUMBER(choice->incarnation)));
+                  WITH(NUMBER(choice->job), NUMBER(choice->host), NUMBER(choice->incarnation)));
 
     if (!db_next(rows) || !summary_read(db, rows, 0, SUMMARY_WHOLE, summary))
         summary_begin(summary);
