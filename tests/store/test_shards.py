@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support import wait_for
+from support import BUILD, wait_for
 from support.lines import DAY, HOUR, Store, Stream, T
 from support.postgres import find_programs
 from support.world import World, answers
@@ -119,7 +119,7 @@ def test_the_loader_compresses_finished_days(pair, spread, tmp_path):
     nodes = [Stream(f"n{number}") for number in range(8)]
     pair(*day_of_lines(nodes), *day_of_lines(nodes[:6], PAST + DAY), nodes[0].node(TODAY * DAY))
     (tmp_path / "archive").touch()
-    with subprocess.Popen([f"{spread.program}-load", "--db", spread.path, "--archive",
+    with subprocess.Popen([BUILD / "gridlog-load", "--db", spread.path, "--archive",
                            tmp_path / "archive"], stdin=subprocess.PIPE):
         wait_for(lambda: compressed(spread) == of_day(PAST) | of_day(PAST + DAY), seconds=120)
     pair()
