@@ -147,7 +147,7 @@ def test_a_batch_at_which_the_store_fails_ends_the_load_and_another_load_mends_i
     node, kept, count = Stream(), batch * BATCH_LINES, 2 * BATCH_LINES + 10
     lines = "".join(node.tasks(T + i) + "\n" for i in range(count))
     store.load(Stream("other").tasks(T - 1))
-    execute(store.path, f"CREATE TRIGGER fault BEFORE INSERT ON tasks_samples"
+    execute(store.path, f"CREATE TRIGGER fault BEFORE INSERT ON tasks_data"
                         f" WHEN new.at = {1000 * (T + kept + 5)} BEGIN SELECT json('{{'); END")
     assert "JSON" in load(store, tmp_path, lines, status=1)["message"]
     execute(store.path, "DROP TRIGGER fault")

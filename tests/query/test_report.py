@@ -227,8 +227,8 @@ def test_a_report_outlives_the_samples(file_store):
     questions = [("job", 1), ("jobs", "--finding", "stalled", "--sort", "efficiency"), ("waste",)]
     before = [store.ask(*question, now=T + DAY) for question in questions]
     with sqlite3.connect(store.path) as db:
-        assert db.execute("DELETE FROM job_samples").rowcount == 1200
-        assert db.execute("SELECT count(*) FROM job_profiles").fetchone()[0] < 200
+        assert db.execute("DELETE FROM job_data").rowcount == 1200
+        assert db.execute("SELECT sum(length(packed)) FROM job_summaries").fetchone()[0] < 4000
     assert [store.ask(*question, now=T + DAY) for question in questions] == before
     assert before[1]["jobs"][0]["finding_names"] == ["stalled"]
     series = store.ask("job", 1, "--series")["attempts"][0]["series"]
@@ -240,11 +240,10 @@ def test_a_profile_is_pruned_with_its_attempt_and_not_with_the_one_before(file_s
                     *run_lines(start=T + 49 * 60, minutes=90, attempt={"restarts": 1}))
     (tmp_path / "conf").write_text(
         "[store]\nkeep_samples = 1d\nkeep_rollups = 1d\nkeep_jobs = 1d\n")
-    for now, kept in (T + DAY + 2 * HOUR, [(T + 49 * 60, T + 49 * 60)]), (T + 3 * DAY, []):
+    for now, kept in (T + DAY + 2 * HOUR, [(T + 49 * 60,)]), (T + 3 * DAY, []):
         file_store.run("db", "prune", config=tmp_path / "conf", now=now)
         with sqlite3.connect(file_store.path) as db:
-            assert db.execute("SELECT incarnation, min(since) / 1000 FROM job_profiles "
-                              "GROUP BY incarnation").fetchall() == kept
+            assert db.execute("SELECT incarnation FROM job_summaries").fetchall() == kept
 
 
 def test_numbers_at_the_limit_of_a_line_do_not_break_the_report(file_store):

@@ -1,12 +1,13 @@
 """Job reports where a clock is wrong, or a node writes under another name than Slurm's."""
 
 import random
+import re
 import sqlite3
 from dataclasses import dataclass
 
 import pytest
 
-from support.lines import DAY, HOUR, Stream, T, pick
+from support.lines import DAY, HOUR, Store, Stream, T, pick
 from support.runs import GIB, HEALTHY, add_totals, unchecked, working
 
 YEARS = 3650 * DAY
@@ -144,7 +145,7 @@ def test_a_clock_that_steps_in_mid_job_changes_nothing(file_store, nodes):
 def test_once_its_samples_are_pruned_a_stepped_job_keeps_its_totals_and_is_not_judged(file_store):
     file_store.load(*Job(lost=[(2, 5)]).lines(n2=Off(YEARS, 20, 22)))
     with sqlite3.connect(file_store.path) as db:
-        db.execute("DELETE FROM job_samples")
+        db.execute("DELETE FROM job_data")
     attempt, = ask(file_store)
     assert pick(attempt, "cpu_pct", "findings", "wasted_core_hours") == [97.5, [], None]
     assert attempt["measured"]["cpu_seconds"] == 2 * 7.8 * 48 * 60
@@ -153,12 +154,16 @@ def test_once_its_samples_are_pruned_a_stepped_job_keeps_its_totals_and_is_not_j
 
 
 @pytest.mark.parametrize("has_samples", [True, False])
-def test_a_stored_total_that_is_not_the_last_gives_no_imbalance(file_store, has_samples):
-    file_store.load(*Job().lines(n2=Off(YEARS, 20, 22)))
+def test_a_stored_total_that_is_not_the_last_gives_no_imbalance(file_store, tmp_path, has_samples):
+    lines, stale = Job().lines(n2=Off(YEARS, 20, 22)), Store(tmp_path / "stale.db")
+    file_store.load(*lines)
+    stale.load(*(re.sub(r"(host=n2 .* total_user_us=)(\d+)",
+                        lambda total: f"{total[1]}{min(int(total[2]), 21 * 468 * 10**6)}", line)
+                 for line in lines))
     with sqlite3.connect(file_store.path) as db:
-        db.execute("UPDATE job_summaries SET total_user_us = ? WHERE closed = 0",
-                   [21 * 468 * 10**6])
-        db.execute("DELETE FROM job_samples WHERE NOT ?", [has_samples])
+        db.execute("ATTACH ? AS stale", [str(stale.path)])
+        db.execute("REPLACE INTO job_summaries SELECT * FROM stale.job_summaries")
+        db.execute("DELETE FROM job_data WHERE NOT ?", [has_samples])
     attempt, = ask(file_store)
     assert pick(attempt, "cpu_pct", "findings") == [97.5, []]
     assert attempt["measured"]["cpu_seconds"] == 2 * 7.8 * 48 * 60

@@ -177,8 +177,9 @@ def test_a_repair_keeps_the_data_of_running_jobs_and_doctor_names_the_lost_ones(
     store.load(*(lines := [node.job(NOW - 60, 2, NOW - 120, cpu_user_us=5),
                            slurm.attempt(NOW - 60, 2, NOW - 120, "RUNNING", node_list="n1")]))
     append(archive, "".join(f"{line}\n" for line in lines))
+    [[summary]] = store.sql("SELECT packed FROM job_summaries")
 
     assert "all ended jobs" in store.run("db", "repair", config=config).stderr
     store.follow(archive, "-c", config)
-    assert store.sql("SELECT job, samples, cpu_user_us FROM job_summaries") == [["2", "1", "5"]]
+    assert store.sql("SELECT job, packed FROM job_summaries") == [["2", summary]]
     assert "were pruned under a wrong clock" in store.run("doctor", status=2).stdout

@@ -11,7 +11,7 @@ from support.world import World, answers
 
 def partitions(postgres, store):
     names = postgres.sql(
-        store.path, "SELECT relid FROM pg_partition_tree('tasks_samples') WHERE isleaf")
+        store.path, "SELECT relid FROM pg_partition_tree('tasks_data') WHERE isleaf")
     counts = " UNION ALL ".join(f"SELECT '{name}', count(*) FROM {name}" for name, in names)
     return {name: int(rows) for name, rows in postgres.sql(store.path, counts) if rows != "0"}
 
@@ -41,10 +41,10 @@ def test_days_get_partitions_as_needed_and_a_wrong_clock_gets_none(postgres, ser
     days = [today - 40, today, today, *range(today + 900, today + 950), 1]
     server_store.load(*(node.tasks(day * DAY + second) for second, day in enumerate(days)))
     assert partitions(postgres, server_store) == {
-        f"tasks_samples_{today - 40}": 1, f"tasks_samples_{today}": 2, "tasks_samples_other": 51}
+        f"tasks_data_{today - 40}": 1, f"tasks_data_{today}": 2, "tasks_data_other": 51}
     assert server_store.ask("db", "prune")["partitions_dropped"] == 1
-    assert partitions(postgres, server_store) == {f"tasks_samples_{today}": 2,
-                                                  "tasks_samples_other": 50}
+    assert partitions(postgres, server_store) == {f"tasks_data_{today}": 2,
+                                                  "tasks_data_other": 50}
 
 
 def test_a_reader_does_not_hold_up_a_new_day(postgres, server_store):
@@ -55,9 +55,9 @@ def test_a_reader_does_not_hold_up_a_new_day(postgres, server_store):
         print("BEGIN; SELECT count(*) FROM tasks_samples;", file=reader.stdin, flush=True)
         assert reader.stdout.readline() == "0\n"
         server_store.load(node.tasks(today * DAY))
-        assert partitions(postgres, server_store) == {"tasks_samples_other": 1}
+        assert partitions(postgres, server_store) == {"tasks_data_other": 1}
     server_store.load(node.tasks(today * DAY + 1))
-    assert partitions(postgres, server_store) == {f"tasks_samples_{today}": 2}
+    assert partitions(postgres, server_store) == {f"tasks_data_{today}": 2}
 
 
 def test_pruning_that_fails_says_so(postgres, server_store):

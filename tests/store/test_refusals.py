@@ -18,10 +18,10 @@ def test_the_least_and_the_greatest_streams_are_streams_like_any_other(store):
 def refuse_thirteen(store):
     store.load()
     if store.is_file:
-        store.sql("CREATE TRIGGER unlucky BEFORE INSERT ON node_samples WHEN new.forks = 13"
+        store.sql("CREATE TRIGGER unlucky BEFORE INSERT ON node_data WHEN new.forks = 13"
                   " BEGIN SELECT raise(ABORT, 'unlucky'); END")
     else:
-        store.sql("ALTER TABLE node_samples ADD CONSTRAINT unlucky CHECK (forks <> 13)")
+        store.sql("ALTER TABLE node_data ADD CONSTRAINT unlucky CHECK (forks <> 13)")
 
 
 def test_a_line_that_the_database_refuses_is_set_aside_and_can_be_loaded_later(store, tmp_path):
@@ -37,5 +37,5 @@ def test_a_line_that_the_database_refuses_is_set_aside_and_can_be_loaded_later(s
 
     assert store.ask("load", tmp_path / "archive")["rejected"] == 3
     store.sql("DROP TRIGGER unlucky" if store.is_file
-              else "ALTER TABLE node_samples DROP CONSTRAINT unlucky")
+              else "ALTER TABLE node_data DROP CONSTRAINT unlucky")
     assert store.ask("load", tmp_path / "archive")["loaded"] == 3

@@ -166,7 +166,7 @@ def test_the_hosts_are_in_the_states_that_the_command_gives(site):
 def test_the_manual_names_every_view_and_every_column_that_is_not_a_field(file_site):
     manual = (TOP / "docs/sql.md").read_text()
     fields = {key for kind in SAMPLED for key in keys_by_kind()[kind]}
-    for view in file_site.select("SELECT name FROM sqlite_master WHERE type = 'view'"):
+    for view in file_site.select("SELECT name FROM sqlite_master WHERE name GLOB 'gridlog_*'"):
         columns = file_site.select(f"SELECT name FROM pragma_table_info('{view['name']}')")
         names = {row["name"] for row in [view, *columns]} - fields
         assert [name for name in names if f"`{name}`" not in manual] == []

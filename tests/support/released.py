@@ -52,6 +52,26 @@ def server_store(postgres):
     return Store(postgres.url(name, OWNER))
 
 
+def distributed_store(citus):
+    """The same on Citus, as that release spread it."""
+    name, server = f"released{next(_databases)}", citus.url("postgres")
+    workers = citus.sql(server, "SELECT nodename, nodeport FROM pg_dist_node WHERE groupid > 0")
+    for host, port in (citus.folder, citus.port), *workers:
+        url = f"postgresql://admin@/{{}}?host={host}&port={port}".format
+        citus.sql(url("postgres"), f"CREATE DATABASE {name}")
+        citus.sql(url(name), "CREATE EXTENSION citus")
+    store = Store(citus.url(name))
+    for host, port in workers:
+        store.sql(f"SELECT citus_add_node('{host}', {port})")
+    restore(citus, name)
+    for table, in store.sql("SELECT oid::regclass FROM pg_class"
+                            " WHERE (relkind = 'p' OR relname IN ('node_hours', 'tasks_hours'))"
+                            " AND relnamespace = 'public'::regnamespace"):
+        store.sql(f"SELECT create_distributed_table('{table}', 'host')")
+        store.sql(f"SELECT truncate_local_data_after_distributing_table('{table}')")
+    return store
+
+
 def as_reader(store):
     """The server's store as the role that was granted reading."""
     return Store(store.path.replace(f"//{OWNER}@", f"//{READER}@"))

@@ -92,10 +92,8 @@ def contents(store):
     """The views, and what no view shows of the new fields."""
     return [sorted(store.sql(query)) for query in (
         *(f"SELECT * FROM {name} WHERE cluster IN ('gamma', 'delta')" for name in TABLES),
-        "SELECT slot, novel_bytes, novel_bytes_ms, pages_per_s, read_pct FROM job_profiles"
-        " WHERE novel_bytes_ms > 0",
-        "SELECT samples, covered_ms, cpu_user_us, novel_bytes, novel_bytes_with, novel_bytes_low"
-        " FROM job_summaries WHERE novel_bytes_with > 0",
+        "SELECT last_at, length(packed) FROM job_summaries JOIN hosts ON id = host"
+        " WHERE name = 'new'",
         "SELECT novel FROM attempt_events WHERE novel IS NOT NULL",
         "SELECT novel FROM listing_samples WHERE novel IS NOT NULL")]
 

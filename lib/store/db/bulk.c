@@ -170,23 +170,3 @@ void db_lock(struct db *db, enum db_lock lock, id_list *ids)
         db_bulk_add(&bulk, WITH(NUMBER(lock), ANY_NUMBER(ids->items[i])));
     db_upsert(db, &locks, &bulk);
 }
-
-int64_t db_run_each(struct db *db, const char *sql, struct db_bulk *bulk)
-{
-    const char *rest = sql + strlen("INSERT INTO ");
-    const char *name = db_bulk_own(bulk, memory_check(strndup(rest, strcspn(rest, " "))));
-
-    if (sql[0] == 'D')
-        return db_delete(db, name, strstr(sql, " WHERE ") + strlen(" WHERE "), bulk);
-    rest = strchr(sql, '(') + 1;
-
-    const struct db_table table = {
-        .name = name,
-        .columns = db_bulk_own(bulk, memory_check(strndup(rest, strcspn(rest, ")"))))};
-    rest = strstr(sql, "DO NOTHING") != NULL ? NULL
-                                             : strstr(sql, "ON CONFLICT") + strlen("ON CONFLICT");
-
-    const int64_t changed = has_work(db, bulk) ? db->engine->insert(db, &table, rest, bulk) : 0;
-    db_bulk_release(bulk);
-    return changed;
-}

@@ -193,9 +193,6 @@ int64_t db_upsert(struct db *db, const struct db_table *table, struct db_bulk *b
  */
 int64_t db_delete(struct db *db, const char *table, const char *condition, struct db_bulk *bulk);
 
-/* Replaced by the three above. */
-int64_t db_run_each(struct db *db, const char *sql, struct db_bulk *bulk);
-
 /* The rows of a query for each row of the bulk in turn, which has its values as parameters. */
 struct db_rows *db_query_each(struct db *db, const char *sql, struct db_bulk *bulk);
 

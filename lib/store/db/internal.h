@@ -15,6 +15,8 @@ struct store {
     void *hosts; /* a tree of those whose ids are known */
     VECTOR(struct known_partition) partitions;
     struct reliance reliance;
+    int64_t *known_defaults; /* a cache of sample_rows.c; may be NULL */
+    int64_t known_defaults_reload;
     struct acl *acl; /* NULL unless it was narrowed */
 };
 

@@ -22,7 +22,7 @@ bool store_check_ours(struct store *store, int64_t version, struct error *error)
     if (version < 0)
         return error_set(error, "%s is a database, but not a gridlog store; check its name",
                          db_name(store->db));
-    if (version > SCHEMA_VERSION)
+    if (version > SCHEMA_VERSION && version != SCHEMA_UNFINISHED)
         return error_set(error,
                          "the store %s is of a newer version (%" PRId64
                          ") than this gridlog knows (%d); upgrade gridlog",
@@ -32,6 +32,11 @@ bool store_check_ours(struct store *store, int64_t version, struct error *error)
 
 static bool check_current(struct store *store, int64_t version, struct error *error)
 {
+    if (version == SCHEMA_UNFINISHED)
+        return error_set(error,
+                         "the store %s is being migrated; if that was interrupted, run 'gridlog db "
+                         "migrate' again",
+                         db_name(store->db));
     return store_check_ours(store, version, error) &&
            (version == 0 || version == SCHEMA_VERSION ||
             error_set(error,
@@ -55,6 +60,8 @@ bool store_roll_back(struct store *store)
     db_rollback(store->db);
     store_forget_hosts(store);
     store->partitions.count = 0;
+    free(store->known_defaults);
+    store->known_defaults = NULL;
     return false;
 }
 
@@ -175,6 +182,7 @@ void store_close(struct store *store)
     store_forget_hosts(store);
     db_close(store->db);
     free(store->partitions.items);
+    free(store->known_defaults);
     free(store->acl);
     free(store);
 }

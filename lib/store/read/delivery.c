@@ -2,7 +2,7 @@
 
 #include "lib/record/kinds/attempt.h"
 #include "lib/store/db/grid_columns.h"
-#include "lib/store/db/internal.h"
+#include "lib/store/db/sample_rows.h"
 
 /* A server's answer is held whole, and a stream can have thousands of ranges. */
 #define STREAMS_PER_QUERY 100
@@ -97,8 +97,8 @@ int64_t delivery_dropped_before(struct store *store, const struct delivery_strea
 {
     return number_max(
         db_ask(store->db,
-               "SELECT lines_dropped FROM node_samples WHERE host = ?1 AND at < ?2 AND stream = ?3"
-               " ORDER BY at DESC LIMIT 1",
+               "SELECT lines_dropped FROM node_samples WHERE host = ?1 AND at < ?2 AND stream = "
+               "?3" SAMPLE_ROWS_NEAR_BEFORE(" AND stream = ?3") " ORDER BY at DESC LIMIT 1",
                WITH(NUMBER(stream->host), NUMBER(at), store_stream(stream->id))),
         0);
 }

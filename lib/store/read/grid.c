@@ -2,7 +2,10 @@
 
 #include <stdlib.h>
 
+#include "lib/record/kinds/node.h"
+#include "lib/record/kinds/tasks.h"
 #include "lib/store/db/internal.h"
+#include "lib/store/read/newest.h"
 #include "lib/store/read/state_history.h"
 
 #define NAME(constant, name) #name,
@@ -117,11 +120,8 @@ void grid_free_hosts(grid_hosts *hosts)
 
 int64_t grid_last_heard(struct store *store, int64_t host, int64_t now)
 {
-    return db_ask(store->db,
-                  "SELECT max(at) FROM ("
-                  " SELECT max(at) AS at FROM node_samples WHERE host = ?1 AND at <= ?2 UNION ALL"
-                  " SELECT max(at) FROM tasks_samples WHERE host = ?1 AND at <= ?2) AS newest",
-                  WITH(NUMBER(host), NUMBER(now)));
+    return number_max(newest_time(store, &kind_node, host, now),
+                      newest_time(store, &kind_tasks, host, now));
 }
 
 static enum grid_host_state state_of(const struct state_row *state, bool was_heard)

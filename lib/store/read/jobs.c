@@ -9,7 +9,8 @@
 #include "lib/record/kinds/task.h"
 #include "lib/store/db/internal.h"
 #include "lib/store/db/lookups.h"
-#include "lib/store/db/rollup_row.h"
+#include "lib/store/db/packed/summary.h"
+#include "lib/store/db/sample_rows.h"
 #include "lib/store/db/tables.h"
 #include "lib/store/read/acl.h"
 #include "lib/store/read/reliance.h"
@@ -175,45 +176,59 @@ void jobs_free_runs(job_runs *runs)
     free(runs->items);
 }
 
-static void read_stats(struct db_rows *rows, struct job_summary *summary, struct record *values)
+static void read_stats(struct db_rows *rows, const struct rollup_row *rollup,
+                       struct job_summary *summary, struct record *values)
 {
-    struct rollup_row rollup = {.kind = &kind_job};
-
-    rollup_row_read(rows, 4, &rollup, NULL, 0);
     *summary = (struct job_summary){
-        .host = db_number(rows, 2), .first_at = rollup.first_at, .samples = rollup.samples};
+        .host = db_number(rows, 2), .first_at = rollup->first_at, .samples = rollup->samples};
     for (int i = 0; i < JOB_FIELD_COUNT; i++) {
         const struct field *field = &kind_job.fields[i];
 
-        values->values[i] = field->is_text ? TEXT(rollup.texts[i])
-                                           : NUMBER(rollup_result(&rollup.of[i], field->rollup));
+        values->values[i] = field->is_text ? TEXT(rollup->texts[i])
+                                           : NUMBER(rollup_result(&rollup->of[i], field->rollup));
         if (field->rollup == ROLLUP_MEAN || field->rollup == ROLLUP_SUM)
-            summary->ms[i] = rollup.of[i].weight;
+            summary->ms[i] = rollup->of[i].weight;
     }
     values->host = db_text(rows, 0);
-    values->at = rollup.last_at;
-    values->span = rollup.covered_ms;
+    values->at = rollup->last_at;
+    values->span = rollup->covered_ms;
     record_set(values, JOB_JOB, db_number(rows, 1));
     record_set(values, JOB_INCARNATION, db_number(rows, 3));
+}
+
+static int compare_summaries(const void *left, const void *right)
+{
+    const struct record *a = ((const struct job_summary *)left)->values;
+    const struct record *b = ((const struct job_summary *)right)->values;
+    int order = strcmp(a->host, b->host);
+
+    order = order != 0 ? order : number_compare(record_get(a, JOB_BEGAN), record_get(b, JOB_BEGAN));
+    return order != 0
+               ? order
+               : number_compare(record_get(a, JOB_INCARNATION), record_get(b, JOB_INCARNATION));
 }
 
 void jobs_read_summaries(struct store *store, int64_t cluster, int64_t job,
                          job_summaries *summaries)
 {
-    struct db_rows *rows = db_lookup(
-        store->db,
-        "SELECT name, job_summaries.* FROM job_summaries CROSS JOIN hosts"
-        " WHERE id = host AND job = ?2 AND cluster = ?1 ORDER BY name, began, incarnation",
-        WITH(NUMBER(cluster), NUMBER(job)));
+    struct db_rows *rows =
+        db_lookup(store->db,
+                  "SELECT name, " SUMMARY_KEY ", " SUMMARY_COLUMNS " FROM job_summaries"
+                  " CROSS JOIN hosts WHERE id = host AND job = ?2 AND cluster = ?1",
+                  WITH(NUMBER(cluster), NUMBER(job)));
     struct job_summary summary;
     struct record values;
 
     record_init(&values, &kind_job);
-    while (db_next(rows)) {
-        read_stats(rows, &summary, &values);
+    for (struct summary stored;
+         db_next(rows) && summary_read(store->db, rows, 4, SUMMARY_ROLLUP, &stored);) {
+        read_stats(rows, &stored.rollup, &summary, &values);
         summary.values = record_copy(&values);
         VECTOR_PUSH(summaries, summary);
+        summary_free(&stored);
     }
+    db_stop(rows);
+    VECTOR_SORT(summaries, compare_summaries);
 }
 
 void jobs_visit_steps(struct store *store, const struct job_summary *summary, int64_t from,
@@ -281,13 +296,16 @@ static int64_t read_tracking(struct store *store, const char *sql, int64_t host,
 bool jobs_are_tracked(struct store *store, int64_t host, int64_t at, bool has_job_lines)
 {
     int64_t found = at;
-    int64_t is_tracking =
-        read_tracking(store, SELECT_TRACKING "at <= ?2 ORDER BY at DESC LIMIT 1", host, &found);
+    int64_t is_tracking = read_tracking(
+        store, SELECT_TRACKING "at <= ?2" SAMPLE_ROWS_NEAR_BEFORE("") " ORDER BY at DESC LIMIT 1",
+        host, &found);
 
     rely_on_host(store, host, is_tracking != ABSENT ? found : 0, at);
     if (is_tracking != ABSENT || has_job_lines)
         return is_tracking != 0;
-    is_tracking = read_tracking(store, SELECT_TRACKING "at > ?2 ORDER BY at LIMIT 1", host, &found);
+    is_tracking = read_tracking(
+        store, SELECT_TRACKING "at > ?2" SAMPLE_ROWS_NEAR_AFTER " ORDER BY at LIMIT 1", host,
+        &found);
     rely_on_host(store, host, at, is_tracking != ABSENT ? found : NEVER);
     return is_tracking == 1;
 }

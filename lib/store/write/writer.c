@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "lib/store/write/samples.h"
+
 struct writer writer_begin(struct store *store)
 {
     return (struct writer){
@@ -10,11 +12,8 @@ struct writer writer_begin(struct store *store)
 
 void writer_put_samples(struct writer *writer, host_samples *samples, int64_t cutoff)
 {
-    if (samples->count == 0)
-        return;
-
-    const struct table table = tables_prepare(writer->db, samples->items[0].record->kind);
-    tables_put_samples(writer->db, &table, samples, cutoff);
+    if (samples->count > 0)
+        samples_put(writer->store, samples, cutoff);
 }
 
 void writer_write_states(struct writer *writer)

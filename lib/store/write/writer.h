@@ -32,7 +32,7 @@ struct writer {
 /* Within a transaction. */
 struct writer writer_begin(struct store *store);
 
-/* Stores samples of one kind, if there are any, as tables_put_samples does. */
+/* Stores samples of one kind, if there are any, as samples_put does. */
 void writer_put_samples(struct writer *writer, host_samples *samples, int64_t cutoff);
 
 /* Writes the changes to the state history that were gathered so far. */

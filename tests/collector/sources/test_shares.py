@@ -113,8 +113,8 @@ def test_the_store_has_the_sums_and_a_job_keeps_its_weakest_mark(machine, tree, 
                 "fabric_tx_bytes")
     assert sum(filter(None, nodes["fabric_tx_bytes"])) == 900
     with contextlib.closing(sqlite3.connect(tmp_path / "db")) as db:
-        assert db.execute("SELECT traffic_how, energy_how, fabric_bytes FROM job_summaries "
-                          "WHERE job = 7").fetchall() == [(2, 1, 1200)]
+        assert db.execute("SELECT max(traffic_how), max(energy_how), sum(fabric_bytes)"
+                          " FROM job_samples WHERE job = 7").fetchall() == [(2, 1, 1200)]
         assert db.execute("SELECT sum(tx_bytes) FROM port_samples").fetchall() == [(900,)]
         assert db.execute("SELECT sum(read_bytes) FROM filesystem_samples").fetchall() == [(1500,)]
 
