@@ -101,7 +101,7 @@ bool job_cache_step(struct store *store, const struct thresholds *thresholds,
     job_rows_begin_batch(store, work == JOB_CACHE_OUTDATED ? filling.rules : ABSENT, &batch);
     for (size_t done = 0, length; done < batch.entries.count; done += length) {
         length = job_page_length(batch.entries.items + done, batch.entries.count - done);
-        job_page_judge(store, batch.entries.items + done, length, make_row, &filling);
+        job_page_judge(store, batch.entries.items + done, length, END_OF_TIME, make_row, &filling);
     }
     wait_for_siblings(&batch);
     progress->rows = (int64_t)batch.entries.count;

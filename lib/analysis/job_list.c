@@ -85,7 +85,8 @@ static void add_rows(struct listing *listing)
     job_rows_read_usable(listing->scope->store, &listing->usable, entries);
     for (size_t done = 0, length; done < entries->count; done += length) {
         length = job_page_length(entries->items + done, entries->count - done);
-        job_page_judge(listing->scope->store, entries->items + done, length, judge, listing);
+        job_page_judge(listing->scope->store, entries->items + done, length, listing->scope->now,
+                       judge, listing);
     }
     keep_entries(listing, row_matches);
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "analysis_digest.h" /* ANALYSIS_DIGEST, made from the sources by Makemodule.am */
+#include "lib/analysis/job_steps.h"
 #include "lib/base/text.h"
 #include "lib/store/db/lookups.h"
 #include "lib/store/read/gpu_hosts.h"
@@ -24,16 +25,68 @@ size_t job_page_length(const struct job_entry *entries, size_t count)
     return length;
 }
 
-void job_page_judge(struct store *store, struct job_entry *entries, size_t count,
+/* These two make the lookups that a judgement is sure to make, at a small part of its cost. */
+static void look_up_attempt(struct store *store, const struct attempt_row *attempt)
+{
+    grid_hosts hosts = {0};
+
+    free(jobs_read_record(store, attempt));
+    jobs_read_hosts(store, attempt, &hosts);
+    grid_free_hosts(&hosts);
+    if (attempt->gpus == 0)
+        gpu_hosts_ran(store, attempt);
+}
+
+/* The first call finds its summaries, and a second what follows from those. */
+static void look_up_lines(struct store *store, const struct job_entry *entry, int64_t now)
+{
+    const struct attempt_row *attempt = entry->attempt;
+    job_summaries summaries = {0};
+    job_runs runs = {0};
+
+    if (attempt->job == ABSENT || attempt->started >= attempt->settled)
+        return;
+    jobs_read_summaries(store, entry->cluster, attempt->job, &summaries);
+    if (summaries.count > 0 || attempt->released == NEVER)
+        jobs_read_runs(store, entry->cluster, attempt, now, &runs);
+    for (const struct job_summary *each = summaries.items;
+         summaries.count > 0 && each < summaries.items + summaries.count; each++) {
+        struct job_steps steps =
+            job_steps_read(store, &(incarnations){&(struct incarnation){.summary = *each}, 1, 1});
+
+        job_steps_free(&steps);
+        profiles_read_extent(store,
+                             &(struct profile_choice){attempt->job, each->host,
+                                                      record_get(each->values, JOB_INCARNATION)});
+        free(each->values);
+    }
+    free(summaries.items);
+    jobs_free_runs(&runs);
+}
+
+static void look_ahead(struct store *store, const struct job_entry *entries, size_t count,
+                       int64_t now)
+{
+    for (const struct job_entry *entry = entries; entry < entries + count; entry++) {
+        if (entry->row == NULL) {
+            look_up_attempt(store, entry->attempt);
+            look_up_lines(store, entry, now);
+        }
+    }
+    lookups_fetch(store);
+    for (const struct job_entry *entry = entries; entry < entries + count; entry++) {
+        if (entry->row == NULL)
+            look_up_lines(store, entry, now);
+    }
+}
+
+void job_page_judge(struct store *store, struct job_entry *entries, size_t count, int64_t now,
                     job_row_maker *make, void *context)
 {
-    const bool has_trials = lookups_begin(store);
     size_t remaining = count;
 
-    for (size_t i = 0; i < count && has_trials; i++) {
-        if (entries[i].row == NULL)
-            jobs_look_ahead(store, entries[i].cluster, entries[i].attempt);
-    }
+    if (lookups_begin(store))
+        look_ahead(store, entries, count, now);
     for (int trial = 0; remaining > 0; trial++) {
         lookups_fetch(store);
         if (trial == MOST_TRIALS)
@@ -59,10 +112,8 @@ void job_page_prefetch(struct store *store, const struct job_entry *entries, siz
 {
     if (!lookups_begin(store))
         return;
-    for (size_t i = 0; i < count; i++) {
-        jobs_look_ahead(store, ABSENT, entries[i].attempt);
-        gpu_hosts_ran(store, entries[i].attempt);
-    }
+    for (size_t i = 0; i < count; i++)
+        look_up_attempt(store, entries[i].attempt);
     lookups_fetch(store);
     lookups_end_trials(store);
 }

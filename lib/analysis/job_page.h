@@ -14,7 +14,7 @@ size_t job_page_length(const struct job_entry *entries, size_t count);
 typedef struct job_row *job_row_maker(void *context, const struct job_entry *entry);
 
 /* Gives a row to each entry that has none. `make` may be called for one several times. */
-void job_page_judge(struct store *store, struct job_entry *entries, size_t count,
+void job_page_judge(struct store *store, struct job_entry *entries, size_t count, int64_t now,
                     job_row_maker *make, void *context);
 
 /* Fetches what job_analysis_open_unjudged reads of each, which lasts until lookups_end. */

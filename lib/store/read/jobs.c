@@ -310,21 +310,6 @@ bool jobs_are_tracked(struct store *store, int64_t host, int64_t at, bool has_jo
     return is_tracking == 1;
 }
 
-void jobs_look_ahead(struct store *store, int64_t cluster, const struct attempt_row *attempt)
-{
-    grid_hosts hosts = {0};
-    job_summaries summaries = {0};
-
-    free(jobs_read_record(store, attempt));
-    jobs_read_hosts(store, attempt, &hosts);
-    grid_free_hosts(&hosts);
-    if (cluster != ABSENT && attempt->job != ABSENT)
-        jobs_read_summaries(store, cluster, attempt->job, &summaries);
-    for (size_t i = 0; i < summaries.count; i++)
-        free(summaries.items[i].values);
-    free(summaries.items);
-}
-
 struct reliance jobs_take_reliance(struct store *store)
 {
     const struct reliance reliance = store->reliance;

@@ -75,9 +75,6 @@ int64_t jobs_online_ms(struct store *store, int64_t host, int64_t from, int64_t 
  */
 bool jobs_are_tracked(struct store *store, int64_t host, int64_t at, bool has_job_lines);
 
-/* Looks up its record and hosts, and unless the cluster is ABSENT its summaries. See lookups.h. */
-void jobs_look_ahead(struct store *store, int64_t cluster, const struct attempt_row *attempt);
-
 /* What has been read since the last call. See reliance.h. */
 struct reliance jobs_take_reliance(struct store *store);
 
