@@ -101,12 +101,13 @@ static int compare_hosts(const void *left, const void *right)
 }
 
 /* Not a join, which a PostgreSQL without statistics would begin with all hosts. */
+#define OF_HOST(column) "(SELECT " column " FROM hosts WHERE id = host)"
+
 void jobs_read_hosts(struct store *store, const struct attempt_row *attempt, grid_hosts *hosts)
 {
-    struct db_rows *rows = db_lookup(store->db,
-                                     "SELECT host, (SELECT name FROM hosts WHERE id = host)"
-                                     " FROM result_hosts WHERE result = ?1",
-                                     WITH(NUMBER(attempt->id)));
+    struct db_rows *rows =
+        db_lookup(store->db, "SELECT host, " OF_HOST("name") " FROM result_hosts WHERE result = ?1",
+                  WITH(NUMBER(attempt->id)));
 
     while (db_next(rows))
         VECTOR_PUSH(hosts,
@@ -213,8 +214,9 @@ void jobs_read_summaries(struct store *store, int64_t cluster, int64_t job,
 {
     struct db_rows *rows =
         db_lookup(store->db,
-                  "SELECT name, " SUMMARY_KEY ", " SUMMARY_COLUMNS " FROM job_summaries"
-                  " CROSS JOIN hosts WHERE id = host AND job = ?2 AND cluster = ?1",
+                  "SELECT " OF_HOST("name") ", " SUMMARY_KEY ", " SUMMARY_COLUMNS
+                                            " FROM job_summaries WHERE job = ?2 AND " OF_HOST(
+                                                "cluster") " = ?1",
                   WITH(NUMBER(cluster), NUMBER(job)));
     struct job_summary summary;
     struct record values;
