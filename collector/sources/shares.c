@@ -9,10 +9,6 @@
 #include "collector/sampler/sampler.h"
 
 #define WHOLE 10000
-#define MINORS 256
-
-/* How much of an interval may lie outside a job that gets all its figures. */
-#define EDGE_MS 500
 
 /* A stream of short jobs must not multiply the node's lines. */
 #define EXTRA_BURST 8
@@ -32,10 +28,11 @@ struct shares {
     struct sample *sample;
     VECTOR(struct last_line) waiting;
     int64_t ended;          /* jobs, in this interval */
+    int64_t ended_sockets;  /* of those jobs */
     int64_t limit_until_ms; /* the rate limit: each extra sample moves it on by a pause */
 
     /* As of the last sample. */
-    struct holding holdings[MINORS];
+    struct holding holdings[GPU_MINORS];
     bool has_gpus;
     bool ever_had_gpus;
     int64_t power;
@@ -105,7 +102,7 @@ static int64_t count_cards(const struct shares *shares, struct record *line)
 {
     int64_t count = 0;
 
-    for (size_t i = 0; i < MINORS && shares->has_gpus; i++) {
+    for (size_t i = 0; i < GPU_MINORS && shares->has_gpus; i++) {
         if (shares->holdings[i].job != record_get(line, JOB_JOB))
             continue;
         record_set(line, JOB_GPUS, ++count);
@@ -167,10 +164,67 @@ static void set_gpus(const struct shares *shares, struct record *line, bool is_w
                    fold_cards(shares, line, GPU_MEM_USED_BYTES, amount_add));
 }
 
+/* A job that is not confined can run on any. */
+static int64_t find_sockets(const struct sample *sample, const struct node_job *job)
+{
+    const int64_t *ids = sample->topology.package_ids.items;
+    int64_t sockets = 0;
+
+    for (size_t i = 0; job->cpus.count == 0 && i < sample->topology.package_ids.count; i++)
+        sockets |= job_socket_bit(ids[i]);
+    for (size_t i = 0; i < job->cpus.count; i++) {
+        const int socket = sample_socket_of(sample, job->cpus.items[i]);
+
+        sockets |= socket != NOT_KNOWN ? job_socket_bit(ids[socket]) : 0;
+    }
+    return sockets;
+}
+
+static void set_sockets(struct record *line, int64_t own, int64_t others)
+{
+    if (own == 0)
+        return;
+    record_set(line, JOB_SOCKETS, own);
+    record_set(line, JOB_SOCKETS_SHARED, own & others);
+}
+
+static void set_sockets_of_running(const struct shares *shares)
+{
+    const struct sample *sample = shares->sample;
+    int64_t held = shares->ended_sockets;
+    int64_t shared = 0;
+
+    for (size_t i = 0; i < sample->jobs.count; i++) {
+        const int64_t own = find_sockets(sample, sample->jobs.items[i]);
+
+        shared |= held & own;
+        held |= own;
+    }
+    for (size_t i = 0; i < sample->jobs.count; i++) {
+        struct node_job *job = sample->jobs.items[i];
+
+        if (job->line_is_due)
+            set_sockets(&job->line, find_sockets(sample, job), shared);
+    }
+}
+
+static void set_sockets_of_ended(struct shares *shares, struct node_job *job)
+{
+    const int64_t own = find_sockets(shares->sample, job);
+    int64_t others = shares->ended_sockets;
+
+    for (size_t i = 0; i < shares->sample->jobs.count; i++) {
+        if (shares->sample->jobs.items[i] != job)
+            others |= find_sockets(shares->sample, shares->sample->jobs.items[i]);
+    }
+    set_sockets(&job->line, own, others);
+    shares->ended_sockets |= own;
+}
+
 static void fill(const struct shares *shares, struct record *line, bool is_alone)
 {
     const struct sample *sample = shares->sample;
-    const bool is_whole = sample->span != ABSENT && llabs(sample->span - line->span) <= EDGE_MS;
+    const bool is_whole = sample->span != ABSENT && llabs(sample->span - line->span) <= JOB_EDGE_MS;
     const int64_t others_ended = shares->ended - (record_get(line, JOB_CLOSED) != JOB_GOES_ON);
 
     set_gpus(shares, line, is_whole);
@@ -196,7 +250,7 @@ static void put_waiting(struct shares *shares)
 static void note_holdings(struct shares *shares, const struct sample *sample)
 {
     shares->has_gpus = sample->gpus.count > 0;
-    for (size_t i = 0; i < MINORS && shares->has_gpus; i++)
+    for (size_t i = 0; i < GPU_MINORS && shares->has_gpus; i++)
         shares->holdings[i].job = ABSENT;
     for (size_t i = 0; i < sample->gpus.count; i++) {
         const struct record *card = &sample->gpus.items[i];
@@ -236,11 +290,12 @@ static void finish(void *state, struct sample *sample)
         fill(shares, shares->waiting.items[i].line, shares->waiting.items[i].is_alone);
     put_waiting(shares);
     note_holdings(shares, sample);
+    set_sockets_of_running(shares);
     for (size_t i = 0; i < sample->jobs.count; i++) {
         if (sample->jobs.items[i]->line_is_due)
             fill(shares, &sample->jobs.items[i]->line, sample->jobs.items[i]->is_alone);
     }
-    shares->ended = 0;
+    shares->ended = shares->ended_sockets = 0;
 }
 
 static bool ask_for_sample(struct shares *shares)
@@ -261,6 +316,7 @@ static void end_job(struct shares *shares, struct node_job *job)
 
     /* A job that a sample finds gone has ended in that sample's interval. */
     shares->ended++;
+    set_sockets_of_ended(shares, job);
     if ((job->is_alone || holds_cards) && ask_for_sample(shares)) {
         VECTOR_PUSH(&shares->waiting, (struct last_line){record_copy(&job->line), job->is_alone});
         job->line_is_due = false;

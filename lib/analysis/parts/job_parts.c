@@ -98,10 +98,9 @@ static bool is_wanted(const struct reading *reading, const struct interval *inte
 
     if (interval->placed > reading->scope->now)
         return false;
-    return choice->count == 0 ||
-           (interval->placed > choice->start &&
-            interval->placed - interval->span <
-                choice->start + choice->width * (int64_t)choice->count);
+    return choice->count == 0 || (interval->placed > choice->start &&
+                                  interval->placed - interval->span <
+                                      choice->start + choice->width * (int64_t)choice->count);
 }
 
 static bool add_interval(void *context, int64_t host, const struct record *line)
@@ -194,7 +193,8 @@ static void add_to_series(const struct reading *reading, struct part *part,
 
         /* A sample's ends are off by some milliseconds, which must not fill the gap beside it. */
         if (20 * ms >= number_min(choice->width, interval->span))
-            part_table_add(&reading->parts->tables[reading->kind], part, (size_t)bucket, sample, ms);
+            part_table_add(&reading->parts->tables[reading->kind], part, (size_t)bucket, sample,
+                           ms);
     }
 }
 
@@ -281,9 +281,9 @@ static void read_kind(struct reading *reading, size_t first, size_t end)
 
 static void read_incarnation(struct reading *reading, int64_t cutoff)
 {
-    static const int fields[] = {
-        JOB_JOB,     JOB_INCARNATION,    JOB_CLOSED,      JOB_NODE_JOBS, JOB_NODE_CORES, JOB_CORES,
-        JOB_SOCKETS, JOB_SOCKETS_SHARED, JOB_TRAFFIC_HOW, JOB_FS_OPS,    JOB_GPUS};
+    static const int fields[] = {JOB_JOB,         JOB_INCARNATION, JOB_CLOSED,  JOB_NODE_JOBS,
+                                 JOB_NODE_CORES,  JOB_CORES,       JOB_SOCKETS, JOB_SOCKETS_SHARED,
+                                 JOB_TRAFFIC_HOW, JOB_FS_OPS,      JOB_GPUS};
     const struct job_summary *summary = &reading->incarnation->summary;
     const struct sample_choice lines = {&kind_job,
                                         fields,

@@ -5,14 +5,15 @@
 #include "lib/record/record.h"
 
 #define GPUS_MAX 64
+#define GPU_MINORS 256
 #define GPU_TEXT_MAX 95
 
 /* clang-format off */
 #define GPU_FIELDS(X) \
     X(GPU_UUID, uuid, TEXT(GPU_TEXT_MAX), NONE, REQUIRED, \
       "The card's UUID.") \
-    X(GPU_MINOR, minor, UP_TO(255), NONE, KEY, \
-      "The N of its /dev/nvidiaN, whatever number a job knows it by.") \
+    X(GPU_MINOR, minor, UP_TO(GPU_MINORS - 1), NONE, KEY, \
+      "The N of its /dev/nvidiaN or /dev/dri/renderDN, whatever number a job knows it by.") \
     X(GPU_MODEL, model, TEXT(GPU_TEXT_MAX), NONE, OPTIONAL, \
       "Its product name.") \
     X(GPU_MIG, mig, UP_TO(1), GREATEST, OPTIONAL, \
@@ -36,7 +37,7 @@
     X(GPU_TEMPERATURE_C, temperature_c, DECIMAL(0, "degrees C"), GREATEST, OPTIONAL, \
       "The temperature of its die.") \
     X(GPU_SM_PCT, sm_pct, PERCENT, MEAN, OPTIONAL, \
-      "Share of its multiprocessors that were busy. This and the rest need GPM: Hopper or later.") \
+      "Share of its multiprocessors that were busy. It and the next four need GPM: Hopper on.") \
     X(GPU_OCCUPANCY_PCT, occupancy_pct, PERCENT, MEAN, OPTIONAL, \
       "Active warps as a share of the most that it can hold.") \
     X(GPU_TENSOR_PCT, tensor_pct, PERCENT, MEAN, OPTIONAL, \
@@ -44,7 +45,24 @@
     X(GPU_FP64_PCT, fp64_pct, PERCENT, MEAN, OPTIONAL, \
       "Share of the time spent on other double-precision arithmetic.") \
     X(GPU_DRAM_PCT, dram_pct, PERCENT, MEAN, OPTIONAL, \
-      "Share of its memory bandwidth that was used.")
+      "Share of its memory bandwidth that was used.") \
+    X(GPU_XIDS, xids, COUNT, SUM, OPTIONAL, \
+      "Xid events: errors that the driver reported, of the card or of a program.", .since = 2) \
+    X(GPU_XID, xid, UP_TO(9999), NEWEST, OPTIONAL, \
+      "The code of the last that was the hardware's, else of the last.", .since = 2) \
+    X(GPU_ECC_ERRORS, ecc_errors, COUNT, SUM, OPTIONAL, \
+      "Memory errors that could not be corrected.", .since = 2) \
+    X(GPU_THROTTLED_POWER_PCT, throttled_power_pct, PERCENT, MEAN, OPTIONAL, \
+      "Share of the time in which its power limit lowered its clock, as is usual under load.", \
+      .since = 2) \
+    X(GPU_THROTTLED_HEAT_PCT, throttled_heat_pct, PERCENT, MEAN, OPTIONAL, \
+      "The same for its temperature.", .since = 2) \
+    X(GPU_THROTTLED_BRAKE_PCT, throttled_brake_pct, PERCENT, MEAN, OPTIONAL, \
+      "The same for the power brake, which a failing power supply pulls.", .since = 2) \
+    X(GPU_NVLINK_BYTES, nvlink_bytes, BYTES, SUM, OPTIONAL, \
+      "Received and sent over NVLink, or AMD's XGMI.", .since = 2) \
+    X(GPU_PCIE_BYTES, pcie_bytes, BYTES, SUM, OPTIONAL, \
+      "Received and sent over PCIe. It needs GPM.", .since = 2)
 /* clang-format on */
 
 enum { GPU_FIELDS(FIELD_CONSTANT) GPU_FIELD_COUNT };

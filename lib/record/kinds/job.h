@@ -12,6 +12,18 @@ enum { JOB_GOES_ON, JOB_CLOSED_EXACT, JOB_CLOSED_TAIL_MISSING };
 /* The values of a field that says how a figure was obtained. The greatest is the weakest. */
 enum { JOB_MEASURED, JOB_ESTIMATED, JOB_SHARED };
 
+/* The values of JOB_GPU_PART. */
+enum { JOB_GPU_WHOLE, JOB_GPU_INSTANCE, JOB_GPU_PROCESSES };
+
+/* How much of a node's interval may lie outside a job that gets all its figures. */
+#define JOB_EDGE_MS 500
+
+/* A socket's bit in JOB_SOCKETS. */
+static inline int64_t job_socket_bit(int64_t package_id)
+{
+    return INT64_C(1) << package_id % 61;
+}
+
 /*
  * In the place of OPTIONAL, METRIC("Title", SUM or MEAN over its nodes) makes a field a job metric,
  * which is stored in the profile and shown everywhere. Its rollup is SUM, MEAN or GREATEST.
@@ -143,10 +155,10 @@ enum { JOB_MEASURED, JOB_ESTIMATED, JOB_SHARED };
     X(JOB_ENERGY_HOW, energy_how, UP_TO(2), GREATEST, OPTIONAL, \
       "0 if it had the node alone, and that is the node's energy; 1 if it is an estimated part.") \
     X(JOB_GPUS, gpus, UP_TO(64), GREATEST, OPTIONAL, \
-      "Whole GPUs that it holds, in use or not. The figures of those cards are its own.") \
+      "Whole GPUs or MIG instances that it holds, in use or not. Their figures are its own.") \
     X(JOB_GPUS_HOW, gpus_how, UP_TO(2), GREATEST, OPTIONAL, \
       "0 if Slurm confines it to those cards. 1 if it was only seen to run on them, so that it " \
-      "may hold idle ones too.") \
+      "may hold idle ones too. 2 if it shares a card with other jobs; see gpu_part.") \
     X(JOB_GPU_BUSY_PCT, gpu_busy_pct, PERCENT, MEAN, OPTIONAL, \
       "Share of the time in which a kernel ran, as a mean over its cards.") \
     X(JOB_GPU_MIN_PCT, gpu_min_pct, PERCENT, MEAN, OPTIONAL, \
@@ -188,7 +200,25 @@ enum { JOB_MEASURED, JOB_ESTIMATED, JOB_SHARED };
       "What energy_j covers: 0 or absent, processor packages and memory; 1 processor modules; " \
       "2 the whole node. GPUs that are measured by themselves are left out of it.", .since = 2) \
     X(JOB_GPUS_USED, gpus_used, UP_TO(64), GREATEST, OPTIONAL, \
-      "Those of its cards on which a kernel ran in the interval.", .since = 2)
+      "Those of its cards on which a kernel ran in the interval.", .since = 2) \
+    X(JOB_SOCKETS, sockets, UP_TO(INT64_MAX), NEWEST, OPTIONAL, \
+      "The sockets that its CPUs are on: bit N is the package whose id, modulo 61, is N.", \
+      .since = 2) \
+    X(JOB_SOCKETS_SHARED, sockets_shared, UP_TO(INT64_MAX), NEWEST, OPTIONAL, \
+      "Those of them on which another job had CPUs in the interval.", .since = 2) \
+    X(JOB_GPU_PART, gpu_part, UP_TO(2), GREATEST, OPTIONAL, \
+      "What its GPU figures are of: 0 or absent, whole cards; 1 MIG instances; 2 its own " \
+      "processes, on a card that it shares.", .since = 2) \
+    X(JOB_GPU_XIDS, gpu_xids, COUNT, SUM, OPTIONAL, \
+      "Xid events on its cards.", .since = 2) \
+    X(JOB_GPU_XID, gpu_xid, UP_TO(9999), NEWEST, OPTIONAL, \
+      "The code of one of them, the hardware's if there is one.", .since = 2) \
+    X(JOB_GPU_ECC_ERRORS, gpu_ecc_errors, COUNT, SUM, OPTIONAL, \
+      "Memory errors on its cards that could not be corrected.", .since = 2) \
+    X(JOB_GPU_CAPPED_PCT, gpu_capped_pct, PERCENT, MEAN, OPTIONAL, \
+      "Share of the time in which the power limit throttled its most throttled card.", .since = 2) \
+    X(JOB_GPU_SLOWED_PCT, gpu_slowed_pct, PERCENT, MEAN, OPTIONAL, \
+      "The same for heat or the power brake.", .since = 2)
 /* clang-format on */
 
 enum { JOB_FIELDS(FIELD_CONSTANT) JOB_FIELD_COUNT };

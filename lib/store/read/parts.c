@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "lib/store/db/internal.h"
+#include "lib/store/db/tables.h"
 
 static FILE *begin_select(struct sql *sql, const struct sample_choice *choice)
 {
@@ -62,7 +63,7 @@ void parts_visit_at(struct store *store, const struct sample_choice *choice, con
         return;
     for (size_t i = 0; i < count; i++)
         db_bulk_add(&pairs, WITH(NUMBER(times[i]), NUMBER(choice->host)));
-    fputs(" WHERE at = ?1 AND host = ?2", begin_select(&sql, choice));
-    visit_rows(db_query_each(store->db, db_keep(store->db, sql_end(&sql)), &pairs), choice, visit,
+    begin_select(&sql, choice);
+    visit_rows(tables_query_pairs(store->db, db_keep(store->db, sql_end(&sql)), &pairs), choice, visit,
                context);
 }

@@ -65,9 +65,10 @@ static void put_table(const struct job_parts *parts, int kind, json_object *rows
             reply_put(entry, table->metrics[metric].key,
                       reply_decimal(part_table_get(table, part, 0, metric),
                                     table->kind->fields[table->metrics[metric].field].decimals));
-        reply_put(entry, "coverage_pct",
-                  reply_real(
-                      job_parts_coverage_pct(parts, kind == JOB_PART_FILESYSTEMS ? NULL : part), 1));
+        reply_put(
+            entry, "coverage_pct",
+            reply_real(job_parts_coverage_pct(parts, kind == JOB_PART_FILESYSTEMS ? NULL : part),
+                       1));
         reply_put(entry, "how", reply_text(how_names[part->how]));
     }
 }

@@ -3,8 +3,8 @@
 
 #include "lib/base/text.h"
 #include "lib/base/times.h"
-#include "query/api/parts/parts.h"
 #include "lib/store/admin/cutoffs.h"
+#include "query/api/parts/parts.h"
 
 /* An hour in steps of 5 minutes, of which the first and the last are parts. */
 #define DEFAULT_BUCKETS 13
@@ -220,11 +220,11 @@ void part_table_put_series(const struct part_table *table, json_object *object)
 
         reply_append(names, reply_text(metric->key));
         for (size_t cell = 0; cell < table->parts.count * table->bucket_count; cell++)
-            reply_append(column,
-                         reply_decimal(part_table_get(table,
-                                                      table->parts.items[cell / table->bucket_count],
-                                                      cell % table->bucket_count, i),
-                                       table->kind->fields[metric->field].decimals));
+            reply_append(
+                column,
+                reply_decimal(part_table_get(table, table->parts.items[cell / table->bucket_count],
+                                             cell % table->bucket_count, i),
+                              table->kind->fields[metric->field].decimals));
     }
 }
 

@@ -38,8 +38,28 @@ static void print_rows(json_object *attempts, json_object *compared, enum format
         reply_append(attempts, json_object_get(reply_at(compared, i)));
     if (json_object_object_get_ex(reply_at(attempts, 0), "series", NULL))
         report_series(attempts, format);
+    else if (format == FORMAT_CSV &&
+             json_object_object_get_ex(reply_at(attempts, 0), "detail", NULL))
+        report_detail_csv(attempts);
     else
         job_rows_print(format, attempts, NULL);
+}
+
+/* For a summary of several attempts, which has no tables of its own. */
+static void print_details(struct terminal *terminal, json_object *attempts)
+{
+    for (size_t i = 0; i < reply_length(attempts); i++) {
+        json_object *attempt = reply_at(attempts, i);
+
+        if (reply_get(attempt, "detail") == NULL)
+            continue;
+        terminal_end_line(terminal);
+        terminal_write(terminal, INK_BOLD, "Job %s, started %s",
+                       terminal_text(attempt, "id", 60).text,
+                       format_member(attempt, "started", LOOK_TIME).text);
+        terminal_end_line(terminal);
+        report_detail(terminal, attempt);
+    }
 }
 
 static void show(json_object *reply, enum format format)
@@ -52,6 +72,8 @@ static void show(json_object *reply, enum format format)
         (reply_get(reply, "array") == NULL &&
          reply_get_number(reply, "attempt_count") > (int64_t)reply_length(attempts))) {
         print_rows(attempts, reply_get(reply_get(reply, "compare"), "attempts"), format);
+        if (format == FORMAT_TABLE)
+            print_details(&terminal, attempts);
         if (format == FORMAT_TABLE && reply_get(reply, "next_offset") != NULL)
             printf("More tasks follow from --offset %s.\n", reply_get_text(reply, "next_offset"));
         return;
@@ -62,6 +84,10 @@ static void show(json_object *reply, enum format format)
         report_array(&terminal, reply);
     else
         print_components(&terminal, attempts);
+    if (reply_get(reply, "compare") != NULL || reply_get(reply, "array") != NULL) {
+        print_details(&terminal, attempts);
+        print_details(&terminal, reply_get(reply_get(reply, "compare"), "attempts"));
+    }
     if (reply_get(reply, "earlier_use") != NULL) {
         terminal_flow(&terminal, INK_FAINT, 0,
                       "Another job had this id at %s; --now with a time soon after that shows it.",

@@ -167,9 +167,10 @@ static void print_overview(const struct view *view)
         for (size_t i = 0; i < reply_length(view->metrics); i++)
             table_put(table, metric_at(view, i, cell));
         if (trends > 0)
-            table_put_own(table, reply_text(format_sparkline(reply_get(view->reply, first.key), NULL,
-                                                             row * view->buckets, view->buckets)
-                                                .text));
+            table_put_own(table,
+                          reply_text(format_sparkline(reply_get(view->reply, first.key), NULL,
+                                                      row * view->buckets, view->buckets)
+                                         .text));
     }
     table_close(table);
     printf("Each row is the newest bucket of %s; --metric or --bucket shows them all.\n",

@@ -266,8 +266,12 @@ void report_attempts(struct terminal *term, json_object *attempts, size_t first,
         return;
     print_coverage(term, attempt);
     report_gauges(term, attempt);
-    print_spread(term, attempt, details);
-    print_steps(term, reply_get(attempt, "step_totals"), details);
+    if (reply_get(attempt, "detail") == NULL) {
+        print_spread(term, attempt, details);
+        print_steps(term, reply_get(attempt, "step_totals"), details);
+    }
     terminal_end_line(term);
     report_findings(term, attempt);
+    if (reply_get(attempt, "detail") != NULL)
+        report_detail(term, attempt);
 }

@@ -18,6 +18,8 @@ void report_attempts(struct terminal *term, json_object *attempts, size_t first,
 void report_array(struct terminal *term, json_object *reply);
 void report_comparison(struct terminal *term, json_object *reply);
 void report_series(json_object *attempts, enum format format);
+void report_detail(struct terminal *term, json_object *attempt);
+void report_detail_csv(json_object *attempts);
 
 /* The `findings` and `unchecked` of an attempt or an array. */
 void report_findings(struct terminal *term, json_object *entry);

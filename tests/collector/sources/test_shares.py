@@ -71,6 +71,18 @@ def test_jobs_that_share_the_node_have_shared_traffic_and_parts_of_its_energy(ma
     assert float(lines[8]["energy_j"]) == pytest.approx(60 / 5, abs=0.1)
 
 
+def test_a_job_s_line_names_its_sockets_and_those_that_others_were_on(machine, tree, begin):
+    tree.running_job(7, cpus="0-2")
+    neighbour = tree.running_job(8, cpus="3")
+    collector = begin()
+    lines = sample_jobs(collector)
+    holds(lines[7], sockets=1 | 1 << 7, sockets_shared=1 << 7)
+    holds(lines[8], sockets=1 << 7, sockets_shared=1 << 7)
+    neighbour.job.remove()
+    holds(sample_jobs(collector)[7], sockets_shared=1 << 7)
+    holds(sample_jobs(collector)[7], sockets=1 | 1 << 7, sockets_shared=0)
+
+
 def test_a_job_gets_nothing_of_what_was_counted_before_it_began(machine, tree, begin):
     collector = begin()
     count(machine, 2)
