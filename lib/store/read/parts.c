@@ -64,6 +64,6 @@ void parts_visit_at(struct store *store, const struct sample_choice *choice, con
     for (size_t i = 0; i < count; i++)
         db_bulk_add(&pairs, WITH(NUMBER(times[i]), NUMBER(choice->host)));
     begin_select(&sql, choice);
-    visit_rows(tables_query_pairs(store->db, db_keep(store->db, sql_end(&sql)), &pairs), choice, visit,
-               context);
+    visit_rows(tables_query_pairs(store->db, db_keep(store->db, sql_end(&sql)), &pairs), choice,
+               visit, context);
 }

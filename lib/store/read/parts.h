@@ -1,4 +1,5 @@
-/* Reads the samples of nodes' parts: sockets, GPUs, ports and file systems. Most have no host index. */
+/* Reads the samples of nodes' parts: sockets, GPUs, ports and file systems. Most have no host
+ * index. */
 #ifndef GRIDLOG_STORE_READ_PARTS_H
 #define GRIDLOG_STORE_READ_PARTS_H
 
