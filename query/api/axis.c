@@ -5,7 +5,6 @@
 #include "lib/base/times.h"
 
 #define MAX_BUCKETS 5000
-#define MAX_CELLS 200000
 
 static int64_t count_buckets(const struct axis *axis, int64_t width)
 {
@@ -31,9 +30,9 @@ static int64_t find_width(const struct axis *axis, int64_t most, int64_t least_m
 
 int64_t axis_choose_width(const struct axis *axis, size_t nodes, int64_t most, int64_t least_ms)
 {
-    return SECOND_MS * find_width(axis,
-                                  number_max(number_min(most, (int64_t)(MAX_CELLS / nodes)), 1),
-                                  least_ms);
+    return SECOND_MS *
+           find_width(axis, number_max(number_min(most, (int64_t)(AXIS_MAX_CELLS / nodes)), 1),
+                      least_ms);
 }
 
 bool axis_read_width(const struct request *request, struct axis *axis, struct error *error)
@@ -80,12 +79,6 @@ bool axis_read_range(const struct request *request, struct axis *axis, struct er
     return true;
 }
 
-bool axis_read(const struct request *request, struct axis *axis, struct error *error)
-{
-    *axis = (struct axis){0};
-    return axis_read_range(request, axis, error) && axis_read_width(request, axis, error);
-}
-
 bool axis_read_or_choose(const struct request *request, int64_t length, int64_t most,
                          struct axis *axis, struct error *error)
 {
@@ -100,19 +93,19 @@ bool axis_read_or_choose(const struct request *request, int64_t length, int64_t 
     return axis_read_width(request, axis, error);
 }
 
-bool axis_check_cells(const struct axis *axis, size_t nodes, struct error *error)
+bool axis_check_rows(const struct axis *axis, size_t rows, const char *noun, struct error *error)
 {
-    if (nodes * axis->count <= MAX_CELLS)
+    if (rows * axis->count <= AXIS_MAX_CELLS)
         return true;
-    if (nodes > MAX_CELLS)
+    if (rows > AXIS_MAX_CELLS)
         return error_set_as(error, ERROR_TOO_LARGE,
-                            "%zu nodes pass the limit of %d cells; choose some with --hosts", nodes,
-                            MAX_CELLS);
+                            "%zu %s pass the limit of %d cells; choose some with --hosts", rows,
+                            noun, AXIS_MAX_CELLS);
     return error_set_as(error, ERROR_TOO_LARGE,
-                        "%zu nodes by %zu buckets are %zu cells, and the limit is %d; "
+                        "%zu %s by %zu buckets are %zu cells, and the limit is %d; "
                         "--bucket %" PRId64 " would do, or fewer --hosts",
-                        nodes, axis->count, nodes * axis->count, MAX_CELLS,
-                        find_width(axis, (int64_t)(MAX_CELLS / nodes), 0));
+                        rows, noun, axis->count, rows * axis->count, AXIS_MAX_CELLS,
+                        find_width(axis, (int64_t)(AXIS_MAX_CELLS / rows), 0));
 }
 
 json_object *axis_describe(const struct axis *axis, json_object *reply)

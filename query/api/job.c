@@ -5,6 +5,7 @@
 #include "query/api/figures.h"
 #include "query/api/job_id.h"
 #include "query/api/job_json.h"
+#include "query/api/parts/parts.h"
 #include "query/api/reads.h"
 
 /* Past this many attempts, their figures have no profiles. */
@@ -69,6 +70,9 @@ static bool add_attempt(const struct report *report, const struct job_analysis *
               figures_describe_memory_need(&analysis->stats, report->scope.thresholds));
     findings_put(&report->scope, analysis, entry);
     measured_put(report->scope.store, analysis, entry);
+    if (request_text(report->request, "detail") != NULL &&
+        !job_detail_put(&report->scope, report->request, analysis, entry, report->error))
+        return false;
     return request_text(report->request, "series") == NULL ||
            job_series_put(&report->scope, report->request, analysis, attempts, entry,
                           report->error);
@@ -228,9 +232,10 @@ static bool put_job(const struct report *report, const char *id, json_object *ob
 
 static bool check_flags(const struct request *request, struct error *error)
 {
-    static const char *const of_series[] = {"bucket", "hosts", "start", "end"};
+    static const char *const of_series[] = {"bucket", "start", "end", "hosts"};
+    const bool has_detail = request_text(request, "detail") != NULL; /* which takes the last too */
 
-    for (size_t i = 0; i < COUNT_OF(of_series); i++) {
+    for (size_t i = 0; i < COUNT_OF(of_series) - has_detail; i++) {
         if (request_text(request, of_series[i]) != NULL && request_text(request, "series") == NULL)
             return error_set(error, "--%s applies to a series; add --series", of_series[i]);
     }

@@ -38,9 +38,10 @@ const struct api_read api_jobs = {"jobs", read_jobs, .parameters = jobs_paramete
 static const struct flag job_parameters[] = {
     {.name = "compare", .value = "ID", .help = "set this run beside it"},
     {.name = "as-ended", .value = "TIME", .help = "judge a running job as if it had ended then"},
+    {.name = "detail", .help = "add every step, node, socket, GPU and file system"},
     {.name = "series", .help = "its time series, node by node"},
     {.name = "bucket", .value = "DURATION", .help = "the series' step; else the finest that fits"},
-    {.name = "hosts", .value = "LIST", .help = "only these nodes' series"},
+    {.name = "hosts", .value = "LIST", .help = "only these nodes' series or detail"},
     {.name = "start", .value = "TIME", .help = "the series from here"},
     {.name = "end", .value = "TIME", .help = "the series up to here"},
     {.name = "limit",

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "lib/analysis/bins.h"
-#include "query/api/axis.h"
 #include "query/api/job_json.h"
+#include "query/api/parts/parts.h"
 
 /* Unless a bucket is asked for. */
 #define USUAL_BUCKETS 1500
@@ -127,6 +127,9 @@ bool job_series_put(const struct analysis_scope *scope, const struct request *re
 
     if (is_read)
         reply_put(entry, "series", is_measured ? describe(&plot) : NULL);
+    if (is_read && is_measured)
+        job_parts_put_series(scope, analysis, &plot.hosts, &plot.axis, attempts,
+                             reply_get(entry, "series"));
     host_filter_free(&plot.hosts);
     return is_read;
 }

@@ -8,13 +8,16 @@
 #include "lib/record/kinds/node.h"
 #include "lib/store/admin/retention.h"
 #include "lib/store/read/newest.h"
-#include "query/api/axis.h"
+#include "query/api/parts/parts.h"
 #include "query/api/reads.h"
 
 static const struct flag parameters[] = {
-    AXIS_FLAGS,
+    {"start", "TIME", "the start of the range; else an hour before its end", .letter = 'S'},
+    {"end", "TIME", "its end; else now", .letter = 'E'},
+    {"bucket", "DURATION", .help = "the width of a bucket; else one that gives 13 at most"},
     HOSTS_FLAG,
-    {.name = "metric", .value = "NAME", .help = "add a node metric, such as cpu_busy_pct"},
+    {.name = "metric", .value = "NAME", .help = "add a metric, such as cpu_busy_pct"},
+    {.name = "part", .value = "PART", .help = "each socket, gpu, port or filesystem of the nodes"},
     {0},
 };
 
@@ -70,8 +73,12 @@ static bool add_metric(struct block *metrics, const char *name, size_t length, s
 
 static bool read_metrics(const struct request *request, struct block *metrics, struct error *error)
 {
+    static const int usual[] = {NODE_CPU_BUSY_PCT, NODE_MEM_USED_BYTES, NODE_MEM_USED_PCT,
+                                NODE_GPU_BUSY_PCT};
     size_t position = 0;
 
+    for (size_t i = 0; i < COUNT_OF(usual) && nodes_is_overview(request); i++)
+        metrics->fields[metrics->field_count++] = usual[i];
     for (const char *list; (list = request_next(request, "metric", &position)) != NULL;) {
         do {
             list += strspn(list, ", ");
@@ -262,19 +269,6 @@ static json_object *answer(struct node_query *query, struct block *tasks, struct
     return reply;
 }
 
-static bool check_values(const struct node_query *query, const struct block *metrics, size_t most,
-                         struct error *error)
-{
-    const size_t cells = query->nodes.count * query->axis.count;
-    const size_t count = metrics->field_count - 1;
-
-    return most == 0 || cells * count <= most ||
-           error_set_as(error, ERROR_TOO_LARGE,
-                        "%zu metrics of %zu cells are %zu values, and the server's limit is %zu; "
-                        "ask for %zu metrics at a time",
-                        count, cells, cells * count, most, most / cells);
-}
-
 json_object *read_nodes(struct store *store, const struct request *request, struct error *error)
 {
     struct block tasks = {&kind_tasks, {TASKS_MACHINE}, .field_count = 1};
@@ -284,17 +278,22 @@ json_object *read_nodes(struct store *store, const struct request *request, stru
     grid_clusters clusters = {0};
     json_object *reply = NULL;
 
+    if (request_text(request, "part") != NULL)
+        return node_parts_read(store, request, error);
     for (int field = TASKS_COMPLETED; field <= TASKS_OUTPUT_BYTES_UPLOADED; field++)
         tasks.fields[tasks.field_count++] = field;
     tasks.fields[tasks.field_count + tasks.hidden_count++] = TASKS_PUBLISHED;
-    if (axis_read(request, &query.axis, error) && check_kept(store, &query.axis, error) &&
+    if (nodes_read_axis(request, 1, &query.axis, error) && check_kept(store, &query.axis, error) &&
         read_metrics(request, &metrics, error) && request_hosts(request, &filter, error) &&
         request_clusters(store, request, &clusters, error)) {
         find_nodes(&query, &clusters, &filter);
         if (axis_check_cells(&query.axis, query.nodes.count, error) &&
-            check_values(&query, &metrics, request->most_metric_values, error))
+            nodes_check_values(request, query.nodes.count * query.axis.count,
+                               metrics.field_count - 1, error))
             reply = answer(&query, &tasks, &metrics);
     }
+    if (reply != NULL && nodes_is_overview(request))
+        reply_put(reply, "overview", json_object_new_boolean(true));
     free(tasks.samples);
     free(tasks.cells);
     free(metrics.samples);

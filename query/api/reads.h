@@ -21,10 +21,6 @@ struct flag {
 };
 
 /* clang-format off */
-#define AXIS_FLAGS \
-    {"start", "TIME", "the start of the range, such as now-2h", .use = FLAG_REQUIRED, .letter = 'S'}, \
-    {"end", "TIME", "the end of the range, such as now", .use = FLAG_REQUIRED, .letter = 'E'}, \
-    {"bucket", "DURATION", "the width of a bucket, such as 5m", .use = FLAG_REQUIRED}
 #define HOSTS_FLAG {"hosts", "LIST", "only these hosts, as in 'n[001-064]'", .letter = 'w'}
 /* clang-format on */
 

@@ -40,7 +40,9 @@ struct formatted format_value(json_object *value, enum look look)
         snprintf(formatted.text, sizeof formatted.text, "%.1f%%", number);
         break;
     case LOOK_WHOLE_PERCENT:
-        snprintf(formatted.text, sizeof formatted.text, "%.0f%%", number);
+    case LOOK_WHOLE:
+        snprintf(formatted.text, sizeof formatted.text, "%.0f%s", number,
+                 look == LOOK_WHOLE ? "" : "%");
         break;
     case LOOK_DECIMAL:
     case LOOK_KWH:

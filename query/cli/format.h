@@ -11,6 +11,7 @@ enum look {
     LOOK_NUMBER,
     LOOK_PERCENT,
     LOOK_WHOLE_PERCENT,
+    LOOK_WHOLE,
     LOOK_DECIMAL, /* with two decimals */
     LOOK_KWH,     /* of joules */
     LOOK_BYTES,

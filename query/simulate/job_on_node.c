@@ -339,6 +339,23 @@ static void set_identity(struct record *line, const struct node *node, const str
     record_set(line, JOB_TOTAL_OOM_KILLS, is_killed);
 }
 
+static void set_sockets(struct record *line, const struct node *node, int first, int quarters)
+{
+    int64_t own = 0;
+    int64_t others = 0;
+
+    for (int i = 0; i < QUARTERS; i++) {
+        const int64_t bit = job_socket_bit(i * SOCKETS / QUARTERS);
+
+        if (i >= first && i < first + quarters)
+            own |= bit;
+        else if (count_jobs(node) > 1)
+            others |= bit;
+    }
+    record_set(line, JOB_SOCKETS, own);
+    record_set(line, JOB_SOCKETS_SHARED, own & others);
+}
+
 void job_on_node_sample(struct cluster *cluster, struct node *node, int quarter, int64_t at)
 {
     struct job_on_node *on_node = &node->jobs[quarter];
@@ -362,6 +379,7 @@ void job_on_node_sample(struct cluster *cluster, struct node *node, int quarter,
     set_memory(&line, on_node, &work);
     set_counters(&line, &activity, &work);
     set_traffic(&line, &activity, &work, count_jobs(node) == 1);
+    set_sockets(&line, node, quarter, quarters);
     set_totals(&line, &on_node->total);
     if (node->has_gpus)
         use_gpus(&line, &node->interval.gpus[quarter], job, &activity);

@@ -13,7 +13,7 @@ from support.lines import T, Store, Stream, iso
 @pytest.mark.parametrize("arguments, cause", [
     ([], "Usage"), (["stat"], "'stat' is not a command"), (["stats", "--colour"], "--colour"),
     (["stats", "extra"], "'extra'"), (["stats", "--now"], "--now needs a value"),
-    (["stats", "--json", "--csv"], "one of"), (["nodes", "--start", "now"], "--end"),
+    (["stats", "--json", "--csv"], "one of"),
     (["load"], "FILE"), (["jobs", "-u"], "-u needs a value"), (["jobs", "--s", "x"], "--s"),
 ])
 def test_wrong_usage_exits_with_2_and_says_what_is_wrong(arguments, cause):

@@ -142,6 +142,7 @@ RANGE = ["--start", iso(NOW - 120), "--end", iso(NOW), "--bucket=1m"]
     ["stats"], ["series"], ["usage"], ["usage", "--by=user"], ["jobs"], ["jobs", "--sort=waste"],
     ["jobs", "--sort=efficiency"], ["waste"], ["waste", "--by=job"], ["waste", "--by=account"],
     ["top"], ["top", "--by=user"],
+    ["nodes"], ["job", "4000000000", "--detail"],
     ["hosts"], ["nodes", *RANGE], ["job", "4000000000"], ["job", "4000000000", "--series"],
     ["nodes", *RANGE, "--metric=cpu_busy_pct", "--metric=mem_total_bytes"], ["doctor", "--all"],
 ], ids=lambda arguments: " ".join(arguments[:3]))

@@ -17,6 +17,7 @@ READS = [("stats", {}), ("stats", {"wait": 101}), ("series", RANGE),
          ("nodes", {**RANGE, "metric": ["cpu_busy_pct", "load1"], "hosts": "n[1-2]"}),
          ("usage", {"by": "user"}), ("jobs", {"sort": "id", "reverse": "", "limit": 2}),
          ("jobs", {"user": "ann,eve", "fold": "", "total": ""}), ("series", {}),
+         ("nodes", {}), ("nodes", {"part": "gpu"}), ("job/102", {"detail": ""}),
          ("job/102", {}), ("job/102", {"series": "", "compare": 101}), ("waste", {"by": "job"}),
          ("top", {"by": "user"}), ("top", {"by": "filesystem"}),
          ("hosts", {"cluster": "beta"}), ("doctor", {"max-skew": "1m"})]
@@ -83,7 +84,7 @@ def test_me_tells_the_role_on_each_cluster(server):
 
 
 @pytest.mark.parametrize("route, parameters, status, cause", [
-    ("nodes", {}, 400, "needs the parameter start"),
+    ("nodes", {"part": "fan"}, 400, "socket, gpu, port, filesystem"),
     ("series", {**RANGE, "start": iso(T - 6000), "bucket": 1}, 400, "the limit is 5000"),
     ("jobs", {"limit": "many"}, 400, "not a whole number"),
     ("jobs", {"db": "other.db"}, 400, "'db' is not a parameter"),

@@ -77,7 +77,7 @@ const struct kind kind_node = {
     .period = &node_fields[NODE_EPOCH],
 };
 
-/* No read asks for a node's parts by host, and that index would be a tenth of the store. */
+/* A job's parts are looked up by time and host: an index by host would be a tenth of the store. */
 const struct kind kind_socket = {
     KIND(socket),
     .meaning = "One processor package, once per epoch.",

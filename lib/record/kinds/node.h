@@ -175,7 +175,11 @@ enum { ENERGY_OF_PACKAGES, ENERGY_OF_MODULES, ENERGY_OF_NODE };
       "Mean power by a meter outside the processors.", .since = 2) \
     X(NODE_METER_SCOPE, meter_scope, UP_TO(2), LEAST, OPTIONAL, \
       "What that meter covers: 0 the processor packages; 1 their modules, with memory and GPUs; " \
-      "2 the whole node.", .since = 2)
+      "2 the whole node.", .since = 2) \
+    X(NODE_GPU_FAULTS, gpu_faults, COUNT, SUM, OPTIONAL, \
+      "Its GPUs' uncorrected memory errors, and Xid events that no program causes.", .since = 2) \
+    X(NODE_GPU_SLOWED_PCT, gpu_slowed_pct, PERCENT, MEAN, OPTIONAL, \
+      "Share of the time in which heat or the power brake throttled its worst GPU.", .since = 2)
 /* clang-format on */
 
 enum { NODE_FIELDS(FIELD_CONSTANT) NODE_FIELD_COUNT };

@@ -82,6 +82,8 @@ export const NODE_FIELDS = [
   { name: "mem_huge_used_bytes", unit: "bytes", meaning: "The part of that pool that programs hold.", isSum: false },
   { name: "meter_power_w", unit: "W", meaning: "Mean power by a meter outside the processors.", isSum: false },
   { name: "meter_scope", unit: "number", meaning: "What that meter covers: 0 the processor packages; 1 their modules, with memory and GPUs; 2 the whole node.", isSum: false },
+  { name: "gpu_faults", unit: "count", meaning: "Its GPUs' uncorrected memory errors, and Xid events that no program causes.", isSum: true },
+  { name: "gpu_slowed_pct", unit: "percent", meaning: "Share of the time in which heat or the power brake throttled its worst GPU.", isSum: false },
 ];
 
 export const JOB_FIGURES = [
