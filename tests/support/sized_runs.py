@@ -25,7 +25,7 @@ def step_lines(job, hosts, steps, start, seconds, side_by_side):
 def sized_run(job=1, nodes=1, tasks=1, cpus_per_task=8, steps=(), attempt=None, start=T, minutes=48,
               side_by_side=False, **changes):
     """It has 4 GiB for each CPU by default, and needs 1 GiB on a node. Keywords that begin with
-    req_ or name a memory option are of its request, and `steps` None means that it had no plugin."""
+    req_ or name a memory option are of its request, and `steps` None is without the plugin."""
     cpus = changes.pop("cpus", tasks * cpus_per_task // nodes)
     option = next((key for key in MEMORY_UNITS if key in changes), None)
     each = changes.pop(option) if option else 4 * GIB

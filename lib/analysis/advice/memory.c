@@ -21,31 +21,44 @@ static enum sbatch_name find_option(const struct job_needs *needs)
                : SBATCH_MEM;
 }
 
+static bool keeps_whole_nodes(const struct plan *plan)
+{
+    return plan->needs->held.has_whole_nodes && !plan_has(plan->changed, RESOURCE_CPUS);
+}
+
 static bool has_other_cpus(const struct plan *plan)
 {
     return plan_has(plan->changed, RESOURCE_CPUS) || plan->shape.node_tasks != plan->was.node_tasks;
+}
+
+/* Slurm counts every thread of a core, and every CPU and GPU of a whole node. */
+static double count_held_units(const struct plan *plan, enum sbatch_name option)
+{
+    const struct holding *held = &plan->needs->held;
+    const double each = plan->needs->request.value[option] * MIB;
+
+    return each > 0 ? fmax(floor(held->node_bytes / each), 1) : held->node_cpus;
+}
+
+static bool has_other_units(const struct plan *plan, enum sbatch_name option)
+{
+    return plan_has(plan->changed, RESOURCE_GPUS) ||
+           (option == SBATCH_MEM_PER_GPU ? plan->was.is_exclusive != plan->shape.is_exclusive
+                                         : has_other_cpus(plan));
 }
 
 /* How many times a node gets the option's amount, at least. */
 static double count_units(const struct plan *plan, enum sbatch_name option)
 {
     const struct holding *held = &plan->needs->held;
-    const double each = plan->needs->request.value[option] * MIB;
 
-    if (option == SBATCH_MEM_PER_GPU && held->is_uneven)
-        return fmax(held->fewest_gpus, 1);
-    if (option == SBATCH_MEM_PER_GPU)
-        return plan_has(plan->changed, RESOURCE_GPUS) ||
-                       plan->was.is_exclusive != plan->shape.is_exclusive
-                   ? plan->shape.node_gpus
-                   : fmax(fmax(floor(held->node_bytes / each), plan->shape.node_gpus), 1);
     if (option == SBATCH_MEM)
         return 1;
-    /* Slurm counts every thread of a core, and every CPU of a whole node. */
-    return has_other_cpus(plan) || held->is_uneven
-               ? shape_node_cpus(&plan->shape)
-               : fmax(each > 0 ? floor(held->node_bytes / each) : held->node_cpus,
-                      shape_node_cpus(&plan->shape));
+    if (keeps_whole_nodes(plan) || (!has_other_units(plan, option) && !held->is_uneven))
+        return count_held_units(plan, option);
+    if (option == SBATCH_MEM_PER_GPU)
+        return fmax(held->is_uneven ? held->fewest_gpus : plan->shape.node_gpus, 1);
+    return shape_node_cpus(&plan->shape);
 }
 
 /* The same at most. */
@@ -55,10 +68,11 @@ static double count_most_units(const struct plan *plan, enum sbatch_name option)
     const double threads = fmax(round(held->node_cpus / fmax(held->node_cores, 1)), 1);
     const double per_gpu = plan->request.value[SBATCH_CPUS_PER_GPU] * plan->shape.node_gpus;
 
+    if (option == SBATCH_MEM)
+        return 1;
+    if (!has_other_units(plan, option))
+        return fmax(count_held_units(plan, option), count_units(plan, option));
     if (option == SBATCH_MEM_PER_GPU)
-        return fmax(held->has_whole_nodes || held->is_uneven ? held->node_gpus : 1,
-                    count_units(plan, option));
-    if (option == SBATCH_MEM || (!has_other_cpus(plan) && !plan_has(plan->changed, RESOURCE_GPUS)))
         return count_units(plan, option);
     return threads * ceil(fmax(shape_node_cpus(&plan->shape), per_gpu) / threads);
 }
@@ -90,6 +104,16 @@ static bool is_layout_open(const struct plan *plan)
            value[SBATCH_NODES] < plan->shape.tasks;
 }
 
+double plan_find_packed_bytes(const struct plan *plan, double node_tasks)
+{
+    const struct bounds *bounds = &plan->needs->bounds;
+    const double merged =
+        plan->needs->held.is_uneven ? plan->was.nodes : ceil(node_tasks / plan->was.node_tasks);
+
+    return fmin(fmin(bounds->task_bytes * node_tasks, bounds->node_bytes * merged),
+                bounds->job_bytes);
+}
+
 static double find_node_need(const struct plan *plan, enum sbatch_name option,
                              bool is_for_any_layout)
 {
@@ -99,12 +123,11 @@ static double find_node_need(const struct plan *plan, enum sbatch_name option,
     const double most_tasks = fmin(shape->tasks - fmax(plan->request.value[SBATCH_NODES], 1) + 1,
                                    most_cpus > 0 ? floor(most_cpus / shape->task_cpus) : INFINITY);
 
-    if (shape->node_tasks > plan->was.node_tasks)
-        return fmin(bounds->task_bytes * shape->node_tasks,
-                    bounds->node_bytes * ceil(shape->node_tasks / plan->was.node_tasks));
+    if (plan->is_packed)
+        return plan_find_packed_bytes(plan, shape->node_tasks);
     if (!is_layout_open(plan) || option == SBATCH_MEM_PER_GPU)
         return bounds->node_bytes;
-    if (option == SBATCH_MEM_PER_CPU)
+    if (option == SBATCH_MEM_PER_CPU && !keeps_whole_nodes(plan))
         return fmax(bounds->node_bytes, bounds->task_bytes * shape->node_tasks);
     return is_for_any_layout
                ? fmax(bounds->node_bytes, fmin(bounds->job_bytes, bounds->task_bytes * most_tasks))
@@ -196,7 +219,7 @@ bool plan_memory(struct plan *plan)
 {
     const struct holding *held = &plan->needs->held;
     const enum sbatch_name option = find_option(plan->needs);
-    const double had = held->node_bytes * fmax(plan->shape.node_tasks / plan->was.node_tasks, 1);
+    const double had = plan->is_packed ? INFINITY : held->node_bytes;
     const double most_bytes = held->most_bytes > 0                 ? held->most_bytes
                               : isinf(plan->request.value[option]) ? held->node_bytes
                                                                    : INFINITY;
@@ -216,6 +239,6 @@ bool plan_memory(struct plan *plan)
     else if (plan_may_lower(plan, RESOURCE_MEMORY))
         lower_memory(plan, option, most_bytes);
     if (is_forced && !plan_has(plan->changed, RESOURCE_MEMORY))
-        write_option(plan, option, is_raised ? had : kept, most_bytes);
+        write_option(plan, option, is_raised && !plan->is_packed ? had : kept, most_bytes);
     return is_forced;
 }

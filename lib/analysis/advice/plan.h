@@ -18,6 +18,7 @@ struct plan {
     struct advice *advice;
     struct shape was;
     struct shape shape;
+    bool is_packed;                /* the same tasks on fewer nodes */
     struct sbatch_request request; /* as rewritten so far */
     unsigned changed;              /* a bit for each resource */
 };
@@ -43,6 +44,9 @@ void plan_shape(struct plan *plan);
 
 /* Adds the options that keep the shape's tasks on as many nodes, and as many on each. */
 void plan_pin_layout(struct plan *plan);
+
+/* What a node needs if this many of the tasks are packed onto it. */
+double plan_find_packed_bytes(const struct plan *plan, double node_tasks);
 
 /* Changes the memory for the new shape. Returns whether that shape needs the change. */
 bool plan_memory(struct plan *plan);

@@ -62,10 +62,10 @@ static void drop_idle_nodes(struct plan *plan)
 static bool fits_node(const struct plan *plan, double node_tasks)
 {
     const struct holding *held = &plan->needs->held;
-    const double factor = node_tasks / plan->was.node_tasks;
 
-    return factor * held->node_cpus <= held->most_cpus &&
-           factor * held->node_bytes <= held->most_bytes;
+    return node_tasks * held->node_cpus / plan->was.node_tasks <= held->most_cpus &&
+           job_needs_obstacle(plan->needs, RESOURCE_MEMORY) == NULL &&
+           plan_find_packed_bytes(plan, node_tasks) <= held->most_bytes;
 }
 
 /* Each node gets the same number of tasks. */
@@ -91,6 +91,7 @@ static void pack_tasks(struct plan *plan)
     }
     shape->nodes = nodes;
     shape->node_tasks = shape->tasks / nodes;
+    plan->is_packed = true;
     plan->changed |= 1U << RESOURCE_NODES;
 }
 

@@ -73,7 +73,7 @@ static const char *take_word(const char *at, char *text, char *quote)
             if (at[1] == ' ' || (at[1] != '\n' && at[1] != '\0' && (*quote || !is_blank(at[1]))))
                 *text++ = *++at;
         } else if (*quote != '\0' ? *at == *quote : *at == '"' || *at == '\'') {
-            *quote = *quote != '\0' ? '\0' : *at;
+            *quote = (char)(*quote != '\0' ? '\0' : *at);
         } else {
             *text++ = *at;
         }
@@ -257,6 +257,9 @@ static bool check_text(const char *text, size_t length, struct error *error)
     if (strncmp(text, "\xef\xbb\xbf", 3) == 0)
         return error_set(error, "it begins with a byte order mark, so sbatch would refuse it; save "
                                 "it without one");
+    if (strchr(text, '\n') == NULL && strchr(text, '\r') != NULL)
+        return error_set(error, "its lines end in carriage returns, so sbatch sees only one; save "
+                                "it with Unix line breaks");
     return strncmp(text, "#!", 2) == 0 ||
            error_set(error, "its first line does not begin with #!, so sbatch would refuse it");
 }

@@ -50,17 +50,19 @@ CASES = {
                                      "idle_cores", "nodes=1 cpus-per-task=4"),
     "a wide step": ({"tasks": 2, "cpus_per_task": 1, "steps": [(1, 1, 1), (2, 1, 1)], **SERIAL},
                     "serial_code", "? its steps have up to 2 tasks at once"),
-    "steps side by side": ({"tasks": 8, "cpus_per_task": 1, "steps": [(1, 1, 1)] * 3, "side_by_side": True,
-                            **SERIAL}, "serial_code", "nodes=1 ntasks=3"),
+    "steps side by side": ({"tasks": 8, "cpus_per_task": 1, "steps": [(1, 1, 1)] * 3,
+                            "side_by_side": True, **SERIAL}, "serial_code", "nodes=1 ntasks=3"),
     "one large step among them": (
         {"tasks": 4, "cpus_per_task": 1, "steps": [(1, 1, 1)] * 4, "side_by_side": True,
-         "mem_per_cpu": 16 * GIB, "mem_used_bytes": 4 * GIB}, "memory_excess", "nodes=1 mem-per-cpu=5G"),
+         "mem_per_cpu": 16 * GIB, "mem_used_bytes": 4 * GIB}, "memory_excess",
+        "nodes=1 mem-per-cpu=5G"),
     "a whole node's memory": ({**SERIAL, "cpus_per_task": 32, "mem": 128 * GIB}, "serial_code",
                               "cpus-per-task=1 mem=1280M"),
     "unseen steps": ({"tasks": 2, "cpus_per_task": 1, "steps": None, **SERIAL}, "serial_code",
                      "? a wide step can have been missed"),
     "one rank a node": ({"nodes": 2, "tasks": 4, "cpus_per_task": 1, "req_tasks_per_node": 2,
-                         "steps": [(2, 2, 1)], **SERIAL}, "idle_cores", "ntasks=2 ntasks-per-node=1"),
+                         "steps": [(2, 2, 1)], **SERIAL}, "idle_cores",
+                        "ntasks=2 ntasks-per-node=1"),
     "no srun": ({"nodes": 2, "tasks": 4, "cpus_per_task": 1, "vary": IDLE_SECOND}, "idle_nodes",
                 "nodes=1 ntasks=2"),
     "a step on the idle node": ({"nodes": 2, "tasks": 2, "steps": [(2, 2, 1)], "vary": IDLE_SECOND},
@@ -87,6 +89,10 @@ CASES = {
          "mem_used_bytes": 80 * GIB}, "serial_code", "cpus-per-task=1 mem=100G no --mem-per-cpu"),
     "exclusive": ({**working(3), "cpus_per_task": 1, "cpus": 32, "attempt": {"exclusive": "node"}},
                   "idle_cores", "cpus-per-task=3 no --exclusive"),
+    "memory for each CPU of a whole node": (
+        {"nodes": 2, "tasks": 5, "cpus_per_task": 1, "cpus": 32, "mem_per_cpu": 4 * GIB,
+         "mem_used_bytes": 80 * GIB, "attempt": {"exclusive": "node"}, "vary": IDLE_SECOND},
+        "idle_nodes", "nodes=1 ntasks=3"),
     "whole nodes": ({**SERIAL, "cpus": 32, "attempt": {"exclusive": "partition"}}, "serial_code",
                     "? its partition gives whole nodes"),
     "failed": ({**SERIAL, "attempt": {"state": "FAILED"}}, "serial_code", "? it has not completed"),
@@ -150,7 +156,8 @@ def test_each_findings_lines_are_safe_alone_and_agree_with_the_others(store):
 
 def test_the_report_says_what_to_leave_out(store):
     store.load(*sized_run(**CASES["exclusive"][0]))
-    assert "\n  #SBATCH --cpus-per-task=3\n  Remove from the script: --exclusive\n" in store.run("job", 1).stdout
+    assert "\n  #SBATCH --cpus-per-task=3\n  Remove from the script: --exclusive\n" in (
+        store.run("job", 1).stdout)
 
 
 def test_an_interactive_job_gets_no_lines(store):
@@ -159,7 +166,8 @@ def test_an_interactive_job_gets_no_lines(store):
 
 
 def test_a_short_phase_still_counts_when_its_samples_are_pruned(store, tmp_path):
-    store.load(*sized_run(**SERIAL, vary=during([2], **working(4))), Stream("n1").node(T + 72 * HOUR))
+    store.load(*sized_run(**SERIAL, vary=during([2], **working(4))),
+               Stream("n1").node(T + 72 * HOUR))
     (tmp_path / "conf").write_text("[store]\nkeep_samples = 1d\n")
     store.run("db", "prune", config=tmp_path / "conf", now=T + 72 * HOUR)
     assert store.count("job_samples") == 0
@@ -186,7 +194,7 @@ FAILED = {**working(0), "minutes": 1, "attempt": {"state": "FAILED"}}
 @pytest.mark.parametrize("others, expected", [
     ([FAILED] * 2, "cpus-per-task=1"), ([FAILED] * 4, ""), ([working(3)], "cpus-per-task=3"),
     ([{**FAILED, **working(2)}], "cpus-per-task=2"), ([working(8)], "")])
-def test_a_few_failed_tasks_do_not_silence_an_array_but_every_task_must_fit(store, others, expected):
+def test_a_few_failed_tasks_do_not_silence_an_array_but_each_must_fit(store, others, expected):
     assert array_advice(store, *[SERIAL] * 9, *others)["serial_code"] == expected
 
 

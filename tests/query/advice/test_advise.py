@@ -56,15 +56,18 @@ SPELLINGS = {
                     "#SBATCH --cpus-per-t=1 --mem=1280M --time 01:15:00\n"),
     "quoted": ("#SBATCH --comment='-c 4 # no' --mem=\"64GB\" '-c8' -t '8:00:00'\n",
                "#SBATCH --comment='-c 4 # no' --mem=\"1280M\" -c'1' -t '01:15:00'\n"),
-    "comments": ("\n# caf\udce9\n##SBATCH -c 2\n #SBATCH -c 3\n#SBATCH\t-c 8# -c 4\n#SBATCH --mem=64G\n",
+    "comments": ("\n# caf\udce9\n##SBATCH -c 2\n #SBATCH -c 3\n#SBATCH\t-c 8# -c 4\n"
+                 "#SBATCH --mem=64G\n",
                  "\n# caf\udce9\n##SBATCH -c 2\n #SBATCH -c 3\n#SBATCH\t-c 1# -c 4\n"
                  "#SBATCH --mem=1280M\n#SBATCH --time=01:15:00\n"),
     "repeated": ("#SBATCH -c 2\n" + OLD, "#SBATCH -c 2\n" + NEW),
     "a value on the next line": ("#SBATCH -t 480 --mem=64G -c\n#SBATCH 8\n",
                                  "#SBATCH -t 01:15:00 --mem=1280M -c\n#SBATCH 1\n"),
-    "a plugin's option": ("#SBATCH --image x -J job.sh\n" + OLD, "#SBATCH --image x -J job.sh\n" + NEW),
+    "a plugin's option": ("#SBATCH --image x -J job.sh\n" + OLD,
+                          "#SBATCH --image x -J job.sh\n" + NEW),
     "after a command": (OLD + "cd\n#SBATCH -c 4\n", NEW + "cd\n#SBATCH -c 4\n"),
-    "no last newline": ("#SBATCH -c8 --mem=64G", "#SBATCH -c1 --mem=1280M\n#SBATCH --time=01:15:00"),
+    "no last newline": ("#SBATCH -c8 --mem=64G",
+                        "#SBATCH -c1 --mem=1280M\n#SBATCH --time=01:15:00"),
     "an early signal": ("#SBATCH --signal=B:USR1@1800\n" + OLD,
                         "#SBATCH --signal=B:USR1@1800\n" + NEW.replace(":15", ":45")),
     "a least time": (OLD + "#SBATCH --time-min=120\n",
@@ -99,14 +102,16 @@ def test_the_reasons_go_to_standard_error_and_into_json(wasteful, advise):
 
 
 @pytest.mark.parametrize("text, cause", [
-    (OLD, "does not begin with #!"), ("\ufeff" + HEAD, "byte order mark"), (HEAD + "\0", "null byte"),
+    (OLD, "does not begin with #!"), ("\ufeff" + HEAD, "byte order mark"),
+    (HEAD + "\0", "null byte"), ((HEAD + OLD).replace("\n", "\r"), "carriage returns"),
     (HEAD + "#SBATCH -J 'a b\n", "line 2: a ' is not closed"),
     (HEAD + "#SBATCH --mem=1.5G\n", "line 2: '1.5G' is not a value of --mem"),
     (HEAD + "#SBATCH -c $N\n", "take no variables"), (HEAD + "#SBATCH -c\n", "-c needs a value"),
     (HEAD + "#SBATCH -c 8 cores\n", "'cores' is not an option"),
     (HEAD + "#SBATCH --mem-per=1G\n", "the start of several options"),
     (HEAD + "#SBATCH --mem=1G --mem-per-cpu=1G\n", "does not take both"),
-    (HEAD + "#SBATCH -n1 hetjob\n", "line of its own"), (HEAD + "#SBATCH -H\n" * 1001, "1000 words"),
+    (HEAD + "#SBATCH -n1 hetjob\n", "line of its own"),
+    (HEAD + "#SBATCH -H\n" * 1001, "1000 words"),
     (HEAD + "#PBS -l walltime=1:00:00\n", "--ignore-pbs"), (HEAD + "#" * 2**22, "4 MiB"),
 ], ids=lambda value: value[-30:])
 def test_a_script_that_sbatch_would_refuse_is_refused_with_the_cause(wasteful, advise, text, cause):
@@ -143,7 +148,8 @@ def test_the_runs_are_the_callers_of_30_days_by_name_and_the_advice_fits_them_al
     assert "--mem=30G" in advise(store, HEAD + OLD, "--job=1", "--job=3")[0]
     assert "-c 1 --mem=30G" in advise(store, HEAD + OLD + "#SBATCH -J j*\n")[0]
     assert advise(store, HEAD + OLD, name="new.sh") == (HEAD + OLD, (
-        f"gridlog: {ME} has no batch job named 'new.sh' in the last 30 days; name a run with --job\n"))
+        f"gridlog: {ME} has no batch job named 'new.sh' in the last 30 days; "
+        "name a run with --job\n"))
     assert "no job '9'" in advise(store, HEAD + OLD, "--job=9", status=1)[1]
 
 

@@ -4,7 +4,6 @@ The nodes are cloud nodes that never come up, so Slurm allocates them and runs n
 GRIDLOG_SEED picks other requests.
 """
 
-import json
 import os
 import random
 import re
@@ -36,7 +35,8 @@ def draw_options(draw):
     nodes, each, cpus = draw.choice([1, 1, 2, 3]), draw.choice([1, 2, 4]), draw.choice([1, 2, 3, 4])
     options = dict(draw.choice([
         {"nodes": nodes}, {"ntasks": nodes * each}, {"nodes": nodes, "ntasks": nodes * each},
-        {"nodes": nodes, "ntasks-per-node": each}, {"ntasks": nodes * each, "ntasks-per-node": each},
+        {"nodes": nodes, "ntasks-per-node": each},
+        {"ntasks": nodes * each, "ntasks-per-node": each},
         {"nodes": nodes, "ntasks": nodes * each, "ntasks-per-node": each}, {},
         {"nodes": f"{nodes}-{nodes + 1}", "ntasks": 4 * each}, {"nodes": 2, "ntasks": 5},
         {"ntasks": 24}]))
@@ -58,7 +58,8 @@ def draw_options(draw):
     options.update(draw.choice(memory))
     options.update(draw.choice([{"time": 14}, {"time": "8:00:00"}, {"time": "1-0"}, {}]))
     options.update(draw.choice([*[{}] * 6, {"exclusive": None}, {"exclusive": None}, {"mincpus": 4},
-                                {"hint": "nomultithread"}, {"time-min": 13}, {"ntasks-per-core": 1}]))
+                                {"hint": "nomultithread"}, {"time-min": 13},
+                                {"ntasks-per-core": 1}]))
     return options
 
 
@@ -89,7 +90,7 @@ def expand(numbers):
 
 
 def allocate(cluster, scripts):
-    """Of each script that Slurm takes: its job, its tasks, and each node's CPUs, memory and GPUs."""
+    """Of each script that Slurm takes: its job, its tasks, and a node's CPUs, memory and GPUs."""
     jobs = {int(said.split()[-1]): name for name, said in submit(cluster, scripts).items()
             if said.startswith("0")}
     wait_for(lambda: "None" not in cluster.run("squeue", "-h", "-tPD", "-o%r"), "the scheduler")
@@ -133,15 +134,18 @@ def measure(line, given, use):
         stream, totals, works = Stream(host, "test"), {}, index < use["nodes"]
         cpus = len(node["ids"])
         cores = len({cpu // 2 for cpu in node["ids"]}) if host[0] == "s" else cpus
-        sample = {**HEALTHY, "cpus": cpus, "cores": cores, "node_cores": 8 if host[0] == "s" else 16,
+        sample = {**HEALTHY, "cpus": cpus, "cores": cores,
+                  "node_cores": 8 if host[0] == "s" else 16,
                   "busy": works * use["busy"], "cores_running": works * min(use["busy"], cores),
-                  "threads_running": works * max(use["busy"], use["threads"] * (use["busy"] == cpus)),
+                  "threads_running": works * max(use["busy"],
+                                                 use["threads"] * (use["busy"] == cpus)),
                   "mem_used_bytes": use["mem"] if works else MIB, "mem_limit_bytes": node["mem"],
                   "node_mem_gib": 70, "gflops": None, "ipc": None, "mem_gb_per_s": 1}
         if node["gpus"]:
             used = works * use["gpus"]
             sample.update(gpus=node["gpus"], gpus_how=0, gpus_used=used, node_gpus=4,
-                          gpu_busy_pct=90 * used // node["gpus"], gpu_min_pct=90 * (used == node["gpus"]))
+                          gpu_busy_pct=90 * used // node["gpus"],
+                          gpu_min_pct=90 * (used == node["gpus"]))
         lines += [stream.job(start + 60 * minute, given["job"], start, incarnation=start,
                              closed=int(minute == MINUTES), **add_totals(totals, 60, sample))
                   for minute in range(1, MINUTES + 1)]
@@ -149,7 +153,8 @@ def measure(line, given, use):
         lines += [stream.line("step", end, job=given["job"], step=step, incarnation=start, exact=1,
                               began=start, tasks=tasks, cpus=cpus, cpus_per_task=1, nodes=nodes,
                               cpu_user_us=0, cpu_system_us=0)
-                  for step, tasks, nodes in [("batch", int(index == 0), 1), ("0", own, use["nodes"])]
+                  for step, tasks, nodes in [("batch", int(index == 0), 1),
+                                             ("0", own, use["nodes"])]
                   if tasks]
     return lines
 
@@ -164,16 +169,19 @@ def follow(options, findings):
     return write_script(options)
 
 
-def find_faults(before, use, after):
+def find_faults(before, use, after, changed):
     """Against what the run needed. Tasks that come together on a node bring their needs along."""
     old, new = list(before["nodes"].values()), list(after["nodes"].values())
     share = min(use["nodes"] / len(new), use["nodes"]) if use["ranks"] == before["tasks"] else 1
     needs = {"ids": use["busy"], "mem": use["mem"], "gpus": use["gpus"] * (old[0]["gpus"] > 0)}
+    is_reshaped = any(not option.startswith(("mem", "time")) for option in changed)
+    if not is_reshaped:  # Slurm is as free to place it as it was
+        needs = {"mem": use["mem"]} if len(old) == len(new) else {}
     for key, need in needs.items():
         had = [len(node[key]) if key == "ids" else node[key] for node in old]
         has = [len(node[key]) if key == "ids" else node[key] for node in new]
-        if sum(has) < need * use["nodes"] or (len(new) <= len(old) and has[0] < min(need * share, had[0])
-                                              and len(set(has)) == 1):
+        if sum(has) < need * use["nodes"] or (len(set(has)) == 1 and
+                                              has[0] < min(need * share, had[0])):
             yield f"{key}: {has} for a need of {need} on {use['nodes']} nodes"
     if after["tasks"] < use["ranks"]:
         yield f"{after['tasks']} tasks for a step of {use['ranks']}"
@@ -184,7 +192,7 @@ def test_slurm_takes_every_rewritten_request_and_gives_what_the_run_needed(tmp_p
     draw = random.Random(int(os.environ.get("GRIDLOG_SEED", count)))
     asked = {f"r{number}": draw_options(draw) for number in range(count)}
     scripts = {name: write_script(options, draw) for name, options in asked.items()}
-    store, rewritten, followed, reasons, faults = Store(tmp_path / "db"), {}, {}, {}, []
+    store, rewritten, followed, changes, faults = Store(tmp_path / "db"), {}, {}, {}, []
     with Cluster(*SETTINGS) as cluster:
         given = allocate(cluster, scripts)
         poller = Poller(cluster)
@@ -202,7 +210,7 @@ def test_slurm_takes_every_rewritten_request_and_gives_what_the_run_needed(tmp_p
             [component] = reply["components"]
             if component["matching_runs"] != 1:
                 faults.append((name, component["difference"]))
-            reasons[name] = json.dumps([uses[name], given[name], component["changes"]])
+            changes[name] = component["changes"]
             if reply["changed"]:
                 rewritten[f"{name}.new"] = reply["text"]
             found = [each for each in report["attempts"][0]["findings"]
@@ -212,13 +220,17 @@ def test_slurm_takes_every_rewritten_request_and_gives_what_the_run_needed(tmp_p
                 followed[f"{name}.{len(followed)}"] = text
         texts = {**rewritten, **followed}
         faults += [(name, said) for name, said in submit(cluster, texts, "--test-only").items()
-                  if not said.startswith("0")]
+                   if not said.startswith("0")]
         cluster.run("scancel", "--user=root")
-        for name, after in allocate(cluster, rewritten).items():
-            faults += [(name, fault) for fault in find_faults(given[name[:-4]], uses[name[:-4]], after)]
+        again = allocate(cluster, rewritten)
+    for name, after in again.items():
+        origin = name.removesuffix(".new")
+        faults += [(name, fault) for fault in find_faults(
+            given[origin], uses[origin], after, [each["option"] for each in changes[origin]])]
     print(f"Slurm took {len(given)} of {count} requests; {len(rewritten)} were rewritten, and "
           f"{len(followed)} edited by their reports")
-    assert not faults, "\n".join(
-        f"{fault}\n{scripts[name.split('.')[0]]}{texts.get(name, '')}{reasons[name.split('.')[0]]}\n"
-        for name, fault in faults)
-    assert len(rewritten) > len(given) / 2 > count / 4
+    for name, fault in faults:
+        origin = name.split(".")[0]
+        print(fault, scripts[origin], texts.get(name), uses[origin], given[origin], sep="\n")
+    assert not faults
+    assert len(again) == len(rewritten) > len(given) / 2 > count / 4

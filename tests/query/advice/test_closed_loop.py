@@ -41,7 +41,7 @@ Script = namedtuple("Script", "options commands less more is_wasteful may_change
                     defaults=["", "", True, False])
 
 MEMORY = {
-    "spike": Script("--mem=1500M", "work spike 335 write 400 spin 3.5", "mem", may_change=True),
+    "spike": Script("--mem=1500M", "work spike 335 write 400 spin 3.5", "mem"),
     "mapped": Script("--mem=1500M", "work scan 35", "mem"),
     "killed": Script("--mem-per-cpu=100M", "work hold 150 spin 0.5", more="mem", is_wasteful=False),
     "child": Script("--mem-per-cpu=1500M", "work spike 300; work nap 3.5", "mem"),
@@ -67,7 +67,8 @@ SHAPES = {
     "openmp_crowded": Script("-c 1", "OMP_NUM_THREADS=2 work share 4", more="cpus",
                              is_wasteful=False),
     "mpi": Script("-N1 -n2 --time 90", "mpirun mpi_work spin 3.5", "time"),
-    "mpi_nodes": Script("-N2 -n2 --mem-per-cpu=1500M", "mpirun mpi_work hold 60 spin 2 nap 1.5", "mem"),
+    "mpi_nodes": Script("-N2 -n2 --mem-per-cpu=1500M", "mpirun mpi_work hold 60 spin 2 nap 1.5",
+                        "mem"),
     "mpi_one_rank": Script("-N1 -n2", "mpirun -np 1 mpi_work spin 4", "cpus"),
     "mpi_last_step": Script("-N1 -n2", "work spin 5; mpirun -np 2 mpi_work spin 0"),
     "numpy": Script("-c 2 --mem=1800M --time=60", "OPENBLAS_NUM_THREADS=1 python3 $TOOLS/solve.py",
@@ -75,7 +76,8 @@ SHAPES = {
     "make": Script("-c 2 -t 2:00:00", "make -B -s -j $SLURM_CPUS_PER_TASK -f $TOOLS/Makefile all",
                    "time"),
     "make_chain": Script("-c 2 --mem=1800M", "make -B -s -j -f $TOOLS/Makefile chain", "cpus mem"),
-    "side_by_side": Script("-N1 -n2 --mem-per-cpu=950M -t 60", "srun -n1 --exact work hold 300 nap 3.5 & "
+    "side_by_side": Script("-N1 -n2 --mem-per-cpu=950M -t 60",
+                           "srun -n1 --exact work hold 300 nap 3.5 & "
                            "srun -n1 --exact work spin 3.5; wait $!", "time"),
     "array": Script("--array=1-2 --mem=900M", "work hold $((SLURM_ARRAY_TASK_ID * 100)) spin 3.5",
                     "mem"),
@@ -132,7 +134,8 @@ class Loop:
 
     def write(self, name, script):
         path = self.cluster.out / f"{name}.sh"
-        path.write_text(FRAME.format(tools=self.cluster.dir, data=self.data / name, **script._asdict(),
+        path.write_text(FRAME.format(tools=self.cluster.dir, data=self.data / name,
+                                     **script._asdict(),
                                      python=Path(sys.executable).parent))
         return path
 
@@ -177,7 +180,8 @@ class Loop:
         last = attempts[-1]
         return {"states": {line["state"] for line in attempts}, "output": output,
                 "ms": max(map(int, re.findall(r"took (\d+)", output)), default=None),
-                "nodes": int(last["nodes"]), "cpus": int(last["cpus"]), "mem": int(last["mem_bytes"]),
+                "nodes": int(last["nodes"]), "cpus": int(last["cpus"]),
+                "mem": int(last["mem_bytes"]),
                 "time": int(last["time_limit_s"] or 10**9)}
 
     def close(self, scripts):
@@ -195,7 +199,8 @@ class Loop:
                 after[name] = self.run({name: paths[name]})[name]  # once more, in case of noise
             options = " ".join(re.findall(r"^#SBATCH (?!--time=3 )(.*)", advice[name].stdout, re.M))
             print(f"{name:15} {script.options:36} -> {options if name in after else 'as it is':48}",
-                  before[name]["ms"], "ms", *(["->", after[name]["ms"], "ms"] if name in after else []))
+                  before[name]["ms"], "ms",
+                  *(["->", after[name]["ms"], "ms"] if name in after else []))
             faults += [f"{name}: {fault}\n{advice[name].stderr}"
                        for fault in find_faults(script, before[name], after.get(name))]
         wasteful = [name for name, script in scripts.items() if script.is_wasteful]
@@ -258,11 +263,11 @@ def test_scripts_of_every_shape_run_when_rewritten():
                          ids=["long epoch", "no plugin", "long epoch and no plugin"])
 def test_memory_advice_is_safe_where_less_is_measured(has_plugin, epoch):
     with open_loop(has_plugin, **epoch) as loop:
-        loop.close({name: script._replace(may_change=name != "killed")
-                    for name, script in MEMORY.items() if has_plugin or epoch or name in FEW})
+        names = ["spike", "killed", *["mapped"] * bool(has_plugin or epoch)]
+        # With neither, no sample comes between a short job's start and end.
+        loop.close({name: MEMORY[name]._replace(may_change=not has_plugin and not epoch and
+                                                name != "killed") for name in names})
 
-
-FEW = "spike", "killed"
 
 IN_THE_GUEST = """
 export PATH=$PATH:{folders} GRIDLOG_CONFIG=/tmp/conf GRIDLOG_DB=/tmp/db
