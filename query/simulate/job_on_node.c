@@ -296,7 +296,7 @@ static void leave(struct cluster *cluster, struct node *node, struct job_on_node
         {JOB_STEP_WRITE_BYTES, JOB_TOTAL_WRITE_BYTES},
     };
     const struct job *job = on_node->job;
-    const bool is_launched = job->nodes > 1;
+    const bool is_launched = job->nodes > 1 && job->workload->flaw != FLAW_IDLE_NODES;
     const bool has_failed = strcmp(job->end_state, "COMPLETED") != 0;
     struct interval *interval = &node->interval;
     struct record step;
@@ -304,7 +304,10 @@ static void leave(struct cluster *cluster, struct node *node, struct job_on_node
     cluster_begin_line(cluster, &node->sender, &step, &kind_step, job->ended, ABSENT);
     for (size_t i = 0; i < COUNT_OF(copied); i++)
         step.values[copied[i][0]] = last->values[copied[i][1]];
-    record_set_text(&step, JOB_STEP_STEP, is_launched ? "0" : "batch");
+    record_set_text(&step, JOB_STEP_STEP,
+                    is_launched         ? "0"
+                    : on_node->rank > 0 ? "extern"
+                                        : "batch");
     record_set(&step, JOB_STEP_TASKS, is_launched ? record_get(last, JOB_CPUS) : 1);
     record_set(&step, JOB_STEP_CPUS_PER_TASK, is_launched ? 1 : ABSENT);
     record_set(&step, JOB_STEP_NODES, is_launched ? job->nodes : 1);
