@@ -3,6 +3,7 @@
 #include "lib/store/read/ticks.h"
 #include "query/api/job_id.h"
 #include "query/api/reads.h"
+#include "query/api/resources.h"
 
 static const struct flag parameters[] = {
     {.name = "wait", .value = "BATCH", .help = "return when this batch has no work left"},
@@ -15,6 +16,19 @@ struct summaries {
     json_object *array;
     int64_t now;
 };
+
+static void add_resources(struct store *store, int64_t cluster, int64_t at,
+                          const struct grid_counts *counts, json_object *reply)
+{
+    json_object *columns = reply_object();
+
+    resources_put_columns(store, &(grid_clusters){&(struct grid_cluster){cluster, NULL}, 1, 1}, &at,
+                          counts, 1, columns);
+    for (int key = 0; key < RESOURCE_KEY_COUNT; key++)
+        reply_put(reply, resource_keys[key],
+                  json_object_get(reply_at(reply_get(columns, resource_keys[key]), 0)));
+    json_object_put(columns);
+}
 
 static void add_counters(struct store *store, int64_t cluster, int64_t now, json_object *reply)
 {
@@ -34,6 +48,7 @@ static void add_counters(struct store *store, int64_t cluster, int64_t now, json
     reply_put(reply, "stale", json_object_new_boolean(newest.is_stale));
     for (int counter = 0; counter < GRID_COUNTER_COUNT; counter++)
         reply_put(reply, grid_counter_names[counter], reply_number(counts.of[counter]));
+    add_resources(store, cluster, newest.at != ABSENT ? now : ABSENT, &counts, reply);
 }
 
 static bool add_summary(void *context, int64_t host, const struct record *sample)

@@ -33,7 +33,7 @@ void grid_free_clusters(grid_clusters *clusters)
 
 #define LIST(constant, name) ", " #name
 #define IN_RANGE " WHERE cluster = ?1 AND width = ?2 AND at >= ?3 AND at < ?4"
-#define CHANGES_SQL "SELECT at" GRID_COUNTERS(LIST) " FROM counters" IN_RANGE
+#define CHANGES_SQL "SELECT at" STORED_COUNTERS(LIST) " FROM counters" IN_RANGE
 
 /* Ranges of rows to read, and for each the counts that it adds to. */
 struct reading {
@@ -81,7 +81,7 @@ void grid_add_many_changes(struct store *store, int64_t cluster, const int64_t *
 
     struct db_rows *rows = db_query_each(store->db, CHANGES_SQL, &reading.ranges);
     while (reading.targets.count > 0 && db_next(rows)) {
-        for (int i = 0; i < GRID_COUNTER_COUNT; i++)
+        for (int i = 0; i < STORED_COUNTER_COUNT; i++)
             counts[reading.targets.items[db_which(rows)]].of[i] += db_number(rows, 1 + i);
     }
     free(reading.targets.items);

@@ -16,7 +16,7 @@
 extern const char *const grid_counter_names[GRID_COUNTER_COUNT];
 
 struct grid_counts {
-    int64_t of[GRID_COUNTER_COUNT];
+    int64_t of[STORED_COUNTER_COUNT];
 };
 
 struct grid_cluster {

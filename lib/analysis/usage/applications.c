@@ -1,0 +1,196 @@
+#include "lib/analysis/usage/applications.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "lib/base/ini.h"
+#include "lib/base/text.h"
+#include "lib/record/launchers.h"
+
+#define DEFAULT_PATH SYSCONFDIR "/gridlog/applications.conf"
+#define LONGEST_NAME 64
+#define MOST_PATTERNS 5000
+#define WILDCARDS "*?[\\"
+#define CACHE_SLOTS 1024
+
+struct pattern {
+    char *text;
+    char *name; /* NULL if its commands are no application */
+};
+
+struct applications {
+    VECTOR(struct pattern) patterns; /* the last that matches counts */
+    bool has_failed;
+    struct error error;
+
+    struct match {
+        char command[COMMAND_NAME_MAX + 1];
+        const struct pattern *pattern;
+    } cache[CACHE_SLOTS];
+};
+
+/* A name keeps the spelling that it had first. */
+static const char *find_spelling(const struct applications *applications, const char *name)
+{
+    for (size_t i = 0; i < applications->patterns.count; i++) {
+        if (strcasecmp(text_or_empty(applications->patterns.items[i].name), name) == 0)
+            return applications->patterns.items[i].name;
+    }
+    return name;
+}
+
+/* The kernel knows neither a command's folder nor more than the start of its name. */
+static char *as_kernel_names(const char *word)
+{
+    const char *base = strrchr(word, '/') != NULL ? strrchr(word, '/') + 1 : word;
+
+    return memory_check(strndup(
+        base, strcspn(base, WILDCARDS) >= COMMAND_NAME_MAX ? COMMAND_NAME_MAX : strlen(base)));
+}
+
+static bool take_entry(void *context, const struct ini_entry *entry, struct error *error)
+{
+    struct applications *applications = context;
+    const size_t before = applications->patterns.count;
+
+    if (*entry->section != '\0' && strcasecmp(entry->section, "applications") != 0)
+        return error_set(error, "[%.40s] is no section of this file; write [applications]",
+                         entry->section);
+    if (strlen(entry->key) > LONGEST_NAME || strchr(entry->key, ',') != NULL)
+        return error_set(error, "a name has no comma, and at most %d bytes", LONGEST_NAME);
+
+    const char *name =
+        strcasecmp(entry->key, "none") != 0 ? find_spelling(applications, entry->key) : NULL;
+    char *words = memory_copy_text(entry->value);
+    char *rest = NULL;
+    for (char *word = strtok_r(words, " \t,;\"'", &rest);
+         word != NULL && applications->patterns.count <= MOST_PATTERNS;
+         word = strtok_r(NULL, " \t,;\"'", &rest))
+        VECTOR_PUSH(
+            &applications->patterns,
+            (struct pattern){as_kernel_names(word), name != NULL ? memory_copy_text(name) : NULL});
+    free(words);
+    if (applications->patterns.count > MOST_PATTERNS)
+        return error_set(error, "there are over %d commands; use patterns such as gmx*",
+                         MOST_PATTERNS);
+    return applications->patterns.count > before ||
+           error_set(error, "it has no command; list them, as in GROMACS = gmx gmx_*");
+}
+
+static void read_file(struct applications *applications, FILE *file, const char *path)
+{
+    applications->has_failed |= !ini_read(file, path, &(struct ini_handlers){take_entry, NULL},
+                                          applications, &applications->error);
+    fclose(file);
+}
+
+static void read_shipped(struct applications *applications)
+{
+    VECTOR(char) text = {0};
+
+    for (const char *const *line = applications_shipped; *line != NULL; line++)
+        VECTOR_APPEND(&text, *line, strlen(*line));
+    read_file(applications, memory_check(fmemopen(text.items, text.count, "r")), "built in");
+    free(text.items);
+}
+
+struct applications *applications_open(const char *path)
+{
+    struct applications *applications = memory_zeroed(1, sizeof *applications);
+    const char *chosen = *path != '\0' ? path : DEFAULT_PATH;
+
+    read_shipped(applications);
+
+    FILE *file = fopen(chosen, "re");
+    if (file != NULL)
+        read_file(applications, file, chosen);
+    else if (*path != '\0' || errno != ENOENT)
+        applications->has_failed =
+            !error_set(&applications->error,
+                       "cannot read %s, the `applications` of [report] in the config: %s", chosen,
+                       strerror(errno));
+    return applications;
+}
+
+void applications_close(struct applications *applications)
+{
+    for (size_t i = 0; i < applications->patterns.count; i++) {
+        free(applications->patterns.items[i].text);
+        free(applications->patterns.items[i].name);
+    }
+    free(applications->patterns.items);
+    free(applications);
+}
+
+bool applications_check(const struct applications *applications, struct error *error)
+{
+    return !applications->has_failed || error_set(error, "%s", applications->error.message);
+}
+
+static const struct pattern *find_pattern(struct applications *applications, const char *command)
+{
+    const size_t length = strnlen(command, COMMAND_NAME_MAX);
+    struct match *match = &applications->cache[text_hash(command, length) % CACHE_SLOTS];
+
+    if (strncmp(match->command, command, COMMAND_NAME_MAX) == 0)
+        return match->pattern;
+    *match = (struct match){0};
+    memcpy(match->command, command, length);
+    for (size_t i = applications->patterns.count; i-- > 0 && match->pattern == NULL;) {
+        if (fnmatch(applications->patterns.items[i].text, match->command, 0) == 0)
+            match->pattern = &applications->patterns.items[i];
+    }
+    return match->pattern;
+}
+
+const char *applications_name(struct applications *applications, const char *command)
+{
+    if (command == NULL || *command == '\0')
+        return NULL;
+
+    const struct pattern *pattern = find_pattern(applications, command);
+    if (pattern != NULL)
+        return pattern->name;
+    return launchers_include(command) ? NULL : command;
+}
+
+static bool names_application(const char *word, const struct pattern *pattern)
+{
+    return pattern != NULL && pattern->name != NULL &&
+           (strcasecmp(word, pattern->name) == 0 ||
+            fnmatch(word, pattern->name, FNM_CASEFOLD) == 0);
+}
+
+bool applications_mean(struct applications *applications, const char *word, const char *command)
+{
+    char *cut = as_kernel_names(word);
+    const bool is_meant = names_application(word, find_pattern(applications, command)) ||
+                          fnmatch(word, command, 0) == 0 || strcmp(word, command) == 0 ||
+                          strcmp(cut, command) == 0;
+
+    free(cut);
+    return is_meant;
+}
+
+static void add_own(struct job_filter *filter, char *pattern)
+{
+    job_filter_add(filter, FILTER_COMMANDS, pattern);
+    free(pattern);
+}
+
+void applications_add_patterns(const struct applications *applications, const char *word,
+                               struct job_filter *filter)
+{
+    job_filter_add(filter, FILTER_COMMANDS, word);
+    add_own(filter, as_kernel_names(word));
+    for (size_t i = 0; i < applications->patterns.count; i++) {
+        const struct pattern *pattern = &applications->patterns.items[i];
+        /* A wrapped task's command is not cut. */
+        const bool may_go_on = strlen(pattern->text) == COMMAND_NAME_MAX;
+
+        if (names_application(word, pattern))
+            add_own(filter, memory_printf("%s%s", pattern->text, may_go_on ? "*" : ""));
+    }
+}
