@@ -90,6 +90,7 @@ static const struct launcher {
     {"zsh", SHELL, NULL, NULL},
 };
 
+#define SHELL_SYNTAX "'\"\\$`*?[{<>#"
 #define MOST_WORDS 64
 #define MOST_SCRIPT_BYTES 1024
 
@@ -172,10 +173,9 @@ static size_t split_script(char *const *words, size_t count, char *script, char 
         strlen(words[2]) >= MOST_SCRIPT_BYTES || strpbrk(words[2], ";&|\n(") != NULL)
         return 0;
     stpcpy(stpcpy(script, "env "), words[2]);
-    script[strcspn(script, "<>#")] = '\0';
-    /* Quotes and expansions move the ends of words, so only those before the first are certain. */
-    if (strpbrk(script, "'\"\\$`*?[{") != NULL)
-        *(char *)memrchr(script, ' ', strcspn(script, "'\"\\$`*?[{")) = '\0';
+    /* Only the words before the first quote, expansion or redirection are certain. */
+    if (strpbrk(script, SHELL_SYNTAX) != NULL)
+        *(char *)memrchr(script, ' ', strcspn(script, SHELL_SYNTAX)) = '\0';
     for (char *word = strtok_r(script, " \t", &rest); word != NULL && length < MOST_WORDS;
          word = strtok_r(NULL, " \t", &rest))
         split[length++] = word;

@@ -156,9 +156,10 @@ def capacity(listings, partition, start, end):
     return sums
 
 
-@pytest.mark.parametrize("seed", range(len(CHANGES)))
+@pytest.mark.parametrize("seed", [0, 2, *(pytest.param(seed, marks=pytest.mark.slow)
+                                          for seed in (1, *range(3, 12)))])
 def test_it_agrees_with_a_plain_model(store, seed):
-    draw, slurm, (name, date) = random.Random(seed), Stream("ctl"), CHANGES[seed]
+    draw, slurm, (name, date) = random.Random(seed), Stream("ctl"), CHANGES[seed % len(CHANGES)]
     zone, options = ZoneInfo(name), {"env": {"TZ": name}}
     change = int(datetime.fromisoformat(date).replace(tzinfo=zone).timestamp())
     first, now = change - 9 * DAY, change + 9 * DAY
@@ -238,10 +239,10 @@ def test_the_allocated_share_is_of_the_time_for_which_the_nodes_are_known(store)
     assert "25.0% of the period" in " ".join(store.run("report", **period).stdout.split())
 
 
-def test_capacity_outlives_the_samples(store, tmp_path):
+def test_capacity_outlives_the_samples(store):
     start = 1_700_000_000
     store.load(Stream("ctl").listing(start, "n1", cpus=8, partitions="p"))
-    store.run("db", "prune")
+    store.run("db", "prune", now=start + 90 * DAY)
     assert store.count("listing_samples") == 0
     assert store.ask("report", start=start, end=start + DAY)["total"]["capacity_core_hours"] == 192
 

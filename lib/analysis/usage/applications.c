@@ -6,6 +6,7 @@
 #include <strings.h>
 
 #include "lib/base/ini.h"
+#include "lib/base/memory.h"
 #include "lib/base/text.h"
 #include "lib/record/launchers.h"
 
@@ -174,23 +175,24 @@ bool applications_mean(struct applications *applications, const char *word, cons
     return is_meant;
 }
 
-static void add_own(struct job_filter *filter, char *pattern)
+void applications_visit_patterns(const struct applications *applications, const char *word,
+                                 pattern_visitor *visit, void *context)
 {
-    job_filter_add(filter, FILTER_COMMANDS, pattern);
-    free(pattern);
-}
+    char *cut = as_kernel_names(word);
 
-void applications_add_patterns(const struct applications *applications, const char *word,
-                               struct job_filter *filter)
-{
-    job_filter_add(filter, FILTER_COMMANDS, word);
-    add_own(filter, as_kernel_names(word));
+    visit(context, word);
+    if (strcmp(cut, word) != 0)
+        visit(context, cut);
+    free(cut);
     for (size_t i = 0; i < applications->patterns.count; i++) {
         const struct pattern *pattern = &applications->patterns.items[i];
-        /* A wrapped task's command is not cut. */
-        const bool may_go_on = strlen(pattern->text) == COMMAND_NAME_MAX;
 
-        if (names_application(word, pattern))
-            add_own(filter, memory_printf("%s%s", pattern->text, may_go_on ? "*" : ""));
+        if (!names_application(word, pattern))
+            continue;
+
+        /* A wrapped task's command is not cut. */
+        char *text = memory_printf("%s*", pattern->text);
+        visit(context, strlen(pattern->text) >= COMMAND_NAME_MAX ? text : pattern->text);
+        free(text);
     }
 }

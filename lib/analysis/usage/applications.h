@@ -2,7 +2,7 @@
 #ifndef GRIDLOG_ANALYSIS_USAGE_APPLICATIONS_H
 #define GRIDLOG_ANALYSIS_USAGE_APPLICATIONS_H
 
-#include "lib/store/read/job_filter.h"
+#include "lib/base/error.h"
 
 struct applications;
 
@@ -22,8 +22,10 @@ const char *applications_name(struct applications *applications, const char *com
 /* Whether a word of --application means this command: its application's name, or its own. */
 bool applications_mean(struct applications *applications, const char *word, const char *command);
 
-/* Adds to FILTER_COMMANDS patterns for all the commands that the word means, and perhaps more. */
-void applications_add_patterns(const struct applications *applications, const char *word,
-                               struct job_filter *filter);
+typedef void pattern_visitor(void *context, const char *pattern);
+
+/* Visits patterns for all the commands that the word means, and perhaps for more. */
+void applications_visit_patterns(const struct applications *applications, const char *word,
+                                 pattern_visitor *visit, void *context);
 
 #endif
