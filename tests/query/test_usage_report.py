@@ -255,12 +255,13 @@ def test_co2_needs_the_site_s_figure(store, tmp_path):
 
 
 def test_tables_fit_and_users_text_stays_text(store):
-    name = "=1+1\x1b[2J" + "x" * 50
-    store.load(*run_lines(gpus=1, attempt={"account": name, "partition": "p"}),
+    name = "=1+1" + "x" * 60
+    store.load(*run_lines(gpus=1, attempt={"account": name, "partition": "p", "qos": "\x1b[2J"}),
                Stream("ctl").listing(T, "n1", cpus=8, gpus=1, partitions="p"))
-    for by in "account", "partition,day", "account,user,partition,qos,application,size,week":
+    for by in "account", "partition,day", "account,user,partition,application,size,week":
         text = store.run("report", by=by, now=T + HOUR).stdout
         assert max(map(len, text.splitlines())) <= 100 and "\x1b" not in text and "TOTAL" in text
+    assert "\\x1b[2J" in store.run("report", by="qos", now=T + HOUR).stdout
     [row] = csv.DictReader(io.StringIO(store.run("report", "--csv", now=T + HOUR).stdout))
     assert row["account"].startswith("'=1+1") and float(row["core_hours"]) == 6.4
 

@@ -8,9 +8,6 @@
 #include "query/cli/report/report.h"
 #include "query/cli/table.h"
 
-/* Where a table continues below. More would leave no room. */
-#define MOST_REPEATED_KEYS 4
-
 static const char *const key_headings[REPORT_KEY_COUNT] = {
     "ACCOUNT", "USER", "PARTITION", "QOS", "APPLICATION", "JOB-CORES", "MONTH", "WEEK", "DAY"};
 
@@ -94,8 +91,7 @@ static void print_table(json_object *reply, const struct figure_column *figures,
     putchar('\n');
     for (size_t i = 0; i < key_count; i++) {
         table_add_columns(table, &keys[i], 1);
-        if (i < MOST_REPEATED_KEYS)
-            table_make_key(table);
+        table_make_key(table);
     }
     for (size_t i = 0; i < count; i++) {
         struct table_column column = figures[i].column;
