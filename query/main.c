@@ -106,6 +106,7 @@ static bool prepare(struct invocation *invocation, struct error *error)
     request->is_configured_db = input_is_same_file(invocation->db, invocation->config.db);
     request->configured_cluster = invocation->config.cluster;
     request->thresholds = &invocation->config.findings;
+    request->report = &invocation->config.report;
     request->now = clock_wall_ms();
     return request_time(request, "now", &request->now, error);
 }

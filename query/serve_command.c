@@ -36,6 +36,6 @@ const struct command command_serve = {
     .name = "serve",
     .summary = "Serve the API, the dashboard and the live stream",
     .flags = flags,
-    .settings = "serve access findings tls store.archive",
+    .settings = "serve access findings report tls store.archive",
     .run = run,
 };

@@ -173,7 +173,8 @@ semodule -X 200 -i %{selinux_module}
 
 %files client
 %{_bindir}/gridlog
-%{_mandir}/man1/gridlog{,-advise,-db,-doctor,-import,-job,-simulate,-token,-top,-watch}.1*
+%{_datadir}/gridlog/applications.conf
+%{_mandir}/man1/gridlog{,-advise,-db,-doctor,-import,-job,-report,-simulate,-token,-top,-watch}.1*
 %{_mandir}/man5/gridlog-stream.5*
 
 %files selinux

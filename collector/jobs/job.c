@@ -10,7 +10,7 @@
 /* The v1 controllers to look for processes in. The first has the daemon too, and no subfolders. */
 static const char *const process_controllers[] = {"cpuset", "memory", "cpuacct", "freezer"};
 
-static bool open_folder(const struct job *job, const struct layout *layout, struct folder *folder)
+bool job_open_folder(const struct job *job, const struct layout *layout, struct folder *folder)
 {
     char path[PATH_MAX];
 
@@ -103,20 +103,11 @@ static bool list_steps(struct job *job, struct job_context *context, struct fold
     return !folder->failed;
 }
 
-static void offer_command(struct command *command, const char *name, int64_t cpu_us)
-{
-    if (*name == '\0' || (*command->name != '\0' && cpu_us < command->cpu_us))
-        return;
-    snprintf(command->name, sizeof command->name, "%s", name);
-    command->cpu_us = cpu_us;
-}
-
 static void read_step(struct job *job, struct job_context *context, struct step *step,
                       bool is_ending)
 {
     struct cgroup_tree *tree = &context->tree;
     struct step_processes *members = &step->members;
-    const struct process *busiest = &members->busiest;
 
     process_count_examine(&context->processes, members);
     /* A v1 step's folders are searched for OOM kills only if the node has had one. */
@@ -138,12 +129,8 @@ static void read_step(struct job *job, struct job_context *context, struct step 
     step->read_at = job->read_at;
     step->clock_step = job->read_at - job->read_steady_ms - step->clock_offset;
     step->peak = number_max(step->peak, cgroup_read_number(tree, &step->cgroup, CGROUP_PEAK));
-    if (members->first_pid != 0) {
-        step->has_line = false;
-        offer_command(&step->command, busiest->name,
-                      amount_add(busiest->user_us, busiest->system_us));
-    }
-    offer_command(&job->command, step->command.name, step->command.cpu_us);
+    step->has_line &= members->first_pid == 0;
+    job_command_take_busiest(job, step, members);
 }
 
 static void find_uid(struct job *job, const struct process_count *processes,
@@ -265,6 +252,8 @@ static struct step *take_notice(struct job *job, struct job_context *context,
     job->may_have_missed_steps |= step == NULL;
     if (step == NULL || step->has_ended)
         return NULL;
+    if (notice->event == NOTICE_STEP_START)
+        job_command_watch(job, context);
     step->began = notice->began;
     step->members.daemon_pid = number_max(notice->daemon_pid, 0);
     return step;
@@ -273,9 +262,11 @@ static struct step *take_notice(struct job *job, struct job_context *context,
 static void end_step(struct job *job, struct step *step, const struct notice *notice,
                      struct sample *sample)
 {
-    if (*step->command.name == '\0' && notice->command != NULL)
-        offer_command(&step->command, notice->command, cpu_split_sum(step->cpu));
-    offer_command(&job->command, step->command.name, step->command.cpu_us);
+    if (notice->command != NULL)
+        job_command_offer(&step->command, notice->command, ABSENT);
+    /* A look may have caught only its start. */
+    job_command_offer(&job->command, step->command.name,
+                      number_max(step->command.cpu_us, cpu_split_sum(step->cpu)));
     lines_put_step(job, step, notice, sample);
     step->has_line = step->has_ended = job->step_has_ended = true;
 }
@@ -303,7 +294,7 @@ bool job_read(struct job *job, struct job_context *context, const struct notice 
     struct folder folder;
     struct step *step = NULL;
 
-    if (!read_counters(job, context) || !open_folder(job, layout, &folder))
+    if (!read_counters(job, context) || !job_open_folder(job, layout, &folder))
         return false;
 
     const bool is_listed = list_steps(job, context, &folder);
@@ -331,7 +322,7 @@ void job_find_id(struct job *job, struct job_context *context)
     struct step_processes daemons;
     char path[NAME_MAX + sizeof "/slurm"];
 
-    if (!open_folder(job, &context->tree.layout, &folder))
+    if (!job_open_folder(job, &context->tree.layout, &folder))
         return;
     process_count_begin(processes, context->reader, &context->sample->topology);
     for (const char *name; (name = folder_next(&folder)) != NULL;) {
@@ -357,6 +348,7 @@ void job_free(struct job *job)
     for (size_t i = 0; i < job->steps.count; i++)
         close_step(&job->steps.items[i]);
     job_exit_stop(job);
+    job_command_stop(job);
     cgroup_close(&job->cgroup);
     free(job->steps.items);
     free(job->info.cpus.items);

@@ -5,11 +5,12 @@
 #include "collector/jobs/cgroup.h"
 #include "collector/jobs/job_state.h"
 #include "collector/jobs/step_size.h"
+#include "collector/sampler/folder.h"
 #include "collector/sampler/loop.h"
 #include "lib/control/notice.h"
 #include "lib/record/kinds/step.h"
 
-/* The name of whatever has been seen to use the most CPU time. */
+/* The name of whatever has been seen to use the most CPU time; a launcher only if nothing else. */
 struct command {
     char name[JOB_COMMAND_MAX + 1];
     int64_t cpu_us;
@@ -49,6 +50,13 @@ struct exit_watch {
     int64_t readings; /* that it has caused since the last sample */
 };
 
+/* The looks at a job's processes in its first epoch. */
+struct early_looks {
+    struct loop_timer timer;
+    struct job_context *context; /* NULL until they begin */
+    int64_t wait_ms;
+};
+
 struct job {
     struct node_job info;
     uint64_t inode;
@@ -61,6 +69,7 @@ struct job {
     bool step_has_ended;        /* with the plugin's notice */
     bool may_have_missed_steps; /* one may have ended with no notice */
     struct command command;
+    struct early_looks looks;
     struct exit_watch exit;
 
     /* The last reading. */
@@ -125,6 +134,16 @@ void totals_carry_step(struct job *job, const struct layout *layout, const struc
 
 /* It follows a reading of the job and its steps. */
 void totals_advance(struct job *job, const struct layout *layout);
+
+MUST_CHECK bool job_open_folder(const struct job *job, const struct layout *layout,
+                                struct folder *folder);
+
+/* In job_command.c. The third begins the early looks, once; the last is always safe. */
+void job_command_offer(struct command *command, const char *name, int64_t cpu_us);
+void job_command_take_busiest(struct job *job, struct step *step,
+                              const struct step_processes *members);
+void job_command_watch(struct job *job, struct job_context *context);
+void job_command_stop(struct job *job);
 
 /* In job_exit.c. The first follows a reading; the second is always safe. */
 void job_exit_watch(struct job *job, struct job_context *context);

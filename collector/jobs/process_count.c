@@ -10,6 +10,7 @@
 #include "collector/sampler/folder.h"
 #include "collector/sampler/scan.h"
 #include "lib/base/log.h"
+#include "lib/record/launchers.h"
 
 #define SMALL_STEP 8 /* its processes are all read, however large the job */
 #define THREADS_IN_A_ROW 16
@@ -136,8 +137,9 @@ static void add_process(struct process_count *processes, struct step_processes *
     const struct process *busiest = &members->busiest;
     const struct counted_process counted = {pid, process->threads, weight};
 
-    if (members->first_pid == 0 || amount_add(process->user_us, process->system_us) >=
-                                       amount_add(busiest->user_us, busiest->system_us))
+    if (members->first_pid == 0 ||
+        launchers_prefer(process->name, amount_add(process->user_us, process->system_us),
+                         busiest->name, amount_add(busiest->user_us, busiest->system_us)))
         members->busiest = *process;
     if (members->first_pid == 0)
         members->first_pid = pid;

@@ -12,6 +12,7 @@
 #include "lib/control/client.h"
 #include "lib/control/notice.h"
 #include "lib/record/kinds/step.h"
+#include "lib/record/launchers.h"
 
 /* Only Slurm's entry points are visible, so none of our names can clash with its own. */
 #pragma GCC visibility push(default)
@@ -124,9 +125,7 @@ static const char *name_command(spank_t spank, uint32_t id, char name[16])
         words == NULL || words[0] == NULL)
         return NULL;
 
-    const char *slash = strrchr(words[0], '/');
-    const char *base = slash != NULL ? slash + 1 : words[0];
-    *(char *)mempcpy(name, base, strnlen(base, 15)) = '\0';
+    launchers_name_program(words, (size_t)count, name);
     return name;
 }
 

@@ -49,7 +49,10 @@ static void set_attempt(struct job_row *row, const struct job_analysis *analysis
     row->texts[ROW_QOS] = record_get_text(record, ATTEMPT_QOS);
     if (!analysis->has_started)
         return;
-    row->of[ROW_WAIT] = attempt->started - attempt->eligible;
+    /* What goes on after a change of size has not waited. */
+    if (!record_has(record, ATTEMPT_STARTED) ||
+        record_get(record, ATTEMPT_STARTED) >= attempt->submitted)
+        row->of[ROW_WAIT] = attempt->started - attempt->eligible;
     row->of[ROW_MEM_BYTES] = record_get(record, ATTEMPT_MEM_BYTES);
     if (row->of[ROW_NODES] == ABSENT)
         row->of[ROW_NODES] = record_get(record, ATTEMPT_NODES);

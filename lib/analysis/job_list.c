@@ -315,13 +315,12 @@ static bool note_job(void *is_known, const struct job_analysis *analysis, const 
     return false;
 }
 
-bool job_list_knows(const struct analysis_scope *scope, enum job_key key, const char *value)
+bool job_list_knows(const struct analysis_scope *scope, const struct job_filter *filter)
 {
-    struct job_filter filter = {.to = NEVER, .limit = 1};
+    struct job_filter first = *filter;
     bool is_known = false;
 
-    job_filter_add(&filter, key, value);
-    job_list_visit(scope, &filter, note_job, &is_known);
-    job_filter_free(&filter);
+    first.limit = 1;
+    job_list_visit(scope, &first, note_job, &is_known);
     return is_known;
 }

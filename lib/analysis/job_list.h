@@ -23,7 +23,7 @@ void job_list_visit(const struct analysis_scope *scope, const struct job_filter 
 void job_list_scan(const struct analysis_scope *scope, const struct job_filter *filter,
                    struct job_row_columns wanted, job_row_visitor *visit, void *context);
 
-/* Whether any job that the reader may see has this value, at any time. */
-bool job_list_knows(const struct analysis_scope *scope, enum job_key key, const char *value);
+/* Whether any job that the reader may see matches. */
+bool job_list_knows(const struct analysis_scope *scope, const struct job_filter *filter);
 
 #endif

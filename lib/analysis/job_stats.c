@@ -1,5 +1,7 @@
 #include "lib/analysis/job_stats.h"
 
+#include "lib/record/launchers.h"
+
 #include "lib/record/rollup.h"
 
 static int find_how_field(int stat)
@@ -133,7 +135,9 @@ struct job_totals job_stats_totals(const struct job_stats *stats, const struct n
     for (const struct node_stats *node = first; node < first + count; node++) {
         for (int field = 0; field < JOB_FIELD_COUNT; field++)
             rollup_add(&sums[field], ROLLUP_SUM, node->exact[field], 1);
-        totals.command = totals.command != NULL ? totals.command : node->command;
+        if (totals.command == NULL || (node->command != NULL && launchers_include(totals.command) &&
+                                       !launchers_include(node->command)))
+            totals.command = node->command;
         totals.is_tail_missing |= node->is_tail_missing;
     }
     for (int field = 0; field < JOB_FIELD_COUNT; field++)

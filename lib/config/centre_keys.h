@@ -31,6 +31,10 @@
     X(serve, request_memory, request_memory_bytes, spool_size, "512M") \
     X(serve, token_lifetime, token_lifetime_ms, lifetime, "7d")
 
+#define REPORT_KEYS(X) \
+    X(report, applications, applications, path, NULL) /* empty: the default file, if any */ \
+    X(report, co2_grams_per_kwh, co2_grams_per_kwh, number, NULL)
+
 #define ACCESS_KEYS(X) \
     X(access, operators, operators, text, NULL, RISKY_DEFAULT) \
     X(access, administrators, administrators, text, NULL, RISKY_DEFAULT) \

@@ -14,6 +14,7 @@ const struct config_key config_keys[] = {
     TOP_LEVEL_KEYS(ROW)
     SERVE_KEYS(NESTED_ROW)
     ACCESS_KEYS(NESTED_ROW)
+    REPORT_KEYS(NESTED_ROW)
     THRESHOLDS(THRESHOLD_ROW)
 };
 /* clang-format on */

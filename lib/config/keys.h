@@ -13,7 +13,7 @@
 #define KEY_BYTE(...) 0,
 #define CONFIG_KEY_COUNT \
     sizeof((char[]){TOP_LEVEL_KEYS(KEY_BYTE) SERVE_KEYS(KEY_BYTE) ACCESS_KEYS(KEY_BYTE) \
-                        THRESHOLDS(KEY_BYTE)})
+                        REPORT_KEYS(KEY_BYTE) THRESHOLDS(KEY_BYTE)})
 
 /* Its texts are never NULL and last as long as the process, so it can be copied and not freed. */
 struct config {
@@ -24,6 +24,9 @@ struct config {
     struct access_config {
         ACCESS_KEYS(KEY_MEMBER)
     } access;
+    struct report_config {
+        REPORT_KEYS(KEY_MEMBER)
+    } report;
     struct thresholds findings;
 
     /* Where each setting came from, for config_blame. */

@@ -64,7 +64,7 @@ static bool add_attempt(const struct report *report, const struct job_analysis *
     if (analysis->result != NULL)
         reply_put(entry, "accounting", describe_accounting(analysis));
     const struct job_row row = job_figures_of(analysis, report->scope.thresholds);
-    job_brief_put(&row, entry);
+    job_brief_put(report->request, &row, entry);
     figures_put(&analysis->stats, attempts <= MOST_PROFILED, entry);
     reply_put(entry, "memory_need",
               figures_describe_memory_need(&analysis->stats, report->scope.thresholds));

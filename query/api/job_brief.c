@@ -1,4 +1,5 @@
 /* The JSON of a job's row: its shares, waste, findings and point on the roofline. */
+#include "lib/analysis/usage/applications.h"
 #include "query/api/job_json.h"
 
 static void put(json_object *entry, const char *key, const struct job_row *row,
@@ -45,7 +46,7 @@ void job_findings_put_names(uint64_t findings, json_object *entry)
     }
 }
 
-void job_brief_put(const struct job_row *row, json_object *entry)
+void job_brief_put(const struct request *request, const struct job_row *row, json_object *entry)
 {
     static const char *const origins[] = {[KNOWN_FROM_NODES] = "nodes",
                                           [KNOWN_FROM_ACCOUNTING] = "accounting",
@@ -68,6 +69,8 @@ void job_brief_put(const struct job_row *row, json_object *entry)
               row->of[ROW_ROOFLINE_NODES] != ABSENT ? describe_roofline(row) : NULL);
     job_findings_put_names(job_row_findings(row), entry);
     reply_put(entry, "command", reply_text(row->texts[ROW_COMMAND]));
+    reply_put(entry, "application",
+              reply_text(applications_name(request->applications, row->texts[ROW_COMMAND])));
     put(entry, "energy_j", row, ROW_ENERGY_J, 0);
     put(entry, "gpu_energy_j", row, ROW_GPU_ENERGY_J, 0);
     reply_put(entry, "energy_how", describe_how(row->of[ROW_ENERGY_HOW]));

@@ -16,7 +16,7 @@ json_object *jobs_begin_reply(struct store *store, const struct request *request
 json_object *result_describe(const struct job_analysis *analysis, int64_t now);
 
 /* What every entry of `jobs` and `job` has: shares, waste and the roofline's point. */
-void job_brief_put(const struct job_row *row, json_object *entry);
+void job_brief_put(const struct request *request, const struct job_row *row, json_object *entry);
 
 /* Puts `finding_names`, of a bit for each rule. */
 void job_findings_put_names(uint64_t findings, json_object *entry);

@@ -2,6 +2,7 @@
 #include <search.h>
 #include <stdlib.h>
 
+#include "lib/analysis/usage/applications.h"
 #include "lib/store/read/ticks.h"
 #include "query/api/job_json.h"
 #include "query/api/selection.h"
@@ -54,7 +55,7 @@ static json_object *describe(const struct listing *listing, const struct job_ana
 {
     json_object *entry = result_describe(analysis, listing->scope.now);
 
-    job_brief_put(row, entry);
+    job_brief_put(listing->request, row, entry);
     return entry;
 }
 
@@ -160,6 +161,9 @@ json_object *jobs_begin_reply(struct store *store, const struct request *request
                               struct analysis_scope *scope, struct error *error)
 {
     *scope = (struct analysis_scope){store, .now = request->now, .thresholds = request->thresholds};
+
+    if (!applications_check(request->applications, error))
+        return NULL;
 
     json_object *reply = request_cluster(store, request, &scope->cluster, error);
     if (reply != NULL)

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "lib/analysis/usage/applications.h"
+
 const struct flag *reads_find_parameter(const struct api_read *read, const char *name)
 {
     static const struct flag common[] = {
@@ -24,6 +26,9 @@ json_object *reads_answer(read_function *answer, struct store *store, struct req
     if (request_text(request, "now") == NULL)
         request->now = clock_wall_ms();
 
+    /* Read each time, so that a server sees a change at once. */
+    request->applications = applications_open(request->report->applications);
+
     json_object *reply = store != NULL ? answer(store, request, error) : NULL;
     if (store == NULL || !store_check(store, error)) {
         error->code = ERROR_STORE_FAILED;
@@ -32,6 +37,8 @@ json_object *reads_answer(read_function *answer, struct store *store, struct req
     } else if (reply == NULL && error->code == ERROR_FAILED) {
         error->code = ERROR_BAD_REQUEST;
     }
+    applications_close(request->applications);
+    request->applications = NULL;
     store_close(store);
     return reply;
 }

@@ -38,7 +38,9 @@ struct api_read {
 
 /* X(NAME) stands for read_NAME and api_NAME in this folder, and command_NAME in cli/commands. */
 #define READS(X) \
-    X(stats) X(series) X(nodes) X(usage) X(jobs) X(job) X(advise) X(waste) X(top) X(hosts) X(doctor)
+    X(stats) \
+    X(series) \
+    X(nodes) X(usage) X(jobs) X(job) X(advise) X(waste) X(report) X(top) X(hosts) X(doctor)
 
 #define READ_DECLARATION(name) \
     read_function read_##name; \

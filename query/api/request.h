@@ -20,8 +20,10 @@ struct request {
     int64_t now;
     const char *configured_cluster;
     const struct thresholds *thresholds;
-    size_t most_metric_values; /* of a node series; 0 for no limit */
-    row_sink *sink;            /* NULL if the reply is wanted whole */
+    const struct report_config *report;
+    struct applications *applications; /* while a read is answered */
+    size_t most_metric_values;         /* of a node series; 0 for no limit */
+    row_sink *sink;                    /* NULL if the reply is wanted whole */
     void *sink_context;
 
     /* For checks of the centre's own files. NULL if the caller may not know of them. */

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "lib/analysis/usage/applications.h"
 #include "lib/base/hostlist.h"
 #include "lib/base/text.h"
 #include "query/api/access/caller.h"
@@ -24,6 +25,40 @@ static bool read_value(const char *word, enum job_key key, struct job_filter *fi
 {
     (void)error;
     job_filter_add(filter, key, word);
+    return true;
+}
+
+/* The filter's context is the request. */
+static bool means_command(const void *context, const char *command)
+{
+    const struct request *request = context;
+    request_words words = request_list(request, "application", ",\n");
+    bool is_meant = false;
+
+    for (size_t i = 0; i < words.count && !is_meant; i++)
+        is_meant = applications_mean(request->applications, words.items[i], command);
+    request_free_words(&words);
+    return is_meant;
+}
+
+/* The patterns only narrow the search, so one that admits all can stand for many. */
+static void add_pattern(void *context, const char *pattern)
+{
+    const size_t count = ((struct job_filter *)context)->lists[FILTER_COMMANDS].count;
+
+    if (count <= MOST_LOOKED_UP)
+        job_filter_add(context, FILTER_COMMANDS, count < MOST_LOOKED_UP ? pattern : "*");
+}
+
+static bool read_application(const char *word, enum job_key key, struct job_filter *filter,
+                             struct error *error)
+{
+    const struct request *request = filter->context;
+
+    (void)key;
+    (void)error;
+    applications_visit_patterns(request->applications, word, add_pattern, filter);
+    filter->means_command = means_command;
     return true;
 }
 
@@ -96,7 +131,7 @@ static const struct list_option {
     {"qos", FILTER_QOS, read_value, ",\n", true},
     {"jobs", FILTER_JOBS, read_job_id, ", \n", true},
     {"name", FILTER_NAMES, read_value, ",", true},
-    {"application", FILTER_COMMANDS, read_value, ",\n", true},
+    {"application", FILTER_COMMANDS, read_application, ",\n", true},
     {"state", FILTER_STATES, read_state, ", \n", false},
     {"finding", FILTER_KEY_COUNT, read_finding, ", \n", false},
 };
@@ -152,6 +187,7 @@ static bool read_option(const struct request *request, const struct list_option 
 
 bool selection_read(const struct request *request, struct job_filter *filter, struct error *error)
 {
+    filter->context = request;
     for (size_t i = 0; i < COUNT_OF(options); i++) {
         if (!read_option(request, &options[i], filter, error))
             return false;
@@ -192,17 +228,17 @@ char *selection_find_unknown(const struct request *request, json_object *entry)
     return word;
 }
 
-static bool is_known(const struct analysis_scope *scope, const struct list_option *option,
-                     const char *word)
+static bool is_known(const struct analysis_scope *scope, const struct request *request,
+                     const struct list_option *option, const char *word)
 {
-    struct job_filter meant = {0};
-    const text_list *values = &meant.lists[option->key];
+    struct job_filter meant = {.to = NEVER, .context = request};
     struct error ignored;
-    bool is_found = false;
 
     option->read(word, option->key, &meant, &ignored);
-    for (size_t i = 0; i < values->count && !is_found; i++)
-        is_found = i == MOST_LOOKED_UP || job_list_knows(scope, option->key, values->items[i]);
+    meant.means_command = NULL;
+
+    const bool is_found =
+        meant.lists[option->key].count > MOST_LOOKED_UP || job_list_knows(scope, &meant);
     job_filter_free(&meant);
     return is_found;
 }
@@ -218,9 +254,9 @@ static void find_unknown_words(const struct analysis_scope *scope, const struct 
     if (words.count > 0 && !(is_alone && has_match) &&
         !(option->read == read_value && words.count > 1 &&
           strpbrk(request_text(request, option->name), option->separators) != NULL &&
-          is_known(scope, option, request_text(request, option->name)))) {
+          is_known(scope, request, option, request_text(request, option->name)))) {
         for (size_t i = 0; i < words.count && i < MOST_LOOKED_UP; i++) {
-            if (!is_known(scope, option, words.items[i]))
+            if (!is_known(scope, request, option, words.items[i]))
                 add_unknown(unknown, option->name, (int64_t)i, NULL);
         }
     }

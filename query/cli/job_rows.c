@@ -53,6 +53,7 @@ static const struct job_column {
     {{"gpu_seconds", "GPU-H", LOOK_HOURS}, NULL},
     {{"energy_j", "KWH", LOOK_KWH}, "energy"},
     {{"command", "COMMAND", LOOK_TEXT}, NULL},
+    {{"application", "APPLICATION", LOOK_TEXT}, "app"},
 };
 
 /* `job` is a key, and so not the heading of `id`. */

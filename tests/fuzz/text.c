@@ -1,12 +1,13 @@
 /*
- * What people type: the input as a config and as a file of senders' addresses, and each of its
- * lines as every smaller kind of text.
+ * What people type: the input as a config, as applications and as senders' addresses, and each of
+ * its lines as every smaller kind of text.
  */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "lib/analysis/usage/applications.h"
 #include "lib/base/address.h"
 #include "lib/base/hostlist.h"
 #include "lib/base/ini.h"
@@ -15,6 +16,7 @@
 #include "lib/config/config.h"
 #include "lib/record/arrival.h"
 #include "lib/record/kinds/node.h"
+#include "lib/record/launchers.h"
 #include "lib/record/line.h"
 #include "lib/record/senders.h"
 #include "lib/sacct/array.h"
@@ -44,6 +46,29 @@ static void try_senders(const char *path, struct piece rest)
             REQUIRE(line.length > 0, "a line with no sender passes");
     }
     senders_close(senders);
+}
+
+/* Each line is also tried as a command, and with | between its words as a command line. */
+static void try_applications(const char *path, struct piece rest)
+{
+    struct applications *applications = applications_open(path);
+
+    for (struct piece line; fuzz_split(&rest, "\n", &line);) {
+        char *text = fuzz_copy(line);
+        char *words[16];
+        char name[COMMAND_NAME_MAX + 1];
+        size_t count = 0;
+
+        REQUIRE(applications_mean(applications, text, text), text);
+        for (char *more = text; more != NULL && count < COUNT_OF(words);)
+            words[count++] = strsep(&more, "|");
+        launchers_name_program(words, count, name);
+        REQUIRE(strchr(name, '/') == NULL, name);
+        if (applications_name(applications, name) == name)
+            REQUIRE(!launchers_include(name), name);
+        free(text);
+    }
+    applications_close(applications);
 }
 
 static bool check_entry(void *last_line, const struct ini_entry *entry, struct error *error)
@@ -94,6 +119,7 @@ static void try_files(const uint8_t *data, size_t size)
     REQUIRE(write(fd, data, size) == (ssize_t)size, path);
     try_config(path);
     try_senders(path, (struct piece){(const char *)data, size});
+    try_applications(path, (struct piece){(const char *)data, size});
     close(fd);
     free(path);
 }

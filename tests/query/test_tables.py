@@ -140,6 +140,7 @@ RANGE = ["--start", iso(NOW - 120), "--end", iso(NOW), "--bucket=1m"]
 
 @pytest.mark.parametrize("arguments", [
     ["stats"], ["series"], ["usage"], ["usage", "--by=user"], ["jobs"], ["jobs", "--sort=waste"],
+    ["report"], ["report", "--by=application,partition"],
     ["jobs", "--sort=efficiency"], ["waste"], ["waste", "--by=job"], ["waste", "--by=account"],
     ["top"], ["top", "--by=user"],
     ["nodes"], ["job", "4000000000", "--detail"],

@@ -133,7 +133,9 @@ def test_the_hours_are_the_node_series_by_the_hour(site):
 def test_the_grid_is_the_series_by_the_tick(site, cluster, start, end):
     ticks = site.ticks(cluster, start, end)
     rows = site.select(f"SELECT * FROM gridlog_grid WHERE cluster = '{cluster}' ORDER BY time")
-    assert narrowed(rows, ticks[0]) == ticks
+    keys = set(ticks[0]) - {f"{measure}_{resource}" for measure in ("total", "used", "down")
+                            for resource in ("cores", "gpus")}
+    assert narrowed(rows, keys) == narrowed(ticks, keys)
 
 
 @pytest.mark.parametrize("cluster", ["simulated", "alpha"])
@@ -183,6 +185,35 @@ def by_hour(site, combine, *metrics):
             for hour in range(START, END, HOUR)]
 
 
+def utilisation(site, ticks, resource):
+    """The panel takes the use at a tick's own minute, where `series` may take an earlier one."""
+    used = {row["time"]: row[f"used_{resource}"]
+            for row in site.select("SELECT * FROM gridlog_load WHERE cluster = 'simulated'")}
+    keys = ["time", *(f"{measure}_{resource}" for measure in ("total", "allocated", "down"))]
+    rows = [{**row, f"used_{resource}": used.get(row["time"] // 60 * 60)} for row in narrowed(ticks, keys)]
+    assert [row[f"used_{resource}"] for row in rows] == [
+        pytest.approx(tick[f"used_{resource}"], abs=0.051) for tick in ticks]
+    return rows
+
+
+def efficiency(site, group):
+    """Of the jobs that ended in the range, each weighed by what it held."""
+    groups = collections.defaultdict(list)
+    for job in site.ask("jobs", cluster="simulated", limit=0)["jobs"]:
+        if job["ended"] and START <= seconds(job["ended"]) < END:
+            groups[group(job)].append(job)
+
+    def mean(jobs, key, weigh):
+        known = [job for job in jobs if job[key] is not None and weigh(job)]
+        return pytest.approx(statistics.fmean([job[key] for job in known], list(map(weigh, known))),
+                             abs=0.051) if known else None
+
+    return {key: (sum(job["core_seconds"] for job in jobs) / HOUR, {
+        "cpu_pct": mean(jobs, "cpu_pct", lambda job: job["core_seconds"]),
+        "memory_pct": mean(jobs, "mem_pct", lambda job: (job["mem_bytes"] or 0) * job["elapsed_seconds"]),
+        "gpu_pct": mean(jobs, "gpu_pct", lambda job: job["gpu_seconds"])}) for key, jobs in groups.items()}
+
+
 def dashboard_answers(site):
     """What the command line says that each of the dashboard's queries should give."""
     use = "cpu_busy_pct", "mem_used_pct", "gpu_busy_pct"
@@ -192,7 +223,16 @@ def dashboard_answers(site):
     usage = site.ask("usage", cluster="simulated")
     accounts = zip(*pick(usage, "keys", "results", "core_seconds", "gpu_seconds"))
     jobs = site.ask("jobs", cluster="simulated", sort="core_seconds", limit=20)["jobs"]
+    by_account = efficiency(site, lambda job: job["account"])
+    by_end = efficiency(site, lambda job: seconds(job["ended"]) // HOUR * HOUR)
     return {
+        "Utilisation of cores": utilisation(site, ticks, "cores"),
+        "Utilisation of GPUs": utilisation(site, ticks, "gpus"),
+        "Efficiency of the jobs that ended, by the hour": [
+            {"time": hour, **by_end[hour][1]} for hour in sorted(by_end)],
+        "Efficiency of the jobs that ended, by account": [
+            {"account": key, "core_hours": hours, **means}
+            for key, (hours, means) in sorted(by_account.items(), key=lambda item: (-item[1][0], item[0]))],
         "cluster": [{"cluster": name} for name in ("alpha", "live", "simulated")],
         "host": [{"host": host["host_id"]} for host in hosts],
         "Hosts now": [{"state": state, "hosts": states[state]} for state in sorted(states)],
@@ -228,5 +268,6 @@ def test_every_query_of_the_dashboard_agrees_with_the_command_line(server_site, 
     for title, query in queries.items():
         for name, value in variables.items():
             query = query.replace(name, str(value))
-        wanted = [pytest.approx(row, rel=1e-12) for row in answers[title]]
+        wanted = [{key: pytest.approx(value, rel=1e-12) if isinstance(value, float) else value
+                   for key, value in row.items()} for row in answers[title]]
         assert server_site.select(query) == wanted, title

@@ -5,6 +5,7 @@
 #include "lib/store/db/internal.h"
 #include "lib/store/db/schema.h"
 #include "lib/store/db/sql_views.h"
+#include "lib/store/write/jobs/contributions.h"
 #include "lib/store/write/jobs/polls.h"
 #include "lib/store/write/jobs/slurm_jobs.h"
 #include "lib/store/write/reloads.h"
@@ -85,6 +86,24 @@ static void recall_polls(struct db *db, int64_t cluster)
     }
 }
 
+/* Version 1 counted no cores or GPUs. The rest of those sums came from its samples. */
+static void count_resources(struct store *store, const struct resource_changes *recalled)
+{
+    struct writer writer = writer_begin(store);
+    struct db_rows *rows =
+        db_scan(store->db, "SELECT " ATTEMPT_ROW_COLUMNS ", cluster FROM results WHERE weight > 0",
+                WITH_NOTHING);
+
+    writer.resources = *recalled;
+    while (db_next(rows)) {
+        const struct attempt_row attempt = attempt_row_read(rows);
+
+        writer.cluster = db_number(rows, ATTEMPT_ROW_COLUMN_COUNT);
+        contributions_allocate(&writer, &attempt, 1);
+    }
+    writer_finish(&writer);
+}
+
 /* In version 1, unfinished attempts never timed out and `polls` was empty. */
 static void add_timeouts(struct store *store)
 {
@@ -110,9 +129,12 @@ static bool migrate(struct store *store, struct migration *migration)
 {
     struct db *db = store->db;
     const bool is_distributed = citus_is_distributed(store);
+    struct resource_changes recalled = {0};
 
     if (is_distributed)
         citus_begin_changes(store);
+    if (migration->from < 2)
+        resources_recall(db, &recalled);
 
     const bool moves_rows = repack_begin(store);
     migration->added = schema_complete(db);
@@ -120,6 +142,7 @@ static bool migrate(struct store *store, struct migration *migration)
         citus_distribute_tables(store);
     if (migration->from < 2) {
         limit_task_cpus(db);
+        count_resources(store, &recalled);
         add_timeouts(store);
     }
     if (migration->from < SCHEMA_VERSION)

@@ -20,8 +20,17 @@
     X(OUTCOMES_NO_REPLY, outcomes_no_reply) \
     X(OUTCOMES_WITHDRAWN, outcomes_withdrawn)
 
+/* With what Slurm's running jobs hold. */
+#define STORED_COUNTERS(X) \
+    GRID_COUNTERS(X) \
+    X(ALLOCATED_CORES, allocated_cores) \
+    X(ALLOCATED_GPUS, allocated_gpus)
+
 #define GRID_CONSTANT(constant, name) GRID_##constant,
-enum grid_counter { GRID_COUNTERS(GRID_CONSTANT) GRID_COUNTER_COUNT };
+enum grid_counter {
+    STORED_COUNTERS(GRID_CONSTANT) STORED_COUNTER_COUNT,
+    GRID_COUNTER_COUNT = GRID_ALLOCATED_CORES
+};
 
 /* Changes to the counters are stored by millisecond, and summed by each of the other widths. */
 static const int64_t counter_widths[] = {1, MINUTE_MS, HOUR_MS, DAY_MS, 32 * DAY_MS};

@@ -7,12 +7,13 @@
 #include "lib/store/db/grid_columns.h"
 #include "lib/store/db/job_row.h"
 #include "lib/store/db/partitions.h"
+#include "lib/store/db/resource_columns.h"
 #include "lib/store/db/rollup_row.h"
 #include "lib/store/db/sql_views.h"
 #include "lib/store/db/sqlite.h"
 #include "lib/store/db/tables.h"
 
-#define COUNTER_COLUMN(constant, name) ", " #name " INTEGER NOT NULL"
+#define COUNTER_COLUMN(constant, name) ", " #name " INTEGER NOT NULL DEFAULT 0"
 
 /* clang-format off */
 static const char *const statements[] = {
@@ -57,7 +58,13 @@ static const char *const statements[] = {
     " overdue_at INTEGER NOT NULL, PRIMARY KEY (cluster, hour)) WITHOUT ROWID",
 
     "CREATE TABLE counters (cluster INTEGER, width INTEGER, at INTEGER"
-    GRID_COUNTERS(COUNTER_COLUMN) ", PRIMARY KEY (cluster, width, at)) WITHOUT ROWID",
+    STORED_COUNTERS(COUNTER_COLUMN) ", PRIMARY KEY (cluster, width, at)) WITHOUT ROWID",
+
+    "CREATE TABLE capacity_changes (cluster INTEGER, at INTEGER, partitions TEXT"
+    CAPACITY_COLUMNS(COUNTER_COLUMN) ", PRIMARY KEY (cluster, at, partitions)) WITHOUT ROWID",
+
+    "CREATE TABLE load_minutes (cluster INTEGER, at INTEGER"
+    LOAD_COLUMNS(COUNTER_COLUMN) ", PRIMARY KEY (cluster, at)) WITHOUT ROWID",
 
     "CREATE TABLE steps (kind INTEGER, subject INTEGER, at INTEGER, held INTEGER NOT NULL,"
     " listed INTEGER NOT NULL, drained INTEGER NOT NULL, retired INTEGER NOT NULL,"

@@ -6,6 +6,7 @@
 #include "lib/store/db/attempt_row.h"
 #include "lib/store/db/grid_columns.h"
 #include "lib/store/db/job_row.h"
+#include "lib/store/db/resource_columns.h"
 #include "lib/store/db/rollup_row.h"
 #include "lib/store/db/sample_rows.h"
 #include "lib/store/db/tables.h"
@@ -183,7 +184,7 @@ static void create_grid(struct db *db)
     FILE *out = begin_view(db, &sql, "grid", "");
 
     print_time(out, db, "tick", "time");
-    fputs(", tick AS time_ms" GRID_COUNTERS(TOTAL), out);
+    fputs(", tick AS time_ms" STORED_COUNTERS(TOTAL), out);
     fputs(" FROM clusters JOIN ticks ON ticks.cluster = clusters.id CROSS JOIN (", out);
     for (size_t i = 0; i < COUNT_OF(counter_widths); i++)
         fprintf(out, "%sSELECT CAST(%" PRId64 " AS INTEGER) AS narrow, %" PRId64 " AS wide",
@@ -195,6 +196,33 @@ static void create_grid(struct db *db)
                              : ") AS levels LEFT JOIN counters ON " CHANGES,
           out);
     fputs(" GROUP BY clusters.name, tick", out);
+    db_script_own(db, sql_end(&sql));
+}
+
+#define SO_FAR(constant, name) ", CAST(sum(sum(" #name ")) OVER so_far AS INTEGER) AS " #name
+
+static void create_resources(struct db *db)
+{
+    struct sql sql;
+    FILE *out = begin_view(db, &sql, "capacity", "");
+
+    print_time(out, db, "at", "time");
+    fputs(", at AS time_ms, until_ms" CAPACITY_COLUMNS(RESOURCE_NAME), out);
+    fputs(" FROM (SELECT cluster, at, lead(at) OVER so_far AS until_ms" CAPACITY_COLUMNS(SO_FAR),
+          out);
+    fputs(" FROM capacity_changes GROUP BY cluster, at"
+          " WINDOW so_far AS (PARTITION BY cluster ORDER BY at)) AS sums"
+          " JOIN clusters ON clusters.id = sums.cluster WHERE cores > 0",
+          out);
+    db_script_own(db, sql_end(&sql));
+
+    out = begin_view(db, &sql, "load", "");
+    print_time(out, db, "at", "time");
+    fprintf(out,
+            ", at AS time_ms, hosts, CAST(busy_cores AS DOUBLE PRECISION) / %d AS used_cores"
+            ", CASE WHEN cards > 0 THEN CAST(busy_gpus AS DOUBLE PRECISION) / %d END AS used_gpus"
+            " FROM clusters JOIN load_minutes ON cluster = clusters.id WHERE hosts > 0",
+            LOAD_UNIT, LOAD_UNIT);
     db_script_own(db, sql_end(&sql));
 }
 
@@ -211,4 +239,5 @@ void sql_views_create(struct db *db)
     create_jobs(db);
     create_hosts(db);
     create_grid(db);
+    create_resources(db);
 }

@@ -35,6 +35,8 @@ bool job_filter_admits(const struct job_filter *filter, enum job_key key, const 
 
     if (list->count == 0 || value == NULL)
         return list->count == 0;
+    if (key == FILTER_COMMANDS && filter->means_command != NULL)
+        return filter->means_command(filter->context, value);
     for (size_t i = 0; i < list->count && key >= FILTER_NAMES; i++) {
         if (fnmatch(list->items[i], value, 0) == 0)
             return true;

@@ -43,6 +43,9 @@ struct job_filter {
     int64_t from; /* not done before this */
     int64_t to;   /* submitted before this */
     text_list lists[FILTER_KEY_COUNT];
+    /* Optional: decides on a command; FILTER_COMMANDS then only narrows the search. */
+    bool (*means_command)(const void *context, const char *command);
+    const void *context;
     uint64_t findings; /* a bit for each rule; 0 for any job */
 
     enum job_order order;

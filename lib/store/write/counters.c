@@ -34,11 +34,11 @@ struct counter_writes {
 static void write_row(struct counter_writes *writes, int64_t cluster, int64_t width, int64_t at,
                       const struct grid_counts *sum)
 {
-    struct value values[3 + GRID_COUNTER_COUNT] = {NUMBER(cluster), NUMBER(width), NUMBER(at)};
+    struct value values[3 + STORED_COUNTER_COUNT] = {NUMBER(cluster), NUMBER(width), NUMBER(at)};
 
     if (memcmp(sum, &(struct grid_counts){0}, sizeof *sum) == 0)
         return;
-    for (int i = 0; i < GRID_COUNTER_COUNT; i++)
+    for (int i = 0; i < STORED_COUNTER_COUNT; i++)
         values[3 + i] = NUMBER(sum->of[i]);
     db_bulk_add(&writes->added, (struct db_arguments){values, COUNT_OF(values)});
     db_bulk_add(&writes->keys, (struct db_arguments){values, 3});
@@ -62,13 +62,13 @@ static void write_level(struct counter_writes *writes, const counter_changes *ch
 
 static void flush(struct db *db, struct counter_writes *writes)
 {
-    static const char sums[] = GRID_COUNTERS(ADD);
-    static const struct db_table table = {"counters", "cluster, width, at" GRID_COUNTERS(LIST),
+    static const char sums[] = STORED_COUNTERS(ADD);
+    static const struct db_table table = {"counters", "cluster, width, at" STORED_COUNTERS(LIST),
                                           "cluster, width, at", &sums[sizeof ","]};
 
     db_upsert(db, &table, &writes->added);
     /* Each heartbeat moves its host's future "goes offline" change, which leaves a row of zeros. */
-    db_delete(db, table.name, "cluster = ?1 AND width = ?2 AND at = ?3" GRID_COUNTERS(IS_ZERO),
+    db_delete(db, table.name, "cluster = ?1 AND width = ?2 AND at = ?3" STORED_COUNTERS(IS_ZERO),
               &writes->keys);
 }
 

@@ -148,6 +148,7 @@ static void note_new(struct writer *writer, struct cluster_lines *cluster, const
     /* Only a live line shows that the cluster was watched at its time. */
     if (kind->sender != SENT_BY_ADMIN && !record_is_from(record, SOURCE_IMPORT))
         VECTOR_PUSH(&writer->ticks, (struct writer_tick){writer->cluster, record->at});
+    resources_add_sample(&writer->resources, writer->cluster, record);
     if (kind->heartbeat == NULL)
         return;
     node_state_put_heartbeat(writer, line->host->id, record);

@@ -29,6 +29,7 @@ struct setting {
     int64_t at;
     bool is_stored; /* from before this batch */
     bool is_on[MOST_LEVELS];
+    struct node_capacity capacity; /* of a listing */
 };
 
 typedef VECTOR(struct setting) setting_list;
@@ -54,13 +55,14 @@ static void contribute(struct writer *writer, const struct history *history, set
         const struct setting *setting = &settings->items[i];
         const int64_t next =
             i + 1 < settings->count && setting[1].host == setting->host ? setting[1].at : NEVER;
+        const int64_t until = next - setting->at > holds_ms ? setting->at + holds_ms : next;
 
         for (int level = 0; level < history->level_count; level++)
-            state_history_change(&writer->states,
-                                 (struct subject){writer->cluster, SUBJECT_HOST, setting->host},
-                                 history->levels[level], setting->at,
-                                 next - setting->at > holds_ms ? setting->at + holds_ms : next,
-                                 sign * setting->is_on[level]);
+            state_history_change(
+                &writer->states, (struct subject){writer->cluster, SUBJECT_HOST, setting->host},
+                history->levels[level], setting->at, until, sign * setting->is_on[level]);
+        resources_add_node(&writer->resources, writer->cluster, &setting->capacity, setting->at,
+                           until, sign);
     }
 }
 
@@ -73,7 +75,8 @@ static int compare_lines(const void *left, const void *right)
                               : number_compare(a->record->at, b->record->at);
 }
 
-static setting_list read_around(struct db *db, const struct history *history, host_samples *lines)
+static setting_list read_around(struct writer *writer, const struct history *history,
+                                host_samples *lines)
 {
     setting_list settings = {0};
     struct db_bulk wanted = {0};
@@ -88,13 +91,15 @@ static setting_list read_around(struct db *db, const struct history *history, ho
         first = last + 1;
     }
 
-    struct db_rows *rows = db_query_each(db, history->around_sql, &wanted);
+    struct db_rows *rows = db_query_each(writer->db, history->around_sql, &wanted);
     while (db_next(rows)) {
         struct setting setting = {
             .at = db_number(rows, 0), .host = db_number(rows, 1), .is_stored = true};
 
         for (int level = 0; level < history->level_count; level++)
             setting.is_on[level] = db_number(rows, 2 + level) == 1;
+        if (history->kind == &kind_listing)
+            setting.capacity = resources_of_row(&writer->resources, rows, 2);
         VECTOR_PUSH(&settings, setting);
     }
     return settings;
@@ -102,7 +107,7 @@ static setting_list read_around(struct db *db, const struct history *history, ho
 
 static void put(struct writer *writer, const struct history *history, host_samples *lines)
 {
-    setting_list settings = read_around(writer->db, history, lines);
+    setting_list settings = read_around(writer, history, lines);
 
     contribute(writer, history, &settings, -1);
     writer_put_samples(writer, lines, 0);
@@ -112,6 +117,8 @@ static void put(struct writer *writer, const struct history *history, host_sampl
 
         for (int level = 0; level < history->level_count; level++)
             setting.is_on[level] = record_get(line->record, history->fields[level]) == 1;
+        if (history->kind == &kind_listing)
+            setting.capacity = resources_of_listing(&writer->resources, line->record);
         if (line->change != TABLE_UNCHANGED)
             VECTOR_PUSH(&settings, setting);
     }
@@ -122,7 +129,7 @@ static void put(struct writer *writer, const struct history *history, host_sampl
 void node_state_put_listings(struct writer *writer, host_samples *listings)
 {
     static const struct history history = {&kind_listing,
-                                           AROUND("listing_samples", "listed, drained"),
+                                           AROUND("listing_samples", RESOURCES_LISTING_COLUMNS),
                                            2,
                                            {LEVEL_LISTED, LEVEL_DRAINED},
                                            {LISTING_LISTED, LISTING_DRAINED}};

@@ -62,6 +62,7 @@ void writer_finish(struct writer *writer)
     writer_write_states(writer);
     counters_write(writer->db, &writer->counters);
     totals_write(writer->db, &writer->totals);
+    resources_write(writer->db, &writer->resources);
     db_upsert(writer->db, &ticks_table, &ticks);
     free(writer->counters.items);
     free(writer->states.items);

@@ -5,6 +5,7 @@
 #include "lib/store/db/tables.h"
 #include "lib/store/write/job_marks.h"
 #include "lib/store/write/names.h"
+#include "lib/store/write/resources.h"
 #include "lib/store/write/state_history.h"
 #include "lib/store/write/streams.h"
 #include "lib/store/write/totals.h"
@@ -24,6 +25,7 @@ struct writer {
     id_list reserved_hosts; /* whose state history is locked with the next that is written */
     struct stream_changes streams;
     struct totals_changes totals;
+    struct resource_changes resources;
     struct job_marks marks;
     VECTOR(struct writer_tick) ticks;
     int64_t cluster; /* of the lines being written */

@@ -6,6 +6,7 @@
 #include "lib/base/hostlist.h"
 #include "lib/base/times.h"
 #include "lib/store/read/grid.h"
+#include "query/api/resources.h"
 #include "query/cli/refresh.h"
 #include "query/cli/table.h"
 
@@ -38,9 +39,13 @@ static void print_csv(json_object *reply)
         grid[3 + counter].key = grid_counter_names[counter];
     table_add_columns(table, grid, COUNT_OF(grid));
     table_add_columns(table, host_columns, COUNT_OF(host_columns));
+    for (int key = 0; key < RESOURCE_KEY_COUNT; key++)
+        table_add_columns(table, &(struct table_column){.key = resource_keys[key]}, 1);
     for (size_t i = 0; i == 0 || i < reply_length(summaries); i++) {
         table_put_members(table, reply, grid, COUNT_OF(grid));
         table_put_members(table, reply_at(summaries, i), host_columns, COUNT_OF(host_columns));
+        for (int key = 0; key < RESOURCE_KEY_COUNT; key++)
+            table_put(table, reply_get(reply, resource_keys[key]));
     }
     table_close(table);
 }
@@ -89,6 +94,27 @@ static void print_counters(json_object *reply)
         printf("%s%s%s", parts[i].before,
                format_member(reply, grid_counter_names[parts[i].counter], LOOK_NUMBER).text,
                parts[i].after);
+}
+
+/* What is not known is left out, and so is a line of which nothing is there. */
+static void print_resource(json_object *reply, const char *label, const char *const *keys)
+{
+    static const char *const words[RESOURCE_MEASURES] = {"in all", "allocated", "used", "down"};
+    const char *separator = "";
+    bool has_any = false;
+
+    for (int i = 0; i < RESOURCE_MEASURES; i++)
+        has_any |= reply_get_real(reply, keys[i]) > 0;
+    if (!has_any)
+        return;
+    printf("%-*s", LABEL_WIDTH, label);
+    for (int i = 0; i < RESOURCE_MEASURES; i++) {
+        if (reply_get(reply, keys[i]) != NULL) {
+            printf("%s%s %s", separator, format_member(reply, keys[i], LOOK_NUMBER).text, words[i]);
+            separator = ", ";
+        }
+    }
+    putchar('\n');
 }
 
 /* Breaks the line after commas. */
@@ -162,6 +188,8 @@ static void show(json_object *reply, enum format format)
     }
     print_title(reply);
     print_counters(reply);
+    print_resource(reply, "Cores", resource_keys);
+    print_resource(reply, "GPUs", resource_keys + RESOURCE_MEASURES);
     print_hosts(reply);
 }
 

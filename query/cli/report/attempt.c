@@ -75,6 +75,20 @@ static void print_owner(struct terminal *term, json_object *attempt)
     terminal_end_line(term);
 }
 
+static void print_application(struct terminal *term, json_object *attempt)
+{
+    const char *application = reply_get_text(attempt, "application");
+
+    if (application == NULL)
+        return;
+    report_label(term, "Ran");
+    terminal_write(term, INK_PLAIN, "%s", terminal_text(attempt, "application", 48).text);
+    if (strcmp(application, text_or_empty(reply_get_text(attempt, "command"))) != 0)
+        terminal_flow(term, INK_PLAIN, REPORT_INDENT, " (%s)",
+                      terminal_text(attempt, "command", 24).text);
+    terminal_end_line(term);
+}
+
 static void print_request(struct terminal *term, json_object *attempt)
 {
     report_label(term, "Asked");
@@ -256,6 +270,7 @@ void report_attempts(struct terminal *term, json_object *attempts, size_t first,
     print_title(term, attempt);
     if (reply_get(attempt, "state") != NULL)
         print_owner(term, attempt);
+    print_application(term, attempt);
     if (has_started)
         print_run(term, attempt);
     else

@@ -56,6 +56,17 @@ static void add_to_totals(struct writer *writer, const struct attempt_row *attem
     }
 }
 
+/* A job that is suspended now holds nothing. */
+void contributions_allocate(struct writer *writer, const struct attempt_row *attempt, int64_t sign)
+{
+    const int64_t until = number_min(attempt->released, attempt->settled);
+
+    if (attempt->job == ABSENT || until <= attempt->started)
+        return;
+    count_stage(writer, GRID_ALLOCATED_CORES, attempt->started, until, sign * attempt->cpus);
+    count_stage(writer, GRID_ALLOCATED_GPUS, attempt->started, until, sign * attempt->gpus);
+}
+
 void contributions_add(struct writer *writer, const struct attempt_version *version, int64_t sign)
 {
     const struct attempt_row *attempt = version->row;
@@ -69,6 +80,7 @@ void contributions_add(struct writer *writer, const struct attempt_version *vers
     count_eligible_periods(writer, version, amount);
     count_stage(writer, GRID_RESULTS_UNSENT, attempt->eligible, attempt->started, amount);
     count_stage(writer, GRID_RESULTS_IN_PROGRESS, attempt->started, attempt->settled, amount);
+    contributions_allocate(writer, attempt, sign);
     count_stage(writer, GRID_RESULTS_DONE, attempt->settled, NEVER, amount);
     if (attempt->outcome != OUTCOME_UNKNOWN)
         count_stage(writer, outcome_counter(attempt->outcome), attempt->settled, NEVER, amount);

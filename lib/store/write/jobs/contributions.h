@@ -11,4 +11,7 @@
 /* A sign of -1 takes it back. */
 void contributions_add(struct writer *writer, const struct attempt_version *version, int64_t sign);
 
+/* The part of that which counts the cores and GPUs of Slurm's jobs. */
+void contributions_allocate(struct writer *writer, const struct attempt_row *attempt, int64_t sign);
+
 #endif
