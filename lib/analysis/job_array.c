@@ -3,6 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/analysis/job_page.h"
+#include "lib/store/db/lookups.h"
+
+/* So many analyses are held at once, and share their round trips to a server. */
+#define TASKS_PER_PAGE 100
+#define MOST_TRIALS 8
+
 #define FEWEST_FOR_OUTLIERS 4
 
 /* An outlier is also this many median deviations away, so that a wide spread has none. */
@@ -210,6 +217,56 @@ static void add_task(struct job_array *array, struct fold *fold, const struct jo
         VECTOR_PUSH(&fold->tasks, task);
 }
 
+/* Leaves the lookups begun, since the needs read much the same. See lookups.h. */
+static void open_page(const struct analysis_scope *scope, struct attempt_row *const *attempts,
+                      size_t count, struct job_analysis **page)
+{
+    const bool has_trials = lookups_begin(scope->store);
+
+    for (int trial = 0; has_trials && trial < MOST_TRIALS; trial++) {
+        lookups_fetch(scope->store);
+        for (size_t i = 0; i < count; i++) {
+            const int64_t missed = lookups_missed(scope->store);
+
+            if (page[i] != NULL)
+                continue;
+            page[i] = job_analysis_open(scope, attempts[i]);
+            if (lookups_missed(scope->store) > missed) {
+                job_analysis_close(page[i]);
+                page[i] = NULL;
+            }
+        }
+    }
+    lookups_end_trials(scope->store);
+}
+
+/* Adds a page of the attempts from `first`, and returns its length. */
+static size_t add_page(struct job_array *array, struct fold *fold,
+                       const struct analysis_scope *scope, const attempt_rows *by_id, size_t first)
+{
+    struct job_analysis *page[TASKS_PER_PAGE] = {0};
+    struct job_entry entries[TASKS_PER_PAGE];
+    size_t count = 0;
+
+    for (; count < TASKS_PER_PAGE && first + count < by_id->count; count++)
+        entries[count] = (struct job_entry){.attempt = by_id->items[first + count]};
+    count = job_page_length(entries, count);
+    open_page(scope, by_id->items + first, count, page);
+    for (size_t i = first; i < first + count; i++) {
+        struct job_analysis *analysis =
+            page[i - first] != NULL ? page[i - first] : job_analysis_open(scope, by_id->items[i]);
+
+        add_attempt(array, fold, analysis);
+        if (i == 0 || strcmp(by_id->items[i]->label, by_id->items[i - 1]->label) != 0) {
+            add_task(array, fold, analysis);
+            job_needs_add(&array->needs, scope, analysis);
+        }
+        job_analysis_close(analysis);
+    }
+    lookups_end(scope->store);
+    return count;
+}
+
 void job_array_open(struct job_array *array, const struct analysis_scope *scope,
                     const attempt_rows *attempts)
 {
@@ -220,16 +277,8 @@ void job_array_open(struct job_array *array, const struct analysis_scope *scope,
     for (size_t i = attempts->count; i-- > 0;)
         VECTOR_PUSH(&by_id, attempts->items[i]);
     VECTOR_SORT(&by_id, compare_attempts);
-    for (size_t i = 0; i < by_id.count; i++) {
-        struct job_analysis *analysis = job_analysis_open(scope, by_id.items[i]);
-
-        add_attempt(array, &fold, analysis);
-        if (i == 0 || strcmp(by_id.items[i]->label, by_id.items[i - 1]->label) != 0) {
-            add_task(array, &fold, analysis);
-            job_needs_add(&array->needs, scope, analysis);
-        }
-        job_analysis_close(analysis);
-    }
+    for (size_t done = 0; done < by_id.count;)
+        done += add_page(array, &fold, scope, &by_id, done);
     array->coverage_pct = fold.covered / fold.seconds;
     for (int i = 0; i < ARRAY_SPREADS; i++)
         find_spread(array, &fold, i, scope->thresholds->outlier);

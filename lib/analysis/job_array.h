@@ -56,7 +56,7 @@ struct job_array {
 };
 
 /*
- * Analyses one attempt at a time, and keeps a few numbers of each. The array borrows from the
+ * Analyses a few attempts at a time, and keeps a few numbers of each. The array borrows from the
  * attempts, and must not be moved.
  */
 void job_array_open(struct job_array *array, const struct analysis_scope *scope,

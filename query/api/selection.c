@@ -120,20 +120,20 @@ static bool read_finding(const char *word, enum job_key key, struct job_filter *
 
 static const struct list_option {
     const char *name;
-    enum job_key key;
     word_reader *read;
     const char *separators;
+    enum job_key key;
     bool is_looked_up;
 } options[] = {
-    {"user", FILTER_USERS, read_value, ",\n", true},
-    {"account", FILTER_ACCOUNTS, read_value, ",\n", true},
-    {"partition", FILTER_PARTITIONS, read_value, ",\n", true},
-    {"qos", FILTER_QOS, read_value, ",\n", true},
-    {"jobs", FILTER_JOBS, read_job_id, ", \n", true},
-    {"name", FILTER_NAMES, read_value, ",", true},
-    {"application", FILTER_COMMANDS, read_application, ",\n", true},
-    {"state", FILTER_STATES, read_state, ", \n", false},
-    {"finding", FILTER_KEY_COUNT, read_finding, ", \n", false},
+    {"user", read_value, ",\n", FILTER_USERS, true},
+    {"account", read_value, ",\n", FILTER_ACCOUNTS, true},
+    {"partition", read_value, ",\n", FILTER_PARTITIONS, true},
+    {"qos", read_value, ",\n", FILTER_QOS, true},
+    {"jobs", read_job_id, ", \n", FILTER_JOBS, true},
+    {"name", read_value, ",", FILTER_NAMES, true},
+    {"application", read_application, ",\n", FILTER_COMMANDS, true},
+    {"state", read_state, ", \n", FILTER_STATES, false},
+    {"finding", read_finding, ", \n", FILTER_KEY_COUNT, false},
 };
 
 static bool read_me(const struct request *request, struct job_filter *filter, struct error *error)

@@ -10,23 +10,25 @@
 json_object *command_read_store(struct invocation *invocation, read_function *answer,
                                 struct error *error)
 {
-    FILE *const out = stdout;
-
-    /* A pager must not keep the snapshot open, since the store's log grows meanwhile. */
-    invocation->writer.out = stdout = spill_open(out, STDOUT_FILENO);
-
-    json_object *reply = reads_answer(answer, store_open(invocation->db, STORE_READ, error),
-                                      &invocation->request, error);
-    fclose(stdout);
-    invocation->writer.out = stdout = out;
-    return reply;
+    return reads_answer(answer, store_open(invocation->db, STORE_READ, error), &invocation->request,
+                        error);
 }
 
 json_object *command_read(struct invocation *invocation, const struct api_read *read,
                           struct error *error)
 {
-    return invocation->server != NULL ? remote_ask(invocation, read, "GET", error)
-                                      : command_read_store(invocation, read->answer, error);
+    FILE *const out = stdout;
+
+    /* A pager must not keep the snapshot open, since the store's log grows, nor a server waiting.
+     */
+    invocation->writer.out = stdout = spill_open(out, STDOUT_FILENO);
+
+    json_object *reply = invocation->server != NULL
+                             ? remote_ask(invocation, read, "GET", error)
+                             : command_read_store(invocation, read->answer, error);
+    fclose(stdout);
+    invocation->writer.out = stdout = out;
+    return reply;
 }
 
 static void print_rows(void *context, json_object *reply, const char *list)

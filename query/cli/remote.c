@@ -240,7 +240,7 @@ static bool check_reply(const struct call *call, struct error *error)
     curl_easy_getinfo(call->curl, CURLINFO_RESPONSE_CODE, &status);
     if (call->list != NULL)
         return error_set(error,
-                         "the reply of %s broke off; ask again, and take it without pausing. If "
+                         "the reply of %s broke off; ask again. If "
                          "the server failed, its log says why",
                          call->url);
     if (call->reply == NULL || call->is_foreign)

@@ -94,7 +94,8 @@ def test_usage_leads_with_core_hours_and_is_sorted_by_them(file_store):
                                     account=account, cpus=cpus)
                       for job, account, cpus in [(1, "many", 1), (2, "many", 1), (3, "big", 6)]))
     assert file_store.ask("usage", now=T)["keys"] == ["many", "big"]
-    assert [line.split()[:3] for line in file_store.run("usage", now=T).stdout.splitlines()[:3]] == [
+    lines = file_store.run("usage", now=T).stdout.splitlines()
+    assert [line.split()[:3] for line in lines[:3]] == [
         ["ACCOUNT", "CORE-HOURS", "SHARE"], ["big", "6.00", "75.0%"], ["many", "2.00", "25.0%"]]
 
 

@@ -68,7 +68,7 @@ def test_an_array_is_a_summary_of_all_its_tasks_and_pages_of_them(server):
 def test_a_streamed_list_is_whole_and_the_same_by_every_way(server, arguments, key):
     for form in "--json", "--csv":
         direct = run("gridlog", *arguments, form, AS_OF, "-c", server.config).stdout
-        assert server.client(*arguments, form, AS_OF, token=server.token("ann")).stdout == direct
+        assert server.client(*arguments, form, AS_OF, token=server.token("olga")).stdout == direct
         assert ids(json.loads(direct)[key] if form == "--json" else rows_of(direct)) == IDS
 
 
@@ -97,7 +97,8 @@ def test_a_request_that_needs_too_much_memory_fails_alone(filled, tmp_path):
         assert ids(server.ask("job/1000", "ann", limit=0)["attempts"]) == IDS
 
 
-def test_a_reply_whose_worker_is_killed_breaks_off_and_the_server_goes_on(server):
+def ask_slowly(server):
+    """Returns a response that is not being read, and its worker."""
     connection = http.client.HTTPConnection("127.0.0.1", server.port, timeout=60)
     connection.sock = socket.socket()
     # Small buffers at both ends keep the worker waiting.
@@ -106,14 +107,38 @@ def test_a_reply_whose_worker_is_killed_breaks_off_and_the_server_goes_on(server
     connection.sock.connect(("127.0.0.1", server.port))
     [fork_server] = children(server.process.pid)
     wait_for(lambda: not children(fork_server), "earlier workers to end")
-    connection.request("GET", "/api/v1/job/1000?limit=0",
-                       headers={"Authorization": f"Bearer {server.token('ann')}"})
-    response = connection.getresponse()
-    [worker] = children(fork_server)
+    connection.request("GET", "/api/v1/job/1000?limit=0", headers={
+        "Authorization": f"Bearer {server.token('ann')}", "Connection": "close"})
+    return connection.getresponse(), *children(fork_server)
+
+
+def wait_for_closing(store, pid):
+    wait_for(lambda: str(store.path) not in {os.path.realpath(fd)
+                                             for fd in Path(f"/proc/{pid}/fd").iterdir()},
+             "the store to be closed")
+
+
+def test_the_store_is_not_held_for_a_pager(filled):
+    with subprocess.Popen([BUILD / "gridlog", "job", "1000", "--limit=0", "--json", "--db",
+                           filled.path], stdout=subprocess.PIPE) as process:
+        output = process.stdout.read(1)
+        wait_for_closing(filled, process.pid)
+        assert ids(json.loads(output + process.stdout.read())["attempts"]) == IDS
+    assert process.returncode == 0
+
+
+def test_a_list_that_cannot_be_written_is_a_failure(filled):
+    with open("/dev/full", "w") as full:
+        assert "cannot write" in filled.run("jobs", "--limit=0", "--csv", status=1, options={
+            "capture_output": False, "stdout": full, "stderr": subprocess.PIPE}).stderr
+
+
+def test_a_reply_whose_worker_is_killed_breaks_off_and_the_server_goes_on(server):
+    response, worker = ask_slowly(server)
     os.kill(worker, signal.SIGKILL)
     with pytest.raises(http.client.IncompleteRead):
         response.read()
-    connection.close()
+    response.close()
     assert server.ask("jobs", "ann", limit=1)["success"]
 
 
@@ -143,7 +168,8 @@ def test_the_client_takes_no_part_of_a_reply_for_the_whole(server, form):
     assert_spoilt(done.stdout, form)
 
 
-def test_a_store_that_fails_midway_spoils_the_list(server_store):
+def test_a_store_that_fails_midway_spoils_the_list(server_store, monkeypatch):
+    monkeypatch.setenv("TMPDIR", os.devnull)  # so that it waits for its reader
     server_store.load(*array_lines(TASKS))
     with subprocess.Popen([BUILD / "gridlog", "job", "1000", "--limit=0", "--json", "--db",
                            server_store.path], stdout=subprocess.PIPE, stderr=subprocess.PIPE,
