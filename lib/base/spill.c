@@ -36,11 +36,12 @@ static bool await_room(struct spill *spill)
     return ready != 0;
 }
 
+/* /tmp is often memory. */
 static void begin_spilling(struct spill *spill)
 {
     const char *folder = secure_getenv("TMPDIR");
 
-    spill->file = open(folder != NULL ? folder : P_tmpdir, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    spill->file = open(folder != NULL ? folder : "/var/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
     spill->stage = spill->file >= 0 ? STAGE_SPILLING : STAGE_WAITING;
 }
 

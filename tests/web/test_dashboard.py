@@ -10,6 +10,7 @@ from urllib.parse import quote
 import pytest
 
 from support import run, wait_for
+from support.arrays import array_lines
 from support.browser import chromium
 from support.lines import T, Store, Stream
 from support.server import NOW, Server
@@ -47,7 +48,9 @@ def wide_job_lines():
 def store(tmp_path_factory):
     store = Store(tmp_path_factory.mktemp("web") / "gridlog.db")
     simulated = run("gridlog", "simulate", "--nodes=16", "--hours=2", f"--end={NOW}").stdout
-    store.load(*simulated.splitlines(), *made_lines(), *wide_job_lines())
+    store.load(*simulated.splitlines(), *made_lines(), *wide_job_lines(),
+               *(line.replace("cluster=alpha", "cluster=beta")
+                 for line in array_lines(130, user="ann")))
     return store
 
 
@@ -116,6 +119,21 @@ def test_from_the_overview_to_a_job_the_figures_are_the_command_line_s(page, ask
 
     asked = page.run("return performance.getEntriesByType('resource').map((each) => each.name)")
     assert asked and all(url.startswith(page.server.url) for url in asked)
+
+
+def test_an_array_s_page_sums_all_its_tasks_and_lists_more_on_request(page):
+    page.go(f"#/job/1000?cluster=beta&now={NOW}")
+    assert (page.tiles()["Tasks"], len(page.table("tasks"))) == ("130", 50)
+    page.follow("Show more")
+    assert [row["Job"] for row in page.table("tasks")] == [f"1000_{task}" for task in range(130)]
+
+
+def test_a_user_who_sees_only_some_jobs_is_shown_no_share(page):
+    page.go(f"#/usage?{MADE}")
+    assert "Share" in page.table("usage")[0]
+    page.log_in(page.server, "ann")
+    page.go(f"#/usage?{MADE}")
+    assert "Share" not in page.table("usage")[0]
 
 
 def test_usage_waste_and_health_are_the_command_line_s(page, ask):
