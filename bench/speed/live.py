@@ -29,7 +29,7 @@ def follow(store, centre, simulator, patience):
     places, connections, deadline = [(0, 0)], 0, math.inf
     while time.time() < deadline:
         has_ended = os.waitid(os.P_PID, simulator.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT)
-        [[place]] = store.sql("SELECT coalesce(max(position), 0) FROM places")
+        [[place]] = store.sql("SELECT coalesce(max(position), 0) FROM read_offsets")
         if place > places[-1][0]:
             places.append((place, time.time()))
             if len(places) & (len(places) - 1) == 0:
@@ -88,7 +88,7 @@ def measure(database, options):
         cpu = {"rsyslogd": cpu_seconds(centre.process.pid) - loading, "gridlog-load": loading,
                "the server": store.server_seconds()}
         lags = find_lags(centre.archive, places, begins, options.epoch)
-        [[full_poll]] = store.sql("SELECT max(at) / 1000 FROM censuses")
+        [[full_poll]] = store.sql("SELECT max(at) / 1000 FROM full_polls")
         assert full_poll > begins, "the run is too short for a full poll"
         after_poll = find_lags(centre.archive, places, full_poll - 1, options.epoch,
                                full_poll + options.epoch)

@@ -28,7 +28,7 @@ LOCKS = """
     SELECT pid, bool_or(NOT granted) AS b,
      bool_or(granted AND (locktype = 'advisory' AND mode = 'ExclusiveLock' OR relation = ANY
       ('{usage_totals, ticks, counters, rejects}'::regclass[]))) AS c,
-     bool_or(relation = 'steps'::regclass) AS d, bool_or(relation = 'polls'::regclass
+     bool_or(relation = 'state_history'::regclass) AS d, bool_or(relation = 'polls'::regclass
       OR relation = 'listing_samples'::regclass OR relation = 'attempt_events'::regclass) AS e
     FROM pg_locks JOIN pg_stat_activity USING (pid) WHERE application_name = 'gridlog'
     GROUP BY pid"""

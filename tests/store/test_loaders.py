@@ -43,7 +43,7 @@ class Session:
 
 def holding_state(store, host):
     """It stops that host's loader after the samples and rollups."""
-    return Session(store, "SELECT FROM steps WHERE kind = 0 AND subject ="
+    return Session(store, "SELECT FROM state_history WHERE kind = 0 AND subject ="
                           f" (SELECT id FROM hosts WHERE name = '{host}') FOR UPDATE")
 
 
@@ -116,7 +116,7 @@ def test_lines_that_were_read_while_a_commit_failed_are_loaded_with_it(server_st
     with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as loader:
         assert b"Lines wait in the archive" in loader.stderr.readline()
         server_store.sql("ALTER TABLE away RENAME TO counters")
-        wait_for(lambda: server_store.count("places"), "the loader")
+        wait_for(lambda: server_store.count("read_offsets"), "the loader")
         loader.communicate()
     assert (loader.returncode, tasks_counted(server_store)) == (0, count)
 
@@ -129,6 +129,7 @@ def full_poll(slurm, at, count):
               for job in range(2, count, 2)),
             *(slurm.listing(at, f"n{number}") for number in range(count)),
             *(Stream(f"n{number}").task(at, f"t{number}", T, "running") for number in range(count)),
+            *(Stream(f"n{job}").job(at, job, T) for job in range(2, count, 2)),
             slurm.poll(at, census=1)]
 
 

@@ -31,8 +31,8 @@ void imports_read(struct store *store, stored_imports *imports)
     struct db_rows *rows =
         db_query(store->db,
                  "SELECT stream, sum(last_seq - first_seq + 1), max(CASE WHEN EXISTS (SELECT 1"
-                 "  FROM covers WHERE covers.cluster = hosts.cluster"
-                 "  AND covers.last_at = ledger.last_at) THEN ledger.last_at ELSE ?2 END)"
+                 "  FROM import_ranges WHERE import_ranges.cluster = hosts.cluster"
+                 "  AND import_ranges.last_at = ledger.last_at) THEN ledger.last_at ELSE ?2 END)"
                  " FROM streams JOIN hosts ON id = host JOIN ledger USING (stream)"
                  " WHERE name = '" IMPORT_HOST "' AND producer = ?1"
                  " GROUP BY stream ORDER BY stream",
@@ -95,7 +95,8 @@ static void delete_lines(struct undo *undo)
 
         db_run(undo->db, "DELETE FROM poll_samples WHERE at = ?1 AND stream = ?2",
                WITH(NUMBER(poll->at), stream));
-        db_run(undo->db, "DELETE FROM covers WHERE cluster = ?1 AND first_at = ?2 AND last_at = ?3",
+        db_run(undo->db,
+               "DELETE FROM import_ranges WHERE cluster = ?1 AND first_at = ?2 AND last_at = ?3",
                WITH(NUMBER(find_cluster(undo->db, poll)), NUMBER(poll->at - poll->span),
                     NUMBER(poll->at)));
     }
@@ -197,7 +198,7 @@ static void delete_submissions(struct db *db, const id_list *submissions)
     db_delete(db, "batches",
               "(cluster, name) = (SELECT cluster, name FROM batches WHERE id = ?1)"
               " AND (id = ?1 OR (opens IS NULL AND scope NOT LIKE '% of %'))"
-              " AND NOT EXISTS (SELECT 1 FROM firsts WHERE batch = batches.id)",
+              " AND NOT EXISTS (SELECT 1 FROM first_seen WHERE batch = batches.id)",
               &ids);
 }
 
@@ -264,7 +265,7 @@ static void delete_cluster_if_empty(struct db *db, int64_t cluster)
     db_run(db,
            "DELETE FROM clusters WHERE id = ?1"
            " AND NOT EXISTS (SELECT 1 FROM ticks WHERE cluster = ?1)"
-           " AND NOT EXISTS (SELECT 1 FROM covers WHERE cluster = ?1)"
+           " AND NOT EXISTS (SELECT 1 FROM import_ranges WHERE cluster = ?1)"
            " AND NOT EXISTS (SELECT 1 FROM results WHERE cluster = ?1)"
            " AND NOT EXISTS (SELECT 1 FROM streams JOIN hosts ON hosts.id = host"
            "  WHERE cluster = ?1)",

@@ -23,7 +23,7 @@ void read_offsets_write(struct db *db, const struct read_offset *position)
     char *name = name_position(position);
 
     db_run(db,
-           "INSERT INTO places (path, inode, position, fingerprint) VALUES (?1, ?2, ?3, ?4)"
+           "INSERT INTO read_offsets (path, inode, position, fingerprint) VALUES (?1, ?2, ?3, ?4)"
            " ON CONFLICT (path) DO UPDATE SET inode = ?2, position = ?3, fingerprint = ?4",
            WITH(TEXT(name), NUMBER(position->inode), NUMBER(position->offset),
                 NUMBER(position->fingerprint)));
@@ -34,7 +34,7 @@ bool read_offsets_find(struct store *store, struct read_offset *position, struct
 {
     char *name = name_position(position);
     struct db_rows *rows =
-        db_query(store->db, "SELECT inode, position, fingerprint FROM places WHERE path = ?1",
+        db_query(store->db, "SELECT inode, position, fingerprint FROM read_offsets WHERE path = ?1",
                  WITH(TEXT(name)));
 
     position->inode = position->offset = position->fingerprint = 0;

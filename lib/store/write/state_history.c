@@ -155,7 +155,7 @@ static size_t find_run_end(const state_changes *changes, size_t first, int64_t *
 void state_history_write(struct db *db, state_changes *changes, id_list *hosts,
                          counter_changes *counters)
 {
-    static const struct db_table table = {"steps", "kind, subject, at, " LEVEL_COLUMNS,
+    static const struct db_table table = {"state_history", "kind, subject, at, " LEVEL_COLUMNS,
                                           "kind, subject, at", NULL};
     VECTOR(struct run) runs = {0};
     struct state_writes writes = {0};
@@ -179,8 +179,9 @@ void state_history_write(struct db *db, state_changes *changes, id_list *hosts,
 
     struct db_rows *rows = db_query_each(
         db,
-        "SELECT at, " LEVEL_COLUMNS " FROM steps WHERE kind = ?1 AND subject = ?2 AND at <= ?4"
-        " AND at >= coalesce((SELECT at FROM steps WHERE kind = ?1 AND subject = ?2"
+        "SELECT at, " LEVEL_COLUMNS
+        " FROM state_history WHERE kind = ?1 AND subject = ?2 AND at <= ?4"
+        " AND at >= coalesce((SELECT at FROM state_history WHERE kind = ?1 AND subject = ?2"
         "  AND at < ?3 ORDER BY at DESC LIMIT 1), ?3) ORDER BY at",
         &wanted);
     while (runs.count > 0 && db_next(rows))

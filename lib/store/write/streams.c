@@ -82,7 +82,7 @@ void streams_write(struct db *db, struct stream_changes *changes)
         "  THEN excluded.heard ELSE old.heard END, "
         GREATER(named_by) ", " GREATER(producer) ", " GREATER(dropped)};
     /* clang-format on */
-    static const struct db_table arrivals = {"beats", "stream, slot, seq, at, arrived",
+    static const struct db_table arrivals = {"arrival_times", "stream, slot, seq, at, arrived",
                                              "stream, slot",
                                              "seq = excluded.seq, at = excluded.at, arrived = "
                                              "excluded.arrived WHERE excluded.seq > old.seq"};

@@ -27,8 +27,8 @@ static const struct db_table attempts_table = {
     "results", "id, cluster, ident, submitted, batch" ROW_COLUMNS(COLUMN_NAME), "id",
     "batch = excluded.batch" ROW_COLUMNS(COLUMN_MERGE)};
 static const struct db_table hosts_table = {.name = "result_hosts", .columns = "result, host"};
-static const struct db_table periods_table = {"spells", "result, since, until", "result, since",
-                                              NULL};
+static const struct db_table periods_table = {"eligible_periods", "result, since, until",
+                                              "result, since", NULL};
 
 struct attempt_writes {
     struct db_bulk added;
@@ -110,8 +110,8 @@ static void read_slurm_details(struct attempts *attempts)
 
     while (db_next(rows))
         snapshots_add_stored(&answered(attempts, rows)->placements, &kind_placement, rows);
-    rows =
-        query_unread(attempts, "SELECT since, until FROM spells WHERE result = ?1 ORDER BY since");
+    rows = query_unread(
+        attempts, "SELECT since, until FROM eligible_periods WHERE result = ?1 ORDER BY since");
     while (db_next(rows)) {
         const struct eligible_period period = {db_number(rows, 0), db_number(rows, 1)};
 

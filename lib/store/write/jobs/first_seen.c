@@ -153,7 +153,7 @@ static sibling_groups read_siblings(struct db *db, const membership_changes *cha
 
     struct db_rows *rows =
         db_query_each(db,
-                      "SELECT owner, account, first_at, weight, members FROM firsts"
+                      "SELECT owner, account, first_at, weight, members FROM first_seen"
                       " WHERE batch = ?1 AND workunit = ?2",
                       &wanted);
     while (groups.count > 0 && db_next(rows)) {
@@ -263,7 +263,7 @@ static void gather(struct first_writes *writes, int64_t cluster, const struct si
 void first_seen_write(struct writer *writer, membership_changes *changes)
 {
     static const struct db_table table = {
-        "firsts", "batch, workunit, owner, account, cluster, first_at, weight, members",
+        "first_seen", "batch, workunit, owner, account, cluster, first_at, weight, members",
         "batch, workunit, owner, account", NULL};
     struct first_writes writes = {0};
 

@@ -7,9 +7,10 @@ static const struct db_table polls_table = {
     "polls", "cluster, hour, last_at, overdue_at", "cluster, hour",
     "last_at = max(old.last_at, excluded.last_at), overdue_at = max(old.overdue_at, "
     "excluded.overdue_at)"};
-static const struct db_table full_polls_table = {"censuses", "cluster, at, previous", "cluster, at",
+static const struct db_table full_polls_table = {"full_polls", "cluster, at, previous",
+                                                 "cluster, at",
                                                  "previous = max(old.previous, excluded.previous)"};
-static const struct db_table import_ranges_table = {.name = "covers",
+static const struct db_table import_ranges_table = {.name = "import_ranges",
                                                     .columns = "cluster, first_at, last_at"};
 
 /* For rows in the order of their second value: of those that share it, keeps each greatest value.

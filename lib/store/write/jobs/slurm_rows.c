@@ -199,7 +199,7 @@ static struct full_poll *read_full_polls(const struct attempts *attempts)
 
     struct db_rows *rows = db_query_each(
         attempts->writer->db,
-        "SELECT at, previous FROM censuses WHERE cluster = ?1 AND at > ?2 ORDER BY at LIMIT 1",
+        "SELECT at, previous FROM full_polls WHERE cluster = ?1 AND at > ?2 ORDER BY at LIMIT 1",
         &wanted);
     while (asking.count > 0 && db_next(rows))
         found[asking.items[db_which(rows)]] =
