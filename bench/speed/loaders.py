@@ -5,7 +5,6 @@ import contextlib
 import itertools
 import json
 import re
-import resource
 import statistics
 import subprocess
 import tempfile
@@ -57,14 +56,21 @@ def finish_loading(loader, lines=None):
 
 
 def load(store, lines):
-    """The seconds that it takes, and the CPU seconds of the program and the server."""
-    def cpu():
-        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return usage.ru_utime + usage.ru_stime + store.server_seconds()
+    finish_loading(start_loading(store, "-", stdin=subprocess.PIPE), b"".join(lines))
 
-    text, began, before = b"".join(lines), time.monotonic(), cpu()
-    finish_loading(start_loading(store, "-", stdin=subprocess.PIPE), text)
-    return time.monotonic() - began, cpu() - before
+
+def time_poll(store, lines):
+    """The seconds until a reader sees it, and until its jobs have been judged anew."""
+    with tempfile.NamedTemporaryFile() as file:
+        file.writelines(lines)
+        file.flush()
+        before, began = store.sql("SELECT count(*) FROM full_polls"), time.monotonic()
+        loader = start_loading(store, file.name)
+        while store.sql("SELECT count(*) FROM full_polls") == before and loader.poll() is None:
+            time.sleep(0.02)
+        loaded = time.monotonic()
+        finish_loading(loader)
+    return loaded - began, time.monotonic() - began
 
 
 def full_poll(database, options):
@@ -74,18 +80,20 @@ def full_poll(database, options):
         store.load()
         lines = simulate(stack, options.nodes, "--hours=1", "--epoch=30s", "--full-poll=30s")
         for is_poll, part in itertools.groupby(lines, lambda line: host_of(line) == CONTROLLER):
-            part = list(part)
-            seconds = load(store, part)
-            if is_poll:
-                assert b" census=1 " in part[-1]
-                times.append(seconds)
-                jobs = sum(b" kind=attempt " in line for line in part)
+            if not is_poll:
+                load(store, part)
+                continue
+            poll = list(part)
+            assert b" census=1 " in poll[-1]
+            times.append(time_poll(store, poll))
             if len(times) > options.rounds:
                 break
-    wall, cpu = map(statistics.median, zip(*times[1:]))
-    print(f"{store.name}: a full poll of {jobs} jobs and {options.nodes} nodes takes {wall:.2f} s, "
-          f"with {cpu:.2f} s of CPU; the first, into an empty store, {times[0][0]:.2f} s")
-    return {"full poll": wall <= MOST_FULL_POLL_SECONDS}
+    jobs = sum(b" kind=attempt " in line for line in poll)
+    loaded, judged = map(statistics.median, zip(*times[1:]))
+    print(f"{store.name}: a full poll of {jobs} jobs and {options.nodes} nodes is loaded in "
+          f"{loaded:.2f} s, and its jobs are judged by {judged:.2f} s; the first, into an empty "
+          f"store, is loaded in {times[0][0]:.2f} s")
+    return {"full poll": loaded <= MOST_FULL_POLL_SECONDS}
 
 
 def see_locks(store):
