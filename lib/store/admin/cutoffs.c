@@ -67,7 +67,7 @@ static int64_t find_hosts_time(struct db *db, int64_t now)
 /* The last time up to this one that an import covers, or ABSENT. */
 static int64_t find_import_end(struct db *db, int64_t at)
 {
-    return db_ask(db, "SELECT max(min(last_at, ?1)) FROM covers WHERE first_at <= ?1",
+    return db_ask(db, "SELECT max(min(last_at, ?1)) FROM import_ranges WHERE first_at <= ?1",
                   WITH(NUMBER(at)));
 }
 

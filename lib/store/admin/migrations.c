@@ -124,6 +124,26 @@ static void add_timeouts(struct store *store)
     grid_free_clusters(&clusters);
 }
 
+/* Version 1 had other names for these. Returns how many it renamed. */
+static int64_t rename_tables(struct db *db)
+{
+    static const char *const names[][2] = {
+        {"beats", "arrival_times"}, {"censuses", "full_polls"}, {"covers", "import_ranges"},
+        {"firsts", "first_seen"},   {"places", "read_offsets"}, {"spells", "eligible_periods"},
+        {"steps", "state_history"},
+    };
+    int64_t renamed = 0;
+
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (db_has_column(db, names[i][0], NULL) && !db_has_column(db, names[i][1], NULL)) {
+            db_script_own(db,
+                          memory_printf("ALTER TABLE %s RENAME TO %s", names[i][0], names[i][1]));
+            renamed++;
+        }
+    }
+    return renamed;
+}
+
 /* Returns whether rows are left to move. */
 static bool migrate(struct store *store, struct migration *migration)
 {
@@ -136,8 +156,9 @@ static bool migrate(struct store *store, struct migration *migration)
     if (migration->from < 2)
         resources_recall(db, &recalled);
 
+    const int64_t renamed = rename_tables(db);
     const bool moves_rows = repack_begin(store);
-    migration->added = schema_complete(db);
+    migration->added = renamed + schema_complete(db);
     if (is_distributed)
         citus_distribute_tables(store);
     if (migration->from < 2) {

@@ -70,7 +70,7 @@ static void delete_each(struct db *db, const char *table, const char *condition,
 /* An attempt that only timed out stays: a later line would count it a second time. */
 static int64_t delete_some_attempts(struct db *db, int64_t cutoff)
 {
-    static const char *const tables[] = {"result_hosts", "spells", "unfinished"};
+    static const char *const tables[] = {"result_hosts", "eligible_periods", "unfinished"};
     id_list ids = {0};
     struct db_rows *rows =
         db_query(db,

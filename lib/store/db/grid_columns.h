@@ -1,4 +1,5 @@
-/* Lists the columns of a cluster's counters (table `counters`) and state history (`steps`). */
+/* Lists the columns of a cluster's counters (table `counters`) and state history (`state_history`).
+ */
 #ifndef GRIDLOG_STORE_DB_GRID_COLUMNS_H
 #define GRIDLOG_STORE_DB_GRID_COLUMNS_H
 

@@ -32,10 +32,10 @@ static const char *const statements[] = {
     " producer INTEGER NOT NULL, epoch INTEGER NOT NULL, heard INTEGER NOT NULL,"
     " dropped INTEGER NOT NULL, PRIMARY KEY (stream)) WITHOUT ROWID",
 
-    "CREATE TABLE beats (stream INTEGER, slot INTEGER, seq INTEGER NOT NULL, at INTEGER NOT NULL,"
+    "CREATE TABLE arrival_times (stream INTEGER, slot INTEGER, seq INTEGER NOT NULL, at INTEGER NOT NULL,"
     " arrived INTEGER NOT NULL, PRIMARY KEY (stream, slot)) WITHOUT ROWID",
 
-    "CREATE TABLE places (path TEXT PRIMARY KEY, inode INTEGER, position INTEGER,"
+    "CREATE TABLE read_offsets (path TEXT PRIMARY KEY, inode INTEGER, position INTEGER,"
     " fingerprint INTEGER)",
 
     "CREATE TABLE rejects (id INTEGER PRIMARY KEY, digest INTEGER UNIQUE, at INTEGER NOT NULL,"
@@ -51,7 +51,7 @@ static const char *const statements[] = {
     "CREATE TABLE ticks (cluster INTEGER, tick INTEGER, first_at INTEGER NOT NULL,"
     " last_at INTEGER NOT NULL, PRIMARY KEY (cluster, tick)) WITHOUT ROWID",
 
-    "CREATE TABLE covers (cluster INTEGER, first_at INTEGER, last_at INTEGER,"
+    "CREATE TABLE import_ranges (cluster INTEGER, first_at INTEGER, last_at INTEGER,"
     " PRIMARY KEY (cluster, first_at, last_at)) WITHOUT ROWID",
 
     "CREATE TABLE polls (cluster INTEGER, hour INTEGER, last_at INTEGER NOT NULL,"
@@ -66,7 +66,7 @@ static const char *const statements[] = {
     "CREATE TABLE load_minutes (cluster INTEGER, at INTEGER"
     LOAD_COLUMNS(COUNTER_COLUMN) ", PRIMARY KEY (cluster, at)) WITHOUT ROWID",
 
-    "CREATE TABLE steps (kind INTEGER, subject INTEGER, at INTEGER, held INTEGER NOT NULL,"
+    "CREATE TABLE state_history (kind INTEGER, subject INTEGER, at INTEGER, held INTEGER NOT NULL,"
     " listed INTEGER NOT NULL, drained INTEGER NOT NULL, retired INTEGER NOT NULL,"
     " online INTEGER NOT NULL, known INTEGER NOT NULL, occupied INTEGER NOT NULL,"
     " PRIMARY KEY (kind, subject, at)) WITHOUT ROWID",
@@ -88,20 +88,20 @@ static const char *const statements[] = {
 
     "CREATE TABLE gpu_hosts (host INTEGER, PRIMARY KEY (host)) WITHOUT ROWID",
 
-    "CREATE TABLE spells (result INTEGER, since INTEGER, until INTEGER NOT NULL,"
+    "CREATE TABLE eligible_periods (result INTEGER, since INTEGER, until INTEGER NOT NULL,"
     " PRIMARY KEY (result, since)) WITHOUT ROWID",
 
-    "CREATE TABLE censuses (cluster INTEGER, at INTEGER, previous INTEGER NOT NULL,"
+    "CREATE TABLE full_polls (cluster INTEGER, at INTEGER, previous INTEGER NOT NULL,"
     " PRIMARY KEY (cluster, at)) WITHOUT ROWID",
 
     "CREATE TABLE unfinished (result INTEGER PRIMARY KEY, cluster INTEGER NOT NULL,"
     " heard INTEGER NOT NULL, gone INTEGER NOT NULL);"
     "CREATE INDEX unfinished_by_end ON unfinished (cluster, gone)",
 
-    "CREATE TABLE firsts (batch INTEGER, workunit TEXT, owner TEXT, account TEXT,"
+    "CREATE TABLE first_seen (batch INTEGER, workunit TEXT, owner TEXT, account TEXT,"
     " cluster INTEGER NOT NULL, first_at INTEGER NOT NULL, weight INTEGER NOT NULL,"
     " members INTEGER NOT NULL, PRIMARY KEY (batch, workunit, owner, account)) WITHOUT ROWID;"
-    "CREATE INDEX firsts_by_time ON firsts (cluster, first_at)",
+    "CREATE INDEX firsts_by_time ON first_seen (cluster, first_at)",
 
     "CREATE TABLE usage_totals (cluster INTEGER, owner TEXT, account TEXT,"
     " results INTEGER NOT NULL, core_ms NUMERIC NOT NULL, gpu_ms NUMERIC NOT NULL,"

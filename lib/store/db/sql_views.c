@@ -160,14 +160,14 @@ static void create_hosts(struct db *db)
           " WHEN retired > 0 THEN 'retired' ELSE 'forgotten' END AS state",
           out);
     print_time(out, db, "CASE WHEN first_heard <= now_ms THEN first_heard END", "first_heard");
-    fprintf(
-        out,
-        " FROM (SELECT %s AS now_ms) AS clock CROSS JOIN hosts"
-        " JOIN clusters ON clusters.id = hosts.cluster"
-        " LEFT JOIN steps ON kind = %d AND subject = hosts.id AND at = (SELECT max(at) FROM steps"
-        "  WHERE kind = %d AND subject = hosts.id AND at <= now_ms)"
-        " WHERE first_heard <= now_ms OR listed > 0 OR retired > 0",
-        now_sql(db), SUBJECT_HOST, SUBJECT_HOST);
+    fprintf(out,
+            " FROM (SELECT %s AS now_ms) AS clock CROSS JOIN hosts"
+            " JOIN clusters ON clusters.id = hosts.cluster"
+            " LEFT JOIN state_history ON kind = %d AND subject = hosts.id AND at = (SELECT max(at) "
+            "FROM state_history"
+            "  WHERE kind = %d AND subject = hosts.id AND at <= now_ms)"
+            " WHERE first_heard <= now_ms OR listed > 0 OR retired > 0",
+            now_sql(db), SUBJECT_HOST, SUBJECT_HOST);
     db_script_own(db, sql_end(&sql));
 }
 

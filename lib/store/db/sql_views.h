@@ -12,8 +12,8 @@ void sql_views_create(struct db *db);
  * There, the hours that wrapped tasks claim for an account are no part of any sum of hours.
  */
 #define USAGE_HAS_SCHEDULER(cluster) \
-    "(EXISTS (SELECT 1 FROM censuses WHERE censuses.cluster = " cluster ")" \
-    " OR EXISTS (SELECT 1 FROM covers WHERE covers.cluster = " cluster ")" \
+    "(EXISTS (SELECT 1 FROM full_polls WHERE full_polls.cluster = " cluster ")" \
+    " OR EXISTS (SELECT 1 FROM import_ranges WHERE import_ranges.cluster = " cluster ")" \
     " OR EXISTS (SELECT 1 FROM usage_totals AS totals WHERE totals.cluster = " cluster \
     "  AND totals.account <> '' AND totals.results > totals.claimed_results))"
 

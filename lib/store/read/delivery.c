@@ -44,9 +44,9 @@ void delivery_visit_ranges(struct store *store, const struct delivery_stream *st
 
 static void read_arrivals(struct db *db, delivery_streams *streams)
 {
-    struct db_rows *rows =
-        query_each(db, "SELECT seq, at, arrived FROM beats WHERE stream = ?1 ORDER BY seq DESC",
-                   streams->items, streams->count);
+    struct db_rows *rows = query_each(
+        db, "SELECT seq, at, arrived FROM arrival_times WHERE stream = ?1 ORDER BY seq DESC",
+        streams->items, streams->count);
 
     while (db_next(rows)) {
         struct delivery_stream *stream = &streams->items[db_which(rows)];
@@ -119,8 +119,10 @@ bool delivery_has_live_line(struct store *store, int64_t cluster)
 
 /* The end of the last period with this level that began by ?3. States outlast the samples. */
 #define END_OF(level) \
-    "SELECT min(at) FROM steps WHERE kind = ?1 AND subject = ?2 AND " level " = 0 AND at > (" \
-    "SELECT max(at) FROM steps WHERE kind = ?1 AND subject = ?2 AND " level " > 0 AND at <= ?3)"
+    "SELECT min(at) FROM state_history WHERE kind = ?1 AND subject = ?2 AND " level \
+    " = 0 AND at > (" \
+    "SELECT max(at) FROM state_history WHERE kind = ?1 AND subject = ?2 AND " level \
+    " > 0 AND at <= ?3)"
 
 int64_t delivery_last_heartbeat(struct store *store, int64_t host, int64_t now)
 {

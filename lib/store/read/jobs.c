@@ -255,7 +255,7 @@ void jobs_visit_steps(struct store *store, const struct job_summary *summary, in
     db_stop(rows);
 }
 
-#define HOST_STEPS " FROM steps WHERE kind = ?1 AND subject = ?2"
+#define HOST_STEPS " FROM state_history WHERE kind = ?1 AND subject = ?2"
 
 int64_t jobs_online_ms(struct store *store, int64_t host, int64_t from, int64_t to)
 {

@@ -34,7 +34,7 @@ void state_history_read(struct db *db, enum subject_kind kind, const int64_t *id
 
     struct db_rows *rows =
         db_query_each(db,
-                      "SELECT at, " LEVEL_COLUMNS " FROM steps"
+                      "SELECT at, " LEVEL_COLUMNS " FROM state_history"
                       " WHERE kind = ?1 AND subject = ?2 AND at <= ?3 ORDER BY at DESC LIMIT 1",
                       &wanted);
     while (db_next(rows))

@@ -26,9 +26,9 @@ static int64_t tick_of(int64_t at)
 
 static void read_import_ranges(struct db *db, int64_t cluster, struct counting *counting)
 {
-    struct db_rows *rows =
-        db_query(db, "SELECT first_at, last_at FROM covers WHERE cluster = ?1 ORDER BY first_at",
-                 WITH(NUMBER(cluster)));
+    struct db_rows *rows = db_query(
+        db, "SELECT first_at, last_at FROM import_ranges WHERE cluster = ?1 ORDER BY first_at",
+        WITH(NUMBER(cluster)));
 
     while (db_next(rows)) {
         const struct import_range next = {tick_of(db_number(rows, 0)), db_number(rows, 1)};
@@ -113,9 +113,9 @@ struct tick_newest ticks_find_newest(struct store *store, int64_t cluster, int64
                "SELECT CASE WHEN last_at <= ?2 THEN last_at ELSE first_at END FROM ticks"
                " WHERE cluster = ?1 AND tick <= ?2 AND first_at <= ?2 ORDER BY tick DESC LIMIT 1",
                WITH(NUMBER(cluster), NUMBER(now)));
-    const int64_t covered =
-        db_ask(store->db, "SELECT max(last_at) FROM covers WHERE cluster = ?1 AND first_at <= ?2",
-               WITH(NUMBER(cluster), NUMBER(now)));
+    const int64_t covered = db_ask(
+        store->db, "SELECT max(last_at) FROM import_ranges WHERE cluster = ?1 AND first_at <= ?2",
+        WITH(NUMBER(cluster), NUMBER(now)));
     struct tick_newest newest = {number_max(live, number_min(covered, now)), live != ABSENT, false};
     struct grid_counts counts = {0};
 

@@ -104,9 +104,9 @@ static int64_t find_unsent_since(const struct reading *reading, const struct att
     if (reading->now >= attempt->eligible)
         return attempt->eligible;
 
-    const int64_t since =
-        db_ask(reading->db, "SELECT min(since) FROM spells WHERE result = ?1 AND until > ?2",
-               WITH(NUMBER(attempt->id), NUMBER(reading->now)));
+    const int64_t since = db_ask(
+        reading->db, "SELECT min(since) FROM eligible_periods WHERE result = ?1 AND until > ?2",
+        WITH(NUMBER(attempt->id), NUMBER(reading->now)));
     return since != ABSENT && since <= reading->now ? number_max(since, attempt->submitted) : NEVER;
 }
 
@@ -195,14 +195,15 @@ static void read_attempts(struct reading *reading, enum usage_grouping grouping)
 static void read_later(struct reading *reading)
 {
     const char *column = reading->column;
-    const char *sql = db_keep(
-        reading->db,
-        memory_printf("SELECT %s, workunit = '', max(weight) FROM firsts AS later"
-                      " WHERE cluster = ?1 AND first_at > ?2 AND NOT EXISTS (SELECT 1 FROM firsts"
-                      "  WHERE batch = later.batch AND workunit = later.workunit"
-                      "  AND %s = later.%s AND first_at <= ?2)%s"
-                      " GROUP BY 1, batch, workunit",
-                      column, column, column, acl_condition(reading->store, reading->cluster)));
+    const char *sql =
+        db_keep(reading->db,
+                memory_printf(
+                    "SELECT %s, workunit = '', max(weight) FROM first_seen AS later"
+                    " WHERE cluster = ?1 AND first_at > ?2 AND NOT EXISTS (SELECT 1 FROM first_seen"
+                    "  WHERE batch = later.batch AND workunit = later.workunit"
+                    "  AND %s = later.%s AND first_at <= ?2)%s"
+                    " GROUP BY 1, batch, workunit",
+                    column, column, column, acl_condition(reading->store, reading->cluster)));
     struct db_rows *rows =
         db_query(reading->db, sql, WITH(NUMBER(reading->cluster), NUMBER(reading->now)));
 
