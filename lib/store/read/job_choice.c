@@ -8,7 +8,7 @@
 #include "lib/store/read/job_conditions.h"
 
 /* Up to so many attempts are found by their indexes and sorted; more are read in their order. */
-#define MOST_SORTED "10000"
+#define ONE_TOO_MANY " LIMIT 1 OFFSET 10000"
 
 enum job_row_number job_choice_row_key(enum job_order order)
 {
@@ -120,8 +120,11 @@ static bool has_few(struct store *store, const struct job_choice *choice, const 
     print_times(&query, false, !has_owners(filter, acl));
     job_conditions_print_indexed(&query);
 
+    /* Without the order, PostgreSQL would look for recent attempts from the table's beginning. */
+    const bool is_by_time = !has_owners(filter, acl) && filter->lists[FILTER_STATES].count == 0;
     struct db_rows *rows =
-        job_query_run(&query, job_query_end(&query, " LIMIT 1 OFFSET " MOST_SORTED));
+        job_query_run(&query, job_query_end(&query, is_by_time ? " ORDER BY settled" ONE_TOO_MANY
+                                                               : ONE_TOO_MANY));
     const bool is_few = !db_next(rows);
     db_stop(rows);
     db_bulk_release(&query.arguments);
@@ -237,7 +240,10 @@ void job_choice_scan(struct store *store, const struct job_choice *choice,
           query.out);
     job_conditions_print_owners(&query);
     job_conditions_print_judged(&query);
-    for (struct db_rows *rows = job_query_run(&query, job_query_end(&query, "")); db_next(rows);) {
+
+    /* The order keeps PostgreSQL to the index, which a cursor's quick start would not. */
+    const char *sql = job_query_end(&query, " ORDER BY valid_ms");
+    for (struct db_rows *rows = job_query_run(&query, sql); db_next(rows);) {
         row.of[ROW_ATTEMPT] = db_number(rows, 0);
         job_row_read_columns(rows, 1, wanted, &row);
         if (!is_stale(choice, row.of[ROW_ATTEMPT]))
