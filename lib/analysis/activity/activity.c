@@ -36,17 +36,6 @@ struct activity_node *node_index_find(const struct node_index *index, int64_t ho
     return node;
 }
 
-void activity_look_up(struct store *store, void (*read)(void *context), void *context)
-{
-    lookups_begin(store);
-    for (int64_t missed = ABSENT; missed != lookups_missed(store);) {
-        missed = lookups_missed(store);
-        lookups_fetch(store);
-        read(context);
-    }
-    lookups_end(store);
-}
-
 static void read_records(void *context)
 {
     const struct activity *first = context;
@@ -59,12 +48,12 @@ static void read_records(void *context)
     }
 }
 
-void activity_read_records(const struct activity *activity, size_t count)
+static void activity_read_records(const struct activity *activity, size_t count)
 {
     struct activity first = *activity;
 
     first.jobs.count = count;
-    activity_look_up(activity->scope->store, read_records, &first);
+    lookups_repeat(activity->scope->store, read_records, &first);
 }
 
 static void free_job(struct activity_job *job)

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "lib/analysis/activity/parts.h"
+#include "lib/store/db/lookups.h"
 
 int64_t work_is_done(const struct thresholds *thresholds, enum work work, bool has_gpus,
                      const double level[SERIES_COUNT])
@@ -247,7 +248,7 @@ void idle_history_read(struct activity *activity, size_t count)
         }
     }
     VECTOR_SORT(&reading.histories, compare_nodes);
-    activity_look_up(activity->scope->store, read_all_profiles, &reading);
+    lookups_repeat(activity->scope->store, read_all_profiles, &reading);
     read_samples(&reading);
     for (size_t i = 0; i < reading.histories.count; i++) {
         const struct history *history = &reading.histories.items[i];

@@ -32,6 +32,7 @@ struct node_window {
     int64_t span;  /* of the newest line; 0 if there is none */
     int64_t covered_ms;
     int64_t vacant_ms; /* without the job's cgroup */
+    int64_t vacant_until;
     int64_t closed;
     int64_t cpus, cores, node_cores, gpus, idle_gpus;
     int64_t idle_since[WORK_COUNT]; /* ABSENT if the newest line does not tell */
@@ -78,12 +79,6 @@ struct activity activity_choose(const struct analysis_scope *scope,
 
 /* Makes the first so many jobs complete. */
 void activity_complete(struct activity *activity, size_t count);
-
-/* Gives each job its record, unless it has that. */
-void activity_read_records(const struct activity *activity, size_t count);
-
-/* Runs a function that makes lookups and can be repeated, until it has missed none. */
-void activity_look_up(struct store *store, void (*read)(void *context), void *context);
 
 /* Fills in the first jobs' windows: for idle cores and one key, or with KEY_COUNT for all. */
 void window_read(struct activity *activity, size_t count, enum activity_key key);

@@ -185,10 +185,12 @@ static void add_pause(struct node_window *window, const struct record *line)
     if (start <= window->until + CLOCK_JITTER_MS)
         return;
     if (window->closed == JOB_CLOSED_EXACT &&
-        record_get(line, JOB_BEGAN) >= start - CLOCK_JITTER_MS)
+        record_get(line, JOB_BEGAN) >= start - CLOCK_JITTER_MS) {
         window->vacant_ms += start - window->until;
-    else
+        window->vacant_until = start;
+    } else {
         window->idle_since[WORK_ANY] = window->idle_since[WORK_GPU] = ABSENT;
+    }
 }
 
 static void note_how(struct activity_figures *figures, enum activity_key key, int64_t how)
@@ -285,8 +287,9 @@ static void finish_node(const struct reading *reading, struct activity_node *nod
     if (may_be_vacant(node) && !(node->job->is_confirmed && is_watched(reading, host))) {
         window->vacant_ms = 0;
         for (int work = 0; work < WORK_COUNT; work++) {
-            if (window->idle_since[work] < window->until)
-                window->idle_since[work] = ABSENT;
+            if (window->idle_since[work] != ABSENT)
+                window->idle_since[work] =
+                    number_max(window->idle_since[work], window->vacant_until);
         }
     } else if (window->closed == JOB_CLOSED_EXACT && host->at > window->until) {
         window->vacant_ms += host->at - window->until;

@@ -93,9 +93,10 @@ static enum job_says ask_ending(const struct job_row *row)
 }
 
 const struct evidence_kind evidence_kinds[] = {
-    {"slow", "%s%% slower than their other nodes", ask_pace, get_pace, blames_pace},
-    {"low_clock", "a clock of %s GHz", ask_clock, get_clock, blames_clock},
-    {"fabric_errors", "%s fabric errors each", ask_fabric, get_fabric_errors, blames_fabric},
-    {"failed_jobs", "failed", .ask = ask_ending},
+    {"slow", "ran ", "% slower here than on their other nodes", ask_pace, get_pace, blames_pace},
+    {"low_clock", "had a low clock, of ", " GHz", ask_clock, get_clock, blames_clock},
+    {"fabric_errors", "saw fabric errors, some ", " each", ask_fabric, get_fabric_errors,
+     blames_fabric},
+    {"failed_jobs", "failed", "", .ask = ask_ending},
     {0},
 };

@@ -1,4 +1,5 @@
-/* The kinds of evidence against a host that one job can give. To add one, add a row to the table. */
+/* The kinds of evidence against a host that one job can give. To add one, add a row to the table.
+ */
 #ifndef GRIDLOG_ANALYSIS_SUSPECTS_EVIDENCE_H
 #define GRIDLOG_ANALYSIS_SUSPECTS_EVIDENCE_H
 
@@ -23,7 +24,7 @@ struct comparison {
 
 struct evidence_kind {
     const char *name;
-    const char *format; /* for people; its %s is the typical figure of the jobs that blame it */
+    const char *before, *after; /* for people: what follows "3 of 4 jobs", around their figure */
 
     /* From the row alone, so that the nodes' summaries are read for few jobs. */
     enum job_says (*ask)(const struct job_row *row);

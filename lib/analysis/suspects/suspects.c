@@ -1,10 +1,10 @@
 /*
  * A host is suspect if, from some job on, most of its jobs blame it, and that is more than chance
- * would give on any host at the rate of the others. One user's jobs fail alike, so few of them count.
+ * would give on any host at the rate of the others. One user's jobs fail alike, so few of them
+ * count.
  */
 #include "lib/analysis/suspects/suspects.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "lib/analysis/quantity.h"
@@ -123,7 +123,8 @@ static struct suspect judge(struct host_jobs host, const struct tally *all, size
             find_onset(host, kind, rate, log(FALSE_ALARM / (double)host_count));
 
         if (onset != NULL)
-            VECTOR_PUSH(&suspect.evidence, gather((struct host_jobs){onset, host.end}, kind, &users));
+            VECTOR_PUSH(&suspect.evidence,
+                        gather((struct host_jobs){onset, host.end}, kind, &users));
     }
     suspect.users = users.count;
     free(users.items);
@@ -162,7 +163,8 @@ suspect_list suspects_read(const struct analysis_scope *scope, int64_t from, int
         hosts.items[hosts.count - 1].end = &placements[i + 1];
     }
     for (int kind = 0; evidence_kinds[kind].name != NULL && hosts.count > 0; kind++)
-        VECTOR_PUSH(&all, count((struct host_jobs){placements, hosts.items[hosts.count - 1].end}, kind));
+        VECTOR_PUSH(&all,
+                    count((struct host_jobs){placements, hosts.items[hosts.count - 1].end}, kind));
     grid_read_hosts(scope->store, scope->cluster, &names);
     for (size_t i = 0; i < hosts.count; i++) {
         struct suspect suspect = judge(hosts.items[i], all.items, hosts.count);

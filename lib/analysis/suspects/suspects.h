@@ -9,12 +9,12 @@
 
 struct evidence {
     const struct evidence_kind *kind;
-    int64_t since;  /* the start of the first job that blames the host */
-    int64_t until;  /* the end of the last */
-    size_t jobs;    /* that blame it */
-    size_t of_jobs; /* that could have, since then */
-    size_t users;   /* of those that do */
-    double figure;  /* their median; NAN if the kind has none */
+    int64_t since;                       /* the start of the first job that blames the host */
+    int64_t until;                       /* the end of the last */
+    size_t jobs;                         /* that blame it */
+    size_t of_jobs;                      /* that could have, since then */
+    size_t users;                        /* of those that do */
+    double figure;                       /* their median; NAN if the kind has none */
     int64_t examples[EVIDENCE_EXAMPLES]; /* raw job ids, newest first, and then 0 */
 };
 
@@ -33,7 +33,7 @@ typedef VECTOR(struct suspect) suspect_list;
 suspect_list suspects_read(const struct analysis_scope *scope, int64_t from, int64_t to);
 void suspects_free(suspect_list *suspects);
 
-/* Such as "12 of 14 jobs, of 5 users: a clock of 1.4 GHz". Free it. */
+/* Such as "12 of 14 jobs had a low clock, of 1.4 GHz". Free it. */
 char *evidence_describe(const struct evidence *evidence);
 
 #endif

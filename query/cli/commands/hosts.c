@@ -1,4 +1,4 @@
-/* gridlog hosts: lists hosts, and retires or restores them. */
+/* gridlog hosts: lists hosts or the suspect ones, and retires or restores them. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -155,6 +155,10 @@ static json_object *run(struct invocation *invocation, struct error *error)
     }
     if (action == NULL)
         return command_read(invocation, &api_hosts, error);
+    if (request_text(request, "suspect") != NULL) {
+        request_refuse(error, "choose one of --suspect and --%s", action->flag);
+        return NULL;
+    }
     if (invocation->server != NULL) {
         request_refuse(error,
                        "a server only reads; retire and restore hosts at the centre, with --db");
@@ -172,11 +176,50 @@ static json_object *run(struct invocation *invocation, struct error *error)
     return written ? command_read(invocation, &api_hosts, error) : NULL;
 }
 
+/* A row for each piece of evidence. */
+static void show_suspects(json_object *reply, enum format format)
+{
+    static const struct table_column of_host[] = {{"host_id", "HOST", LOOK_ID},
+                                                  {"state", "STATE", LOOK_TEXT}};
+    static const struct table_column of_evidence[] = {{"users", "USERS", LOOK_NUMBER},
+                                                      {"since", "SINCE", LOOK_TIME},
+                                                      {.key = "until"},
+                                                      {.key = "kind"},
+                                                      {.key = "figure"},
+                                                      {.key = "jobs"},
+                                                      {.key = "of_jobs"},
+                                                      {"text", "EVIDENCE", LOOK_TEXT}};
+    json_object *hosts = reply_get(reply, "hosts");
+
+    if (format == FORMAT_TABLE && reply_length(hosts) == 0) {
+        printf("No host is suspect in the jobs from %.16s to %.16s %s.\n",
+               format_member(reply, "start_time", LOOK_TIME).text,
+               format_member(reply, "end_time", LOOK_TIME).text,
+               format_zone(reply_get(reply, "end_time")).text);
+        return;
+    }
+
+    struct table *table = table_open(format);
+    table_add_columns(table, of_host, COUNT_OF(of_host));
+    table_add_columns(table, of_evidence, COUNT_OF(of_evidence));
+    for (size_t i = 0; i < reply_length(hosts); i++) {
+        json_object *evidence = reply_get(reply_at(hosts, i), "evidence");
+
+        for (size_t j = 0; j < reply_length(evidence); j++) {
+            table_put_members(table, reply_at(hosts, i), of_host, COUNT_OF(of_host));
+            table_put_members(table, reply_at(evidence, j), of_evidence, COUNT_OF(of_evidence));
+        }
+    }
+    table_close(table);
+}
+
 static void show(json_object *reply, enum format format)
 {
     json_object *hosts = reply_get(reply, "hosts");
 
-    if (format == FORMAT_TABLE && reply_length(hosts) == 0)
+    if (reply_get(reply, "start_time") != NULL)
+        show_suspects(reply, format);
+    else if (format == FORMAT_TABLE && reply_length(hosts) == 0)
         puts("No such host has been heard or listed.");
     else
         table_print_objects(format, hosts, columns, COUNT_OF(columns));
@@ -187,7 +230,7 @@ const struct command command_hosts = {
     .summary = "Hosts and their state",
     .flags = flags,
     .read = &api_hosts,
-    .settings = "store.archive",
+    .settings = "store.archive findings",
     .run = run,
     .show = show,
 };
