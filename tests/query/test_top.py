@@ -7,7 +7,7 @@ import pytest
 
 from support.lines import Stream, T, pick
 from support.running import IDLE, NOW, for_last, running, scratch
-from support.runs import GIB, MIB
+from support.runs import GIB, MIB, working
 
 
 def top(store, *arguments, now=NOW):
@@ -107,7 +107,7 @@ def busy(store):
                *running(2, write_bytes=5 * MIB, command="=tar", **shared),
                *running(3, ["n2", "n3"], attempt={"user": "u2"}, fs_ops=50, read_bytes=20 * MIB),
                *running(4, ["n4"], vary=lambda host, ago: {"mem_used_bytes": 30 * GIB - 60 * ago},
-                        fabric_bytes=GIB, energy_j=900, busy=1),
+                        fabric_bytes=GIB, energy_j=900, **working(1)),
                *scratch("n1", 900), *scratch("n2", 50, MIB), *scratch("n3", 50, MIB))
     return store
 
