@@ -2,6 +2,7 @@
 
 import csv
 import json
+import random
 
 import pytest
 
@@ -37,6 +38,16 @@ def test_a_job_that_worked_and_then_hung_comes_first_with_the_minute_at_which_it
     assert first["total"] == top(store)["total"]
     assert rows(store, now=NOW - 20 * 60)[2]["idle_seconds"] == 27 * 60
     assert rows(store, now=NOW - 50 * 60)[2]["idle_seconds"] == 0
+
+
+def test_the_idle_time_is_exact_at_any_age(file_store):
+    draw = random.Random(1)
+    ages = [draw.randrange(7, 500) for _ in range(12)]
+    hangs = [draw.randrange(1, age + 1) for age in ages]
+    file_store.load(*(line for job, (age, hang) in enumerate(zip(ages, hangs), 1) for line in running(
+        job, [f"n{job}"], age, for_last(hang, **{**IDLE, "busy": job % 2 / 200}))))
+    found = rows(file_store)
+    assert [found[job]["idle_seconds"] / 60 for job in sorted(found)] == hangs
 
 
 def test_a_gap_a_stale_node_and_a_suspension_are_not_idleness(store):

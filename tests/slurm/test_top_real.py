@@ -2,13 +2,15 @@
 
 import time
 
+import pytest
+
 from support import wait_for
 from support.jobs import PLUGIN, NodeCollector, needs_plugin
 from support.lines import Store, iso
 from support.poller import Poller, needs_poller
 from support.slurm import Cluster
 
-pytestmark = [needs_plugin, needs_poller]
+pytestmark = [needs_plugin, needs_poller, pytest.mark.slow]
 
 WINDOW = 3
 FIRST = "echo -15 >/proc/self/autogroup; "  # before the other tests on this machine

@@ -32,6 +32,7 @@ struct history {
     const struct analysis_scope *scope;
     const struct activity_node *node;
     int64_t known_until;
+    struct profile_bucket pending;
     struct search of[WORK_COUNT];
 };
 
@@ -60,9 +61,8 @@ static void add_gap(struct search *search, int64_t end)
     search->since = search->after = search->until = end;
 }
 
-static void add_bucket(void *context, const struct profile_bucket *bucket)
+static void add_bucket(struct history *history, const struct profile_bucket *bucket)
 {
-    struct history *history = context;
     const int64_t from = history->node->job->since;
     const int64_t length = bucket->until - bucket->since;
     const int64_t end = number_min(bucket->until, from);
@@ -87,6 +87,27 @@ static void add_bucket(void *context, const struct profile_bucket *bucket)
             search->until = end;
     }
     history->known_until = number_max(history->known_until, bucket->until);
+}
+
+/* Where the buckets' width doubles, one has lines from both sides of the next. Those are joined. */
+static void join_bucket(void *context, const struct profile_bucket *next)
+{
+    struct history *history = context;
+    struct profile_bucket *pending = &history->pending;
+
+    if (next->since + SECOND_MS / 2 >= pending->until) {
+        add_bucket(history, pending);
+        *pending = *next;
+        return;
+    }
+    for (int series = 0; series < SERIES_COUNT; series++) {
+        pending->ms[series] += next->ms[series];
+        if (next->ms[series] > 0)
+            pending->level[series] += (next->level[series] - pending->level[series]) *
+                                      (double)next->ms[series] / (double)pending->ms[series];
+    }
+    pending->since = number_min(pending->since, next->since);
+    pending->until = number_max(pending->until, next->until);
 }
 
 /* Time without the job's cgroup is idle if the collector was there to see it. */
@@ -118,10 +139,12 @@ static void read_profiles(struct history *history, const job_summaries *summarie
             continue;
         if (is_vacant)
             add_vacancy(history, began);
+        history->pending = (struct profile_bucket){0};
         profiles_visit(history->scope->store,
                        &(struct profile_choice){job->attempt->job, summary->host,
                                                 record_get(summary->values, JOB_INCARNATION)},
-                       add_bucket, history);
+                       join_bucket, history);
+        add_bucket(history, &history->pending);
         is_vacant = record_get(summary->values, JOB_CLOSED) == JOB_CLOSED_EXACT;
     }
     if (is_vacant)
