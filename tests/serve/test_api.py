@@ -19,7 +19,7 @@ READS = [("stats", {}), ("stats", {"wait": 101}), ("series", RANGE),
          ("jobs", {"user": "ann,eve", "fold": "", "total": ""}), ("series", {}),
          ("nodes", {}), ("nodes", {"part": "gpu"}), ("job/102", {"detail": ""}),
          ("job/102", {}), ("job/102", {"series": "", "compare": 101}), ("waste", {"by": "job"}),
-         ("top", {"by": "user"}), ("top", {"by": "filesystem"}),
+         ("top", {"by": "user"}), ("top", {"by": "filesystem"}), ("hosts", {"suspect": ""}),
          ("report", {"by": "partition,day"}),
          ("hosts", {"cluster": "beta"}), ("doctor", {"max-skew": "1m"})]
 

@@ -214,3 +214,14 @@ void lookups_end(struct store *store)
     free(lookups);
     store->db->lookups = NULL;
 }
+
+void lookups_repeat(struct store *store, void (*read)(void *context), void *context)
+{
+    lookups_begin(store);
+    for (int64_t missed = ABSENT; missed != lookups_missed(store);) {
+        missed = lookups_missed(store);
+        lookups_fetch(store);
+        read(context);
+    }
+    lookups_end(store);
+}

@@ -29,4 +29,7 @@ void lookups_end_trials(struct store *store);
 
 void lookups_end(struct store *store);
 
+/* Runs a function that makes lookups and can be repeated, until it has missed none. */
+void lookups_repeat(struct store *store, void (*read)(void *context), void *context);
+
 #endif
