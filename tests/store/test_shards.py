@@ -77,10 +77,12 @@ PAST = (TODAY - 3) * DAY
 
 def day_of_lines(nodes, start=PAST, **values):
     chance = random.Random(start)
-    return [line for at in range(start + HOUR, start + DAY, 2 * HOUR) for node in nodes for line in (
+    times = range(start + HOUR, start + DAY, 2 * HOUR)
+    return [line for at in times for node in nodes for line in (
         node.node(at, **{"forks": chance.randrange(2**33), "threads": 0, **values}),
         node.tasks(at, tasks_since_last=chance.randrange(3)),
-        node.job(at, 1, start, span=2 * HOUR, cpu_user_us=chance.randrange(10**9), cpu_system_us=0))]
+        node.job(at, 1, start, span=2 * HOUR, cpu_user_us=chance.randrange(10**9),
+                 cpu_system_us=0))]
 
 
 def compressed(store):

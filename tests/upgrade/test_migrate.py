@@ -84,8 +84,9 @@ def add_days_of_samples(store, days, hosts=9, minutes=1440):
                                        WHERE n + 1 < {days * minutes * hosts})
         INSERT INTO socket_samples (at, host, stream, seq, span, socket, cores, cpu_busy_pct, ipc,
                                     switches, page_faults, mem_total_bytes, mem_used_bytes)
-        SELECT {first * DAY * 1000} + n / {hosts} * 60000, 1 + n % 3, {2**62}, n, 60000, n % {hosts},
-               32, n % 10001, nullif(n % 3, 1), n, n * 33200, {2**37}, n * 4096 FROM numbers""")
+        SELECT {first * DAY * 1000} + n / {hosts} * 60000, 1 + n % 3, {2**62}, n, 60000,
+               n % {hosts}, 32, n % 10001, nullif(n % 3, 1), n, n * 33200, {2**37}, n * 4096
+        FROM numbers""")
 
 
 def digest(store):
@@ -104,10 +105,10 @@ def interrupt_and_resume(store):
     add_days_of_samples(store, 5)
     before = digest(store)
     for rows in 0, 20_000:
-        with subprocess.Popen([BUILD / "gridlog", "db", "migrate", "--db", store.path]) as migration:
+        with subprocess.Popen([BUILD / "gridlog", "db", "migrate", "--db", store.path]) as mover:
             wait_for(lambda: has_moved(rows))
-            migration.kill()
-        if migration.returncode != 0:
+            mover.kill()
+        if mover.returncode != 0:
             assert "run 'gridlog db migrate' again" in store.refusal("stats")
     assert store.ask("db", "migrate")["version"] == 2
     assert digest(store) == before
