@@ -14,7 +14,7 @@ static const char steady_names[] =
     " epoch sockets cores cpus numa_nodes mem_total_bytes swap_total_bytes peak_gflops"
     " peak_mem_gb_per_s peak_gb_per_s lines_dropped link_bytes_per_s active mig job job_how began"
     " uid node_cores mem_limit_bytes gpus gpus_how node_mem_gib node_gpus gpu_mem_total_bytes"
-    " energy_scope mem_huge_total_bytes meter_scope ";
+    " energy_scope mem_huge_total_bytes meter_scope sockets_shared gpu_part ";
 
 /* The numbers of a line's header that are stored like fields. */
 static const struct field header[] = {{.name = "seq", TYPE_COUNT}, {.name = "span", TYPE_MS}};

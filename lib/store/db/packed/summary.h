@@ -1,6 +1,7 @@
 /*
  * Defines a row of job_summaries: one host's job lines of one incarnation, rolled up and as a
  * profile, packed without loss. What was packed with fewer fields or series still unpacks.
+ * The format rests on each field's type, limit and rollup, so a released one must keep them.
  */
 #ifndef GRIDLOG_STORE_DB_PACKED_SUMMARY_H
 #define GRIDLOG_STORE_DB_PACKED_SUMMARY_H
