@@ -236,6 +236,8 @@ def test_the_allocated_share_is_of_the_time_for_which_the_nodes_are_known(store)
     assert [pick(row, "partition", *keys[:3]) for row in reply["rows"]] == [
         ["p", 8, 50, 0], ["all", 16, 0, 8], ["idle", 8, 0, 8]]
     assert store.ask("report", partition="p,all", **period)["total"]["capacity_core_hours"] == 16
+    store.load(Stream("n1").task(T + 4 * HOUR, "a", T + 3 * HOUR, cpu_user_us=1, cpu_system_us=1))
+    assert pick(store.ask("report", **period)["total"], "core_hours", "allocated_pct") == [17, 25]
     assert "25.0% of the period" in " ".join(store.run("report", **period).stdout.split())
 
 
@@ -245,6 +247,29 @@ def test_capacity_outlives_the_samples(store):
     store.run("db", "prune", now=start + 90 * DAY)
     assert store.count("listing_samples") == 0
     assert store.ask("report", start=start, end=start + DAY)["total"]["capacity_core_hours"] == 192
+
+
+def test_packs_give_what_the_rows_give_also_after_late_lines(store):
+    slurm = Stream("ctl")
+    store.load(*run_lines(gpus=1), *(ran(slurm, job, T + 999 * job, 5000, user=f"u{job % 3}", qos="q")
+                                     for job in range(2, 120)))
+    store.load(slurm.attempt(T + 9 * DAY, 2, T + 1998, "FAILED", started=T + 1998,
+                             ended=T + 2 * DAY, cpus=9, user="u2", qos="q"))
+
+    def reports():
+        return [store.ask("report", by="user,day,qos,application", start=T + 7000, **options)
+                for options in ({"now": T + DAY}, {"end": T + 20000}, {"user": "u2", "now": T + 3 * DAY})]
+
+    assert store.count("job_packs") > 30 and store.count("job_packs WHERE pack IS NULL") == 0
+    packed = reports()
+    assert packed[2]["total"]["failed_jobs"] == 1
+    for hours in "hour / 3600000 % 3 = 0", "hour > 0":
+        store.sql(f"UPDATE job_packs SET first_started = NULL, pack = NULL WHERE {hours}")
+        assert reports() == packed
+    store.run("db", "migrate")
+    assert store.count("job_packs WHERE pack IS NULL") == 0
+    store.sql("UPDATE job_packs SET pack = substr(pack, 1, 5)")
+    assert "corrupt" in store.refusal("report", start=T)
 
 
 def test_co2_needs_the_site_s_figure(store, tmp_path):

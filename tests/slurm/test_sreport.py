@@ -31,10 +31,18 @@ def run_jobs(cluster, poller):
     wait_for_state(cluster, requeued, "RUNNING")
     time.sleep(2)
     cluster.run("scancel", requeued)
-    cluster.submit(SHRINK, "-Achem", "-N2", "-n4")
+    cluster.submit(SHRINK, "-Achem", "-Jshrink", "-N2", "-n4")
     cluster.submit("sleep 2", "-Aphysics", "--array=1-3")
     cluster.submit("sleep 1; false", "-Achem")
     wait_for(lambda: not squeue(cluster), "the jobs to end", 120)
+
+
+def counted_twice(cluster):
+    """Slurm dates a shrunk job's second record from its first start, so sreport overcounts."""
+    rows = [row.split("|") for row in cluster.run(
+        "env", "SLURM_TIME_FORMAT=%s", "sacct", "-aXDnP", "--name=shrink", "-ostart,end,alloccpus").split()]
+    (_, resized, _), (start, _, cpus) = sorted(rows, key=lambda row: int(row[1]))
+    return (int(resized) - int(start)) * int(cpus)
 
 
 def test_the_core_hours_are_sreport_s():
@@ -52,6 +60,7 @@ def test_the_core_hours_are_sreport_s():
         expected = {account: int(used) for account, used in (row.split("|") for row in rows.split())}
         reply = poller.ask("report", "--start", iso(start))
         assert set(expected) == {"physics", "chem"}
+        expected["chem"] -= counted_twice(cluster)
         assert {row["account"]: round(row["core_hours"] * HOUR) for row in reply["rows"]} == expected
         assert reply["total"]["jobs"] == 9 and 0 < reply["total"]["allocated_pct"] <= 100
         stats = poller.ask("stats")

@@ -157,19 +157,23 @@ const char *applications_name(struct applications *applications, const char *com
     return launchers_include(command) ? NULL : command;
 }
 
+static bool matches(const char *word, const char *text, int flags)
+{
+    return strpbrk(word, WILDCARDS) != NULL && fnmatch(word, text, flags) == 0;
+}
+
 static bool names_application(const char *word, const struct pattern *pattern)
 {
     return pattern != NULL && pattern->name != NULL &&
-           (strcasecmp(word, pattern->name) == 0 ||
-            fnmatch(word, pattern->name, FNM_CASEFOLD) == 0);
+           (strcasecmp(word, pattern->name) == 0 || matches(word, pattern->name, FNM_CASEFOLD));
 }
 
 bool applications_mean(struct applications *applications, const char *word, const char *command)
 {
     char *cut = as_kernel_names(word);
     const bool is_meant = names_application(word, find_pattern(applications, command)) ||
-                          fnmatch(word, command, 0) == 0 || strcmp(word, command) == 0 ||
-                          strcmp(cut, command) == 0;
+                          strcmp(word, command) == 0 || strcmp(cut, command) == 0 ||
+                          matches(word, command, 0);
 
     free(cut);
     return is_meant;

@@ -39,14 +39,15 @@ struct usage_share usage_share_of(const struct job_row *row, double ms, double l
     const int64_t ending = row->of[ROW_ENDING];
     const bool is_metered = row->of[ROW_ENERGY_J] != ABSENT || row->of[ROW_GPU_ENERGY_J] != ABSENT;
     const int64_t core_ms = whole(cores * ms);
+    const double slurm_ms = row->of[ROW_ORIGIN] != KNOWN_FROM_WRAPPER ? listed_ms : 0;
     struct usage_share share = {{
         [SUM_JOBS] = 1,
         [SUM_FAILED_JOBS] =
             ending == ENDING_FAILED || ending == ENDING_TIMEOUT || ending == ENDING_NODE_FAIL,
         [SUM_CORES] = core_ms,
         [SUM_GPUS] = whole(gpus * ms),
-        [SUM_LISTED_CORES] = whole(cores * listed_ms),
-        [SUM_LISTED_GPUS] = whole(gpus * listed_ms),
+        [SUM_LISTED_CORES] = whole(cores * slurm_ms),
+        [SUM_LISTED_GPUS] = whole(gpus * slurm_ms),
         [SUM_JUDGED_CORES] = row->of[ROW_WASTED_CORE_HOURS] != ABSENT ? core_ms : 0,
         [SUM_WASTED_CORES] = whole(part * or_zero(row, ROW_WASTED_CORE_HOURS)),
         [SUM_WASTED_GPUS] = whole(part * or_zero(row, ROW_WASTED_GPU_HOURS)),

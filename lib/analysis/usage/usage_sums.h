@@ -10,7 +10,7 @@ enum usage_sum {
     SUM_FAILED_JOBS,
     SUM_CORES,
     SUM_GPUS,
-    SUM_LISTED_CORES, /* while the capacity was known */
+    SUM_LISTED_CORES, /* of Slurm's jobs, while the capacity was known */
     SUM_LISTED_GPUS,
     SUM_MEASURED_CORES, /* each of these three is followed by how much of it was used */
     SUM_USED_CORES,
