@@ -35,7 +35,7 @@
       "1 if Slurm has powered it down.") \
     X(LISTING_REASON, reason, TEXT(128), NONE, OPTIONAL, \
       "The start of the reason that was given for that.") \
-    X(LISTING_PARTITIONS, partitions, TEXT(128), NONE, OPTIONAL, \
+    X(LISTING_PARTITIONS, partitions, TEXT(512), NONE, OPTIONAL, \
       "The start of the list of its partitions.") \
     X(LISTING_CPUS, cpus, COUNT, NEWEST, OPTIONAL, \
       "CPUs that Slurm schedules on it.") \
