@@ -258,7 +258,7 @@ def test_packs_give_what_the_rows_give_also_after_late_lines(store):
 
     def reports():
         return [store.ask("report", by="user,day,qos,application", start=T + 7000, **options)
-                for options in ({"now": T + DAY}, {"end": T + 20000}, {"user": "u2", "now": T + 3 * DAY})]
+                for options in ({"now": T + DAY}, {"end": T + 20000, "now": T + 9 * DAY}, {"user": "u2", "now": T + 3 * DAY})]
 
     assert store.count("job_packs") > 30 and store.count("job_packs WHERE pack IS NULL") == 0
     packed = reports()
