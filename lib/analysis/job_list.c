@@ -10,6 +10,7 @@
 #include "lib/analysis/job_page.h"
 #include "lib/store/db/lookups.h"
 #include "lib/store/read/job_choice.h"
+#include "lib/store/read/job_packs.h"
 
 /* With more unusable rows than this, it is quicker to try each attempt in turn than to merge. */
 #define MOST_MERGED 50000
@@ -296,7 +297,7 @@ void job_list_scan(const struct analysis_scope *scope, const struct job_filter *
         const id_list unusable = job_rows_find_unusable(scope->store, &listing.usable, all.from);
 
         wanted.texts |= all.lists[FILTER_COMMANDS].count > 0 ? ROW_BIT(ROW_COMMAND) : 0;
-        job_choice_scan(scope->store, &listing.choice, wanted, pass_row, &listing);
+        job_packs_scan(scope->store, &listing.choice, wanted, pass_row, &listing);
         for (size_t i = 0; i < unusable.count; i++)
             add_to_page(&listing, unusable.items[i]);
         visit_page(&listing);

@@ -44,7 +44,7 @@ static inline int64_t job_socket_bit(int64_t package_id)
     X(JOB_UID, uid, UP_TO(UINT32_MAX), NONE, OPTIONAL, \
       "The job's user.") \
     X(JOB_COMMAND, command, TEXT(JOB_COMMAND_MAX), NONE, OPTIONAL, \
-      "The name of its process that has used the most CPU time.") \
+      "The name of its process that has used the most CPU time; a launcher only if none else ran.") \
     X(JOB_NODE_JOBS, node_jobs, COUNT, GREATEST, OPTIONAL, \
       "Jobs that were on the node at any time in the interval, this one included.") \
     X(JOB_NODE_CORES, node_cores, UP_TO(4096), GREATEST, OPTIONAL, \

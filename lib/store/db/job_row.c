@@ -87,6 +87,10 @@ void job_row_create_tables(struct db *db)
               "CREATE INDEX results_by_state ON results (cluster, state, submitted)"
               " WHERE state <> 'COMPLETED';"
 
+              "CREATE TABLE job_packs (cluster INTEGER, rules INTEGER, hour INTEGER,"
+              " first_started INTEGER, pack BLOB, PRIMARY KEY (cluster, rules, hour));"
+              "CREATE INDEX job_packs_open ON job_packs (hour) WHERE first_started IS NULL;"
+
               "CREATE TABLE job_rows_turn (one INTEGER PRIMARY KEY, turn INTEGER NOT NULL);"
 
               "CREATE TABLE job_marks (id INTEGER PRIMARY KEY, cluster INTEGER, job INTEGER,"

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "lib/store/db/internal.h"
+#include "lib/store/write/job_packs.h"
 
 #define MARKS_PER_BATCH 4096
 #define RENEWED_PER_BATCH 1024
@@ -181,6 +182,7 @@ void job_rows_begin_batch(struct store *store, int64_t rules, struct row_batch *
     job_marks_sort(&marks);
     find_follow_ups(db, batch, &marks);
     read_entries(db, batch, &marks);
+    batch->has_due_packs = job_packs_are_due(db);
     job_marks_free(&marks);
 }
 
@@ -206,18 +208,22 @@ static void write_batch(struct db *db, struct row_batch *batch)
         return;
     }
     delete_ids(db, "job_marks", "id = ?1", &batch->marks);
+    job_packs_open(db, &batch->replaced, &batch->entries);
     delete_ids(db, "job_rows", "result = ?1", &batch->replaced);
     for (size_t i = 0; i < batch->entries.count; i++)
         job_row_write(batch->entries.items[i].row, &rows);
     db_insert(db, &table, &rows);
     job_marks_write(db, &batch->follow_ups);
+    /* Last, so that a long import packs each hour once. */
+    if (!batch->has_more)
+        batch->has_more = job_packs_write_some(db);
 }
 
 bool job_rows_end_batch(struct store *store, struct row_batch *batch, struct error *error)
 {
     bool is_written = store_end_writing(store, error);
 
-    if (is_written && batch->marks.count + batch->replaced.count > 0) {
+    if (is_written && (batch->marks.count + batch->replaced.count > 0 || batch->has_due_packs)) {
         is_written = store_begin_shared(store, error);
         if (is_written) {
             write_batch(store->db, batch);

@@ -14,6 +14,7 @@ struct row_batch {
     bool has_more;
     bool is_busy; /* another program is reading a batch, so this one is empty */
 
+    bool has_due_packs;
     int64_t turn;
     id_list marks;
     id_list replaced;
