@@ -61,7 +61,11 @@ static void add_steps(const struct addition *adding)
     bounds->nodes = fmax(fmax(bounds->nodes, steps->nodes), adding->must_fit ? nodes : 1);
     bounds->step_nodes = fmax(bounds->step_nodes, steps->nodes);
     bounds->tasks = fmax(bounds->tasks, steps->tasks);
-    bounds->step_task_cpus = fmax(bounds->step_task_cpus, steps->cpus_per_task);
+    bounds->step_task_cpus =
+        fmax(bounds->step_task_cpus,
+             steps->count > 0 && isnan(steps->cpus_per_task) ? INFINITY : steps->cpus_per_task);
+    bounds->step_node_tasks =
+        fmax(bounds->step_node_tasks, ceil(steps->tasks / fmax(steps->nodes, 1)));
     if (adding->must_fit && !are_steps_known(stats)) {
         bounds->tasks = INFINITY;
         set_obstacle(adding, RESOURCE_NODES,
@@ -97,6 +101,16 @@ static double find_memory(const struct addition *adding, const struct node_stats
                              fmax(fmax(need.high, need.measured_high), fmax(need.low, 0)));
 }
 
+/* Whole nodes do not show which of them had a task fewer. */
+static double count_fewest_tasks(const struct addition *adding, const struct node_stats *node)
+{
+    const struct job_stats *stats = adding->stats;
+    const double tasks = sbatch_count_tasks(&adding->request, stats->node_count);
+
+    return fmin(holding_count_tasks(&adding->request, stats, node),
+                fmax(floor(tasks * node->cpus / stats->cpus + 0.01), 1));
+}
+
 static void add_memory(const struct addition *adding)
 {
     const struct job_stats *stats = adding->stats;
@@ -107,11 +121,10 @@ static void add_memory(const struct addition *adding)
     if (isnan(memory_need_of_job(stats, adding->scope->thresholds).high))
         lack_bound(adding, RESOURCE_MEMORY, "the most memory that it needed is not known");
     FOR_EACH_NODE (node, stats)
-        least_each = fmin(least_each, find_memory(adding, node) /
-                                          holding_count_tasks(&adding->request, stats, node));
+        least_each = fmin(least_each, find_memory(adding, node) / count_fewest_tasks(adding, node));
     FOR_EACH_NODE (node, stats) {
         const double bytes = find_memory(adding, node);
-        const double others = holding_count_tasks(&adding->request, stats, node) - 1;
+        const double others = count_fewest_tasks(adding, node) - 1;
 
         total += bytes;
         bounds->node_bytes = fmax(bounds->node_bytes, bytes);

@@ -15,7 +15,8 @@ struct bounds {
     double node_tasks; /* processes on one node that may be ranks */
     double node_cpus;
     double task_cpus;
-    double step_task_cpus; /* CPUs a task that a step asked for */
+    double step_task_cpus; /* CPUs a task that a step asked for; INFINITY if that is not known */
+    double step_node_tasks;
     double node_gpus;
     double node_bytes;
     double task_bytes; /* wherever its tasks are placed */

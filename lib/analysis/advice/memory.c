@@ -100,8 +100,8 @@ static bool is_layout_open(const struct plan *plan)
 {
     const double *value = plan->request.value;
 
-    return plan->shape.nodes > 1 && value[SBATCH_NTASKS_PER_NODE] == 0 &&
-           value[SBATCH_NODES] < plan->shape.tasks;
+    return plan->shape.nodes > 1 && value[SBATCH_NODES] < plan->shape.tasks &&
+           value[SBATCH_NTASKS_PER_NODE] * plan->shape.nodes != plan->shape.tasks;
 }
 
 double plan_find_packed_bytes(const struct plan *plan, double node_tasks)
@@ -120,8 +120,11 @@ static double find_node_need(const struct plan *plan, enum sbatch_name option,
     const struct bounds *bounds = &plan->needs->bounds;
     const struct shape *shape = &plan->shape;
     const double most_cpus = plan->needs->held.most_cpus;
-    const double most_tasks = fmin(shape->tasks - fmax(plan->request.value[SBATCH_NODES], 1) + 1,
-                                   most_cpus > 0 ? floor(most_cpus / shape->task_cpus) : INFINITY);
+    const double stated = plan->request.value[SBATCH_NTASKS_PER_NODE];
+    const double most_tasks =
+        stated > 0 ? stated
+                   : fmin(shape->tasks - fmax(plan->request.value[SBATCH_NODES], 1) + 1,
+                          most_cpus > 0 ? floor(most_cpus / shape->task_cpus) : INFINITY);
 
     if (plan->is_packed)
         return plan_find_packed_bytes(plan, shape->node_tasks);
@@ -138,8 +141,9 @@ static double find_need(const struct plan *plan, enum sbatch_name option, bool i
 {
     const struct bounds *bounds = &plan->needs->bounds;
     /* A step may have taken its CPUs from the job, and then has fewer too. */
-    const double step_cpus =
-        bounds->step_task_cpus > 0 ? bounds->step_task_cpus : plan->was.task_cpus;
+    const double step_cpus = bounds->step_task_cpus > 0 && isfinite(bounds->step_task_cpus)
+                                 ? bounds->step_task_cpus
+                                 : plan->was.task_cpus;
     const double for_cpu = bounds->step_cpu_bytes * fmax(step_cpus / plan->shape.task_cpus, 1);
     const double each = option == SBATCH_MEM_PER_GPU   ? bounds->step_bytes
                         : option == SBATCH_MEM_PER_CPU ? for_cpu

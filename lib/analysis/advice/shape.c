@@ -127,10 +127,21 @@ static void lower_gpus(struct plan *plan)
 /* A script's srun that does not spell out its CPUs takes those of the job. */
 static double find_step_cpus(const struct job_needs *needs)
 {
+    const double asked = needs->bounds.step_task_cpus;
+
     return needs->steps.has_srun &&
-                   needs->bounds.step_task_cpus == needs->request.value[SBATCH_CPUS_PER_TASK]
+                   (isinf(asked) || asked == needs->request.value[SBATCH_CPUS_PER_TASK])
                ? needs->steps.task_cpus
-               : fmax(needs->bounds.step_task_cpus, needs->steps.task_cpus);
+               : fmax(asked, needs->steps.task_cpus);
+}
+
+/* Steps and commands may start more tasks than the job asked for, on its spare CPUs. */
+static double find_launched_tasks(const struct job_needs *needs, double nodes)
+{
+    const double seen = isinf(needs->bounds.tasks) ? 0 : needs->bounds.tasks;
+
+    return fmax(fmax(needs->bounds.step_node_tasks, needs->steps.node_tasks),
+                ceil(fmax(seen, needs->steps.tasks) / nodes));
 }
 
 static void explain_cpus(struct plan *plan)
@@ -140,6 +151,8 @@ static void explain_cpus(struct plan *plan)
 
     if (needs->bounds.node_cpus >= shape_node_cpus(&plan->shape))
         plan_decline(plan, RESOURCE_CPUS, "at times it used all the CPUs of a node");
+    else if (plan->shape.task_cpus > 1 && isinf(find_step_cpus(needs)))
+        plan_decline(plan, RESOURCE_CPUS, "it is not known how many CPUs its steps asked for");
     else if (plan->shape.task_cpus > 1 && find_step_cpus(needs) >= plan->shape.task_cpus)
         plan_decline(plan, RESOURCE_CPUS, "a step asked for %s a task",
                      quantity_count(find_step_cpus(needs), "CPU").text);
@@ -157,18 +170,28 @@ static struct shape find_fewest_cpus(const struct plan *plan, double most_task_c
     const struct job_needs *needs = plan->needs;
     const struct bounds *bounds = &needs->bounds;
     struct shape shape = plan->shape;
-    const double task_cpus = fmin(fmax(bounds->task_cpus, find_step_cpus(needs)), most_task_cpus);
-    const double node_tasks =
-        fmax(fmax(bounds->node_tasks, ceil(bounds->node_cpus / task_cpus)),
-             fmax(ceil(find_fewest_tasks(needs) / shape.nodes), needs->steps.node_tasks));
+    const double launched = find_launched_tasks(needs, shape.nodes);
+    const double node_cpus =
+        fmax(bounds->node_cpus,
+             launched > shape.node_tasks ? launched * fmax(find_step_cpus(needs), 1) : 0);
+    double task_cpus = fmin(fmax(bounds->task_cpus, find_step_cpus(needs)), most_task_cpus);
+    const double ranks = fmax(bounds->node_tasks, launched);
+    const double node_tasks = fmax(ranks, ceil(node_cpus / task_cpus));
 
-    if (node_tasks * shape.nodes < shape.tasks && node_tasks <= shape.node_tasks &&
+    /* On whole nodes, mpirun has a slot for each CPU. It must then be left a task for each rank. */
+    if (shape.is_exclusive && ranks > shape.node_tasks && bounds->tasks == 0 &&
         !are_tasks_tied(&plan->request)) {
+        shape.node_tasks = ranks;
+        shape.tasks = ranks * shape.nodes;
+        task_cpus = plan->was.task_cpus > 1 ? task_cpus : 1;
+    } else if (shape.is_exclusive && bounds->node_tasks > shape.node_tasks) {
+        task_cpus = most_task_cpus;
+    } else if (node_tasks * shape.nodes < shape.tasks && node_tasks <= shape.node_tasks &&
+               isfinite(bounds->tasks) && !are_tasks_tied(&plan->request)) {
         shape.node_tasks = node_tasks;
         shape.tasks = node_tasks * shape.nodes;
     }
-    shape.task_cpus =
-        fmin(fmax(task_cpus, ceil(bounds->node_cpus / shape.node_tasks)), most_task_cpus);
+    shape.task_cpus = fmin(fmax(task_cpus, ceil(node_cpus / shape.node_tasks)), most_task_cpus);
     return shape;
 }
 
@@ -192,6 +215,9 @@ static void lower_cpus(struct plan *plan)
             plan->request.origin == SBATCH_FROM_TOTALS
                 ? "it was given more CPUs than it asked for, by --exclusive or its partition"
                 : "its partition gives whole nodes; use one that shares them");
+    } else if (is_exclusive && held->is_uneven && plan->request.value[SBATCH_MEM_PER_CPU] > 0) {
+        plan_decline(plan, RESOURCE_CPUS,
+                     "without --exclusive, a node with a task fewer would lose memory");
     } else if (is_exclusive && held->node_gpus > plan->was.node_gpus &&
                plan->needs->bounds.node_gpus > plan->was.node_gpus) {
         plan_decline(plan, RESOURCE_CPUS, "it uses GPUs that it holds only by --exclusive");

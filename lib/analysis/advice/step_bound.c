@@ -103,6 +103,9 @@ struct step_work step_bound_add(struct bounds *bounds, const struct analysis_sco
             work.narrowest =
                 fmin(work.narrowest, fmax(floor((double)step->tasks / (double)step->nodes), 1));
     }
+    for (size_t i = 0; i < steps.parts.count; i++)
+        bounds->step_node_tasks = fmax(
+            bounds->step_node_tasks, (double)record_get(steps.parts.items[i].step, JOB_STEP_TASKS));
     bounds->tasks = fmax(bounds->tasks, count_tasks_at_once(&steps));
     add_partial_steps(bounds, &steps, stats, scope->thresholds);
     job_steps_free(&steps);

@@ -93,6 +93,18 @@ CASES = {
         {"nodes": 2, "tasks": 5, "cpus_per_task": 1, "cpus": 32, "mem_per_cpu": 4 * GIB,
          "mem_used_bytes": 80 * GIB, "attempt": {"exclusive": "node"}, "vary": IDLE_SECOND},
         "idle_nodes", "nodes=1 ntasks=3"),
+    "a task fewer on one of the whole nodes": (
+        {**SERIAL, "nodes": 2, "tasks": 3, "cpus_per_task": 2, "cpus": 32, "mem_per_cpu": GIB // 2,
+         "mem_used_bytes": 12 * GIB, "steps": [(3, 2, 1)], "attempt": {"exclusive": "node"}},
+        "idle_cores", "? a node with a task fewer would lose memory"),
+    "mpirun on a whole node": ({**working(3), "cpus_per_task": 1, "cpus": 32, "processes": 5,
+                                "attempt": {"exclusive": "node"}}, "idle_cores",
+                               "nodes=1 ntasks=3 no --exclusive"),
+    "a step with more tasks than the job": ({**working(2), "steps": [(6, 1, 1)]}, "idle_cores",
+                                            "cpus-per-task=6"),
+    "a step on one of its nodes": (
+        {**SERIAL, "nodes": 2, "tasks": 8, "cpus_per_task": 1, "steps": [(3, 1, 1), (2, 2, 1)]},
+        "idle_cores", "ntasks=6 ntasks-per-node=3"),
     "whole nodes": ({**SERIAL, "cpus": 32, "attempt": {"exclusive": "partition"}}, "serial_code",
                     "? its partition gives whole nodes"),
     "failed": ({**SERIAL, "attempt": {"state": "FAILED"}}, "serial_code", "? it has not completed"),

@@ -183,7 +183,7 @@ def find_faults(before, use, after, changed):
         if sum(has) < need * use["nodes"] or (len(set(has)) == 1 and
                                               has[0] < min(need * share, had[0])):
             yield f"{key}: {has} for a need of {need} on {use['nodes']} nodes"
-    if after["tasks"] < use["ranks"]:
+    if is_reshaped and after["tasks"] < use["ranks"]:
         yield f"{after['tasks']} tasks for a step of {use['ranks']}"
 
 
@@ -208,7 +208,9 @@ def test_slurm_takes_every_rewritten_request_and_gives_what_the_run_needed(tmp_p
         for name, report in zip(given, reports):
             reply = store.ask("advise", cluster.out / name, now=now)
             [component] = reply["components"]
-            if component["matching_runs"] != 1:
+            # Slurm may add tasks to reach the GPUs, and the run is then of another request.
+            if component["matching_runs"] != 1 and (
+                    asked[name].get("ntasks", given[name]["tasks"]) == given[name]["tasks"]):
                 faults.append((name, component["difference"]))
             changes[name] = component["changes"]
             if reply["changed"]:
