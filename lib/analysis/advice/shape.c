@@ -184,7 +184,7 @@ static struct shape find_fewest_cpus(const struct plan *plan, double most_task_c
         shape.node_tasks = ranks;
         shape.tasks = ranks * shape.nodes;
         task_cpus = plan->was.task_cpus > 1 ? task_cpus : 1;
-    } else if (shape.is_exclusive && bounds->node_tasks > shape.node_tasks) {
+    } else if (shape.is_exclusive && ranks > shape.node_tasks) {
         task_cpus = most_task_cpus;
     } else if (node_tasks * shape.nodes < shape.tasks && node_tasks <= shape.node_tasks &&
                isfinite(bounds->tasks) && !are_tasks_tied(&plan->request)) {
