@@ -86,8 +86,12 @@ def test_a_node_does_the_work_of_its_jobs_and_is_never_overbooked(days):
 
 
 def test_a_job_s_name_tells_what_it_wastes(days):
+    names = {line["job"]: line["name"] for line in days["attempt"]}
+
     def most(name, key):
-        return max(float(line[key]) for line in days["job"] if line["command"] == name)
+        return max(float(line[key]) for line in days["job"] if names[line["job"]] == name)
+
+    assert {"gmx_mpi", "lmp", "vasp_std", "python"} <= {line["command"] for line in days["job"]}
 
     assert most("serial", "cpu_busy_pct") < 6.3 and most("dense-solver", "cores_idle") == 0
     assert most("big-request", "mem_used_pct") < 6 < 70 < most("analysis", "mem_used_pct")

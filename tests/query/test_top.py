@@ -44,8 +44,9 @@ def test_the_idle_time_is_exact_at_any_age(file_store):
     draw = random.Random(1)
     ages = [draw.randrange(7, 500) for _ in range(12)]
     hangs = [draw.randrange(1, age + 1) for age in ages]
-    file_store.load(*(line for job, (age, hang) in enumerate(zip(ages, hangs), 1) for line in running(
-        job, [f"n{job}"], age, for_last(hang, **{**IDLE, "busy": job % 2 / 200}))))
+    for job, (age, hang) in enumerate(zip(ages, hangs), 1):
+        waiting = {**IDLE, "busy": job % 2 / 200}
+        file_store.load(*running(job, [f"n{job}"], age, for_last(hang, **waiting)))
     found = rows(file_store)
     assert [found[job]["idle_seconds"] / 60 for job in sorted(found)] == hangs
 
@@ -104,7 +105,7 @@ def test_work_on_gpus_or_files_is_work_and_a_core_counts_once(file_store):
 
 def test_a_window_is_at_least_two_epochs(file_store):
     node = Stream("n1")
-    file_store.load(*running(1, minutes=60, vary=lambda host, ago: None), node.node(T, epoch=600), *(
+    file_store.load(running(1, minutes=60)[0], node.node(T, epoch=600), *(
         node.job(T - 600 * ago, 1, T - 3600, span=600, cores=8, cpu_user_us=1200 * 10**6,
                  cpu_system_us=0) for ago in range(6)))
     reply = top(file_store, now=T + 500)
@@ -143,7 +144,8 @@ def test_each_key_sorts_and_what_is_shared_is_marked_and_counted_once(busy):
         "scratch", 1000, 2 * MIB]
     assert [pick(job, "job", "share_pct", "how") for job in whole["jobs"]] == [
         [2, 90, "shared"], [1, 90, "shared"], [3, 10, "measured"]]
-    assert [job["job"] for job in top(busy, "--by=filesystem", "--sort=io")["rows"][0]["jobs"]] == [3]
+    [whole] = top(busy, "--by=filesystem", "--sort=io")["rows"]
+    assert [job["job"] for job in whole["jobs"]] == [3]
 
     for option, jobs in [("-uu2", {3}), ("-pshort", {1}), ("-wn3,n4", {3, 4}), ("-j1,4", {1, 4}),
                          ("--application==tar", {2}), ("--finding=serial_code", {4}),
@@ -159,4 +161,5 @@ def test_bad_input_names_the_remedy_and_watch_repeats(file_store):
     assert "1s to 1h" in file_store.refusal("top", "--window=2d")
     assert "nobody" in file_store.run("top", "-u", "nobody", now=NOW).stderr
     watched = file_store.run("top", "--watch", "--timeout=0.3s", "--json", now=NOW).stdout
-    assert watched.count('"window_seconds"') >= 2 and json.JSONDecoder().raw_decode(watched)[0]["rows"]
+    assert watched.count('"window_seconds"') >= 2
+    assert json.JSONDecoder().raw_decode(watched)[0]["rows"]

@@ -38,8 +38,9 @@ def test_top_has_only_the_caller_s_jobs_and_a_share_is_of_the_whole(server, who)
         assert set(re.findall(r"\b700\d\b", text)) <= set(map(str, seen))
         assert set(re.findall(r"\b(?:ann|bob|cyd)\b", text)) == {JOBS[job][0] for job in seen}
         if by != "filesystem":
-            assert (reply["total"]["jobs"], reply["total"]["cores"] or 0) == (len(seen), 8 * len(seen))
-    assert {job["job"]: job["share_pct"] for job in reply["rows"][0]["jobs"]} == dict.fromkeys(seen, 25)
+            assert reply["total"]["jobs"] == (reply["total"]["cores"] or 0) / 8 == len(seen)
+    shares = {job["job"]: job["share_pct"] for job in reply["rows"][0]["jobs"]}
+    assert shares == dict.fromkeys(seen, 25)
     assert bool(ask(server, "top", who, application="secret-7004")["unknown"]) == (7004 not in seen)
 
 

@@ -77,25 +77,32 @@ static int compare_hosts(const void *left, const void *right)
                           ((const struct job_summary *)right)->host);
 }
 
+static int compare_lengths(const void *left, const void *right)
+{
+    const struct record *a = ((const struct job_summary *)left)->values;
+    const struct record *b = ((const struct job_summary *)right)->values;
+    int order = compare_hosts(left, right);
+
+    order = order != 0 ? order : number_compare(b->span, a->span);
+    return order != 0 ? order : number_compare(b->at, a->at);
+}
+
 /* Keeps each host's longest incarnation within the job's run, by host. */
 static void keep_longest(job_summaries *summaries, const struct judged_job *job)
 {
+    int64_t host = ABSENT;
     size_t kept = 0;
 
-    VECTOR_SORT(summaries, compare_hosts);
+    VECTOR_SORT(summaries, compare_lengths);
     for (size_t i = 0; i < summaries->count; i++) {
         const struct job_summary each = summaries->items[i];
-        struct job_summary *last = kept > 0 ? &summaries->items[kept - 1] : NULL;
-        const bool repeats = last != NULL && last->host == each.host;
 
-        if (each.values->at <= job->started || record_get(each.values, JOB_BEGAN) >= job->until ||
-            (repeats && last->values->span >= each.values->span)) {
+        if (each.host == host || each.values->at <= job->started ||
+            record_get(each.values, JOB_BEGAN) >= job->until) {
             free(each.values);
-        } else if (repeats) {
-            free(last->values);
-            *last = each;
         } else {
             summaries->items[kept++] = each;
+            host = each.host;
         }
     }
     summaries->count = kept;
