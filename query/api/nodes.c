@@ -11,6 +11,8 @@
 #include "query/api/parts/parts.h"
 #include "query/api/reads.h"
 
+#define SHARED_VALUES 4096
+
 static const struct flag parameters[] = {
     {"start", "TIME", "the start of the range; else an hour before its end", .letter = 'S'},
     {"end", "TIME", "its end; else now", .letter = 'E'},
@@ -39,7 +41,8 @@ struct block {
     size_t field_count;
     size_t hidden_count; /* after those: fields that are only read */
     int64_t *samples;
-    struct rollup_value *cells;
+    struct rollup_value *cells; /* field by field */
+    size_t cell_count;
 };
 
 struct node_query {
@@ -166,7 +169,7 @@ static void add_group(void *context, int64_t host, const struct rollup_row *grou
         note_machine(node, group->texts[machine], group->of[machine].weight);
     block->samples[cell] += group->samples;
     for (size_t i = 1; i < block->field_count; i++)
-        rollup_merge(&block->cells[cell * (block->field_count - 1) + i - 1],
+        rollup_merge(&block->cells[(i - 1) * block->cell_count + cell],
                      block->kind->fields[block->fields[i]].rollup, &group->of[block->fields[i]]);
 }
 
@@ -180,6 +183,7 @@ static void read_block(struct node_query *query, struct block *block)
 
     block->samples = memory_zeroed(cells + 1, sizeof *block->samples);
     block->cells = memory_zeroed(cells * (block->field_count - 1) + 1, sizeof *block->cells);
+    block->cell_count = cells;
     query->block = block;
 
     /* A row found through the host index costs about as much as four rows of a scan. */
@@ -216,25 +220,30 @@ static int compare_names(const void *left, const void *right)
     return order != 0 ? order : strcmp(a->cluster, b->cluster);
 }
 
-/* Column 0 is the count of samples. */
+/* Column 0 is the count of samples. Most values are small, and share their JSON objects. */
 static void add_column(const struct node_query *query, const struct block *block, size_t index,
                        json_object *column)
 {
     const struct field *field = &block->kind->fields[block->fields[index]];
-    json_object *zero = reply_number(0);
+    json_object *shared[SHARED_VALUES] = {0};
 
-    for (size_t i = 0; i < query->nodes.count * query->axis.count; i++) {
-        const size_t cell = query->nodes.items[i / query->axis.count].row * query->axis.count +
-                            i % query->axis.count;
-        int64_t value = block->samples[cell];
+    for (size_t i = 0; i < query->nodes.count; i++) {
+        const size_t first = query->nodes.items[i].row * query->axis.count;
 
-        if (index > 0 && (value > 0 || block->kind != &kind_tasks))
-            value = rollup_result(&block->cells[cell * (block->field_count - 1) + index - 1],
-                                  field->rollup);
-        reply_append(column,
-                     value == 0 ? json_object_get(zero) : reply_decimal(value, field->decimals));
+        for (size_t cell = first; cell < first + query->axis.count; cell++) {
+            int64_t value = block->samples[cell];
+
+            if (index > 0 && (value > 0 || block->kind != &kind_tasks))
+                value = rollup_result(&block->cells[(index - 1) * block->cell_count + cell],
+                                      field->rollup);
+            if (value < 0 || value >= SHARED_VALUES)
+                reply_append(column, reply_decimal(value, field->decimals));
+            else if (shared[value] != NULL)
+                reply_append(column, json_object_get(shared[value]));
+            else
+                shared[value] = reply_append(column, reply_decimal(value, field->decimals));
+        }
     }
-    json_object_put(zero);
 }
 
 static json_object *answer(struct node_query *query, struct block *tasks, struct block *metrics)

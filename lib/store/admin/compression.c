@@ -81,7 +81,6 @@ static void create_copy(const struct day *day)
     const bool compresses = day->start >= day->cutoff;
     char *copy = memory_printf("%s_next", day->name);
     char *indexes = partitions_indexes(day->kind, day->name, copy);
-    char *options = memory_printf("ALTER TABLE %s SET (columnar.compression_level = 12);", copy);
 
     /* With the constraint, attaching it reads no rows. */
     db_script_own(day->db,
@@ -90,9 +89,8 @@ static void create_copy(const struct day *day)
                                 "SELECT create_distributed_table('%s', 'host',"
                                 " colocate_with => '%s_data')",
                                 copy, day->kind->name, day->start, day->start + DAY_MS,
-                                compresses ? "columnar" : "heap", compresses ? options : indexes,
-                                copy, day->kind->name));
-    free(options);
+                                compresses ? "columnar" : "heap", compresses ? "" : indexes, copy,
+                                day->kind->name));
     free(indexes);
     free(copy);
 }

@@ -10,8 +10,13 @@
 #define LOW_BITS 24
 #define QUOTED(number) #number
 #define SPELLED(number) QUOTED(number)
+#define WEIGHT(row) "coalesce(" row "@_with, " row "covered_ms)"
 #define MEAN_OF(sum) \
-    " WHEN @_with < " SPELLED(CEILING) " THEN CAST(round(" sum " / @_with) AS INTEGER) END END"
+    " WHEN " WEIGHT("") " < " SPELLED(CEILING) " THEN CAST(round(" sum \
+                                               " / " WEIGHT("") ") AS INTEGER) END END"
+#define MERGED_WEIGHT \
+    "CASE WHEN coalesce(old.@_with, excluded.@_with) IS NOT NULL" \
+    " THEN min(" WEIGHT("old.") " + " WEIGHT("excluded.") ", " SPELLED(CEILING) ") END"
 
 void rollup_row_begin(struct rollup_row *rollup, const struct kind *kind)
 {
@@ -119,9 +124,8 @@ static const char *merge_pattern(const struct field *field)
     switch (field->rollup) {
     case ROLLUP_SUM:
     case ROLLUP_MEAN:
-        return ", \"@\" = min(old.\"@\" + excluded.\"@\", " SPELLED(
-            CEILING) ")"
-                     ", @_with = min(old.@_with + excluded.@_with, " SPELLED(CEILING) ")";
+        return ", @_with = " MERGED_WEIGHT
+               ", \"@\" = min(old.\"@\" + excluded.\"@\", " SPELLED(CEILING) ")";
     case ROLLUP_LEAST:
         return ", \"@\" = CASE WHEN old.\"@\" IS NULL OR excluded.\"@\" < old.\"@\""
                " THEN excluded.\"@\" ELSE old.\"@\" END";
@@ -162,9 +166,9 @@ char *rollup_row_result_sql(const struct field *field)
     FILE *out = sql_begin(&sql);
 
     if (is_additive(field)) {
-        print_with_name(out,
-                        "CASE WHEN \"@\" < " SPELLED(CEILING) " THEN CASE WHEN @_with = 0 THEN ",
-                        field->name);
+        print_with_name(
+            out, "CASE WHEN \"@\" < " SPELLED(CEILING) " THEN CASE WHEN " WEIGHT("") " = 0 THEN ",
+            field->name);
         fputs(field->need == FIELD_REQUIRED ? "0" : "NULL", out);
         if (field->rollup == ROLLUP_SUM)
             value = " ELSE \"@\" END END";
@@ -204,7 +208,7 @@ static void write_field(const struct rollup_row *rollup, size_t index, struct va
 
     if (is_additive(field)) {
         columns[0] = NUMBER(of->is_too_great ? CEILING : below_ceiling(of->amount >> shift));
-        columns[1] = NUMBER(below_ceiling(of->weight));
+        columns[1] = NUMBER(of->weight == rollup->covered_ms ? ABSENT : below_ceiling(of->weight));
         columns[2] = NUMBER((int64_t)(of->amount & ((1 << shift) - 1)));
     } else {
         columns[0] = !of->is_set      ? NUMBER(ABSENT)
@@ -246,6 +250,7 @@ static void read_field(struct db_rows *rows, int column, struct rollup_row *roll
     *of = (struct rollup_value){number, columns > 1 ? db_number(rows, column + 1) : 0,
                                 number != ABSENT, false};
     if (is_additive(field)) {
+        of->weight = of->weight != ABSENT ? of->weight : rollup->covered_ms;
         of->is_set = of->weight > 0 || field->need == FIELD_REQUIRED;
         of->is_too_great =
             number == CEILING || (of->weight == CEILING && field->rollup == ROLLUP_MEAN);

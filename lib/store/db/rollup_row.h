@@ -1,9 +1,9 @@
 /*
  * Defines rolled-up samples, and their row in KIND_hours, which SQL can merge others into.
  * Each field but the keys has a column, and all but a least or greatest have NAME_with too: for a
- * sum or mean the weight of the samples that had a value, and for the newest its place in order; a
- * total leaves it unused. A mean of bytes times milliseconds can pass 63 bits, so its lowest 24 are
- * in a third, NAME_low.
+ * sum or mean the weight of the samples that had a value (NULL if that is covered_ms), and for the
+ * newest its place in order; a total leaves it unused. A mean of bytes times milliseconds can pass
+ * 63 bits, so its lowest 24 are in a third, NAME_low.
  */
 #ifndef GRIDLOG_STORE_DB_ROLLUP_ROW_H
 #define GRIDLOG_STORE_DB_ROLLUP_ROW_H

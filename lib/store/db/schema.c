@@ -123,7 +123,7 @@ static void create_hours(struct db *db, const struct kind *kind)
             kind == &kind_tasks ? ", series_samples INT DEFAULT 0, series BLOB" : "");
     /* With room on the page for a row's new version, an update leaves the indexes alone. */
     if (db_is_postgres(db))
-        fputs(" WITH (fillfactor = 45)", out);
+        fputs(" WITH (fillfactor = 49)", out);
     fprintf(out, "; CREATE INDEX %s_hours_by_host ON %s_hours (host, at)", kind->name, kind->name);
     db_script_own(db, sql_end(&sql));
 }
