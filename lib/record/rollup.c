@@ -41,7 +41,8 @@ int64_t rollup_result(const struct rollup_value *rollup, enum rollup rule)
 {
     if (!rollup->is_set || rollup->is_too_great)
         return ABSENT;
-    if (rule == ROLLUP_MEAN && rollup->weight == 0)
-        return 0;
-    return number_divide(rollup->amount, rule == ROLLUP_MEAN ? rollup->weight : 1);
+    if (rule != ROLLUP_MEAN)
+        return rollup->amount >= 0 && rollup->amount <= INT64_MAX ? (int64_t)rollup->amount
+                                                                  : ABSENT;
+    return rollup->weight == 0 ? 0 : number_divide(rollup->amount, rollup->weight);
 }
