@@ -203,3 +203,11 @@ def test_a_list_that_nobody_reads_on_does_not_keep_sqlites_log(file_store, form)
         wait_for(file_store.empty_log, "the end of the snapshot")
         assert paged.poll() is None
         assert start + paged.stdout.read() == whole
+
+
+def test_many_samples_whose_keys_a_worker_has_already_count_once(citus):
+    store = Store(citus.new_store())
+    store.ask("db", "distribute")
+    for collector in Stream(), Stream():
+        store.load(*(collector.tasks(T + second, new=1) for second in range(50)))
+    assert tasks_counted(store) == 50

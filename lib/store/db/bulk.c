@@ -169,4 +169,11 @@ void db_lock(struct db *db, enum db_lock lock, id_list *ids)
     for (size_t i = 0; i < ids->count; i++)
         db_bulk_add(&bulk, WITH(NUMBER(lock), ANY_NUMBER(ids->items[i])));
     db_upsert(db, &locks, &bulk);
+    /* On Citus a row's lock ends just before the workers commit, so wait for commits under way. */
+    if (lock == LOCK_HOST_SAMPLES)
+        db_run(db,
+               "SELECT pg_advisory_lock(" ENGINE_COMMIT_LOCK
+               "), pg_advisory_unlock(" ENGINE_COMMIT_LOCK ")"
+               " FROM pg_extension WHERE extname = 'citus'",
+               WITH_NOTHING);
 }

@@ -126,7 +126,10 @@ void db_begin_shared(struct db *db)
 
 void db_commit(struct db *db)
 {
-    if (!db->failed)
+    if (!db->failed && db_is_postgres(db) && db->transaction == TRANSACTION_SHARED)
+        db->engine->script(db,
+                           "SELECT pg_advisory_xact_lock_shared(" ENGINE_COMMIT_LOCK "); COMMIT");
+    else if (!db->failed)
         db->engine->script(db, "COMMIT");
 }
 

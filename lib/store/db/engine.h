@@ -7,6 +7,9 @@
 /* How long a writer waits for another. */
 #define ENGINE_LOCK_WAIT_MS 5000
 
+/* An advisory lock that shared transactions hold together while they commit. */
+#define ENGINE_COMMIT_LOCK "29117685391716200"
+
 /* How a statement is run. Each way is prepared apart. */
 enum way { WAY_ONCE, WAY_SCAN, WAY_EACH };
 

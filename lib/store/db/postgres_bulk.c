@@ -12,6 +12,9 @@
 
 #define UNIQUE_VIOLATION "23505"
 
+/* Citus gives this for any error of a worker's in a COPY. The INSERT that follows tells which. */
+#define INTERNAL_ERROR "XX000"
+
 void postgres_describe(struct db *db, struct columns *columns)
 {
     PGresult *result = PQprepare(db->connection, "", columns->sql, 0, NULL);
@@ -92,7 +95,8 @@ static bool send_rows(struct db *db, const char *bytes, size_t size)
     for (PGresult *result; (result = PQgetResult(db->connection)) != NULL; PQclear(result)) {
         const char *state = text_or_empty(PQresultErrorField(result, PG_DIAG_SQLSTATE));
 
-        is_copied = is_copied && strcmp(state, UNIQUE_VIOLATION) != 0 && postgres_check(db, result);
+        is_copied = is_copied && strcmp(state, UNIQUE_VIOLATION) != 0 &&
+                    strcmp(state, INTERNAL_ERROR) != 0 && postgres_check(db, result);
     }
     return is_copied;
 }
