@@ -58,7 +58,7 @@ def test_an_application_selects_by_name_command_or_pattern(filled):
 
 def test_the_site_s_lines_win_and_apply_to_past_jobs(filled, tmp_path):
     config = site(tmp_path, "\ufeff# ours\r\n\r\n[Applications]\r\nOur code = /opt/bin/solver, mdrun\r\n"
-                            "vasp: vasp?it\r\nNONE = wrf.exe\r\n")
+                            "vasp\xa0:\xa0VASP?IT\r\nNONE = wrf.exe.\r\n")
     assert named(filled, **config) == {**NAMES, "solver": "Our code", "mdrun": "Our code",
                                        "vaspkit": "VASP", "wrf.exe": None}
     assert set(named(filled, application="GROMACS", **config)) == {"gmx_mpi"}

@@ -14,6 +14,7 @@
 #define LONGEST_NAME 64
 #define MOST_PATTERNS 5000
 #define WILDCARDS "*?[\\"
+#define SEPARATORS " \t,;\"'"
 #define CACHE_SLOTS 1024
 
 struct pattern {
@@ -23,6 +24,7 @@ struct pattern {
 
 struct applications {
     VECTOR(struct pattern) patterns; /* the last that matches counts */
+    bool reads_site_file;
     bool has_failed;
     struct error error;
 
@@ -51,6 +53,39 @@ static char *as_kernel_names(const char *word)
         base, strcspn(base, WILDCARDS) >= COMMAND_NAME_MAX ? COMMAND_NAME_MAX : strlen(base)));
 }
 
+static void add_pattern(struct applications *applications, const char *word, const char *name)
+{
+    VECTOR_PUSH(
+        &applications->patterns,
+        (struct pattern){as_kernel_names(word), name != NULL ? memory_copy_text(name) : NULL});
+}
+
+/* People write a site's commands in capitals, which the programs seldom have. */
+static void add_command(struct applications *applications, char *word, const char *name)
+{
+    bool has_capital = false;
+
+    add_pattern(applications, word, name);
+    for (char *each = word; *each != '\0'; each++) {
+        has_capital |= *each >= 'A' && *each <= 'Z';
+        *each = (char)(*each >= 'A' && *each <= 'Z' ? *each - 'A' + 'a' : *each);
+    }
+    if (has_capital && applications->reads_site_file)
+        add_pattern(applications, word, name);
+}
+
+/* A copy with blanks for no-break spaces, and no blank or full stop at its end. */
+static char *tidy(const char *text)
+{
+    char *copy = memory_copy_text(text);
+
+    for (char *space; (space = strstr(copy, "\xc2\xa0")) != NULL;)
+        space[0] = space[1] = ' ';
+    for (char *end = strchr(copy, '\0'); end > copy && strchr(" .", end[-1]) != NULL;)
+        *--end = '\0';
+    return copy;
+}
+
 static bool take_entry(void *context, const struct ini_entry *entry, struct error *error)
 {
     struct applications *applications = context;
@@ -62,17 +97,18 @@ static bool take_entry(void *context, const struct ini_entry *entry, struct erro
     if (strlen(entry->key) > LONGEST_NAME || strchr(entry->key, ',') != NULL)
         return error_set(error, "a name has no comma, and at most %d bytes", LONGEST_NAME);
 
-    const char *name =
-        strcasecmp(entry->key, "none") != 0 ? find_spelling(applications, entry->key) : NULL;
-    char *words = memory_copy_text(entry->value);
+    char *key = tidy(entry->key);
+    char *words = tidy(entry->value);
+    const char *name = strcasecmp(key, "none") == 0    ? NULL
+                       : applications->reads_site_file ? find_spelling(applications, key)
+                                                       : key;
     char *rest = NULL;
-    for (char *word = strtok_r(words, " \t,;\"'", &rest);
+    for (char *word = strtok_r(words, SEPARATORS, &rest);
          word != NULL && applications->patterns.count <= MOST_PATTERNS;
-         word = strtok_r(NULL, " \t,;\"'", &rest))
-        VECTOR_PUSH(
-            &applications->patterns,
-            (struct pattern){as_kernel_names(word), name != NULL ? memory_copy_text(name) : NULL});
+         word = strtok_r(NULL, SEPARATORS, &rest))
+        add_command(applications, word, name);
     free(words);
+    free(key);
     if (applications->patterns.count > MOST_PATTERNS)
         return error_set(error, "there are over %d commands; use patterns such as gmx*",
                          MOST_PATTERNS);
@@ -103,6 +139,7 @@ struct applications *applications_open(const char *path)
     const char *chosen = *path != '\0' ? path : DEFAULT_PATH;
 
     read_shipped(applications);
+    applications->reads_site_file = true;
 
     FILE *file = fopen(chosen, "re");
     if (file != NULL)

@@ -122,9 +122,16 @@ static double find_quantile_seconds(const id_list *waits, double share)
         return NAN;
 
     const double place = share * (double)(waits->count - 1);
-    const double below = (double)find_ranked(waits->items, waits->count, (size_t)place);
-    const double above = (double)find_ranked(waits->items, waits->count, (size_t)ceil(place));
-    return (below + (above - below) * (place - floor(place))) / SECOND_MS;
+    const int64_t below = find_ranked(waits->items, waits->count, (size_t)place);
+    int64_t next = INT64_MAX;
+    size_t up_to_below = 0;
+    for (size_t i = 0; i < waits->count; i++) {
+        up_to_below += waits->items[i] <= below;
+        next = number_min(next, waits->items[i] > below ? waits->items[i] : INT64_MAX);
+    }
+
+    const int64_t above = up_to_below > (size_t)ceil(place) ? below : next;
+    return ((double)below + (double)(above - below) * (place - floor(place))) / SECOND_MS;
 }
 
 static double percent(const struct usage_sums *sums, enum usage_sum part, enum usage_sum all)
