@@ -57,8 +57,9 @@ def test_an_application_selects_by_name_command_or_pattern(filled):
 
 
 def test_the_site_s_lines_win_and_apply_to_past_jobs(filled, tmp_path):
-    config = site(tmp_path, "\ufeff# ours\r\n\r\n[Applications]\r\nOur code = /opt/bin/solver, mdrun\r\n"
-                            "vasp\xa0:\xa0VASP?IT\r\nNONE = wrf.exe.\r\n")
+    config = site(tmp_path,
+                  "\ufeff# ours\r\n\r\n[Applications]\r\nOur code = /opt/bin/solver, mdrun\r\n"
+                  "vasp\xa0:\xa0VASP?IT\r\nNONE = wrf.exe.\r\n")
     assert named(filled, **config) == {**NAMES, "solver": "Our code", "mdrun": "Our code",
                                        "vaspkit": "VASP", "wrf.exe": None}
     assert set(named(filled, application="GROMACS", **config)) == {"gmx_mpi"}
@@ -66,7 +67,8 @@ def test_the_site_s_lines_win_and_apply_to_past_jobs(filled, tmp_path):
 
 def test_a_fault_in_the_site_s_file_names_its_line(file_store, tmp_path):
     file_store.load(*run_lines(minutes=1))
-    for text, cause in [("Solver solver", "expected [section], key = value"), ("Solver =", "no command"),
+    for text, cause in [("Solver solver", "expected [section], key = value"),
+                        ("Solver =", "no command"),
                         ("[codes]\nA = a", "write [applications]"), ("A,B = a", "no comma"),
                         ("A = " + " ".join(f"c{i}" for i in range(6000)), "over 5000")]:
         message = file_store.refusal("report", **site(tmp_path, f"\n{text}\n"))
@@ -81,5 +83,6 @@ def test_no_shipped_line_hides_a_command_of_an_earlier_one(file_store):
     names = {word.rstrip("*")[:15]: name for name, words in lines for word in words.split()
              if not re.search(r"[*?[]", word.rstrip("*"))}
     file_store.load(*(line for job, command in enumerate(names, 1)
-                      for line in run_lines(job=job, minutes=1, start=T + 600 * job, command=command)))
+                      for line in run_lines(job=job, minutes=1, start=T + 600 * job,
+                                            command=command)))
     assert named(file_store, limit=0) == names

@@ -45,9 +45,11 @@ def draw_attempts(draw, first, now):
             yield {**common, "state": "RUNNING" if runs else state, "submitted": submitted,
                    "eligible": eligible, "started": resized_from or started, "restarts": restarts,
                    "ended": None if runs else started + length, "suspended_s": paused,
-                   "cpus": cpus, "gpus": draw.choice([0, 0, 2]), "mem_bytes": cpus * GIB, "nodes": 1,
+                   "cpus": cpus, "gpus": draw.choice([0, 0, 2]), "mem_bytes": cpus * GIB,
+                   "nodes": 1,
                    "node_list": f"n{job}"}, {
-                "start": started, "length": length, "waited": None if resized_from else started - eligible,
+                "start": started, "length": length, "waited": None
+                if resized_from else started - eligible,
                 "busy": draw.choice([0.25, 0.5, 1]), "command": draw.choice(sorted(COMMANDS)),
                 "memory": draw.choice([0.25, 0.75]),
                 "measured": plain and not paused and not restarts and state != "REQUEUED"
@@ -127,7 +129,8 @@ def figures(parts):
             "core_hours": cores, "gpu_hours": hours(lambda a, f: a["gpus"]),
             "coverage_pct": percent(measured, cores),
             "cpu_pct": percent(hours(lambda a, f: a["cpus"] * f["measured"] * f["busy"]), measured),
-            "memory_pct": percent(hours(lambda a, f: a["cpus"] * f["measured"] * f["memory"]), measured),
+            "memory_pct": percent(hours(lambda a, f: a["cpus"] * f["measured"] * f["memory"]),
+                                  measured),
             "energy_kwh": hours(lambda a, f: f["measured"] * HEALTHY["energy_j"] / 1000) or None,
             "wait_median_seconds": quantile(waits, 0.5), "wait_p95_seconds": quantile(waits, 0.95)}
 
@@ -141,7 +144,8 @@ def assert_near(row, expected, what):
 def draw_listings(draw, first, now):
     """For each node, the times at which it went down or came back."""
     return {node: [(at, draw.random() < 0.3 and at > first)
-                   for at in [first, *(day + draw.randrange(DAY) for day in range(first + 1, now - DAY, DAY))]]
+                   for at in [first, *(day + draw.randrange(DAY)
+                                       for day in range(first + 1, now - DAY, DAY))]]
             for node in NODES}
 
 
@@ -165,30 +169,36 @@ def test_it_agrees_with_a_plain_model(store, seed):
     first, now = change - 9 * DAY, change + 9 * DAY
     attempts, listings = list(draw_attempts(draw, first, now)), draw_listings(draw, first, now)
     lines = [line for each in attempts for line in lines_of(slurm, *each, now)]
-    lines += [slurm.listing(at, node, cpus=NODES[node][0], gpus=NODES[node][1], drained=int(is_down),
+    lines += [slurm.listing(at, node, cpus=NODES[node][0], gpus=NODES[node][1],
+                            drained=int(is_down),
                             partitions=NODES[node][2], state="DOWN" if is_down else "MIXED")
               for node, changes in listings.items() for at, is_down in changes]
     draw.shuffle(lines)
     for third in range(3):
         store.load(*lines[third::3], *lines[:5])
-    for keys in (["account"], ["partition"], ["day"], ["application", "size"], ["user", "week", "qos"],
+    for keys in (["account"], ["partition"], ["day"], ["application", "size"],
+                 ["user", "week", "qos"],
                  ["month", "partition"]):
-        start, end = draw.randrange(first, change - DAY), draw.randrange(change + 2 * DAY, now + DAY)
-        reply = store.ask("report", by=",".join(keys), start=start, end=end, now=now, options=options)
+        start, end = draw.randrange(first, change - DAY), draw.randrange(change + 2 * DAY,
+                                                                         now + DAY)
+        reply = store.ask("report", by=",".join(keys), start=start, end=end, now=now,
+                          options=options)
         end = min(end, now)
         rows = {tuple(pick(row, *keys)): row for row in reply["rows"] if row["jobs"]}
         expected = model(attempts, keys, zone, start, end)
         assert set(rows) == set(expected)
         for key, row in rows.items():
             assert_near(row, expected[key], key)
-        total, whole = model(attempts, [], zone, start, end)[()], capacity(listings, None, start, end)
+        total, whole = model(attempts, [], zone, start, end)[()], capacity(listings, None, start,
+                                                                           end)
         share = 100 * total["core_hours"] / whole["capacity_core_hours"]
         assert_near(reply["total"], {**total, **whole, "allocated_pct": share}, keys)
         for row in reply["rows"] if keys == ["partition"] else []:
             assert_near(row, capacity(listings, row["partition"], start, end), row["partition"])
         waste = store.ask("waste", start=start, end=end, now=now)["total"]
-        assert_near(reply["total"], {key: waste[key] for key in ("wasted_core_hours", "wasted_gpu_hours",
-                                                                 "judged_core_hours")}, keys)
+        assert_near(reply["total"],
+                    {key: waste[key] for key in ("wasted_core_hours", "wasted_gpu_hours",
+                                                 "judged_core_hours")}, keys)
 
 
 def ran(slurm, job, start, seconds, state="COMPLETED", **values):
@@ -251,14 +261,16 @@ def test_capacity_outlives_the_samples(store):
 
 def test_packs_give_what_the_rows_give_also_after_late_lines(store):
     slurm = Stream("ctl")
-    store.load(*run_lines(gpus=1), *(ran(slurm, job, T + 999 * job, 5000, user=f"u{job % 3}", qos="q")
-                                     for job in range(2, 120)))
+    store.load(*run_lines(gpus=1),
+               *(ran(slurm, job, T + 999 * job, 5000, user=f"u{job % 3}", qos="q")
+                 for job in range(2, 120)))
     store.load(slurm.attempt(T + 9 * DAY, 2, T + 1998, "FAILED", started=T + 1998,
                              ended=T + 2 * DAY, cpus=9, user="u2", qos="q"))
 
     def reports():
         return [store.ask("report", by="user,day,qos,application", start=T + 7000, **options)
-                for options in ({"now": T + DAY}, {"end": T + 20000, "now": T + 9 * DAY}, {"user": "u2", "now": T + 3 * DAY})]
+                for options in ({"now": T + DAY}, {"end": T + 20000, "now": T + 9 * DAY},
+                                {"user": "u2", "now": T + 3 * DAY})]
 
     assert store.count("job_packs") > 30 and store.count("job_packs WHERE pack IS NULL") == 0
     packed = reports()
@@ -293,7 +305,8 @@ def test_tables_fit_and_users_text_stays_text(store):
 
 def test_bad_input_names_what_is_valid(store):
     store.load(*run_lines())
-    assert "account, user, partition, qos, application, size" in store.refusal("report", by="user,x")
+    assert "account, user, partition, qos, application, size" in store.refusal("report",
+                                                                               by="user,x")
     assert "not after the start" in store.refusal("report", start=T, end=T)
     assert "over 100 years" in store.refusal("report", start="1970-01-02", now="2200-01-01")
     for zone in "Mars/Olympus", "/etc/localtime", "../zoneinfo/UTC", "Europe", "":

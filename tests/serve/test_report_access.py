@@ -21,11 +21,14 @@ def filled(tmp_path_factory, module_environment):
 
 @pytest.mark.parametrize("who", SEES)
 def test_nobody_reads_another_s_jobs(server, who):
-    for options in {}, {"user": "ann,bob,nobody"}, {"jobs": "101,102,103,104"}, {"application": "*"}:
+    for options in {}, {"user": "ann,bob,nobody"}, {"jobs": "101,102,103,104"}, {
+            "application": "*"}:
         reply = server.ask("report", who, by="application,user", **options)
-        assert {row["application"] for row in reply["rows"]} == {f"secret-{job}" for job in SEES[who]}
+        assert {row["application"] for row in reply["rows"]} == {f"secret-{job}"
+                                                                 for job in SEES[who]}
         assert reply["total"]["core_hours"] == round(len(SEES[who]) / 3, 4)
-    hidden, absent = (server.ask("report", who, application=name) for name in ("secret-104", "none"))
+    hidden, absent = (server.ask("report", who, application=name)
+                      for name in ("secret-104", "none"))
     assert (hidden == absent) == (104 not in SEES[who])
 
 
@@ -35,16 +38,20 @@ def test_only_those_who_see_all_get_a_share_of_the_machine(server, who):
     reply = server.ask("report", who, by="day")
     assert reply["partial"] != sees_all and reply["total"]["capacity_core_hours"] > 0
     for row in reply["total"], *reply["rows"]:
-        assert (row["allocated_pct"] is not None) == (row["gpu_allocated_pct"] is not None) == sees_all
+        assert (row["allocated_pct"] is not None) == (
+            row["gpu_allocated_pct"] is not None) == sees_all
     text = server.client("report", AS_OF, token=server.token(who)).stdout
-    assert ("allocated" in text) == sees_all != ("only the jobs that you may see" in " ".join(text.split()))
+    assert ("allocated" in text) == sees_all != (
+        "only the jobs that you may see" in " ".join(text.split()))
 
 
-@pytest.mark.parametrize("zone", ["Pacific/Kiritimati", ":/usr/share/zoneinfo/Asia/Tokyo", "<-11>11", ""])
+@pytest.mark.parametrize("zone",
+                         ["Pacific/Kiritimati", ":/usr/share/zoneinfo/Asia/Tokyo", "<-11>11", ""])
 def test_days_and_months_are_the_client_s(server, filled, zone):
     remote = server.client("report", "--by=day", "--json", AS_OF, token=server.token("olga"),
                            env={"TZ": zone})
-    local = filled.ask("report", by="day", now=NOW, config=server.config, options={"env": {"TZ": zone}})
+    local = filled.ask("report", by="day", now=NOW, config=server.config,
+                       options={"env": {"TZ": zone}})
     assert json.loads(remote.stdout) == local
     assert local["start_time"].endswith("-01T00:00:00Z") == (zone == "")
 
@@ -57,4 +64,5 @@ def test_a_running_server_sees_a_change_of_the_applications(filled, tmp_path):
         server.start()
         for name in "First", "Second":
             names.write_text(f"{name} = secret-*\n")
-            assert [row["application"] for row in server.ask("report", "bob", by="application")["rows"]] == [name]
+            assert [row["application"]
+                    for row in server.ask("report", "bob", by="application")["rows"]] == [name]

@@ -40,7 +40,8 @@ def run_jobs(cluster, poller):
 def counted_twice(cluster):
     """Slurm dates a shrunk job's second record from its first start, so sreport overcounts."""
     rows = [row.split("|") for row in cluster.run(
-        "env", "SLURM_TIME_FORMAT=%s", "sacct", "-aXDnP", "--name=shrink", "-ostart,end,alloccpus").split()]
+        "env", "SLURM_TIME_FORMAT=%s", "sacct", "-aXDnP", "--name=shrink",
+        "-ostart,end,alloccpus").split()]
     (_, resized, _), (start, _, cpus) = sorted(rows, key=lambda row: int(row[1]))
     return (int(resized) - int(start)) * int(cpus)
 
@@ -57,11 +58,13 @@ def test_the_core_hours_are_sreport_s():
         cluster.run("sacctmgr", "--immediate", "rollup", first, last)
         rows = cluster.run("sreport", "-nP", "-tseconds", "cluster", "AccountUtilizationByUser",
                            f"start={first}", f"end={last}", "user=root", "format=account,used")
-        expected = {account: int(used) for account, used in (row.split("|") for row in rows.split())}
+        expected = {account: int(used) for account,
+                    used in (row.split("|") for row in rows.split())}
         reply = poller.ask("report", "--start", iso(start))
         assert set(expected) == {"physics", "chem"}
         expected["chem"] -= counted_twice(cluster)
-        assert {row["account"]: round(row["core_hours"] * HOUR) for row in reply["rows"]} == expected
+        assert {row["account"]: round(row["core_hours"] * HOUR)
+                for row in reply["rows"]} == expected
         assert reply["total"]["jobs"] == 9 and 0 < reply["total"]["allocated_pct"] <= 100
         stats = poller.ask("stats")
         assert (stats["total_cores"], stats["allocated_cores"], stats["down_cores"]) == (4, 0, 0)

@@ -91,6 +91,7 @@ struct report_group *usage_groups_find(struct report_groups *groups, const struc
 {
     const struct report_request *request = groups->request;
     uint32_t numbers[2] = {(uint32_t)part, 0};
+    const size_t numbers_size = sizeof numbers;
 
     groups->text.count = 0;
     for (size_t i = 0; i < request->key_count; i++) {
@@ -103,7 +104,7 @@ struct report_group *usage_groups_find(struct report_groups *groups, const struc
             VECTOR_APPEND(&groups->text, text, size);
         }
     }
-    VECTOR_APPEND(&groups->text, numbers, sizeof numbers);
+    VECTOR_APPEND(&groups->text, numbers, numbers_size);
 
     void **found = hash_map_at(&groups->by_text, groups->text.items, groups->text.count);
     if (*found == NULL)

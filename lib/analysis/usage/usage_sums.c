@@ -90,7 +90,7 @@ void usage_sums_add(struct usage_sums *sums, const struct usage_share *share)
 /* Quickselect: the value of this rank from 0. */
 static int64_t find_ranked(int64_t *values, size_t count, size_t rank)
 {
-    for (uint64_t random = count;;) {
+    for (uint64_t random = count; count > 1;) {
         random = random * UINT64_C(6364136223846793005) + 1;
 
         const int64_t pivot = values[(random >> 32) % count];
@@ -113,6 +113,7 @@ static int64_t find_ranked(int64_t *values, size_t count, size_t rank)
         rank -= rank < less ? 0 : less + equal;
         count = kept;
     }
+    return values[0];
 }
 
 /* Between the two nearest ranks, as SQL's percentile_cont. */
