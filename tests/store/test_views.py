@@ -190,7 +190,8 @@ def utilisation(site, ticks, resource):
     used = {row["time"]: row[f"used_{resource}"]
             for row in site.select("SELECT * FROM gridlog_load WHERE cluster = 'simulated'")}
     keys = ["time", *(f"{measure}_{resource}" for measure in ("total", "allocated", "down"))]
-    rows = [{**row, f"used_{resource}": used.get(row["time"] // 60 * 60)} for row in narrowed(ticks, keys)]
+    rows = [{**row, f"used_{resource}": used.get(row["time"] // 60 * 60)}
+            for row in narrowed(ticks, keys)]
     assert [row[f"used_{resource}"] for row in rows] == [
         pytest.approx(tick[f"used_{resource}"], abs=0.051) for tick in ticks]
     return rows
@@ -210,8 +211,10 @@ def efficiency(site, group):
 
     return {key: (sum(job["core_seconds"] for job in jobs) / HOUR, {
         "cpu_pct": mean(jobs, "cpu_pct", lambda job: job["core_seconds"]),
-        "memory_pct": mean(jobs, "mem_pct", lambda job: (job["mem_bytes"] or 0) * job["elapsed_seconds"]),
-        "gpu_pct": mean(jobs, "gpu_pct", lambda job: job["gpu_seconds"])}) for key, jobs in groups.items()}
+        "memory_pct": mean(jobs, "mem_pct",
+                           lambda job: (job["mem_bytes"] or 0) * job["elapsed_seconds"]),
+        "gpu_pct": mean(jobs, "gpu_pct", lambda job: job["gpu_seconds"])}) for key,
+            jobs in groups.items()}
 
 
 def dashboard_answers(site):
@@ -232,7 +235,8 @@ def dashboard_answers(site):
             {"time": hour, **by_end[hour][1]} for hour in sorted(by_end)],
         "Efficiency of the jobs that ended, by account": [
             {"account": key, "core_hours": hours, **means}
-            for key, (hours, means) in sorted(by_account.items(), key=lambda item: (-item[1][0], item[0]))],
+            for key,
+            (hours, means) in sorted(by_account.items(), key=lambda item: (-item[1][0], item[0]))],
         "cluster": [{"cluster": name} for name in ("alpha", "live", "simulated")],
         "host": [{"host": host["host_id"]} for host in hosts],
         "Hosts now": [{"state": state, "hosts": states[state]} for state in sorted(states)],
