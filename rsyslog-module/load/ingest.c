@@ -126,11 +126,14 @@ static bool commit(struct ingest *ingest, struct error *error)
     const struct loader_counts before = loader_counts(ingest->loader);
     const struct read_offset reached = ingest->reached;
     const int64_t archived = ingest->archived_in_batch;
+    /* A batch that fails takes in the lines that were read meanwhile, and would grow at each try.
+     */
+    const bool reads_on = archived >= FLOOD_LINES && ingest->store_log_pause.until_ms == 0;
 
     if (!loader_is_pending(ingest->loader) && is_same_place(&ingest->reached, &ingest->committed))
         return store_check_current(ingest->store, error);
-    if (!(archived >= FLOOD_LINES ? commit_and_read_on(ingest, error)
-                                  : loader_commit(ingest->loader, ingest->store, &reached, error)))
+    if (!(reads_on ? commit_and_read_on(ingest, error)
+                   : loader_commit(ingest->loader, ingest->store, &reached, error)))
         return false;
     if (loader_counts(ingest->loader).loaded - before.loaded > archived)
         log_say_rarely(&ingest->archive_log_pause,

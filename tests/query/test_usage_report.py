@@ -253,9 +253,9 @@ def test_the_allocated_share_is_of_the_time_for_which_the_nodes_are_known(store)
 
 def test_capacity_outlives_the_samples(store):
     start = 1_700_000_000
-    store.load(Stream("ctl").listing(start, "n1", cpus=8, partitions="p"))
+    store.load(*(Stream("ctl").listing(at, "n1", cpus=8) for at in (start, start + 89 * DAY)))
     store.run("db", "prune", now=start + 90 * DAY)
-    assert store.count("listing_samples") == 0
+    assert store.count("listing_samples") == 1
     assert store.ask("report", start=start, end=start + DAY)["total"]["capacity_core_hours"] == 192
 
 

@@ -129,8 +129,8 @@ def test_the_loader_prunes_with_nobody_asking(store, tmp_path):
 def test_a_loader_that_never_catches_up_prunes_too(file_store, tmp_path):
     now, node, processes = time.time() // HOUR * HOUR, Stream(), Processes(tmp_path)
     file_store.load(*(node.tasks(now - days * DAY) for days in range(40, -1, -1)))
-    (tmp_path / "archive").write_text(f"{node.tasks(now)}\n" * 20_000)
-    os.truncate(tmp_path / "archive", 2**40)  # zeros, which a second batch never gets through
+    (tmp_path / "archive").write_text(f"{node.tasks(now)}\n" * 40_000)
+    os.truncate(tmp_path / "archive", 2**40)  # zeros, which a third batch never gets through
     try:
         processes.start(BUILD / "gridlog-load", "--db", file_store.path,
                         "--archive", tmp_path / "archive")

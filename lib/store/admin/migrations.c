@@ -5,6 +5,7 @@
 #include "lib/store/db/internal.h"
 #include "lib/store/db/schema.h"
 #include "lib/store/db/sql_views.h"
+#include "lib/store/write/gpu_hosts.h"
 #include "lib/store/write/jobs/contributions.h"
 #include "lib/store/write/jobs/polls.h"
 #include "lib/store/write/jobs/slurm_jobs.h"
@@ -87,7 +88,8 @@ static void recall_polls(struct db *db, int64_t cluster)
 }
 
 /* Version 1 counted no cores or GPUs. The rest of those sums came from its samples. */
-static void count_resources(struct store *store, const struct resource_changes *recalled)
+static void count_resources(struct store *store, const struct resource_changes *recalled,
+                            id_list *gpu_hosts)
 {
     struct writer writer = writer_begin(store);
     struct db_rows *rows =
@@ -101,6 +103,7 @@ static void count_resources(struct store *store, const struct resource_changes *
         writer.cluster = db_number(rows, ATTEMPT_ROW_COLUMN_COUNT);
         contributions_allocate(&writer, &attempt, 1);
     }
+    gpu_hosts_write(store->db, gpu_hosts, &writer.marks);
     writer_finish(&writer);
 }
 
@@ -150,11 +153,14 @@ static bool migrate(struct store *store, struct migration *migration)
     struct db *db = store->db;
     const bool is_distributed = citus_is_distributed(store);
     struct resource_changes recalled = {0};
+    id_list gpu_hosts = {0};
 
     if (is_distributed)
         citus_begin_changes(store);
-    if (migration->from < 2)
+    if (migration->from < 2) {
         resources_recall(db, &recalled);
+        gpu_hosts_recall(db, &gpu_hosts);
+    }
 
     const int64_t renamed = rename_tables(db);
     const bool moves_rows = repack_begin(store);
@@ -163,7 +169,7 @@ static bool migrate(struct store *store, struct migration *migration)
         citus_distribute_tables(store);
     if (migration->from < 2) {
         limit_task_cpus(db);
-        count_resources(store, &recalled);
+        count_resources(store, &recalled, &gpu_hosts);
         add_timeouts(store);
     }
     if (migration->from < SCHEMA_VERSION)
@@ -175,8 +181,21 @@ static bool migrate(struct store *store, struct migration *migration)
     return moves_rows;
 }
 
+/* Tables that a superuser made as itself would be closed to the loader and the granted roles. */
+static void become_owner(struct db *db)
+{
+    if (db_is_postgres(db))
+        db_run(db,
+               "SELECT set_config('role', pg_get_userbyid(relowner), false) FROM pg_class"
+               " WHERE oid = to_regclass('ledger') AND pg_has_role(relowner, 'MEMBER')"
+               " AND has_schema_privilege(relowner, relnamespace, 'CREATE')"
+               " AND current_schema() <> current_user", /* or "$user" would lead elsewhere */
+               WITH_NOTHING);
+}
+
 bool store_migrate_opened(struct store *store, struct migration *migration, struct error *error)
 {
+    become_owner(store->db);
     db_begin(store->db, STORE_WRITE);
     migration->from = db_version(store->db);
     if (!store_check_ours(store, migration->from, error))

@@ -2,11 +2,13 @@
 
 #include <stdlib.h>
 
+#include "lib/record/kinds/scheduler.h"
 #include "lib/record/kinds/step.h"
 #include "lib/store/db/partitions.h"
 #include "lib/store/db/tables.h"
 #include "lib/store/write/job_marks.h"
 #include "lib/store/write/reloads.h"
+#include "lib/store/write/resources.h"
 
 #define ROWS_PER_PASS 20000
 #define ATTEMPTS_PER_PASS 1000
@@ -43,6 +45,8 @@ static int64_t delete_some_samples(struct db *db, const struct kind *kind, int64
 {
     if (partitions_compressed_until(db, kind, cutoff) > 0)
         return 0;
+    if (kind == &kind_listing)
+        cutoff = resources_freeze(db, cutoff);
 
     const int64_t rows = delete_some(db, kind, tables_suffix(kind), cutoff);
     return rows == 0 && tables_is_narrow(kind)

@@ -63,6 +63,8 @@ static const char *const statements[] = {
     "CREATE TABLE capacity_changes (cluster INTEGER, at INTEGER, partitions TEXT"
     CAPACITY_COLUMNS(COUNTER_COLUMN) ", PRIMARY KEY (cluster, at, partitions)) WITHOUT ROWID",
 
+    "CREATE TABLE capacity_horizon (one INTEGER PRIMARY KEY, at INTEGER NOT NULL)",
+
     "CREATE TABLE load_minutes (cluster INTEGER, at INTEGER"
     LOAD_COLUMNS(COUNTER_COLUMN) ", PRIMARY KEY (cluster, at)) WITHOUT ROWID",
 

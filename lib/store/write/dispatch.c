@@ -148,7 +148,6 @@ static void note_new(struct writer *writer, struct cluster_lines *cluster, const
     /* Only a live line shows that the cluster was watched at its time. */
     if (kind->sender != SENT_BY_ADMIN && !record_is_from(record, SOURCE_IMPORT))
         VECTOR_PUSH(&writer->ticks, (struct writer_tick){writer->cluster, record->at});
-    resources_add_sample(&writer->resources, writer->cluster, record);
     if (kind->heartbeat == NULL)
         return;
     node_state_put_heartbeat(writer, line->host->id, record);
@@ -172,7 +171,9 @@ static void route(struct dispatch *dispatch, const struct line *line)
     struct writer *writer = &dispatch->writer;
     struct cluster_lines *cluster = &dispatch->clusters.items[line->cluster];
     const struct kind *kind = line->record->kind;
-    const struct host_sample sample = {.host = line->host->id, .record = line->record};
+    const struct host_sample sample = {.host = line->host->id,
+                                       .record = line->record,
+                                       .wants_replaced = line->is_new && resources_has_load(kind)};
 
     writer->cluster = cluster->id;
     if (line->is_new)
@@ -198,13 +199,31 @@ static void route(struct dispatch *dispatch, const struct line *line)
     VECTOR_PUSH(list, sample);
 }
 
-static void write_samples(struct writer *writer, const struct kind *kind, host_samples *samples)
+/* Of two samples with one key, only the one that stays counts. */
+static void count_load(struct dispatch *dispatch, const struct host_sample *sample)
 {
+    struct resource_changes *changes = &dispatch->writer.resources;
+    const size_t index = find_cluster(dispatch, sample->record->cluster);
+    const int64_t cluster = dispatch->clusters.items[index].id;
+
+    if (sample->change != TABLE_UNCHANGED)
+        resources_add_sample(changes, cluster, sample->record, +1);
+    if (sample->replaced != NULL)
+        resources_add_sample(changes, cluster, sample->replaced, -1);
+    free(sample->replaced);
+}
+
+static void write_samples(struct dispatch *dispatch, const struct kind *kind, host_samples *samples)
+{
+    struct writer *writer = &dispatch->writer;
+
     writer_put_samples(writer, samples, writer->cutoffs.of[kind->tier]);
-    /* A sample that is only put back is in its rollup already. */
     for (size_t i = 0; i < samples->count; i++) {
         const struct record *record = samples->items[i].record;
 
+        if (samples->items[i].wants_replaced)
+            count_load(dispatch, &samples->items[i]);
+        /* A sample that is only put back is in its rollup already. */
         if (record->loaded_as > 0 && !has_value_since(record, record->loaded_as))
             samples->items[i].change = TABLE_UNCHANGED;
     }
@@ -248,7 +267,7 @@ static void write_lines(struct dispatch *dispatch)
     names_write(&writer->names);
     streams_write(writer->db, &writer->streams);
     for (size_t i = 0; i < dispatch->kinds.count; i++)
-        write_samples(writer, dispatch->kinds.items[i].kind, &dispatch->kinds.items[i].samples);
+        write_samples(dispatch, dispatch->kinds.items[i].kind, &dispatch->kinds.items[i].samples);
     VECTOR_SORT(&dispatch->clusters, compare_clusters);
     for (size_t i = 0; i < dispatch->clusters.count; i++)
         write_cluster(writer, &dispatch->clusters.items[i]);

@@ -28,3 +28,11 @@ void gpu_hosts_write(struct db *db, id_list *hosts, struct job_marks *marks)
     free(hosts->items);
     *hosts = (id_list){0};
 }
+
+void gpu_hosts_recall(struct db *db, id_list *hosts)
+{
+    db_read_ids(db_query(db, "SELECT DISTINCT host FROM gpu_samples", WITH_NOTHING), hosts);
+    db_read_ids(
+        db_query(db, "SELECT DISTINCT host FROM listing_samples WHERE gpus > 0", WITH_NOTHING),
+        hosts);
+}

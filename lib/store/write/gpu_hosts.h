@@ -8,4 +8,7 @@
 /* Marks the jobs that took a new one for a host without GPUs. It leaves `hosts` empty. */
 void gpu_hosts_write(struct db *db, id_list *hosts, struct job_marks *marks);
 
+/* For a migration: appends the hosts that the stored samples and listings show to have GPUs. */
+void gpu_hosts_recall(struct db *db, id_list *hosts);
+
 #endif

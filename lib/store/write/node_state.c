@@ -146,6 +146,8 @@ void node_state_put_listings(struct writer *writer, host_samples *listings)
                                      .record = listing};
     }
     listings->count = count;
+    if (count > 0)
+        writer->resources.frozen_until = resources_frozen_until(writer->db);
     put(writer, &history, listings);
 }
 

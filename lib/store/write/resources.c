@@ -89,13 +89,37 @@ struct node_capacity resources_of_row(struct resource_changes *changes, struct d
     return resources_of_listing(changes, &listing);
 }
 
+int64_t resources_frozen_until(struct db *db)
+{
+    return number_max(db_ask(db, "SELECT at FROM capacity_horizon", WITH_NOTHING), 0);
+}
+
+int64_t resources_freeze(struct db *db, int64_t before)
+{
+    static const char last_sql[] =
+        "SELECT at FROM listing_samples WHERE at < ?1 ORDER BY at DESC LIMIT 1";
+    const int64_t newest = number_max(db_ask(db, last_sql, WITH(NUMBER(NEVER))), 0);
+
+    /* Whatever the clock says, the time after the newest listing is not frozen. */
+    before = number_min(before, newest - kind_listing.holds_ms);
+
+    const int64_t last = db_ask(db, last_sql, WITH(NUMBER(before)));
+    if (last != ABSENT)
+        db_run(db,
+               "INSERT INTO capacity_horizon AS old (one, at) VALUES (1, ?1)"
+               " ON CONFLICT (one) DO UPDATE SET at = max(old.at, excluded.at)",
+               WITH(NUMBER(last + kind_listing.holds_ms)));
+    return before;
+}
+
 void resources_add_node(struct resource_changes *changes, int64_t cluster,
                         const struct node_capacity *node, int64_t from, int64_t to, int64_t sign)
 {
-    struct sum_row begins = {cluster, from, node->partitions, {0}};
+    struct sum_row begins = {
+        cluster, number_max(from, changes->frozen_until), node->partitions, {0}};
     struct sum_row ends = {cluster, to, node->partitions, {0}};
 
-    if (from >= to || node->of[CAPACITY_CORES] + node->of[CAPACITY_GPUS] == 0)
+    if (begins.at >= to || node->of[CAPACITY_CORES] + node->of[CAPACITY_GPUS] == 0)
         return;
     for (int i = 0; i < CAPACITY_COLUMN_COUNT; i++) {
         begins.of[i] = sign * node->of[i];
@@ -107,7 +131,7 @@ void resources_add_node(struct resource_changes *changes, int64_t cluster,
 
 /* `row.at` is the end of the sample's interval. A host's intervals share no minute. */
 static void add_load(struct resource_changes *changes, struct sum_row row, const struct kind *kind,
-                     int64_t span, int64_t count, int64_t busy_pct)
+                     int64_t span, int64_t count, int64_t busy_pct, int64_t sign)
 {
     const bool is_node = kind == &kind_node;
     const struct field *field = &kind->fields[is_node ? (int)NODE_CPU_BUSY_PCT : (int)GPU_BUSY_PCT];
@@ -117,24 +141,29 @@ static void add_load(struct resource_changes *changes, struct sum_row row, const
 
     if (count == ABSENT || busy_pct == ABSENT)
         return;
-    row.of[is_node ? LOAD_HOSTS : LOAD_CARDS] = 1;
-    row.of[LOAD_SPANS] = is_node ? length : 0;
+    row.of[is_node ? LOAD_HOSTS : LOAD_CARDS] = sign;
+    row.of[LOAD_SPANS] = is_node ? sign * length : 0;
     row.of[is_node ? LOAD_BUSY_CORES : LOAD_BUSY_GPUS] =
-        count_on_node(count) * number_min(busy_pct, whole) * LOAD_UNIT / whole;
+        sign * count_on_node(count) * number_min(busy_pct, whole) * LOAD_UNIT / whole;
     for (row.at = number_floor(row.at, MINUTE_MS); row.at > from; row.at -= MINUTE_MS)
         add_row(&changes->load, &row);
 }
 
+bool resources_has_load(const struct kind *kind)
+{
+    return kind == &kind_node || kind == &kind_gpu;
+}
+
 void resources_add_sample(struct resource_changes *changes, int64_t cluster,
-                          const struct record *sample)
+                          const struct record *sample, int64_t sign)
 {
     const struct sum_row row = {.cluster = cluster, .at = sample->at};
 
     if (sample->kind == &kind_node)
         add_load(changes, row, &kind_node, sample->span, record_get(sample, NODE_CPUS),
-                 record_get(sample, NODE_CPU_BUSY_PCT));
-    else if (sample->kind == &kind_gpu)
-        add_load(changes, row, &kind_gpu, sample->span, 1, record_get(sample, GPU_BUSY_PCT));
+                 record_get(sample, NODE_CPU_BUSY_PCT), sign);
+    else
+        add_load(changes, row, &kind_gpu, sample->span, 1, record_get(sample, GPU_BUSY_PCT), sign);
 }
 
 static void recall_listings(struct db *db, struct resource_changes *changes, int64_t cluster,
@@ -164,7 +193,7 @@ static void recall_load(struct db *db, struct resource_changes *changes, const i
             add_load(changes,
                      (struct sum_row){.cluster = clusters->items[db_number(rows, 0)],
                                       .at = db_number(rows, 1)},
-                     kind, db_number(rows, 2), db_number(rows, 3), db_number(rows, 4));
+                     kind, db_number(rows, 2), db_number(rows, 3), db_number(rows, 4), +1);
     }
 }
 

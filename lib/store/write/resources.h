@@ -11,6 +11,7 @@ struct resource_changes {
     void *capacity; /* these two are trees of the rows to add to */
     void *load;
     struct hash_map partition_lists;
+    int64_t frozen_until; /* earlier capacity stays as it is */
 };
 
 /* What one listing says of its node. */
@@ -27,13 +28,24 @@ struct node_capacity resources_of_listing(struct resource_changes *changes,
 struct node_capacity resources_of_row(struct resource_changes *changes, struct db_rows *rows,
                                       int first);
 
+/*
+ * What a pruned listing added cannot be taken back. So the capacity is frozen for as long as any of
+ * them held, and one that a repair brings back does not count again.
+ */
+int64_t resources_frozen_until(struct db *db);
+
+/* Prepares to prune the listings before a time. Returns that time, or an earlier one to use. */
+int64_t resources_freeze(struct db *db, int64_t before);
+
 /* Counts a node in [from, to), or with a sign of -1 takes that back. */
 void resources_add_node(struct resource_changes *changes, int64_t cluster,
                         const struct node_capacity *node, int64_t from, int64_t to, int64_t sign);
 
-/* For each new line, once. It takes node and gpu samples. */
+bool resources_has_load(const struct kind *kind);
+
+/* Counts a sample of such a kind, or with a sign of -1 takes that back. */
 void resources_add_sample(struct resource_changes *changes, int64_t cluster,
-                          const struct record *sample);
+                          const struct record *sample, int64_t sign);
 
 /* For a migration: adds what the stored samples and listings say. */
 void resources_recall(struct db *db, struct resource_changes *changes);
