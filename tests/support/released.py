@@ -91,6 +91,9 @@ def without_new_keys(new, old):
             rules = {check["name"] for check in old["unchecked"]}
             new = {**new, "unchecked": [check for check in new["unchecked"]
                                         if check["name"] in rules]}
+        # That release told jobs that had not completed to ask for less, which is not safe.
+        if "sbatch" in old and not new["sbatch"] and "it has not completed" in new["advice"]:
+            new = {**new, "sbatch": old["sbatch"], "advice": new["advice"].split(" No safe")[0]}
         return {key: without_new_keys(new[key], old[key]) for key in new if key in old}
     if isinstance(new, list) and isinstance(old, list) and len(new) == len(old):
         return [without_new_keys(*pair) for pair in zip(new, old)]
