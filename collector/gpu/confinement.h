@@ -4,13 +4,12 @@
 
 #include <sys/types.h>
 
+#include "collector/gpu/vendor.h"
 #include "collector/sampler/node_job.h"
-#include "collector/sampler/reader.h"
-#include "lib/record/kinds/gpu.h"
 
 struct device_files {
     size_t count;
-    char paths[GPUS_MAX][32]; /* as on a live machine */
+    char paths[GPUS_MAX][GPU_PATH_SIZE]; /* as on a live machine */
     dev_t numbers[GPUS_MAX];
 };
 

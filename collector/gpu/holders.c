@@ -68,8 +68,8 @@ static bool is_within(const char *memberships, const char *cgroup)
     return false;
 }
 
-void holders_see_process(struct holders *holders, const struct reader *reader, size_t card,
-                         unsigned pid)
+struct holder *holders_see_process(struct holders *holders, const struct reader *reader,
+                                   uint64_t cards, unsigned pid)
 {
     char memberships[8192];
 
@@ -77,25 +77,37 @@ void holders_see_process(struct holders *holders, const struct reader *reader, s
     for (size_t i = 0; i < holders->list.count; i++) {
         struct holder *holder = &holders->list.items[i];
 
-        if (!holder->is_confined && is_within(memberships, holder->job->cgroup))
-            holder->cards |= UINT64_C(1) << card;
+        if (is_within(memberships, holder->job->cgroup)) {
+            holder->cards |= holder->is_confined ? 0 : cards;
+            return holder;
+        }
     }
+    return NULL;
 }
 
-/* A job that shares any card is given none, since a sum over its other cards would be too low. */
+uint64_t holders_find_shared(const struct holders *holders)
+{
+    uint64_t held = 0;
+    uint64_t shared = 0;
+
+    for (size_t i = 0; i < holders->list.count; i++) {
+        shared |= held & holders->list.items[i].cards;
+        held |= holders->list.items[i].cards;
+    }
+    return shared;
+}
+
+/* A job that has a part of any card is named on none, and gets its figures from sharing.c. */
 void holders_describe(const struct holders *holders, size_t card, uint64_t split,
                       struct record *line)
 {
     const struct holder *owner = NULL;
-    uint64_t held = 0;
-    uint64_t shared = split;
+    const uint64_t shared = split | holders_find_shared(holders);
     int64_t count = 0;
 
     for (size_t i = 0; i < holders->list.count; i++) {
         const struct holder *holder = &holders->list.items[i];
 
-        shared |= held & holder->cards;
-        held |= holder->cards;
         if (holder->cards >> card & 1) {
             owner = holder;
             count++;

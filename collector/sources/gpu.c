@@ -1,11 +1,8 @@
 /* Each GPU's use, memory and energy, and the job that holds it. Vendors are in collector/gpu/. */
 #include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <sys/sysmacros.h>
 
-#include "collector/gpu/holders.h"
-#include "collector/gpu/vendor.h"
+#include "collector/gpu/job_gpus.h"
+#include "collector/gpu/sharing.h"
 #include "collector/sampler/source.h"
 #include "lib/base/log.h"
 
@@ -24,7 +21,10 @@ struct card {
     struct gpu_identity identity;
     struct mean busy_pct;
     struct mean milliwatts;
+    struct mean throttled[GPU_THROTTLES];
     struct counter millijoules;
+    struct counter ecc_errors;
+    struct counter link_bytes;
     struct gpu_reading reading;
 };
 
@@ -32,24 +32,11 @@ struct gpus {
     const struct gpu_vendor *vendor;
     void *vendor_state;
     struct card *cards;
-    struct device_files files; /* one for each card */
-    struct holders holders;
+    size_t count;
+    struct gpu_sharing sharing;
     int64_t read_ms;
     bool lacks_card;
 };
-
-static void add_file(struct device_files *files, const struct reader *reader,
-                     const struct gpu_identity *card)
-{
-    char path[PATH_MAX];
-    struct stat file;
-
-    memcpy(files->paths[files->count], card->path, sizeof files->paths[0]);
-    reader_path(reader, path, "%s", card->path);
-    files->numbers[files->count++] = stat(path, &file) == 0 && S_ISCHR(file.st_mode)
-                                         ? file.st_rdev
-                                         : makedev(card->major, card->minor);
-}
 
 static bool open_cards(struct gpus *gpus, const struct reader *reader, struct error *error)
 {
@@ -64,18 +51,25 @@ static bool open_cards(struct gpus *gpus, const struct reader *reader, struct er
     if (count > GPUS_MAX)
         return error_set(error, "%u GPUs are past the limit of %d", count, GPUS_MAX);
     gpus->cards = memory_zeroed(count, sizeof *gpus->cards);
+    gpus->sharing.vendor = gpus->vendor;
+    gpus->sharing.vendor_state = gpus->vendor_state;
+    gpus->sharing.reader = reader;
     for (unsigned i = 0; i < count; i++) {
-        struct card *card = &gpus->cards[gpus->files.count];
-        const char *fault = gpus->vendor->open_card(gpus->vendor_state, i, &card->identity);
+        struct card *card = &gpus->cards[gpus->count];
 
         card->index = i;
+        card->identity = (struct gpu_identity){.power_minor = ABSENT};
+
+        const char *fault = gpus->vendor->open_card(gpus->vendor_state, i, &card->identity);
         gpus->lacks_card |= fault != NULL;
-        if (fault == NULL)
-            add_file(&gpus->files, reader, &card->identity);
-        else
+        if (fault != NULL) {
             log_say("leaving out GPU %u: %s", i, fault);
+            continue;
+        }
+        sharing_add_card(&gpus->sharing, i, &card->identity.file, &card->reading.line);
+        gpus->count++;
     }
-    return gpus->files.count > 0 || error_set(error, "%s can open no GPU", gpus->vendor->name);
+    return gpus->count > 0 || error_set(error, "%s can open no GPU", gpus->vendor->name);
 }
 
 static void add_to_mean(struct mean *mean, int64_t value)
@@ -92,20 +86,30 @@ static int64_t take_mean(struct mean *mean, int64_t times)
     return number_divide((wide_int)taken.sum * times, taken.count);
 }
 
-static void poll_cards(void *state, struct reader *reader)
+static void poll_cards(const struct gpus *gpus)
 {
-    const struct gpus *gpus = state;
-
-    (void)reader;
-    for (struct card *card = gpus->cards; card < gpus->cards + gpus->files.count; card++) {
-        struct gpu_poll poll = {ABSENT, ABSENT};
+    for (struct card *card = gpus->cards; card < gpus->cards + gpus->count; card++) {
+        struct gpu_poll poll = {ABSENT, ABSENT, {ABSENT, ABSENT, ABSENT}};
 
         gpus->vendor->poll(gpus->vendor_state, card->index, &poll);
         if (poll.busy_pct >= 0 && poll.busy_pct <= 100)
             add_to_mean(&card->busy_pct, poll.busy_pct);
         if (poll.milliwatts >= 0 && poll.milliwatts <= MOST_WATTS * INT64_C(1000))
             add_to_mean(&card->milliwatts, poll.milliwatts);
+        for (int i = 0; i < GPU_THROTTLES; i++) {
+            if (poll.is_throttled[i] != ABSENT)
+                add_to_mean(&card->throttled[i], 100 * poll.is_throttled[i]);
+        }
     }
+}
+
+static void poll_gpus(void *state, struct reader *reader)
+{
+    struct gpus *gpus = state;
+
+    (void)reader;
+    poll_cards(gpus);
+    sharing_poll(&gpus->sharing);
 }
 
 static int64_t poll_ms(const void *state)
@@ -137,57 +141,51 @@ static const char *read_card(const struct gpus *gpus, struct card *card, int64_t
 {
     struct record *line = &card->reading.line;
 
+    card->reading = (struct gpu_reading){
+        .faults = ABSENT, .millijoules = ABSENT, .ecc_errors = ABSENT, .link_bytes = ABSENT};
     record_init(line, &kind_gpu);
     record_set_text(line, GPU_UUID, card->identity.uuid);
     record_set_text(line, GPU_MODEL, card->identity.model);
-    record_set(line, GPU_MINOR, card->identity.minor);
+    record_set(line, GPU_MINOR, card->identity.file.minor);
+    record_set(line, GPU_POWER_MINOR, card->identity.power_minor);
     record_set(line, GPU_MIG, 0);
     record_set(line, GPU_BUSY_PCT, take_mean(&card->busy_pct, 100));
+    for (int i = 0; i < GPU_THROTTLES; i++)
+        record_set(line, GPU_THROTTLED_POWER_PCT + i, take_mean(&card->throttled[i], 100));
 
     const char *fault = gpus->vendor->read(gpus->vendor_state, card->index, span, &card->reading);
+    const int64_t link_bytes = counter_advance(&card->link_bytes, card->reading.link_bytes);
     set_energy(card, span);
+    record_set(line, GPU_NVLINK_BYTES, span != ABSENT ? link_bytes : ABSENT);
+    record_set(line, GPU_ECC_ERRORS, counter_advance(&card->ecc_errors, card->reading.ecc_errors));
     return fault;
 }
 
-static void see_processes(struct gpus *gpus, const struct reader *reader, size_t card)
-{
-    unsigned pids[GPU_MOST_PROCESSES];
-    const size_t count =
-        gpus->vendor->list_processes(gpus->vendor_state, gpus->cards[card].index, pids);
-
-    for (size_t i = 0; i < count; i++)
-        holders_see_process(&gpus->holders, reader, card, pids[i]);
-}
-
-static void find_holders(struct gpus *gpus, const struct reader *reader,
-                         const struct sample *sample)
-{
-    const bool needs_processes = holders_follow(&gpus->holders, reader, sample, &gpus->files);
-    uint64_t split = 0;
-
-    for (size_t i = 0; i < gpus->files.count; i++) {
-        split |= (uint64_t)record_get(&gpus->cards[i].reading.line, GPU_MIG) << i;
-        if (needs_processes)
-            see_processes(gpus, reader, i);
-    }
-    if (!sample->knows_jobs && record_get(&sample->node, NODE_JOBS) == ABSENT)
-        return;
-    for (size_t i = 0; i < gpus->files.count; i++)
-        holders_describe(&gpus->holders, i, split, &gpus->cards[i].reading.line);
-}
-
+/* A card whose sensor is on another's line adds nothing. */
 static void report(const struct gpus *gpus, struct sample *sample)
 {
     int64_t busy = gpus->lacks_card ? ABSENT : 0;
     int64_t power = busy;
+    int64_t faults = ABSENT;
+    int64_t slowed = ABSENT;
 
-    for (struct card *card = gpus->cards; card < gpus->cards + gpus->files.count; card++) {
-        busy = amount_add(busy, record_get(&card->reading.line, GPU_BUSY_PCT));
-        power = amount_add(power, record_get(&card->reading.line, GPU_POWER_W));
-        sample_put(sample, &card->reading.line);
+    for (struct card *card = gpus->cards; card < gpus->cards + gpus->count; card++) {
+        struct record *line = &card->reading.line;
+        const int64_t errors = record_get(line, GPU_ECC_ERRORS);
+
+        busy = amount_add(busy, record_get(line, GPU_BUSY_PCT));
+        if (gpu_has_own_sensor(line))
+            power = amount_add(power, record_get(line, GPU_POWER_W));
+        if (errors != ABSENT || card->reading.faults != ABSENT)
+            faults = amount_add(number_max(faults, 0),
+                                amount_add(number_max(errors, 0), number_max(card->reading.faults, 0)));
+        slowed = number_max(slowed, gpu_slowed_pct(line));
+        sample_put(sample, line);
     }
-    record_set(&sample->node, NODE_GPU_BUSY_PCT, number_divide(busy, gpus->files.count));
+    record_set(&sample->node, NODE_GPU_BUSY_PCT, number_divide(busy, gpus->count));
     record_set(&sample->node, NODE_GPU_POWER_W, power);
+    record_set(&sample->node, NODE_GPU_FAULTS, faults);
+    record_set(&sample->node, NODE_GPU_SLOWED_PCT, slowed);
 }
 
 static bool read_gpus(void *state, struct reader *reader, struct sample *sample,
@@ -204,14 +202,16 @@ static bool read_gpus(void *state, struct reader *reader, struct sample *sample,
     const int64_t now = clock_steady_ms();
     const bool is_whole = now - gpus->read_ms + SECOND_MS >= sample->span;
     gpus->read_ms = now;
-    poll_cards(gpus, reader);
-    for (size_t i = 0; i < gpus->files.count; i++) {
+    poll_cards(gpus);
+    for (size_t i = 0; i < gpus->count; i++) {
         fault = read_card(gpus, &gpus->cards[i], is_whole ? sample->span : ABSENT);
         any_answers |= fault == NULL;
+        if (gpus->cards[i].reading.is_stale)
+            return error_set(error, "a GPU has been partitioned anew");
     }
     if (!any_answers)
         return error_set(error, "no GPU answers: %s", fault);
-    find_holders(gpus, reader, sample);
+    sharing_read(&gpus->sharing, sample, is_whole ? sample->span : ABSENT);
     report(gpus, sample);
     return true;
 }
@@ -223,7 +223,7 @@ static void show_gpus(const void *state)
         GPU_MEM_TOTAL_BYTES, GPU_TEMPERATURE_C};
     const struct gpus *gpus = state;
 
-    for (const struct card *card = gpus->cards; card < gpus->cards + gpus->files.count; card++) {
+    for (const struct card *card = gpus->cards; card < gpus->cards + gpus->count; card++) {
         source_show_text(card->identity.model, "gpu.%s.model", card->identity.uuid);
         for (size_t i = 0; i < COUNT_OF(fields); i++)
             source_show(record_get(&card->reading.line, fields[i]), "gpu.%s.%s",
@@ -238,11 +238,11 @@ static void close_gpus(void *state)
 {
     struct gpus *gpus = state;
 
-    if (gpus->vendor != NULL)
+    if (gpus->vendor != NULL && gpus->vendor->close != NULL)
         gpus->vendor->close(gpus->vendor_state);
     free(gpus->cards);
     free(gpus->vendor_state);
-    free(gpus->holders.list.items);
+    free(gpus->sharing.holders.list.items);
 }
 
 const struct source source_gpu = {
@@ -256,6 +256,6 @@ const struct source source_gpu = {
     .close = close_gpus,
     .find_missing = gpu_vendor_find_missing,
     .poll_ms = poll_ms,
-    .poll = poll_cards,
+    .poll = poll_gpus,
     .start_ms = 2 * MINUTE_MS,
 };

@@ -6,6 +6,7 @@
  */
 #include <stdlib.h>
 
+#include "collector/gpu/job_gpus.h"
 #include "collector/sampler/sampler.h"
 
 #define WHOLE 10000
@@ -111,34 +112,23 @@ static int64_t count_cards(const struct shares *shares, struct record *line)
     return count;
 }
 
-/* ABSENT unless each of the job's cards has the figure. */
-static int64_t fold_cards(const struct shares *shares, const struct record *line, int field,
-                          int64_t (*combine)(int64_t, int64_t))
+/* Cards that have one sensor give their energy only to a job that holds them all. */
+static int64_t sum_energy(const struct shares *shares, const struct record *line)
 {
-    int64_t result = ABSENT;
-    int64_t count = 0;
+    const int64_t job = record_get(line, JOB_JOB);
+    int64_t energy = 0;
 
     for (size_t i = 0; i < shares->sample->gpus.count; i++) {
         const struct record *card = &shares->sample->gpus.items[i];
+        const int64_t sensor = record_get(card, GPU_POWER_MINOR);
+        const bool is_held = holding_of(shares, card)->job == job;
 
-        if (holding_of(shares, card)->job == record_get(line, JOB_JOB))
-            result =
-                count++ > 0 ? combine(result, record_get(card, field)) : record_get(card, field);
+        if (sensor != ABSENT && is_held != (shares->holdings[sensor].job == job))
+            return ABSENT;
+        if (is_held && gpu_has_own_sensor(card))
+            energy = amount_add(energy, record_get(card, GPU_ENERGY_J));
     }
-    return count == record_get(line, JOB_GPUS) ? result : ABSENT;
-}
-
-static int64_t count_used(const struct shares *shares, const struct record *line)
-{
-    int64_t used = 0;
-
-    for (size_t i = 0; i < shares->sample->gpus.count; i++) {
-        const struct record *card = &shares->sample->gpus.items[i];
-
-        used += holding_of(shares, card)->job == record_get(line, JOB_JOB) &&
-                record_get(card, GPU_BUSY_PCT) > 0;
-    }
-    return record_has(line, JOB_GPU_BUSY_PCT) ? used : ABSENT;
+    return energy;
 }
 
 static void set_gpus(const struct shares *shares, struct record *line, bool is_whole)
@@ -147,21 +137,24 @@ static void set_gpus(const struct shares *shares, struct record *line, bool is_w
 
     if (count == 0 || !is_whole)
         return;
-    record_set(line, JOB_GPU_BUSY_PCT,
-               number_divide(fold_cards(shares, line, GPU_BUSY_PCT, amount_add), count));
-    if (shares->sample->gpus.count > 0)
-        record_set(line, JOB_NODE_GPUS, (int64_t)shares->sample->gpus.count);
-    record_set(line, JOB_GPU_MEM_TOTAL_BYTES,
-               fold_cards(shares, line, GPU_MEM_TOTAL_BYTES, amount_add));
-    record_set(line, JOB_GPUS_USED, count_used(shares, line));
-    record_set(line, JOB_GPU_MIN_PCT, fold_cards(shares, line, GPU_BUSY_PCT, number_min));
-    record_set(line, JOB_GPU_SM_PCT,
-               number_divide(fold_cards(shares, line, GPU_SM_PCT, amount_add), count));
-    record_set(line, JOB_GPU_ENERGY_J, fold_cards(shares, line, GPU_ENERGY_J, amount_add));
+
+    struct card_list held = {0};
+    for (size_t i = 0; i < shares->sample->gpus.count; i++) {
+        const struct record *card = &shares->sample->gpus.items[i];
+
+        if (holding_of(shares, card)->job == record_get(line, JOB_JOB))
+            held.items[held.count++] = card;
+    }
+    if ((int64_t)held.count != count)
+        return;
+    job_gpus_set_use(line, &held);
+    job_gpus_set_health(line, &held);
+    record_set(line, JOB_GPU_XIDS, job_gpus_sum(&held, GPU_XIDS));
+    record_set(line, JOB_NODE_GPUS, (int64_t)shares->sample->gpus.count);
+    record_set(line, JOB_GPU_ENERGY_J, sum_energy(shares, line));
     /* By the end of a job's last interval, the memory may be the next job's. */
-    if (record_get(line, JOB_CLOSED) == JOB_GOES_ON)
-        record_set(line, JOB_GPU_MEM_BYTES,
-                   fold_cards(shares, line, GPU_MEM_USED_BYTES, amount_add));
+    if (record_get(line, JOB_CLOSED) != JOB_GOES_ON)
+        record_set(line, JOB_GPU_MEM_BYTES, ABSENT);
 }
 
 /* A job that is not confined can run on any. */

@@ -17,7 +17,7 @@
     X(GPU_MODEL, model, TEXT(GPU_TEXT_MAX), NONE, OPTIONAL, \
       "Its product name.") \
     X(GPU_MIG, mig, UP_TO(1), GREATEST, OPTIONAL, \
-      "1 if it is split into MIG instances, so that its figures are no job's.") \
+      "1 if it is split into MIG instances, whose figures are in their jobs' lines.") \
     X(GPU_JOBS, jobs, COUNT, GREATEST, OPTIONAL, \
       "Jobs that held it, or a part of it, at the end of the interval.") \
     X(GPU_JOB, job, UP_TO(UINT32_MAX), NONE, OPTIONAL, \
@@ -62,11 +62,21 @@
     X(GPU_NVLINK_BYTES, nvlink_bytes, BYTES, SUM, OPTIONAL, \
       "Received and sent over NVLink, or AMD's XGMI.", .since = 2) \
     X(GPU_PCIE_BYTES, pcie_bytes, BYTES, SUM, OPTIONAL, \
-      "Received and sent over PCIe. It needs GPM.", .since = 2)
+      "Received and sent over PCIe. It needs GPM.", .since = 2) \
+    X(GPU_POWER_MINOR, power_minor, UP_TO(GPU_MINORS - 1), NONE, OPTIONAL, \
+      "Where dies or partitions have one sensor: the one whose line has the power of all.", \
+      .since = 2)
 /* clang-format on */
 
 enum { GPU_FIELDS(FIELD_CONSTANT) GPU_FIELD_COUNT };
 
 extern const struct kind kind_gpu;
+
+/* Whether an Xid's code is not one of those that a program's own bug or its abortion causes. */
+static inline bool gpu_xid_is_fault(int64_t code)
+{
+    return code != ABSENT && code != 13 && code != 31 && code != 43 && code != 45 && code != 68 &&
+           code != 109;
+}
 
 #endif

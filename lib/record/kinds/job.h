@@ -210,9 +210,9 @@ static inline int64_t job_socket_bit(int64_t package_id)
       "What its GPU figures are of: 0 or absent, whole cards; 1 MIG instances; 2 its own " \
       "processes, on a card that it shares.", .since = 2) \
     X(JOB_GPU_XIDS, gpu_xids, COUNT, SUM, OPTIONAL, \
-      "Xid events on its cards.", .since = 2) \
+      "Xid events on its whole cards.", .since = 2) \
     X(JOB_GPU_XID, gpu_xid, UP_TO(9999), NEWEST, OPTIONAL, \
-      "The code of one of them, the hardware's if there is one.", .since = 2) \
+      "The code of one that no program causes.", .since = 2) \
     X(JOB_GPU_ECC_ERRORS, gpu_ecc_errors, COUNT, SUM, OPTIONAL, \
       "Memory errors on its cards that could not be corrected.", .since = 2) \
     X(JOB_GPU_CAPPED_PCT, gpu_capped_pct, PERCENT, MEAN, OPTIONAL, \
