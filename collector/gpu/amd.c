@@ -16,11 +16,11 @@
 /* A device's state is in the card of its first partition. */
 struct card {
     const struct card *first;
-    char hwmon[32];       /* its folder's name */
-    char pci_id[16];      /* as in the file `device` */
-    char mode[16];        /* of partitioning, when it was opened */
-    int64_t power_minor;  /* as in the line */
-    bool has_sensor;      /* for power */
+    char hwmon[32];      /* its folder's name */
+    char pci_id[16];     /* as in the file `device` */
+    char mode[16];       /* of partitioning, when it was opened */
+    int64_t power_minor; /* as in the line */
+    bool has_sensor;     /* for power */
     struct amd_metrics polled;
     struct amd_metrics earlier; /* at the last reading */
 };
@@ -66,9 +66,9 @@ static struct amd_metrics read_metrics(const struct amd *amd, unsigned index)
 {
     unsigned char bytes[AMD_METRICS_SIZE];
     char path[PATH_MAX];
-    const int fd = open(reader_path(amd->reader, path, AMD_FILE, amd->gpus[index].device,
-                                    "gpu_metrics"),
-                        O_RDONLY | O_CLOEXEC);
+    const int fd =
+        open(reader_path(amd->reader, path, AMD_FILE, amd->gpus[index].device, "gpu_metrics"),
+             O_RDONLY | O_CLOEXEC);
     const ssize_t size = fd >= 0 ? read(fd, bytes, sizeof bytes) : 0;
 
     if (fd >= 0)
@@ -144,8 +144,8 @@ static const char *open_card(void *state, unsigned index, struct gpu_identity *i
 
     /* Not every model has a serial number, and dies or partitions can have the same. */
     read_text(amd, index, "unique_id", serial, sizeof serial);
-    snprintf(identity->uuid, sizeof identity->uuid, "AMD-%s%s%u", serial, *serial != '\0' ? "-" : "",
-             gpu->minor);
+    snprintf(identity->uuid, sizeof identity->uuid, "AMD-%s%s%u", serial,
+             *serial != '\0' ? "-" : "", gpu->minor);
     read_text(amd, index, "product_name", identity->model, sizeof identity->model);
     identity->file = (struct gpu_file){.major = DRM_MAJOR, .minor = gpu->minor};
     snprintf(identity->file.path, GPU_PATH_SIZE, "/dev/dri/renderD%u", gpu->minor);
@@ -240,7 +240,7 @@ static void read_device(const struct amd *amd, unsigned index, struct gpu_readin
     reading->counts_energy =
         card->polled.millijoules != ABSENT && strcmp(card->pci_id, "0x7400") >= 0;
     reading->millijoules = card->polled.millijoules;
-    reading->link_bytes = card->polled.xgmi_bytes;
+    reading->link_bytes = amd->gpus[index].partition < 0 ? card->polled.xgmi_bytes : ABSENT;
     if (!reader_peek(amd->reader, errors, sizeof errors, AMD_FILE, amd->gpus[index].device,
                      "ras/umc_err_count"))
         reader_peek(amd->reader, errors, sizeof errors, AMD_FILE, amd->gpus[index].device,

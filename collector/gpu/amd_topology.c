@@ -55,8 +55,8 @@ static size_t read_nodes(const struct reader *reader, struct node nodes[MOST_NOD
     static const char *const keys[] = {"drm_render_minor ", "domain ", "location_id "};
     size_t count = 0;
 
-    for (int i = 0;
-         i < MOST_NODES && reader_exists(reader, AMD_KFD_PATH "/topology/nodes/%d", i); i++) {
+    for (int i = 0; i < MOST_NODES && reader_exists(reader, AMD_KFD_PATH "/topology/nodes/%d", i);
+         i++) {
         char text[4096];
         int64_t values[3];
 
@@ -100,9 +100,9 @@ unsigned amd_find_gpus(const struct reader *reader, struct amd_gpu gpus[GPUS_MAX
                !is_card(reader, (unsigned)first[parts].minor))
             parts++;
         for (int i = 0; i < parts; i++)
-            count = add(gpus, count,
-                        (struct amd_gpu){(unsigned)first[i].minor, minor, parts > 1 ? i : -1,
-                                         first[i].id});
+            count = add(
+                gpus, count,
+                (struct amd_gpu){(unsigned)first[i].minor, minor, parts > 1 ? i : -1, first[i].id});
     }
     return count;
 }

@@ -113,18 +113,21 @@ static int64_t read_nvlink(const struct nvml *nvml, const struct nvml_card *card
     if (nvml->get_fields == NULL || nvml->get_fields(card->device, 2, fields) != NVML_OK)
         return ABSENT;
     for (int i = 0; i < 2; i++)
-        kib = amount_add(kib, fields[i].status == NVML_OK && fields[i].type == NVML_UNSIGNED_LONG_LONG
-                                  ? nvml_amount(fields[i].value)
-                                  : ABSENT);
+        kib =
+            amount_add(kib, fields[i].status == NVML_OK && fields[i].type == NVML_UNSIGNED_LONG_LONG
+                                ? nvml_amount(fields[i].value)
+                                : ABSENT);
     return amount_times(kib, 1024);
 }
 
-static void read_health(const struct nvml *nvml, struct nvml_card *card, struct gpu_reading *reading)
+static void read_health(const struct nvml *nvml, struct nvml_card *card,
+                        struct gpu_reading *reading)
 {
     unsigned long long errors;
 
     if (nvml->get_ecc_errors != NULL &&
-        nvml->get_ecc_errors(card->device, NVML_UNCORRECTED, NVML_SINCE_LOADING, &errors) == NVML_OK)
+        nvml->get_ecc_errors(card->device, NVML_UNCORRECTED, NVML_SINCE_LOADING, &errors) ==
+            NVML_OK)
         reading->ecc_errors = nvml_amount(errors);
     if (!card->has_events)
         return;
@@ -165,7 +168,8 @@ static void close_nvml(void *state)
 {
     const struct nvml *nvml = state;
 
-    for (const struct nvml_card *card = nvml->cards; card < nvml->cards + nvml->card_count; card++) {
+    for (const struct nvml_card *card = nvml->cards; card < nvml->cards + nvml->card_count;
+         card++) {
         for (size_t i = 0; i < 2 * COUNT_OF(card->gpm); i++) {
             if (card->gpm[i / 2].samples[i % 2] != NULL)
                 nvml->gpm_free_sample(card->gpm[i / 2].samples[i % 2]);

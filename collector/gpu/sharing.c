@@ -50,7 +50,8 @@ static void read_instances(struct gpu_sharing *sharing, int64_t span)
             continue;
         sharing->split |= BIT(card);
 
-        const size_t count = sharing->vendor->read_instances(sharing->vendor_state, index, span, found);
+        const size_t count =
+            sharing->vendor->read_instances(sharing->vendor_state, index, span, found);
         for (size_t i = 0; i < count && sharing->files.count < GPUS_MAX; i++) {
             struct record *line = &sharing->instance_lines[sharing->files.count];
 
@@ -79,7 +80,8 @@ static void see_processes(struct gpu_sharing *sharing, size_t card)
 {
     struct gpu_processes processes = {0};
 
-    sharing->vendor->list_processes(sharing->vendor_state, sharing->devices[card].index, &processes);
+    sharing->vendor->list_processes(sharing->vendor_state, sharing->devices[card].index,
+                                    &processes);
     for (size_t i = 0; i < processes.count; i++)
         holders_see_process(&sharing->holders, sharing->reader,
                             find_devices(sharing, card, processes.items[i].instance),
@@ -91,7 +93,8 @@ static void measure_processes(struct gpu_sharing *sharing, size_t card)
     struct gpu_processes processes = {0};
     struct holder *const holders = sharing->holders.list.items;
 
-    sharing->vendor->list_processes(sharing->vendor_state, sharing->devices[card].index, &processes);
+    sharing->vendor->list_processes(sharing->vendor_state, sharing->devices[card].index,
+                                    &processes);
     for (struct holder *each = holders; each < holders + sharing->holders.list.count; each++) {
         if ((each->cards & BIT(card)) == 0)
             continue;

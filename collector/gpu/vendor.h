@@ -75,8 +75,8 @@ struct gpu_processes {
 /* Its state begins as zeros. Cards are numbered from 0. What a card lacks is left ABSENT. */
 struct gpu_vendor {
     const char *name;
-    const char *driver_path; /* it exists once the driver is loaded */
-    const char *pci_id;      /* as in a PCI device's file `vendor` */
+    const char *driver_path;                    /* it exists once the driver is loaded */
+    const char *pci_id;                         /* as in a PCI device's file `vendor` */
     bool (*takes_class)(const char *pci_class); /* optional, for its file `class` */
     size_t state_size;
 

@@ -177,8 +177,9 @@ static void report(const struct gpus *gpus, struct sample *sample)
         if (gpu_has_own_sensor(line))
             power = amount_add(power, record_get(line, GPU_POWER_W));
         if (errors != ABSENT || card->reading.faults != ABSENT)
-            faults = amount_add(number_max(faults, 0),
-                                amount_add(number_max(errors, 0), number_max(card->reading.faults, 0)));
+            faults =
+                amount_add(number_max(faults, 0),
+                           amount_add(number_max(errors, 0), number_max(card->reading.faults, 0)));
         slowed = number_max(slowed, gpu_slowed_pct(line));
         sample_put(sample, line);
     }

@@ -233,21 +233,25 @@ static bool add_card(void *context, int64_t host, const struct record *card)
     struct reading *reading = context;
     const struct interval *interval = find_interval(reading, card);
     int64_t *seen_at = &reading->card_seen_at[record_get(card, GPU_MINOR)];
+    struct record own = *card;
 
     (void)host;
     if (interval == NULL)
         return true;
+    /* The sensor covers other dies or partitions too. */
+    if (record_has(card, GPU_POWER_MINOR)) {
+        record_set(&own, GPU_POWER_W, ABSENT);
+        record_set(&own, GPU_ENERGY_J, ABSENT);
+    }
     if (record_get(card, GPU_JOB) == incarnation_get(reading->incarnation, JOB_JOB)) {
         *seen_at = number_max(*seen_at, card->at);
-        return add_sample(reading, interval, card, (int)record_get(card, GPU_JOB_HOW));
+        return add_sample(reading, interval, &own, (int)record_get(card, GPU_JOB_HOW));
     }
     if (!interval->is_last || interval == reading->intervals.items || *seen_at != interval[-1].at)
         return true;
-
     /* The line names who holds the card at its end, and the memory may be that job's. */
-    struct record last = *card;
-    record_set(&last, GPU_MEM_USED_BYTES, ABSENT);
-    return add_sample(reading, interval, &last, JOB_MEASURED);
+    record_set(&own, GPU_MEM_USED_BYTES, ABSENT);
+    return add_sample(reading, interval, &own, JOB_MEASURED);
 }
 
 static bool add_filesystem(void *context, int64_t host, const struct record *filesystem)
@@ -264,9 +268,9 @@ static bool add_filesystem(void *context, int64_t host, const struct record *fil
 static void read_kind(struct reading *reading, size_t first, size_t end)
 {
     static sample_visitor *const visitors[] = {add_socket, add_card, add_filesystem};
-    int fields[RECORD_MAX_FIELDS] = {GPU_JOB, GPU_JOB_HOW, GPU_UUID, GPU_MODEL};
+    int fields[RECORD_MAX_FIELDS] = {GPU_JOB, GPU_JOB_HOW, GPU_UUID, GPU_MODEL, GPU_POWER_MINOR};
     struct sample_choice choice = part_table_choose(&reading->parts->tables[reading->kind], fields,
-                                                    reading->kind == JOB_PART_GPUS ? 4 : 0);
+                                                    reading->kind == JOB_PART_GPUS ? 5 : 0);
     VECTOR(int64_t) times = {0};
 
     choice.host = reading->incarnation->summary.host;

@@ -27,7 +27,9 @@ static void judge(struct rule_context *context)
         quantity_bytes(node->level[JOB_GPU_MEM_BYTES]).text,
         quantity_bytes(node->level[JOB_GPU_MEM_TOTAL_BYTES]).text,
         context->stats->node_count > 1 ? " on a node" : "", quantity_percent(used_pct).text);
-    rule_advise(context, "Try a smaller card, a MIG instance or a shard, if the site has them.");
+    rule_advise(context, "Try a smaller %s or a shard, if the site has them.",
+                node->exact[JOB_GPU_PART] == JOB_GPU_INSTANCE ? "MIG instance"
+                                                              : "card, a MIG instance");
     rule_impact(context, IMPACT_AFFECTED, 0, 1);
 }
 

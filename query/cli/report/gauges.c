@@ -188,21 +188,55 @@ static void print_memory(struct terminal *term, json_object *attempt)
         print_memory_range(term, attempt, need);
 }
 
+/* Below the gauge, and only what there was. */
+static void print_gpu_health(struct terminal *term, json_object *health)
+{
+    static const struct {
+        const char *key;
+        const char *words;
+        bool is_count;
+    } facts[] = {{"xids", "Xid event", true},
+                 {"ecc_errors", "uncorrected memory error", true},
+                 {"slowed_pct", "slowed by heat or the power brake", false},
+                 {"capped_pct", "at its power limit", false}};
+
+    for (size_t i = 0; i < COUNT_OF(facts); i++) {
+        const double value = reply_get_real(health, facts[i].key);
+
+        if (!(value >= 1))
+            continue;
+        terminal_tab(term, TEXT_COLUMN);
+        if (facts[i].is_count)
+            terminal_write(term, INK_WARNING, "%s", quantity_count(value, facts[i].words).text);
+        else
+            terminal_write(term, INK_PLAIN, "%s of the time %s", quantity_percent(value).text,
+                           facts[i].words);
+        terminal_end_line(term);
+    }
+}
+
 static void print_gpu(struct terminal *term, json_object *attempt)
 {
     json_object *gpu = report_figure(attempt, "gpu_busy_pct");
     json_object *memory = report_figure(attempt, "gpu_mem_bytes");
+    const char *part = text_or_empty(reply_get_text(reply_get(attempt, "gpu"), "figures_of"));
     const double cards = reply_get_real(attempt, "gpus");
-    struct gauge gauge = {"GPU", reply_get_real(gpu, "value"), .figure = gpu, .top = 100};
+    const struct quantity held =
+        strcmp(part, "processes") == 0 ? JOIN("its processes")
+        : cards > 0 ? quantity_count(cards, strcmp(part, "instances") == 0 ? "MIG slice" : "card")
+                    : JOIN("");
+    struct gauge gauge = {"GPU", reply_get_real(gpu, "value"), .figure = gpu != NULL ? gpu : memory,
+                          .top = 100};
 
     gauge.ink = ink_for(attempt, "gpu_unused gpu_underused gpu_too_large");
-    gauge.text = JOIN(cards > 0 ? quantity_count(cards, "card").text : "",
-                      cards > 0 && memory != NULL ? ", " : "",
+    gauge.aside = JOIN("use not known");
+    gauge.text = JOIN(held.text, *held.text != '\0' && memory != NULL ? ", " : "",
                       memory != NULL ? quantity_bytes(reply_get_real(memory, "value")).text : "");
-    if (gpu != NULL)
+    if (gauge.figure != NULL)
         print_gauge(term, &gauge);
     else if (cards > 0)
         print_gauge(term, &(struct gauge){"GPU", NAN, .text = {"not measured"}});
+    print_gpu_health(term, reply_get(attempt, "gpu"));
 }
 
 static void print_time(struct terminal *term, json_object *attempt)

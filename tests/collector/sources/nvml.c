@@ -8,10 +8,11 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { OK = 0, INVALID = 2, UNSUPPORTED = 3, LOST = 15 };
+enum { OK = 0, INVALID = 2, UNSUPPORTED = 3, NOT_FOUND = 6, TIMEOUT = 10, LOST = 15 };
 
 #define NO_CARD NULL
 
+/* From the 64th on, eight are the MIG devices of each card. */
 static const char handles[128];
 
 static long long look_up(const void *card, const char *key)
@@ -148,12 +149,131 @@ int nvmlDeviceGetMigMode(const void *card, unsigned *current, unsigned *pending)
     return narrow(card, "mig", current);
 }
 
-/* Process 1 and, if it is set, `pid`. An entry is six words long. */
-int nvmlDeviceGetComputeRunningProcesses_v3(const void *card, unsigned *count, unsigned *list)
+static long long look_up_nth(const void *card, const char *key, int number)
 {
-    list[0] = 1;
-    *count = narrow(card, "pid", &list[6]) == OK ? 2 : 1;
+    char name[32];
+
+    snprintf(name, sizeof name, "%s%d", key, number);
+    return look_up(card, name);
+}
+
+struct process {
+    unsigned pid;
+    unsigned long long bytes;
+    unsigned instances[2];
+};
+
+/* Those of the keys like `pid0`, with `bytes0` and `in0`. */
+static int list(const void *card, const char *key, unsigned *count, struct process *processes)
+{
+    *count = 0;
+    for (int i = 0; i < 3; i++) {
+        if (look_up_nth(card, key, i) > 0)
+            processes[(*count)++] = (struct process){look_up_nth(card, key, i),
+                                                     look_up_nth(card, "bytes", i),
+                                                     {look_up_nth(card, "in", i), 0}};
+    }
     return OK;
+}
+
+int nvmlDeviceGetComputeRunningProcesses_v3(const void *card, unsigned *count, void *processes)
+{
+    return list(card, "pid", count, processes);
+}
+
+int nvmlDeviceGetMPSComputeRunningProcesses_v3(const void *card, unsigned *count, void *processes)
+{
+    return list(card, "client", count, processes);
+}
+
+/* A sample is eight words long. */
+int nvmlDeviceGetProcessUtilization(const void *card, unsigned (*samples)[8], unsigned *count,
+                                    unsigned long long since_us)
+{
+    *count = 0;
+    for (int i = 0; i < 3 && since_us > 0; i++) {
+        if (look_up_nth(card, "sm", i) > 0) {
+            samples[*count][0] = look_up_nth(card, "pid", i);
+            samples[(*count)++][4] = look_up_nth(card, "sm", i);
+        }
+    }
+    return *count > 0 ? OK : NOT_FOUND;
+}
+
+int nvmlDeviceGetMaxMigDeviceCount(const void *card, unsigned *count)
+{
+    *count = look_up(card, "mig") > 0 ? 7 : 0;
+    return OK;
+}
+
+int nvmlDeviceGetMigDeviceHandleByIndex(const char *card, unsigned index, const char **mig)
+{
+    *mig = handles + 64 + 8 * (card - handles) + index;
+    return look_up(*mig, "instance") >= 0 ? OK : NOT_FOUND;
+}
+
+int nvmlDeviceGetGpuInstanceId(const void *mig, unsigned *id)
+{
+    return narrow(mig, "instance", id);
+}
+
+int nvmlGpmMigSampleGet(const void *card, unsigned instance, long long *sample)
+{
+    *sample = look_up_nth(card, "gpm", (int)instance);
+    return *sample >= 0 ? OK : UNSUPPORTED;
+}
+
+int nvmlDeviceGetCurrentClocksEventReasons(const void *card, unsigned long long *reasons)
+{
+    return wide(card, "reasons", reasons);
+}
+
+int nvmlDeviceGetTotalEccErrors(const void *card, int type, int since, unsigned long long *count)
+{
+    return type == 1 && since == 0 ? wide(card, "ecc", count) : INVALID;
+}
+
+/* A value is ten words long. Each is that of the key like `field138`. */
+int nvmlDeviceGetFieldValues(const void *card, int count, unsigned (*values)[10])
+{
+    for (int i = 0; i < count; i++) {
+        const long long value = look_up_nth(card, "field", (int)values[i][0]);
+
+        values[i][6] = 3;
+        values[i][7] = value >= 0 && values[i][1] == UINT32_MAX ? OK : UNSUPPORTED;
+        memcpy(&values[i][8], &value, sizeof value);
+    }
+    return OK;
+}
+
+/* The set counts the events that it has handed out. */
+int nvmlEventSetCreate(int **set)
+{
+    *set = calloc(1, sizeof **set);
+    return OK;
+}
+
+int nvmlEventSetFree(int *set)
+{
+    free(set);
+    return OK;
+}
+
+int nvmlDeviceRegisterEvents(const void *card, unsigned long long types, int *set)
+{
+    return card != NULL && types == 8 && set != NULL ? OK : INVALID;
+}
+
+/* The keys like `xid0` are the events of the last card. */
+int nvmlEventSetWait_v2(int *set, unsigned long long event[4], unsigned timeout_ms)
+{
+    const long long xid = look_up_nth(NO_CARD, "xid", *set);
+
+    event[0] = (uintptr_t)(handles + look_up(NO_CARD, "count") - 1);
+    event[1] = 8;
+    event[2] = (unsigned long long)xid;
+    *set += xid > 0;
+    return timeout_ms > 0 ? INVALID : xid > 0 ? OK : TIMEOUT;
 }
 
 int nvmlGpmQueryDeviceSupport(const void *card, unsigned support[2])

@@ -14,7 +14,7 @@ import pytest
 from support import BUILD, parse_line, run, wait_for
 from support.cgroups import Tree
 from support.collector import distant_epoch, holds
-from support.hardware import Cards, let_pass, lines_of, lustre, port, probe, zone
+from support.hardware import Cards, confine, let_pass, lines_of, lustre, port, probe, zone
 from support.jobs import PLUGIN, needs_plugin, sample_jobs, tell
 from support.slurm import Cluster
 
@@ -182,14 +182,6 @@ def test_a_node_without_such_hardware_takes_no_extra_sample(machine, begin):
     assert len(collector.lines("node")) == 1
 
 
-def confine(machine, step, *minors):
-    folder = f"sys/fs/cgroup/devices/{step.job.path}"
-    machine.write(f"{folder}/devices.list",
-                  "c 1:* rwm\nc 195:255 rwm\n" + "".join(f"c 195:{n} rwm\n" for n in minors))
-    machine.write(f"{folder}/step_batch/cgroup.procs", "1\n")
-    return step
-
-
 def test_a_job_has_the_cards_that_it_was_given_whether_or_not_it_uses_them(
         machine, tree, begin, nvml):
     cards = Cards(machine, [1, 2, 0, 3, 4])
@@ -214,7 +206,7 @@ def test_a_job_has_the_cards_that_it_was_given_whether_or_not_it_uses_them(
         "GPU-4": ("0", None)}
 
 
-def test_a_part_of_a_card_gives_a_job_no_figures(machine, tree, begin, nvml):
+def test_a_part_of_a_card_is_not_counted_as_a_card(machine, tree, begin, nvml):
     Cards(machine, [0, 1, 2]).set(0, mig=1, busy=None)
     for job, minors in ((7, [0]), (8, [1]), (9, [1, 2])):
         confine(machine, tree.running_job(job), *minors)
@@ -232,9 +224,9 @@ def test_a_job_that_is_not_confined_has_the_cards_it_was_seen_on_and_is_marked(
     other, step = tree.running_job(7), tree.running_job(70)
     machine.write(f"proc/{step.process.pid}/cgroup",
                   f"4:memory:/{step.top.path}/x:/{other.job.path}\n0::/\n")
-    cards.set(1, pid=step.process.pid, busy=40)
+    cards.set(1, pid0=1, pid1=step.process.pid, busy=40)
     collector = begin()
-    cards.set(1, pid=None)
+    cards.set(1, pid1=None)
     lines = sample_jobs(collector)
     holds(lines[70], gpus=1, gpus_how=1, gpu_busy_pct=40)
     holds(lines[7], gpus=None)
