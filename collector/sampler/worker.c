@@ -87,6 +87,18 @@ static void merge_node(const struct worker *worker, struct record *part)
     merge(&worker->sample->node, part);
 }
 
+/* A child's figures are of the sample's interval, so the job's line must be of that too. */
+static void merge_job(const struct sample *sample, const struct record *part)
+{
+    for (size_t i = 0; i < sample->jobs.count; i++) {
+        struct node_job *job = sample->jobs.items[i];
+
+        if (job->incarnation == record_get(part, JOB_INCARNATION) && job->line_is_due &&
+            sample->span != ABSENT && llabs(job->line.span - sample->span) <= JOB_EDGE_MS)
+            merge(&job->line, part);
+    }
+}
+
 static bool take_record(struct worker *worker, const struct wire_packet *packet)
 {
     struct sample *sample = worker->sample;
@@ -103,6 +115,8 @@ static bool take_record(struct worker *worker, const struct wire_packet *packet)
             if (sample->topology.package_ids.items[i] == record_get(&record, SOCKET_SOCKET))
                 merge(&sample->sockets.items[i], &record);
         }
+    } else if (record.kind == &kind_job) {
+        merge_job(sample, &record);
     } else {
         sample_put(sample, &record);
     }

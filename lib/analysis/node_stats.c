@@ -168,6 +168,20 @@ static void leave_out_suspensions(struct node_stats *node, double running_share)
     }
 }
 
+/* A job with a shard or an MPS share holds no card, not even while no other job is on it. */
+static void mark_gpu_shares(const struct job_stats *stats, struct node_stats *node)
+{
+    static const int of_cards[] = {JOB_GPUS, JOB_GPUS_USED, JOB_GPU_MIN_PCT, JOB_NODE_GPUS};
+
+    if (node->exact[JOB_GPUS_HOW] == ABSENT ||
+        (node->exact[JOB_GPUS_HOW] != JOB_SHARED && !stats->request.holds_gpu_shares))
+        return;
+    node->exact[JOB_GPUS_HOW] = JOB_SHARED;
+    node->exact[JOB_GPU_PART] = JOB_GPU_PROCESSES;
+    for (size_t i = 0; i < COUNT_OF(of_cards); i++)
+        set_stat(node, of_cards[i], NAN, 0);
+}
+
 static struct node_stats read_node(const struct job_stats *stats, struct store *store,
                                    const struct node_history *history, const char *name)
 {
@@ -198,6 +212,7 @@ static struct node_stats read_node(const struct job_stats *stats, struct store *
     if (suspended_ms >= SECOND_MS)
         leave_out_suspensions(&node, (double)number_max(known_ms, 0) /
                                          (double)(number_max(known_ms, 0) + suspended_ms));
+    mark_gpu_shares(stats, &node);
     node.is_vacant = history->first == history->end;
     for (int total = JOB_TOTAL_USER_US; node.is_vacant && total <= JOB_TOTAL_WRITE_BYTES; total++)
         set_field(&node, total, 0, (double)node.covered_ms / 1000);

@@ -126,7 +126,8 @@ struct cpu_use rule_cpu_use(const struct rule_context *context)
 
 bool rule_feeds_gpus(const struct rule_context *context)
 {
-    const double busy = job_stats_figure(context->stats, JOB_GPU_BUSY_PCT).per_node;
+    const struct figure use = job_stats_figure(context->stats, JOB_GPU_BUSY_PCT);
+    const double busy = use.how != JOB_SHARED ? use.per_node : NAN;
 
     return isnan(busy) ? job_stats_may_use_gpus(context->stats) : busy >= context->thresholds->idle;
 }

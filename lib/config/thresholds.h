@@ -30,6 +30,7 @@
     X(time_slack, seconds, "1h") \
     X(time_headroom, factor, "1.5") \
     X(gpu_use, percent, "25%") \
+    X(gpu_throttled, percent, "10%") \
     X(gpu_cores, number, "16") \
     X(gpu_memory_use, percent, "15%") \
     X(gpu_share, percent, "50%") \

@@ -128,10 +128,41 @@ json_object *figures_describe_memory_need(const struct job_stats *stats,
     return object;
 }
 
+/* Of the node where it is greatest. */
+static json_object *describe_worst(const struct job_stats *stats, int stat)
+{
+    const struct node_stats *node = job_stats_figure(stats, stat).greatest;
+
+    return node != NULL ? reply_real(node->level[stat], 1) : NULL;
+}
+
+static json_object *describe_gpus(const struct job_stats *stats)
+{
+    static const char *const parts[] = {"cards", "instances", "processes"};
+    int64_t part = ABSENT;
+
+    FOR_EACH_NODE (node, stats) {
+        if (node->exact[JOB_GPUS_HOW] != ABSENT)
+            part = number_max(part, number_max(node->exact[JOB_GPU_PART], JOB_GPU_WHOLE));
+    }
+    if (part == ABSENT)
+        return NULL;
+
+    const struct job_totals totals = job_stats_totals(stats, NULL);
+    json_object *object = reply_object();
+    reply_put(object, "figures_of", reply_text(parts[part]));
+    reply_put(object, "xids", reply_number(totals.sums[JOB_GPU_XIDS]));
+    reply_put(object, "ecc_errors", reply_number(totals.sums[JOB_GPU_ECC_ERRORS]));
+    reply_put(object, "capped_pct", describe_worst(stats, JOB_GPU_CAPPED_PCT));
+    reply_put(object, "slowed_pct", describe_worst(stats, JOB_GPU_SLOWED_PCT));
+    return object;
+}
+
 void figures_put(const struct job_stats *stats, bool with_profiles, json_object *entry)
 {
     json_object *figures = reply_put(entry, "figures", reply_object());
 
+    reply_put(entry, "gpu", describe_gpus(stats));
     for (const struct job_metric *metric = job_metrics; metric->key != NULL; metric++)
         reply_put(figures, metric->key, describe(stats, metric, with_profiles));
 }

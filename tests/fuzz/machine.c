@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "collector/gpu/amd_metrics.h"
+#include "collector/gpu/amd_topology.h"
 #include "collector/gpu/holders.h"
 #include "collector/jobs/job_table.h"
 #include "collector/perf/pmu.h"
@@ -116,11 +118,14 @@ static void read_source(struct sampler *sampler, const struct source *source, vo
 static void find_holders(const struct sampler *sampler)
 {
     struct holders holders = {0};
+    struct amd_gpu gpus[GPUS_MAX];
     struct record line;
 
+    if (amd_has_card(&sampler->reader))
+        amd_find_gpus(&sampler->reader, gpus);
     for (size_t i = 0; i < sampler->sample.jobs.count; i++)
         VECTOR_PUSH(&holders.list, (struct holder){.job = sampler->sample.jobs.items[i]});
-    holders_see_process(&holders, &sampler->reader, 0, 50);
+    holders_see_process(&holders, &sampler->reader, 1, 50);
     record_init(&line, &kind_gpu);
     holders_describe(&holders, 0, 0, &line);
     free(holders.list.items);
@@ -189,6 +194,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         take_sample(&sampler, epoch);
     }
     read_events(&sampler.reader);
+    amd_metrics_parse(data, size);
     for (size_t i = 0; sources[i] != NULL; i++) {
         sources[i]->close(sampler.states[i]);
         free(sampler.states[i]);

@@ -31,6 +31,16 @@ def test_each_kind_of_evidence_names_its_host_with_the_users_that_it_rests_on(st
     assert max(map(len, table.splitlines())) <= 100
 
 
+def test_a_gpu_s_errors_and_throttling_are_evidence_and_a_program_s_xids_are_not(file_store):
+    file_store.load(*finished(USERS, n1={"gpu_xid": 79}, n2={"gpu_slowed_pct": 30},
+                              n3={"gpu_xids": 5, "gpu_capped_pct": 100}),
+                    *(line.replace(" gpus=0 ", " gpus=2 ")
+                      for line in finished(USERS * 3, ["n6", "n7"], 20)))
+    assert {name: [pick(each, "kind", "figure") for each in host["evidence"]]
+            for name, host in suspects(file_store).items()} == {
+        "n1": [["gpu_errors", 1]], "n2": [["gpu_throttled", 30]]}
+
+
 @pytest.mark.parametrize("lines", [
     lambda: finished(["ann"] * 30, n1={"gflops": 20}),
     lambda: finished(["ann"] * 30, ["n1"], state="FAILED") + finished(USERS * 9, ["n2"], 40),

@@ -133,6 +133,15 @@ class Cards:
                                    if value is not None))
 
 
+def confine(machine, step, *minors, major=195, caps=()):
+    """To these cards, and to these of NVIDIA's capability files, on cgroup v1."""
+    folder = f"sys/fs/cgroup/devices/{step.job.path}"
+    allowed = ["1:*", "195:255", *(f"{major}:{n}" for n in minors), *(f"508:{n}" for n in caps)]
+    machine.write(f"{folder}/devices.list", "".join(f"c {each} rwm\n" for each in allowed))
+    machine.write(f"{folder}/step_batch/cgroup.procs", "1\n")
+    return step
+
+
 def let_pass(seconds):
     """For a test in which the length of an interval is itself the input."""
     time.sleep(seconds)

@@ -86,7 +86,8 @@ static void add_gpus(const struct addition *adding)
                                 ? node->level[JOB_GPUS] - (node->level[JOB_GPU_MIN_PCT] < idle)
                                 : node->level[JOB_GPUS_USED];
 
-        if (adding->stats->gpus > 0 && !node->is_vacant && isnan(node->level[JOB_GPU_BUSY_PCT]))
+        if (adding->stats->gpus > 0 && !node->is_vacant &&
+            (isnan(node->level[JOB_GPU_BUSY_PCT]) || job_stats_how(node, JOB_GPUS) == JOB_SHARED))
             lack_bound(adding, RESOURCE_GPUS, "not all of its GPUs were measured");
         bounds->node_gpus = fmax(bounds->node_gpus, used);
     }

@@ -83,6 +83,44 @@ static double blames_fabric(struct comparison errors, const struct thresholds *t
     return errors.own >= fmax(thresholds->fabric_errors, 1) ? errors.own : NAN;
 }
 
+static enum job_says ask_gpus(const struct job_row *row, uint64_t findings)
+{
+    const enum job_says says = ask_findings(row, findings);
+
+    return says == SAYS_FAULT || row->of[ROW_GPUS] > 0 ? says : SAYS_NOTHING;
+}
+
+static enum job_says ask_gpu_errors(const struct job_row *row)
+{
+    return ask_gpus(row, RULE_BIT(gpu_errors));
+}
+
+static double get_gpu_errors(const struct job_summary *summary)
+{
+    return fmax(get(summary, JOB_GPU_ECC_ERRORS), 0) + record_has(summary->values, JOB_GPU_XID);
+}
+
+static double blames_gpu_errors(struct comparison errors, const struct thresholds *thresholds)
+{
+    (void)thresholds;
+    return errors.own >= 1 ? errors.own : NAN;
+}
+
+static enum job_says ask_throttling(const struct job_row *row)
+{
+    return ask_gpus(row, RULE_BIT(gpu_throttled));
+}
+
+static double get_throttling(const struct job_summary *summary)
+{
+    return get(summary, JOB_GPU_SLOWED_PCT);
+}
+
+static double blames_throttling(struct comparison slowed, const struct thresholds *thresholds)
+{
+    return slowed.own >= thresholds->gpu_throttled ? slowed.own : NAN;
+}
+
 static enum job_says ask_ending(const struct job_row *row)
 {
     const int64_t ending = row->of[ROW_ENDING];
@@ -97,6 +135,10 @@ const struct evidence_kind evidence_kinds[] = {
     {"low_clock", "had a low clock, of ", " GHz", ask_clock, get_clock, blames_clock},
     {"fabric_errors", "saw fabric errors, some ", " each", ask_fabric, get_fabric_errors,
      blames_fabric},
+    {"gpu_errors", "saw GPU hardware errors, some ", " each", ask_gpu_errors, get_gpu_errors,
+     blames_gpu_errors},
+    {"gpu_throttled", "had a GPU throttled for ", "% of the time", ask_throttling, get_throttling,
+     blames_throttling},
     {"failed_jobs", "failed", "", .ask = ask_ending},
     {0},
 };
