@@ -31,12 +31,13 @@ static const int64_t throttle_masks[GPU_THROTTLES] = {0xffffff, INT64_C(0x3fff) 
 static int64_t number_at(const unsigned char *bytes, size_t offset, size_t size)
 {
     uint64_t number = 0;
+    bool is_filled = false;
 
-    for (size_t i = size; i-- > 0 && offset > 0;)
+    for (size_t i = size; i-- > 0 && offset > 0;) {
         number = number << 8 | bytes[offset + i];
-    return offset > 0 && number <= INT64_MAX && number != UINT64_MAX >> (64 - 8 * size)
-               ? (int64_t)number
-               : ABSENT;
+        is_filled |= bytes[offset + i] != UINT8_MAX;
+    }
+    return is_filled && number <= INT64_MAX ? (int64_t)number : ABSENT;
 }
 
 /* Of the numbers that are filled in; `filled` gets their count. */

@@ -67,7 +67,7 @@ def test_with_no_option_each_node_has_a_row_of_its_newest_use(file_store):
 
 
 def job_with_parts(skew=0):
-    """Ten minutes on socket 1 and card 1 of each of two nodes. Job 2 joins it on n2 at half time."""
+    """Ten minutes on socket 1 and card 1 of two nodes. Job 2 joins it on n2 at half time."""
     def vary(node, minute):
         return {"traffic_how": 2, "sockets_shared": 2} if node == 2 and minute > 5 else {}
 

@@ -34,9 +34,11 @@ def test_everyone_sees_the_cards_and_nobody_the_jobs_on_them(server, who):
 @pytest.mark.parametrize("who", SEES)
 def test_a_job_s_detail_is_for_those_who_see_it_and_has_no_other_s_parts(server, who):
     for minor, job in enumerate(JOBS):
-        reply = server.ask(f"job/{job}", who, 200 if job in SEES[who] else 404, detail="", series="")
+        status = 200 if job in SEES[who] else 404
+        reply = server.ask(f"job/{job}", who, status, detail="", series="")
         for attempt in reply.get("attempts", []):
             assert [card["minor"] for card in attempt["detail"]["gpus"]] == [minor]
-            assert [card["minor"] for card in attempt["series"]["parts"]["gpus"]["nodes"]] == [minor]
+            plotted = attempt["series"]["parts"]["gpus"]["nodes"]
+            assert [card["minor"] for card in plotted] == [minor]
             assert attempt["detail"]["filesystems"] == []
         assert str(7101 + 7102 - job) not in json.dumps(reply)

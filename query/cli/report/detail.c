@@ -85,10 +85,10 @@ static json_object *how_of(json_object *row, const struct table_column *column)
 }
 
 /* Returns the cell's mark, or NUL. */
-static char put_cell(struct table *table, json_object *row, const struct table_column *column)
+static int put_cell(struct table *table, json_object *row, const struct table_column *column)
 {
     const char *how = text_or_empty(json_object_get_string(how_of(row, column)));
-    const char mark = strcmp(how, "shared") == 0 ? '*' : strcmp(how, "estimated") == 0 ? '~' : '\0';
+    const int mark = strcmp(how, "shared") == 0 ? '*' : strcmp(how, "estimated") == 0 ? '~' : '\0';
     json_object *value = reply_get(row, column->key);
     char marked[sizeof(struct formatted) + 1];
 
@@ -135,7 +135,7 @@ static void print_section(struct terminal *term, const struct section *section, 
             table_make_key(table);
     }
     for (size_t cell = 0; cell < reply_length(rows) * count; cell++) {
-        const char mark = put_cell(table, reply_at(rows, cell / count), shown[cell % count]);
+        const int mark = put_cell(table, reply_at(rows, cell / count), shown[cell % count]);
 
         has_shared |= mark == '*';
         has_estimated |= mark == '~';

@@ -50,7 +50,8 @@ class Device:
                   "ras/umc_err_count": "ue: 2\nce: 9", "current_compute_partition": "SPX",
                   **({f"hwmon/hwmon3/{power}": 90_000_000} if power else {})})
         for part in range(partitions):
-            node = f"{KFD}/topology/nodes/{len(list((machine.root / KFD).glob('topology/nodes/*')))}"
+            count = len(list((machine.root / KFD).glob("topology/nodes/*")))
+            node = f"{KFD}/topology/nodes/{count}"
             machine.write(f"{node}/gpu_id", f"{1000 + minor + part}\n")
             machine.write(f"{node}/properties", f"simd_count 304\nlocation_id {minor << 8 | part}\n"
                                                 f"domain 0\ndrm_render_minor {minor + part}\n")
@@ -78,7 +79,7 @@ def test_each_version_of_the_metrics_gives_what_it_has(machine, begin, revision)
     card.measure(revision, energy=31 * JOULE, xgmi=[2] * 14, throttle=1 << 36,
                  cycles=[150, 2, 100, 0, 20, 10])
     node = collector.sample()
-    power, heat, brake = (0, 100, 0) if revision == 3 else (50, 10, 1) if revision > 5 else [None] * 3
+    power, heat, brake = {3: (0, 100, 0), 4: [None] * 3, 5: [None] * 3}.get(revision, (50, 10, 1))
     holds(lines_of(collector, node, "gpu", "uuid")["AMD-ab12-128"], minor=128, busy_pct=80,
           mem_used_bytes=10, mem_total_bytes=64 << 30, temperature_c=41, energy_j=30, ecc_errors=1,
           nvlink_bytes=14 << 10 if revision > 3 else None, throttled_power_pct=power,
@@ -123,7 +124,8 @@ def test_each_partition_of_an_mi300_has_its_own_use_and_memory(machine, begin):
     line = sample_jobs(collector)[7]
     holds(line, gpus=1, gpus_how=1, gpu_busy_pct=60, gpu_mem_bytes=500, gpu_energy_j=None,
           node_gpus=3)
-    holds(lines_of(collector, line, "gpu", "minor")["128"], busy_pct=0, mem_used_bytes=0, power_w=90)
+    holds(lines_of(collector, line, "gpu", "minor")["128"], busy_pct=0, mem_used_bytes=0,
+          power_w=90)
     holds(collector.records("node")[-1], gpu_power_w=180)
     card.set({"current_compute_partition": "CPX"})
     collector.sample()

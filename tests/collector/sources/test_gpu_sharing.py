@@ -21,7 +21,7 @@ def pid_of(machine, step):
 
 
 def split(machine, cards, index, instance, used):
-    """Adds a MIG device to the first card, whose minor is 3. Its file's minor is ten times its id."""
+    """Adds a MIG device to the first card, of minor 3. Its file's minor is ten times its id."""
     machine.write("proc/devices", "Character devices:\n195 nvidia\n507 nvidia-caps-imex-channels\n"
                                   "508 nvidia-caps\n")
     machine.write(f"proc/driver/nvidia/capabilities/gpu3/mig/gi{instance}/access",
@@ -91,8 +91,10 @@ def test_errors_throttling_and_traffic_reach_the_card_its_job_and_the_node(machi
     card = lines_of(collector, lines[8], "gpu", "minor")["1"]
     holds(card, xids=3, xid=48, ecc_errors=2, throttled_power_pct=100, throttled_heat_pct=100,
           throttled_brake_pct=0, nvlink_bytes=3 << 10)
-    assert int(card["pcie_bytes"]) == pytest.approx(20.41 * 2 ** 20 * int(card["span"]) / 1000, abs=2)
-    holds(lines[8], gpu_xids=3, gpu_xid=48, gpu_ecc_errors=2, gpu_capped_pct=100, gpu_slowed_pct=100)
+    seconds = int(card["span"]) / 1000
+    assert int(card["pcie_bytes"]) == pytest.approx(20.41 * 2 ** 20 * seconds, abs=2)
+    holds(lines[8], gpu_xids=3, gpu_xid=48, gpu_ecc_errors=2, gpu_capped_pct=100,
+          gpu_slowed_pct=100)
     holds(lines[7], gpu_xids=0, gpu_xid=None, gpu_ecc_errors=0, gpu_capped_pct=0, gpu_slowed_pct=0)
     holds(collector.records("node")[-1], gpu_faults=3, gpu_slowed_pct=100)
     cards.set(xid3=13)
