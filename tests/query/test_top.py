@@ -112,6 +112,18 @@ def test_a_window_is_at_least_two_epochs(file_store):
     assert (reply["window_seconds"], reply["rows"][0]["idle_cores"]) == (1200, 6)
 
 
+@pytest.mark.slow
+def test_every_line_of_a_long_window_counts_even_with_a_value_too_great_for_its_column(store):
+    def vary(host, ago):
+        return {"fs_ops": 60_000_000 if ago == 7 else 0 if ago % 2 else 60}
+
+    hosts = [f"n{number}" for number in range(150)]
+    store.load(*running(1, hosts, 62, vary, {"node_list": "n[0-149]"}, busy=3))
+    [row] = top(store, "--window=1h", now=T)["rows"]
+    assert pick(row, "measured_nodes", "coverage_pct", "idle_cores", "fs_ops_per_s") == [
+        150, 100, 150 * 5, 150 * (1_000_000 + 30)]
+
+
 @pytest.fixture
 def busy(store):
     shared = {"node_jobs": 2, "traffic_how": 2, "fs_ops": 900, "energy_how": 1}

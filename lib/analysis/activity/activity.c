@@ -19,6 +19,7 @@ struct node_index node_index_make(struct activity_job *jobs, size_t count)
     for (size_t i = 0; i < count; i++) {
         FOR_EACH_PART (node, &jobs[i]) {
             node->job = &jobs[i];
+            node->job_id = jobs[i].attempt->job;
             node->next = index.first[node->host];
             index.first[node->host] = node;
         }
@@ -31,7 +32,7 @@ struct activity_node *node_index_find(const struct node_index *index, int64_t ho
 {
     struct activity_node *node = node_index_first(index, host);
 
-    while (node != NULL && node->job->attempt->job != record_get(line, JOB_JOB))
+    while (node != NULL && node->job_id != record_get(line, JOB_JOB))
         node = node->next;
     return node;
 }

@@ -46,7 +46,8 @@ struct node_window {
 
 struct activity_node {
     int64_t host;
-    struct activity_job *job;   /* these two hold while a node_index does */
+    struct activity_job *job; /* these three hold while a node_index does */
+    int64_t job_id;
     struct activity_node *next; /* on the same host */
     struct node_window window;
     struct activity_figures figures;

@@ -5,6 +5,7 @@
 
 #include "lib/store/db/internal.h"
 #include "lib/store/read/acl.h"
+#include "lib/store/read/sample_scan.h"
 
 /* SQLite limits the depth of an expression, and so the terms of an OR. */
 #define TERMS_PER_QUERY 200
@@ -64,41 +65,79 @@ static int compare_periods(const void *left, const void *right)
     return compare_times(a, b) != 0 ? compare_times(a, b) : number_compare(a->host, b->host);
 }
 
-/* Prints the periods that have the first one's times, and returns the next. */
-static const struct host_period *print_term(FILE *out, const struct host_period *first,
-                                            const struct host_period *end, int64_t all_hosts)
+/* Periods that have the same times. */
+struct term {
+    const struct host_period *first;
+    const struct host_period *end;
+    bool has_all_hosts;
+};
+
+static struct term find_term(const struct host_period *first, const struct host_period *end,
+                             int64_t all_hosts)
 {
     const struct host_period *next = first;
     int64_t hosts = 0;
 
     for (; next < end && compare_times(first, next) == 0; next++)
         hosts += next == first || next->host != next[-1].host;
-    fprintf(out, "(at > %" PRId64 " AND at <= %" PRId64, first->after, first->until);
-    if (hosts * SCAN_SHARE <= all_hosts) {
-        for (const struct host_period *each = first; each < next; each++)
-            fprintf(out, "%s%" PRId64, each == first ? " AND host IN (" : ", ", each->host);
+    return (struct term){first, next, hosts * SCAN_SHARE > all_hosts};
+}
+
+static void print_term(FILE *out, struct term term)
+{
+    fprintf(out, "(at > %" PRId64 " AND at <= %" PRId64, term.first->after, term.first->until);
+    if (!term.has_all_hosts) {
+        for (const struct host_period *each = term.first; each < term.end; each++)
+            fprintf(out, "%s%" PRId64, each == term.first ? " AND host IN (" : ", ", each->host);
         fputc(')', out);
     }
     fputc(')', out);
-    return next;
 }
 
-static void visit_rows(struct db_rows *rows, const struct sample_choice *choice,
-                       sample_visitor *visit, void *context)
+/* Both indexes give a host's samples in time order, but SQLite would sort for ORDER BY. */
+static const char *order_by(const struct db *db, bool has_all_hosts)
 {
-    struct record sample;
+    if (!db_is_postgres(db))
+        return "";
+    /* The planner takes recent samples for few, and would otherwise search them all for a host. */
+    return has_all_hosts ? " ORDER BY at" : " ORDER BY host, at";
+}
 
-    record_init(&sample, choice->kind);
-    for (bool goes_on = true; goes_on && db_next(rows);) {
-        sample.at = db_number(rows, 1);
-        sample.span = db_number(rows, 2);
-        for (int i = 0; i < (int)choice->field_count; i++)
-            sample.values[choice->fields[i]] = choice->kind->fields[choice->fields[i]].is_text
-                                                   ? TEXT(db_text(rows, 3 + i))
-                                                   : NUMBER(db_number(rows, 3 + i));
-        goes_on = visit(context, db_number(rows, 0), &sample);
+/* A minute's rows fit in memory. They need no cursor, which would copy them before it sent any. */
+static void read_by_minute(struct db *db, struct sample_scan *scan, const struct host_period *times)
+{
+    const char *sql = db_keep(db, memory_printf("%s WHERE at > ?1 AND at <= ?2%s",
+                                                sample_scan_select(scan), order_by(db, true)));
+
+    for (int64_t after = times->after; after < times->until; after += MINUTE_MS) {
+        const int64_t until = number_min(after + MINUTE_MS, times->until);
+
+        sample_scan_take(scan, db_query(db, sql, WITH(NUMBER(after), NUMBER(until))));
     }
-    db_stop(rows);
+}
+
+static void read_terms(struct db *db, struct sample_scan *scan, const host_periods *periods,
+                       int64_t all_hosts)
+{
+    const struct host_period *const end = periods->items + periods->count;
+
+    for (const struct host_period *next = periods->items; next < end;) {
+        struct sql sql;
+        FILE *out = sql_begin(&sql);
+        bool has_all_hosts = false;
+
+        fprintf(out, "%s WHERE ", sample_scan_select(scan));
+        for (int terms = 0; terms < TERMS_PER_QUERY && next < end; terms++) {
+            const struct term term = find_term(next, end, all_hosts);
+
+            fputs(terms > 0 ? " OR " : "", out);
+            print_term(out, term);
+            has_all_hosts |= term.has_all_hosts;
+            next = term.end;
+        }
+        fputs(order_by(db, has_all_hosts), out);
+        sample_scan_take(scan, db_scan(db, db_keep(db, sql_end(&sql)), WITH_NOTHING));
+    }
 }
 
 void running_visit_samples(struct store *store, const struct sample_choice *choice,
@@ -106,26 +145,16 @@ void running_visit_samples(struct store *store, const struct sample_choice *choi
 {
     if (periods->count == 0)
         return;
+    VECTOR_SORT(periods, compare_periods);
 
     const int64_t all_hosts = db_ask(store->db, "SELECT max(id) FROM hosts", WITH_NOTHING);
     const struct host_period *const end = periods->items + periods->count;
+    const struct term term = find_term(periods->items, end, all_hosts);
+    struct sample_scan *scan = sample_scan_begin(store, choice, visit, context);
 
-    VECTOR_SORT(periods, compare_periods);
-    for (const struct host_period *next = periods->items; next < end;) {
-        struct sql sql;
-        FILE *out = sql_begin(&sql);
-
-        fputs("SELECT host, at, span", out);
-        for (size_t i = 0; i < choice->field_count; i++)
-            fprintf(out, ", \"%s\"", choice->kind->fields[choice->fields[i]].name);
-        fprintf(out, " FROM %s_samples WHERE ", choice->kind->name);
-        for (int terms = 0; terms < TERMS_PER_QUERY && next < end; terms++) {
-            fputs(terms > 0 ? " OR " : "", out);
-            next = print_term(out, next, end, all_hosts);
-        }
-        /* Both indexes give a host's samples in time order, but SQLite would sort for ORDER BY. */
-        fputs(db_is_postgres(store->db) ? " ORDER BY at" : "", out);
-        visit_rows(db_scan(store->db, db_keep(store->db, sql_end(&sql)), WITH_NOTHING), choice,
-                   visit, context);
-    }
+    if (term.end == end && term.has_all_hosts && term.first->until - term.first->after <= HOUR_MS)
+        read_by_minute(store->db, scan, term.first);
+    else
+        read_terms(store->db, scan, periods, all_hosts);
+    sample_scan_end(scan);
 }
