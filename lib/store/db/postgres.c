@@ -238,14 +238,14 @@ static int64_t number(struct db_rows *rows, int column)
 {
     const struct statement *statement = rows->statement;
     const char *digits = PQgetvalue(statement->result, statement->row, column);
-    int64_t value = 0;
+    uint64_t value = 0;
     int length = 0;
 
-    /* Nearly all are short and positive, and strtoll would take most of a long scan's time. */
-    for (; length < 18 && digits[length] >= '0' && digits[length] <= '9'; length++)
-        value = 10 * value + (digits[length] - '0');
-    if (digits[length] == '\0')
-        return length > 0 ? value : ABSENT;
+    /* Nearly all are positive, and strtoll would take most of a long scan's time. */
+    for (; length < 19 && digits[length] >= '0' && digits[length] <= '9'; length++)
+        value = 10 * value + (uint64_t)(digits[length] - '0');
+    if (digits[length] == '\0' && value <= INT64_MAX)
+        return length > 0 ? (int64_t)value : ABSENT;
     return *digits == 't' ? 1 : strtoll(digits, NULL, 10);
 }
 

@@ -19,7 +19,7 @@ static const char steady_names[] =
 /* The numbers of a line's header that are stored like fields. */
 static const struct field header[] = {{.name = "seq", TYPE_COUNT}, {.name = "span", TYPE_MS}};
 
-static bool is_steady(const struct field *field)
+bool sample_rows_is_steady(const struct field *field)
 {
     char word[80];
 
@@ -54,7 +54,7 @@ static void print_columns_of_type(FILE *out, const struct kind *kind, const char
     for (size_t i = 0; i < kind->field_count; i++) {
         const struct field *field = &kind->fields[i];
 
-        if (!is_steady(field) && strcmp(column_type(field), type) == 0)
+        if (!sample_rows_is_steady(field) && strcmp(column_type(field), type) == 0)
             fprintf(out, ", \"%s\" %s%s", field->name, type,
                     field->need == FIELD_KEY ? " NOT NULL" : "");
     }
@@ -129,10 +129,10 @@ static void print_value(FILE *out, const struct field *field)
     const char *name = field->name;
 
     if (field->is_text)
-        fprintf(out, ", %s.\"%s\"", is_steady(field) ? "other" : "kept", name);
+        fprintf(out, ", %s.\"%s\"", sample_rows_is_steady(field) ? "other" : "kept", name);
     else if (field->need == FIELD_KEY)
         fprintf(out, ", kept.\"%s\"", name);
-    else if (is_steady(field))
+    else if (sample_rows_is_steady(field))
         fprintf(out, ", nullif(coalesce(other.\"%s\", 0), -1)", name);
     else
         fprintf(out, ", coalesce(kept.\"%s\", nullif(coalesce(other.\"%s\", 0), -1))", name, name);
@@ -166,7 +166,7 @@ char *sample_rows_columns(const struct kind *kind)
 
     fputs("at, host, defaults, seq, span", out);
     for (size_t i = 0; i < kind->field_count; i++) {
-        if (!is_steady(&kind->fields[i]))
+        if (!sample_rows_is_steady(&kind->fields[i]))
             fprintf(out, ", \"%s\"", kind->fields[i].name);
     }
     return sql_end(&sql);
@@ -185,7 +185,7 @@ void sample_rows_begin(struct sample_defaults *defaults, struct store *store,
     }
     *defaults = (struct sample_defaults){store, kind, .added = {.count = 0}};
     for (size_t i = 0; i < kind->field_count; i++) {
-        defaults->is_steady[i] = is_steady(&kind->fields[i]);
+        defaults->is_steady[i] = sample_rows_is_steady(&kind->fields[i]);
         defaults->limit[i] = column_limit(&kind->fields[i]);
     }
 }

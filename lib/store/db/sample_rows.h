@@ -13,6 +13,15 @@
 
 void sample_rows_create(struct db *db, const struct kind *kind);
 
+/* Whether only KIND_defaults has the field. */
+bool sample_rows_is_steady(const struct field *field);
+
+/* The number that a column of KIND_defaults stands for. */
+static inline int64_t sample_rows_from_default(int64_t column)
+{
+    return column == ABSENT ? 0 : column == -1 ? ABSENT : column;
+}
+
 /* Makes the view, or brings it up to date. */
 void sample_rows_create_view(struct db *db, const struct kind *kind);
 

@@ -233,6 +233,7 @@ void jobs_read_summaries(struct store *store, int64_t cluster, int64_t job,
     VECTOR_SORT(summaries, compare_summaries);
 }
 
+/* With `job` as a key, PostgreSQL may take the primary key, and search all hosts' steps. */
 void jobs_visit_steps(struct store *store, const struct job_summary *summary, int64_t from,
                       int64_t to, sample_visitor *visit, void *context)
 {
@@ -240,7 +241,7 @@ void jobs_visit_steps(struct store *store, const struct job_summary *summary, in
         db_lookup(store->db,
                   "SELECT at, span" JOB_STEP_FIELDS(
                       COLUMN) " FROM step_samples WHERE host = ?1"
-                              " AND at >= ?2 AND at < ?3 AND job = ?4 ORDER BY at, step",
+                              " AND at >= ?2 AND at < ?3 AND +job = ?4 ORDER BY at, step",
                   WITH(NUMBER(summary->host), NUMBER(from), NUMBER(to),
                        NUMBER(record_get(summary->values, JOB_JOB))));
     struct record step;
