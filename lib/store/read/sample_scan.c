@@ -152,8 +152,8 @@ static void visit_page(struct sample_scan *scan)
             sample.span = defaults[0].number;
         for (size_t j = 0; j < choice->field_count; j++) {
             const struct source *source = &scan->sources[j];
-            const bool is_default =
-                source->other != 0 && (source->kept == 0 || row[source->kept].number == ABSENT);
+            const bool is_default = defaults != NULL && source->other != 0 &&
+                                    (source->kept == 0 || row[source->kept].number == ABSENT);
 
             sample.values[choice->fields[j]] =
                 is_default ? defaults[source->other] : row[source->kept];
