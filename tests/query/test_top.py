@@ -103,6 +103,11 @@ def test_work_on_gpus_or_files_is_work_and_a_core_counts_once(file_store):
     assert found[4]["idle_cores"] == 4
 
 
+def test_a_shard_that_is_alone_on_its_card_does_not_hold_it(file_store):
+    file_store.load(*running(1, attempt={"gpus": 0, "gpu_shares": 1}, gpus=1, gpu_busy_pct=0))
+    assert pick(rows(file_store)[1], "idle_gpus", "gpu_idle_seconds") == [None, None]
+
+
 def test_a_window_is_at_least_two_epochs(file_store):
     node = Stream("n1")
     file_store.load(running(1, minutes=60)[0], node.node(T, epoch=600), *(

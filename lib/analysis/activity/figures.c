@@ -97,7 +97,8 @@ static void set_gpus(struct activity_node *node, const struct activity_job *job,
     const int64_t cards = is_vacant ? job->attempt->gpus / (int64_t)job->node_count : window->gpus;
     const double busy = mean_of(window, SUM_GPU_USE, min_coverage) / 10000;
 
-    if (cards == 0 || isnan(busy))
+    /* A job with a shard or an MPS share holds no card, even while it is alone on one. */
+    if (cards == 0 || job->attempt->gpus == 0 || isnan(busy))
         return;
     node->figures.gpus = (double)cards;
     node->figures.busy_gpus = (double)cards * busy;
