@@ -62,6 +62,8 @@ struct job_request job_request_of(const struct record *attempt)
         .names_nodes = get(attempt, ATTEMPT_REQ_NAMES_NODES) == 1,
         .excludes_nodes = get(attempt, ATTEMPT_REQ_EXCLUDES_NODES) == 1,
         .longest_seconds = longest == 0 ? INFINITY : longest,
+        .fewest_nodes = get(attempt, ATTEMPT_PARTITION_MIN_NODES),
+        .has_other_gres = get(attempt, ATTEMPT_REQ_OTHER_GRES) == 1,
         .nodes = get(attempt, ATTEMPT_REQ_NODES),
         .cpus = get(attempt, ATTEMPT_REQ_CPUS),
         .gpus = get(attempt, ATTEMPT_REQ_GPUS),

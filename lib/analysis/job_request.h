@@ -38,6 +38,8 @@ struct job_request {
     bool names_nodes;       /* --nodelist */
     bool excludes_nodes;    /* --exclude */
     double longest_seconds; /* its partition's MaxTime, which can be INFINITY */
+    double fewest_nodes;    /* its partition's MinNodes */
+    bool has_other_gres;    /* beside GPUs, in --gres */
 
     /* In all, as Slurm worked them out. Without --nodes, `nodes` is 1 or what the rest implies. */
     double nodes;

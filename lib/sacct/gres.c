@@ -72,6 +72,15 @@ int64_t gres_count(const char *list, const char *name)
     return found.untyped + found.typed;
 }
 
+bool gres_has_other(const char *list, const char *name)
+{
+    struct item item;
+
+    while (list != NULL && *list != '\0' && read_item(list, name, &item))
+        list = skip_item(list);
+    return list != NULL && *list != '\0';
+}
+
 /* In a list of TRES, the untyped count includes the typed ones. */
 int64_t gres_count_gpu_shares(const char *list)
 {

@@ -5,12 +5,15 @@
 #ifndef GRIDLOG_SACCT_GRES_H
 #define GRIDLOG_SACCT_GRES_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define GRES_TYPES_SIZE 65
 
 /* How many the list, which may be NULL, has of one resource. Other items are skipped. */
 int64_t gres_count(const char *list, const char *name);
+
+bool gres_has_other(const char *list, const char *name);
 
 /* Shards and MPS shares, or ABSENT if it has none. The list may also be one of TRES. */
 int64_t gres_count_gpu_shares(const char *list);

@@ -63,7 +63,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (script_read(&script, text, size, &error)) {
         for (size_t i = 0; i < script.directives.count; i++)
             check_value(&script.directives.items[i]);
-        script_scan_steps(&script);
+        script_scan_steps(&script, &(bool){false});
         check_rewrite(&script);
     }
     script_free(&script);

@@ -34,6 +34,7 @@ SHORT_WIDE_STEP = "srun -N1 -n1 -c2 -J first true; srun -n4 true"
 def cluster():
     with Cluster("GresTypes=gpu",
                  "PartitionName=whole Nodes=ALL OverSubscribe=EXCLUSIVE MaxTime=90",
+                 "PartitionName=wide Nodes=ALL MinNodes=2",
                  gres="Name=gpu File=/dev/full\nName=gpu File=/dev/ptmx\n",
                  plugstack=f"optional {PLUGIN} control=$DIR/control.%n\n") as cluster:
         yield cluster
@@ -45,6 +46,7 @@ def attempt(poller, job):
 
 def test_a_request_is_the_same_before_and_after_the_run_and_its_gpus_are_counted(cluster):
     jobs = [cluster.submit("true", "--hold", *options.split()) for options, _, _ in REQUESTS]
+    wide = cluster.submit("true", "--partition=wide", "--nodes=2", "--gres=gpu:1")
     whole = cluster.submit("true", "--partition=whole", "--exclude=n1")
     poller = Poller(cluster, "requests")
     poller.once()
@@ -62,6 +64,7 @@ def test_a_request_is_the_same_before_and_after_the_run_and_its_gpus_are_counted
         assert (found["gpus"], found["req_gpus"]) == (gpus, gpus * ("gpu" in options)), options
     assert poller.attempts(job=whole, exclusive="partition", partition_limit_s=5400,
                            req_excludes_nodes=1, req_names_nodes=0)
+    assert poller.attempts(job=wide, partition_min_nodes=2)[-1]["req_other_gres"] is None
     request = attempt(poller, whole + 1)["request"]
     assert (request["mode"], request["exclusive"]) == ("interactive", "user")
     assert {line["gpus"] for line in poller.lines("listing")} == {"2"}

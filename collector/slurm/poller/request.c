@@ -117,6 +117,8 @@ void request_convert(const slurm_job_info_t *job, char gpu_types[GRES_TYPES_SIZE
     record_set(attempt, ATTEMPT_REQ_GPUS, asked.gpus > 0 ? asked.gpus : gpus);
     record_set(attempt, ATTEMPT_REQ_NAMES_NODES, *text_or_empty(job->req_nodes) != '\0');
     record_set(attempt, ATTEMPT_REQ_EXCLUDES_NODES, *text_or_empty(job->exc_nodes) != '\0');
+    if (gres_has_other(job->tres_per_node, "gpu"))
+        record_set(attempt, ATTEMPT_REQ_OTHER_GRES, 1);
     record_set(attempt, ATTEMPT_BATCH, job->batch_flag != 0);
     record_set_text(attempt, ATTEMPT_EXCLUSIVE, name_exclusivity(job));
 }
@@ -132,6 +134,8 @@ void request_add_partition(const partition_info_msg_t *partitions, struct record
             continue;
         record_set(attempt, ATTEMPT_PARTITION_LIMIT_S,
                    partition->max_time < NO_VAL ? (int64_t)partition->max_time * 60 : 0);
+        if (partition->min_nodes > 1 && partition->min_nodes < NO_VAL)
+            record_set(attempt, ATTEMPT_PARTITION_MIN_NODES, partition->min_nodes);
         if (partition->max_share == 0)
             record_set_text(attempt, ATTEMPT_EXCLUSIVE, "partition");
         return;

@@ -107,6 +107,8 @@ void holding_add(struct holding *held, const struct analysis_scope *scope,
     held->has_whole_nodes |= stats->request.exclusive == EXCLUSIVE_NODE ||
                              stats->request.exclusive == EXCLUSIVE_PARTITION;
     held->must_have_whole_nodes |= stats->request.exclusive == EXCLUSIVE_PARTITION;
+    held->fewest_nodes = fmax(held->fewest_nodes, stats->request.fewest_nodes);
+    held->has_other_gres |= stats->request.has_other_gres;
     held->has_node_memory =
         stats->request.is_mem_default && stats->request.mem_per == MEMORY_PER_NODE;
     FOR_EACH_NODE (node, stats) {

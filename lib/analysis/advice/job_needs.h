@@ -17,6 +17,8 @@ struct bounds {
     double task_cpus;
     double step_task_cpus; /* CPUs a task that a step asked for; INFINITY if that is not known */
     double step_node_tasks;
+    double step_cpus;      /* that the steps which ran at once asked for */
+    double step_node_cpus; /* that one step asked for on a node */
     double node_gpus;
     double node_bytes;
     double task_bytes; /* wherever its tasks are placed */
@@ -36,6 +38,8 @@ struct holding {
     double fewest_gpus;
     double node_bytes;
     double seconds;
+    double fewest_nodes; /* that the partition allows */
+    bool has_other_gres;
     bool is_uneven;             /* nodes or runs differ in their tasks or GPUs */
     bool has_whole_nodes;       /* by --exclusive or by the partition */
     bool must_have_whole_nodes; /* by the partition */

@@ -54,8 +54,12 @@ static void drop_idle_nodes(struct plan *plan)
                          : "a step starts processes");
         return;
     }
-    shape->nodes = nodes;
-    shape->tasks = fmin(shape->tasks, nodes * shape->node_tasks);
+    if (needs->held.fewest_nodes >= shape->nodes) {
+        plan_decline(plan, RESOURCE_NODES, "its partition allows no fewer; use one that does");
+        return;
+    }
+    shape->nodes = fmax(nodes, needs->held.fewest_nodes);
+    shape->tasks = fmin(shape->tasks, shape->nodes * shape->node_tasks);
     plan->changed |= 1U << RESOURCE_NODES;
 }
 
@@ -83,7 +87,8 @@ static void pack_tasks(struct plan *plan)
         return;
     }
     while (nodes < shape->nodes &&
-           (fmod(shape->tasks, nodes) != 0 || !fits_node(plan, shape->tasks / nodes)))
+           (nodes < needs->held.fewest_nodes || fmod(shape->tasks, nodes) != 0 ||
+            !fits_node(plan, shape->tasks / nodes)))
         nodes++;
     if (nodes >= shape->nodes || shape->node_gpus > 0 || needs->held.has_whole_nodes) {
         plan_decline(plan, RESOURCE_NODES, "no layout on fewer nodes is known to fit");
@@ -113,6 +118,9 @@ static void lower_gpus(struct plan *plan)
         gpus++;
     if (plan->needs->held.has_whole_nodes) {
         plan_decline(plan, RESOURCE_GPUS, "a job with whole nodes holds all of their GPUs");
+    } else if (plan->needs->held.has_other_gres && !plan->needs->has_script) {
+        plan_decline(plan, RESOURCE_GPUS,
+                     "its --gres names more than GPUs; 'gridlog advise' keeps the rest");
     } else if (gpus >= shape->node_gpus) {
         plan_decline(plan, RESOURCE_GPUS, "%s",
                      plan->needs->bounds.node_gpus >= shape->node_gpus
@@ -144,6 +152,16 @@ static double find_launched_tasks(const struct job_needs *needs, double nodes)
                 ceil(fmax(seen, needs->steps.tasks) / nodes));
 }
 
+/* A step may give one task the CPUs of several of the job's. Returns those of a node. */
+static double find_regrouped_cpus(const struct job_needs *needs, double nodes, double task_cpus)
+{
+    const double asked = find_step_cpus(needs);
+    const double seen = fmax(needs->bounds.step_node_cpus, ceil(needs->bounds.step_cpus / nodes));
+    const double written = fmax(needs->steps.node_tasks, ceil(needs->steps.tasks / nodes));
+
+    return asked > task_cpus ? fmax(fmax(asked, seen), written * needs->steps.task_cpus) : 0;
+}
+
 static void explain_cpus(struct plan *plan)
 {
     const struct job_needs *needs = plan->needs;
@@ -151,9 +169,11 @@ static void explain_cpus(struct plan *plan)
 
     if (needs->bounds.node_cpus >= shape_node_cpus(&plan->shape))
         plan_decline(plan, RESOURCE_CPUS, "at times it used all the CPUs of a node");
-    else if (plan->shape.task_cpus > 1 && isinf(find_step_cpus(needs)))
+    else if (isinf(find_step_cpus(needs)) &&
+             (plan->shape.task_cpus > 1 || tasks < plan->shape.tasks))
         plan_decline(plan, RESOURCE_CPUS, "it is not known how many CPUs its steps asked for");
-    else if (plan->shape.task_cpus > 1 && find_step_cpus(needs) >= plan->shape.task_cpus)
+    else if (isfinite(find_step_cpus(needs)) &&
+             find_step_cpus(needs) >= fmax(plan->shape.task_cpus, 2))
         plan_decline(plan, RESOURCE_CPUS, "a step asked for %s a task",
                      quantity_count(find_step_cpus(needs), "CPU").text);
     else if (isinf(tasks))
@@ -172,7 +192,7 @@ static struct shape find_fewest_cpus(const struct plan *plan, double most_task_c
     struct shape shape = plan->shape;
     const double launched = find_launched_tasks(needs, shape.nodes);
     const double node_cpus =
-        fmax(bounds->node_cpus,
+        fmax(fmax(bounds->node_cpus, find_regrouped_cpus(needs, shape.nodes, most_task_cpus)),
              launched > shape.node_tasks ? launched * fmax(find_step_cpus(needs), 1) : 0);
     double task_cpus = fmin(fmax(bounds->task_cpus, find_step_cpus(needs)), most_task_cpus);
     const double ranks = fmax(bounds->node_tasks, launched);

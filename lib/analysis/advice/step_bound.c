@@ -16,7 +16,7 @@
 
 struct event {
     int64_t at;
-    int64_t tasks; /* negative where a step ends */
+    int64_t size; /* negative where a step ends */
 };
 
 static bool is_launched(const char *step)
@@ -29,13 +29,14 @@ static int compare_events(const void *left, const void *right)
     const struct event *a = left;
     const struct event *b = right;
 
-    return a->at != b->at ? number_compare(a->at, b->at) : number_compare(a->tasks, b->tasks);
+    return a->at != b->at ? number_compare(a->at, b->at) : number_compare(a->size, b->size);
 }
 
-static double count_tasks_at_once(const struct job_steps *steps)
+/* Their tasks, or the CPUs that they asked for those. */
+static double count_at_once(const struct job_steps *steps, bool counts_cpus)
 {
     VECTOR(struct event) events = {0};
-    double tasks = 0;
+    double sum = 0;
     double most = 0;
 
     for (size_t i = 0; i < steps->totals.count; i++) {
@@ -44,15 +45,32 @@ static double count_tasks_at_once(const struct job_steps *steps)
         if (!is_launched(step->name) || step->tasks == ABSENT || step->began == ABSENT ||
             step->elapsed_ms <= OVERLAP_MS)
             continue;
-        VECTOR_PUSH(&events, (struct event){step->began, step->tasks});
-        VECTOR_PUSH(&events,
-                    (struct event){step->began + step->elapsed_ms - OVERLAP_MS, -step->tasks});
+
+        const int64_t size = number_divide(
+            (wide_int)step->tasks * (counts_cpus ? number_max(step->cpus_per_task, 1) : 1), 1);
+        VECTOR_PUSH(&events, (struct event){step->began, size});
+        VECTOR_PUSH(&events, (struct event){step->began + step->elapsed_ms - OVERLAP_MS, -size});
     }
     VECTOR_SORT(&events, compare_events);
     for (size_t i = 0; i < events.count; i++)
-        most = fmax(most, tasks += (double)events.items[i].tasks);
+        most = fmax(most, sum += (double)events.items[i].size);
     free(events.items);
     return most;
+}
+
+static void add_step_sizes(struct bounds *bounds, const struct job_steps *steps)
+{
+    for (size_t i = 0; i < steps->parts.count; i++) {
+        const struct record *part = steps->parts.items[i].step;
+        const double tasks = (double)record_get(part, JOB_STEP_TASKS);
+        const double each = fmax((double)record_get(part, JOB_STEP_CPUS_PER_TASK), 1);
+
+        bounds->step_node_tasks = fmax(bounds->step_node_tasks, tasks);
+        if (is_launched(record_get_text(part, JOB_STEP_STEP)))
+            bounds->step_node_cpus = fmax(bounds->step_node_cpus, tasks * each);
+    }
+    bounds->tasks = fmax(bounds->tasks, count_at_once(steps, false));
+    bounds->step_cpus = fmax(bounds->step_cpus, count_at_once(steps, true));
 }
 
 /* Slurm limits a step to the memory of its own CPUs or GPUs. */
@@ -103,10 +121,7 @@ struct step_work step_bound_add(struct bounds *bounds, const struct analysis_sco
             work.narrowest =
                 fmin(work.narrowest, fmax(floor((double)step->tasks / (double)step->nodes), 1));
     }
-    for (size_t i = 0; i < steps.parts.count; i++)
-        bounds->step_node_tasks = fmax(
-            bounds->step_node_tasks, (double)record_get(steps.parts.items[i].step, JOB_STEP_TASKS));
-    bounds->tasks = fmax(bounds->tasks, count_tasks_at_once(&steps));
+    add_step_sizes(bounds, &steps);
     add_partial_steps(bounds, &steps, stats, scope->thresholds);
     job_steps_free(&steps);
     return work;

@@ -160,7 +160,11 @@
     X(ATTEMPT_REQ_GPUS_PER_TASK, req_gpus_per_task, UP_TO(UINT32_MAX), NONE, OPTIONAL, \
       "--gpus-per-task.", .since = 2) \
     X(ATTEMPT_SUSPENDED_SINCE, suspended_since, TIME, NONE, OPTIONAL, \
-      "While it is suspended: since when. That time is not yet in suspended_s.", .since = 2)
+      "While it is suspended: since when. That time is not yet in suspended_s.", .since = 2) \
+    X(ATTEMPT_PARTITION_MIN_NODES, partition_min_nodes, UP_TO(UINT32_MAX), NONE, OPTIONAL, \
+      "The fewest nodes that its partition allows a job, if that is over 1.", .since = 2) \
+    X(ATTEMPT_REQ_OTHER_GRES, req_other_gres, UP_TO(1), NONE, OPTIONAL, \
+      "1 if its --gres names something other than GPUs.", .since = 2)
 
 #define PLACEMENT_FIELDS(X) \
     X(PLACEMENT_SOURCE, source, TEXT(16), NONE, REQUIRED, \

@@ -41,8 +41,11 @@ void script_free(struct script *script);
 const struct directive *script_find(const struct script *script, size_t component,
                                     const char *name);
 
-/* What its srun and mpirun commands spell out. */
-struct script_steps script_scan_steps(const struct script *script);
+/* What its srun and mpirun commands spell out, and whether one may start all of its tasks. */
+struct script_steps script_scan_steps(const struct script *script, bool *takes_all_tasks);
+
+/* A bit for each resource that a command would miss if it were lowered. */
+unsigned script_scan_reliance(const struct script *script);
 
 /* Replaces a span of the text. Those of one rewrite do not overlap. */
 struct edit {

@@ -17,6 +17,7 @@ struct advising {
     const char *path;
     struct script script;
     struct script_steps steps;
+    bool takes_all_tasks;
     edits edits;
     VECTOR(char *) texts; /* of the request's parameters */
 };
@@ -58,7 +59,6 @@ static void add_steps(struct advising *advising)
                      *kept != '\0' ? "," : "", advice_resource_names[resource]);
     }
     add_parameter(advising, "keep", memory_copy_text(kept));
-    add_parameter(advising, "step-tasks", memory_printf("%.0f", fmin(steps->tasks, INT32_MAX)));
     add_parameter(advising, "step-cpus", memory_printf("%.0f", fmin(steps->task_cpus, INT32_MAX)));
     add_parameter(advising, "step-nodes", memory_printf("%.0f", fmin(steps->nodes, INT32_MAX)));
     add_parameter(advising, "step-node-tasks",
@@ -93,6 +93,11 @@ static bool add_options(struct advising *advising, size_t component, struct erro
             return error_wrap(error, "%s: line %zu", advising->path, each->line);
         add_parameter(advising, "option", memory_copy_text(each->option));
     }
+
+    const double tasks = fmax(
+        advising->steps.tasks,
+        advising->takes_all_tasks ? sbatch_count_tasks(&checked, fmax(checked.most_nodes, 1)) : 0);
+    add_parameter(advising, "step-tasks", memory_printf("%.0f", fmin(tasks, INT32_MAX)));
     if (request_text(&advising->invocation->request, "name") == NULL)
         add_parameter(advising, "name", memory_copy_text(find_name(advising, component)));
     if (script->component_ends.count > 1)
@@ -260,7 +265,7 @@ static json_object *advise(struct advising *advising, struct error *error)
 {
     json_object *reply = reply_new();
 
-    advising->steps = script_scan_steps(&advising->script);
+    advising->steps = script_scan_steps(&advising->script, &advising->takes_all_tasks);
     add_steps(advising);
     reply_put(reply, "script", reply_text(advising->path));
 

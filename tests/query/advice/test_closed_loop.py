@@ -59,6 +59,7 @@ SHAPES = {
     "named_nodes": Script("-N2 -w n[1-2] --mem=1G", "work spin 4", "nodes cpus mem"),
     "srun_follows": Script("-c 2", "srun -c $SLURM_CPUS_PER_TASK work spin 4", "cpus"),
     "srun_insists": Script("-c 2", "srun -c 2 work spin 4"),
+    "srun_regroups": Script("-N1 -n2", "srun -n1 -c2 work spin 4"),
     "step_memory": Script("--mem=1500M", "srun --mem=1G work spin 4"),
     "openmp": Script("-c 2 -t 1-0", "OMP_NUM_THREADS=$SLURM_CPUS_PER_TASK work share 8", "time"),
     "openmp_unused": Script("-c 2", "OMP_NUM_THREADS=1 work share 4", "cpus"),

@@ -46,11 +46,20 @@ static void a_typed_shard_is_counted_once(void **state)
     assert_int_equal(gres_count_gpu_shares("gpu:2"), ABSENT);
 }
 
+static void other_resources_beside_gpus_are_seen(void **state)
+{
+    (void)state;
+    assert_true(gres_has_other("gres:gpu:a100:2,gres:scratch:9", "gpu"));
+    assert_false(gres_has_other("gres/gpu:a100:2,gres/gpu:1", "gpu"));
+    assert_false(gres_has_other(NULL, "gpu"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_release_s_spelling_gives_the_count_and_the_types),
         cmocka_unit_test(a_typed_shard_is_counted_once),
+        cmocka_unit_test(other_resources_beside_gpus_are_seen),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
