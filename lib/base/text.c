@@ -7,6 +7,13 @@
 #include <wchar.h>
 #include <wctype.h>
 
+/* Those that set the direction of text would also turn round what follows it on the line. */
+static bool is_control(wchar_t character)
+{
+    return iswcntrl((wint_t)character) || (character >= 0x202a && character <= 0x202e) ||
+           (character >= 0x2066 && character <= 0x2069);
+}
+
 /* The length of the non-ASCII character that begins the text, or 0 if it must be escaped. */
 static size_t wide_length(const char *text, enum text_use use)
 {
@@ -18,8 +25,8 @@ static size_t wide_length(const char *text, enum text_use use)
         utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
     const locale_t before = uselocale(utf8);
     const size_t length = mbrtowc(&character, text, strnlen(text, 4), &state);
-    const bool suits = length <= 4 && character <= 0x10ffff &&
-                       (use == TEXT_FOR_STORE || !iswcntrl((wint_t)character));
+    const bool suits =
+        length <= 4 && character <= 0x10ffff && (use == TEXT_FOR_STORE || !is_control(character));
     uselocale(before);
     return suits ? length : 0;
 }

@@ -7,7 +7,7 @@
 #include "lib/store/read/acl.h"
 #include "lib/store/read/newest.h"
 #include "query/api/job_json.h"
-#include "query/api/reads.h"
+#include "query/api/selection.h"
 
 static const struct flag parameters[] = {
     HOSTS_FLAG,
@@ -201,6 +201,7 @@ json_object *read_hosts(struct store *store, const struct request *request, stru
                 host_filter_has(&filter, hosts.items[i].name))
                 VECTOR_PUSH(&shown, hosts.items[i]);
         }
+        selection_put_unknown_hosts(request, &hosts, reply);
         if (wants_suspects)
             put_suspects(&scope, &period, &shown, reply);
         else

@@ -10,6 +10,7 @@
 #include "lib/store/read/newest.h"
 #include "query/api/parts/parts.h"
 #include "query/api/reads.h"
+#include "query/api/selection.h"
 
 #define SHARED_VALUES 4096
 
@@ -301,6 +302,8 @@ json_object *read_nodes(struct store *store, const struct request *request, stru
                                metrics.field_count - 1, error))
             reply = answer(&query, &tasks, &metrics);
     }
+    if (reply != NULL)
+        selection_put_unknown_hosts(request, &query.hosts, reply);
     if (reply != NULL && nodes_is_overview(request))
         reply_put(reply, "overview", json_object_new_boolean(true));
     free(tasks.samples);

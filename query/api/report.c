@@ -92,6 +92,8 @@ static void put_report(const struct analysis_scope *scope, const struct request 
     json_object *by = reply_put(reply, "by", reply_array());
     for (size_t i = 0; i < wanted->key_count; i++)
         reply_append(by, reply_text(report_key_names[wanted->keys[i]]));
+    reply_put(reply, "selected",
+              json_object_new_boolean(usage_report_selects_jobs(wanted->filter)));
     reply_put(reply, "total", describe(request, &report.total, reply_object()));
     selection_describe(scope, request, report.total.figures.jobs > 0, reply);
     reply_put(reply, "rows", reply_array());

@@ -263,19 +263,16 @@ static void find_unknown_words(const struct analysis_scope *scope, const struct 
     request_free_words(&words);
 }
 
-/* Every caller may know the hosts. */
-static void find_unknown_hosts(const struct analysis_scope *scope, const struct request *request,
-                               json_object *unknown)
+void selection_put_unknown_hosts(const struct request *request, const grid_hosts *hosts,
+                                 json_object *reply)
 {
     VECTOR(const char *) absent = {0};
     struct host_filter asked, known = {.is_set = true};
-    grid_hosts hosts = {0};
     struct error ignored;
+    const bool is_asked = request_hosts(request, &asked, &ignored) && asked.is_set;
 
-    if (request_hosts(request, &asked, &ignored) && asked.is_set)
-        grid_read_hosts(scope->store, scope->cluster, &hosts);
-    for (size_t i = 0; i < hosts.count; i++)
-        VECTOR_PUSH(&known.names, hosts.items[i].name);
+    for (size_t i = 0; is_asked && i < hosts->count; i++)
+        VECTOR_PUSH(&known.names, hosts->items[i].name);
     host_filter_sort(&known);
     for (size_t i = 0; i < asked.names.count; i++) {
         if (!host_filter_has(&known, asked.names.items[i]))
@@ -284,12 +281,13 @@ static void find_unknown_hosts(const struct analysis_scope *scope, const struct 
     if (absent.count > 0) {
         char *list = hostlist_compress(absent.items, absent.count);
 
-        add_unknown(unknown, "hosts", ABSENT, list);
+        if (reply_get(reply, "unknown") == NULL)
+            reply_put(reply, "unknown", reply_array());
+        add_unknown(reply_get(reply, "unknown"), "hosts", ABSENT, list);
         free(list);
     }
     free((void *)absent.items);
     free((void *)known.names.items);
-    grid_free_hosts(&hosts);
     host_filter_free(&asked);
 }
 
@@ -303,5 +301,10 @@ void selection_describe(const struct analysis_scope *scope, const struct request
         if (options[i].is_looked_up)
             find_unknown_words(scope, request, &options[i], has_match, unknown);
     }
-    find_unknown_hosts(scope, request, unknown);
+
+    grid_hosts hosts = {0};
+    if (request_text(request, "hosts") != NULL)
+        grid_read_hosts(scope->store, scope->cluster, &hosts);
+    selection_put_unknown_hosts(request, &hosts, reply);
+    grid_free_hosts(&hosts);
 }

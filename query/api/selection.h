@@ -36,6 +36,11 @@ MUST_CHECK bool selection_read(const struct request *request, struct job_filter 
 void selection_describe(const struct analysis_scope *scope, const struct request *request,
                         bool has_match, json_object *reply);
 
+/* Adds to `unknown` the names of --hosts that are not among these, if any. Every caller may know.
+ */
+void selection_put_unknown_hosts(const struct request *request, const grid_hosts *hosts,
+                                 json_object *reply);
+
 /* What an entry of `unknown` refers to in the request. Free it. */
 char *selection_find_unknown(const struct request *request, json_object *entry);
 

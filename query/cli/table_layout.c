@@ -20,15 +20,41 @@ struct layout {
     int gap;
 };
 
-/* Takes one character. libsmartcols shows each byte of one that it cannot print as \xNN. */
-static int take_character(const char **text)
+/* Takes one character. Returns its width, or -1 if this locale cannot print it. */
+static int take_printable(const char **text)
 {
     wchar_t character;
     const size_t length = mbrtowc(&character, *text, MB_CUR_MAX, &(mbstate_t){0});
     const bool is_valid = length > 0 && length <= MB_CUR_MAX;
 
     *text += is_valid ? length : 1;
-    return !is_valid ? 4 : wcwidth(character) < 0 ? 4 * (int)length : wcwidth(character);
+    return is_valid ? wcwidth(character) : -1;
+}
+
+/* Each byte of one that cannot be printed is shown as \xNN. */
+static int take_character(const char **text)
+{
+    const char *start = *text;
+    const int width = take_printable(text);
+
+    return width >= 0 ? width : 4 * (int)(*text - start);
+}
+
+/* libsmartcols would do this too, but takes a \x that is in the text already for wider than it is.
+ */
+static char *make_printable(const char *text)
+{
+    char *printable = memory_zeroed(4 * strlen(text) + 1, 1);
+
+    for (char *end = printable; *text != '\0';) {
+        const char *byte = text;
+        const bool is_printable = take_printable(&text) >= 0;
+
+        for (; byte < text; byte++)
+            end += snprintf(end, sizeof "\\xNN", is_printable ? "%c" : "\\x%02x",
+                            (unsigned char)*byte);
+    }
+    return printable;
 }
 
 static int measure(const char *text)
@@ -171,22 +197,22 @@ static void print_part(const struct layout *layout, const struct layout_column *
     VECTOR(const struct layout_column *) chosen = {0};
 
     scols_table_set_column_separator(table, layout->gap == 1 ? " " : "  ");
+    scols_table_enable_noencoding(table, 1);
     /* Its own squeezing would cut numbers. */
     scols_table_set_termforce(table, SCOLS_TERMFORCE_NEVER);
     for (const struct layout_column *column = layout->columns; column < end; column++) {
         if (column->width == 0 || (column < first && !column->is_key))
             continue;
-        scols_column_set_safechars(
-            memory_check(scols_table_new_column(
-                table, column->heading, 0, format_is_number(column->look) ? SCOLS_FL_RIGHT : 0)),
-            "\\");
+        memory_check(scols_table_new_column(table, column->heading, 0,
+                                            format_is_number(column->look) ? SCOLS_FL_RIGHT : 0));
         VECTOR_PUSH(&chosen, column);
     }
     for (size_t row = 0; row < layout->columns->cells.count; row++) {
         struct libscols_line *line = memory_check(scols_table_new_line(table, NULL));
 
         for (size_t shown = 0; shown < chosen.count; shown++)
-            scols_line_set_data(line, shown, chosen.items[shown]->cells.items[row]);
+            scols_line_refer_data(line, shown,
+                                  make_printable(chosen.items[shown]->cells.items[row]));
     }
     scols_print_table(table);
     scols_unref_table(table);

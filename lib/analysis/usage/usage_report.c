@@ -121,7 +121,7 @@ static void compare_with_capacity(const struct reporting *reporting, const text_
         row->figures.allocated_pct = row->figures.gpu_allocated_pct = NAN;
 }
 
-static bool selects_jobs(const struct job_filter *filter)
+bool usage_report_selects_jobs(const struct job_filter *filter)
 {
     size_t count = filter->findings != 0;
 
@@ -139,7 +139,7 @@ static void add_idle_groups(struct reporting *reporting)
     struct job_row row = job_row_empty();
 
     if (by_partition + count_keys(request, BY_MONTH, BY_DAY) < request->key_count ||
-        !reporting->shows_all || selects_jobs(request->filter))
+        !reporting->shows_all || usage_report_selects_jobs(request->filter))
         return;
     for (size_t part = 0; part < reporting->parts.count; part++) {
         const struct calendar_part *time = &reporting->parts.items[part];

@@ -47,4 +47,7 @@ struct usage_report usage_report_read(const struct analysis_scope *scope,
                                       const struct report_request *request);
 void usage_report_free(struct usage_report *report);
 
+/* Whether it leaves out some jobs of its partitions, so that shares are not of the whole load. */
+bool usage_report_selects_jobs(const struct job_filter *filter);
+
 #endif

@@ -26,8 +26,11 @@ bool citus_is_distributed(struct store *store)
 
 bool citus_enable_columnar(struct store *store, struct error *error)
 {
-    if (!has_extension(store->db, "citus_columnar"))
+    if (!has_extension(store->db, "citus_columnar")) {
+        store_become_caller(store);
         db_script(store->db, "CREATE EXTENSION IF NOT EXISTS citus_columnar");
+        store_become_owner(store);
+    }
     if (store_check(store, error))
         return true;
     error_wrap(error, "finished days cannot be compressed until a superuser has run 'CREATE "

@@ -84,6 +84,7 @@ static bool copy_to_server(struct copy *copy, struct error *error)
 
     struct db *db = copy->to->db;
     db_prepare_to_write(db);
+    store_become_owner(copy->to);
     if (!store_begin_writing(copy->to, error))
         return false;
     if (!copy->request->replaces && has_lines(db))

@@ -32,8 +32,10 @@ static bool can_write(struct db *db, const char *role)
                   WITH(TEXT(role))) == 1;
 }
 
-static bool grant(struct db *db, const char *role, bool *was_made, struct error *error)
+static bool grant(struct store *store, const char *role, bool *was_made, struct error *error)
 {
+    struct db *db = store->db;
+
     /* From anyone else a GRANT is only a warning. */
     if (db_ask(db,
                "SELECT pg_has_role(relowner, 'USAGE') FROM pg_class"
@@ -42,8 +44,11 @@ static bool grant(struct db *db, const char *role, bool *was_made, struct error 
         return error_set(error, "only the owner of the store %s can grant; connect as that role",
                          db_name(db));
     *was_made = db_ask(db, "SELECT 1 FROM pg_roles WHERE rolname = ?1", WITH(TEXT(role))) != 1;
-    if (*was_made)
+    if (*was_made) {
+        store_become_caller(store);
         run_formatted(db, "CREATE ROLE %I LOGIN", role);
+        store_become_owner(store);
+    }
     if (!db_check(db, error))
         return error_wrap(error, "cannot make the role '%s', so make it with createuser", role);
     if (can_write(db, role))
@@ -68,6 +73,6 @@ bool grants_grant(struct store *store, const char *role, bool *was_made, struct 
         return error_set(error, "a role's name has 1 to %d bytes", ROLE_MAX_BYTES);
     if (!store_begin_writing(store, error))
         return false;
-    return grant(store->db, role, was_made, error) ? store_end_writing(store, error)
-                                                   : store_roll_back(store);
+    return grant(store, role, was_made, error) ? store_end_writing(store, error)
+                                               : store_roll_back(store);
 }

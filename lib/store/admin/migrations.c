@@ -181,21 +181,9 @@ static bool migrate(struct store *store, struct migration *migration)
     return moves_rows;
 }
 
-/* Tables that a superuser made as itself would be closed to the loader and the granted roles. */
-static void become_owner(struct db *db)
-{
-    if (db_is_postgres(db))
-        db_run(db,
-               "SELECT set_config('role', pg_get_userbyid(relowner), false) FROM pg_class"
-               " WHERE oid = to_regclass('ledger') AND pg_has_role(relowner, 'MEMBER')"
-               " AND has_schema_privilege(relowner, relnamespace, 'CREATE')"
-               " AND current_schema() <> current_user", /* or "$user" would lead elsewhere */
-               WITH_NOTHING);
-}
-
 bool store_migrate_opened(struct store *store, struct migration *migration, struct error *error)
 {
-    become_owner(store->db);
+    store_become_owner(store);
     db_begin(store->db, STORE_WRITE);
     migration->from = db_version(store->db);
     if (!store_check_ours(store, migration->from, error))

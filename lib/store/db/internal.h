@@ -23,6 +23,15 @@ struct store {
 /* Opens it, whatever it holds. */
 struct store *store_connect(const char *location, enum store_mode mode, struct error *error);
 
+/*
+ * On PostgreSQL, acts as the role that owns the store, if it may. Tables that a superuser made as
+ * itself would be closed to the loader and the granted roles. store_open does so for every writer.
+ */
+void store_become_owner(struct store *store);
+
+/* Undoes that on PostgreSQL, for a statement that needs the rights of whoever connected. */
+void store_become_caller(struct store *store);
+
 /* Whether it is empty, or a store of this version or an older one. */
 MUST_CHECK bool store_check_ours(struct store *store, int64_t version, struct error *error);
 

@@ -108,7 +108,7 @@ void job_row_create_tables(struct db *db)
 #define HOURS(column) REAL("coalesce(" column ", 0 * wasted_core_ms)", "3600000")
 _Static_assert(JOB_ROW_FINE == 10000, "PERCENT has this figure");
 
-void job_row_print_view_columns(FILE *out, const char *now)
+void job_row_print_view_columns(FILE *out, const char *is_usable)
 {
     static const char *const figures[][2] = {
         {"command", "command"},
@@ -134,8 +134,7 @@ void job_row_print_view_columns(FILE *out, const char *now)
           ", " REAL("wait_ms", "1000") " AS wait_seconds",
           out);
     for (size_t i = 0; i < COUNT_OF(figures); i++)
-        fprintf(out, ", CASE WHEN valid_ms <= %s THEN %s END AS %s", now, figures[i][1],
-                figures[i][0]);
+        fprintf(out, ", CASE WHEN %s THEN %s END AS %s", is_usable, figures[i][1], figures[i][0]);
 }
 
 struct job_row *job_row_copy(const struct job_row *row)

@@ -117,8 +117,8 @@ void job_row_write(const struct job_row *row, struct db_bulk *bulk);
 /* Makes the tables, and marks every attempt as having no row yet. */
 void job_row_create_tables(struct db *db);
 
-/* What the view `gridlog_jobs` shows of a row, with a comma before each. `now` is an expression. */
-void job_row_print_view_columns(FILE *out, const char *now);
+/* What the view `gridlog_jobs` shows of a row, with a comma before each. `is_usable` is SQL. */
+void job_row_print_view_columns(FILE *out, const char *is_usable);
 
 /* With its own texts, in one block. Free it. */
 struct job_row *job_row_copy(const struct job_row *row);
@@ -173,5 +173,9 @@ struct job_mark {
     int64_t job;
     int64_t attempt;
 };
+
+/* Each is a condition on `job_rows`, for the rows that a mark of its kind makes stale. */
+#define JOB_ROWS_IN_SPAN(from, to) "hosts_to >= " from " AND hosts_from <= " to
+#define JOB_ROWS_PRUNED(cutoff) "oldest_sample < " cutoff
 
 #endif

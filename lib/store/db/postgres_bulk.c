@@ -140,7 +140,12 @@ int64_t postgres_insert(struct db *db, const struct db_table *table, const char 
     fprintf(out, "INSERT INTO %s AS old (%s) SELECT ", table->name, table->columns);
     for (size_t i = 1; i <= columns->of.count; i++)
         fprintf(out, "%sunnest($%zu)", i == 1 ? "" : ", ", i);
-    fprintf(out, " ON CONFLICT %s", clause);
+    /* Citus reports the rows that were offered, so those that were new are counted here. */
+    fprintf(out, " ON CONFLICT %s%s", clause, on_conflict == NULL ? " RETURNING 1" : "");
     free(clause);
-    return postgres_count(db, execute(db, sql_end(&sql), bulk, columns));
+
+    PGresult *result = execute(db, sql_end(&sql), bulk, columns);
+    const int64_t returned = PQntuples(result);
+    const int64_t reported = postgres_count(db, result);
+    return on_conflict == NULL ? returned : reported;
 }

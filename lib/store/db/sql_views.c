@@ -109,6 +109,20 @@ static void print_seconds(FILE *out, const char *factor, const char *name)
     free(polled_until);
 }
 
+/* The attempts whose rows a mark applies to, as in job_rows_find_usable. */
+#define STALE_ROWS \
+    "SELECT result AS stale_id FROM job_marks WHERE result IS NOT NULL" \
+    " UNION SELECT results.id FROM job_marks AS mark CROSS JOIN results" \
+    "  WHERE ident = 'j' || mark.job AND +results.cluster = mark.cluster" \
+    " UNION SELECT job_rows.result FROM job_marks AS mark CROSS JOIN job_rows" \
+    "  WHERE job_rows.hosts & mark.hosts <> 0 AND " JOB_ROWS_IN_SPAN( \
+        "first_at", \
+        "last_at") " UNION SELECT result FROM job_rows WHERE " JOB_ROWS_PRUNED("(SELECT " \
+                                                                               "max(last_at) " \
+                                                                               "FROM job_marks " \
+                                                                               "WHERE hosts IS " \
+                                                                               "NULL)")
+
 static void create_jobs(struct db *db)
 {
     struct sql sql;
@@ -137,11 +151,12 @@ static void create_jobs(struct db *db)
     print_seconds(out, "gpus", "gpu_seconds");
     fputs(", submitted AS submitted_ms, settled AS done_ms", out);
     print_seconds(out, CLAIMED_CPUS, "core_seconds_claimed");
-    job_row_print_view_columns(out, "now_ms");
+    job_row_print_view_columns(out, "valid_ms <= now_ms AND stale_id IS NULL");
     fprintf(out,
             " FROM (SELECT %s AS now_ms) AS clock"
             " CROSS JOIN clusters JOIN results ON results.cluster = clusters.id"
             " LEFT JOIN job_rows ON job_rows.result = results.id"
+            " LEFT JOIN (" STALE_ROWS ") AS stale ON stale_id = results.id"
             " WHERE weight > 0 AND submitted <= now_ms",
             now_sql(db));
     db_script_own(db, sql_end(&sql));

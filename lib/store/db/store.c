@@ -98,6 +98,22 @@ static bool prepare_to_read(struct store *store, struct error *error)
     return db_check(store->db, error);
 }
 
+void store_become_owner(struct store *store)
+{
+    if (db_is_postgres(store->db))
+        db_run(store->db,
+               "SELECT set_config('role', pg_get_userbyid(relowner), false) FROM pg_class"
+               " WHERE oid = to_regclass('ledger') AND pg_has_role(relowner, 'MEMBER')"
+               " AND has_schema_privilege(relowner, relnamespace, 'CREATE')"
+               " AND current_schema() <> current_user", /* or "$user" would lead elsewhere */
+               WITH_NOTHING);
+}
+
+void store_become_caller(struct store *store)
+{
+    db_script(store->db, "RESET ROLE");
+}
+
 static bool prepare_to_write(struct store *store, struct error *error)
 {
     const int64_t version = db_version(store->db);
@@ -107,6 +123,7 @@ static bool prepare_to_write(struct store *store, struct error *error)
     if (!(version < 0 && db_is_postgres(store->db)) && !check_current(store, version, error))
         return false;
     db_prepare_to_write(store->db);
+    store_become_owner(store);
     if (version > 0)
         return db_check(store->db, error);
     if (!store_begin_writing(store, error))

@@ -27,8 +27,7 @@ struct host_sample {
     int64_t host;
     const struct record *record;
     enum table_change change;
-    bool wants_replaced;     /* if so, and it takes another's place, */
-    struct record *replaced; /* this is a copy of that one. Free it. */
+    bool adds_load; /* it is new, and of a kind that `load_minutes` counts */
 };
 
 typedef VECTOR(struct host_sample) host_samples;

@@ -48,8 +48,4 @@ void job_rows_clear_entries(job_entries *entries);
 #define JOB_ENTRY_COLUMNS ATTEMPT_ROW_COLUMNS ", ident, cluster"
 struct job_entry job_rows_read_entry(struct db_rows *rows);
 
-/* Each is a condition on `job_rows`, for the rows that a mark of its kind makes stale. */
-#define JOB_ROWS_IN_SPAN(from, to) "hosts_to >= " from " AND hosts_from <= " to
-#define JOB_ROWS_PRUNED(cutoff) "oldest_sample < " cutoff
-
 #endif

@@ -13,6 +13,7 @@
 #include "lib/store/write/jobs/slurm_jobs.h"
 #include "lib/store/write/jobs/wrapped_tasks.h"
 #include "lib/store/write/ledger.h"
+#include "lib/store/write/load_minutes.h"
 #include "lib/store/write/node_state.h"
 #include "lib/store/write/reloads.h"
 #include "lib/store/write/rollups.h"
@@ -173,7 +174,7 @@ static void route(struct dispatch *dispatch, const struct line *line)
     const struct kind *kind = line->record->kind;
     const struct host_sample sample = {.host = line->host->id,
                                        .record = line->record,
-                                       .wants_replaced = line->is_new && resources_has_load(kind)};
+                                       .adds_load = line->is_new && load_minutes_takes(kind)};
 
     writer->cluster = cluster->id;
     if (line->is_new)
@@ -199,34 +200,25 @@ static void route(struct dispatch *dispatch, const struct line *line)
     VECTOR_PUSH(list, sample);
 }
 
-/* Of two samples with one key, only the one that stays counts. */
-static void count_load(struct dispatch *dispatch, const struct host_sample *sample)
-{
-    struct resource_changes *changes = &dispatch->writer.resources;
-    const size_t index = find_cluster(dispatch, sample->record->cluster);
-    const int64_t cluster = dispatch->clusters.items[index].id;
-
-    if (sample->change != TABLE_UNCHANGED)
-        resources_add_sample(changes, cluster, sample->record, +1);
-    if (sample->replaced != NULL)
-        resources_add_sample(changes, cluster, sample->replaced, -1);
-    free(sample->replaced);
-}
-
 static void write_samples(struct dispatch *dispatch, const struct kind *kind, host_samples *samples)
 {
     struct writer *writer = &dispatch->writer;
+    load_intervals load = load_minutes_read_near(writer->db, samples);
 
     writer_put_samples(writer, samples, writer->cutoffs.of[kind->tier]);
     for (size_t i = 0; i < samples->count; i++) {
         const struct record *record = samples->items[i].record;
 
-        if (samples->items[i].wants_replaced)
-            count_load(dispatch, &samples->items[i]);
+        if (samples->items[i].adds_load && samples->items[i].change != TABLE_UNCHANGED) {
+            const size_t cluster = find_cluster(dispatch, record->cluster);
+
+            load_minutes_add(&load, dispatch->clusters.items[cluster].id, &samples->items[i]);
+        }
         /* A sample that is only put back is in its rollup already. */
         if (record->loaded_as > 0 && !has_value_since(record, record->loaded_as))
             samples->items[i].change = TABLE_UNCHANGED;
     }
+    load_minutes_count(&writer->resources, kind, &load);
     if (kind == &kind_job)
         rollups_put_jobs(writer, samples);
     else if (kind->has_hours)

@@ -161,6 +161,18 @@ static void read_entries(struct db *db, struct row_batch *batch, struct job_mark
         VECTOR_PUSH(&batch->entries, job_rows_read_entry(rows));
 }
 
+/*
+ * Citus commits on its workers after the coordinator, so a mark can be seen before its samples. The
+ * loader keeps its locks until then. So this finds a transaction that has ended for the snapshot,
+ * and still has the lock on its own id, which is the oldest of those that it has.
+ */
+#define IS_ANY_COMMITTING \
+    "SELECT 1 FROM pg_locks WHERE locktype = 'transactionid' AND mode = 'ExclusiveLock'" \
+    " AND EXISTS (SELECT 1 FROM pg_extension WHERE extname = 'citus') GROUP BY virtualtransaction" \
+    " HAVING max(age(transactionid)) > age(CAST(pg_snapshot_xmax(pg_current_snapshot()) AS xid))" \
+    " AND max(age(transactionid)) NOT IN" \
+    "  (SELECT age(CAST(pg_snapshot_xip(pg_current_snapshot()) AS xid))) LIMIT 1"
+
 void job_rows_begin_batch(struct store *store, int64_t rules, struct row_batch *batch)
 {
     struct db *db = store->db;
@@ -172,7 +184,8 @@ void job_rows_begin_batch(struct store *store, int64_t rules, struct row_batch *
      */
     batch->is_busy =
         db_is_postgres(db) &&
-        db_ask(db, "SELECT pg_try_advisory_xact_lock(" DB_STORE_LOCK " + 1)", WITH_NOTHING) == 0;
+        (db_ask(db, "SELECT pg_try_advisory_xact_lock(" DB_STORE_LOCK " + 1)", WITH_NOTHING) == 0 ||
+         db_ask(db, IS_ANY_COMMITTING, WITH_NOTHING) == 1);
     if (batch->is_busy)
         return;
     batch->turn = number_max(db_ask(db, "SELECT turn FROM job_rows_turn", WITH_NOTHING), 0);

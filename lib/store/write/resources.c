@@ -4,12 +4,8 @@
 #include <stdlib.h>
 
 #include "lib/base/text.h"
-#include "lib/record/kinds/gpu.h"
-#include "lib/record/kinds/node.h"
 #include "lib/record/kinds/scheduler.h"
-
-/* A sample that is longer than any epoch tells only of its end. */
-#define LONGEST_SPAN_MS (2 * HOUR_MS)
+#include "lib/store/write/load_minutes.h"
 
 /* Counts are cut to this, which no node has, so that their sums cannot overflow. */
 #define MOST_ON_NODE (1 << 20)
@@ -46,7 +42,7 @@ static void add_row(void **tree, const struct sum_row *row)
         (*found)->of[i] += row->of[i];
 }
 
-static int64_t count_on_node(int64_t count)
+int64_t resources_count_on_node(int64_t count)
 {
     return number_min(number_max(count, 0), MOST_ON_NODE);
 }
@@ -68,8 +64,8 @@ struct node_capacity resources_of_listing(struct resource_changes *changes,
     const char *state = text_or_empty(record_get_text(listing, LISTING_STATE));
     const bool is_there =
         record_get(listing, LISTING_LISTED) == 1 && strncmp(state, "FUTURE", strlen("FUTURE")) != 0;
-    const int64_t cores = is_there * count_on_node(record_get(listing, LISTING_CPUS));
-    const int64_t gpus = is_there * count_on_node(record_get(listing, LISTING_GPUS));
+    const int64_t cores = is_there * resources_count_on_node(record_get(listing, LISTING_CPUS));
+    const int64_t gpus = is_there * resources_count_on_node(record_get(listing, LISTING_GPUS));
 
     return (struct node_capacity){hash_map_keep_text(&changes->partition_lists, partitions),
                                   {cores, gpus, is_down(listing) * cores, is_down(listing) * gpus}};
@@ -129,41 +125,14 @@ void resources_add_node(struct resource_changes *changes, int64_t cluster,
     add_row(&changes->capacity, &ends);
 }
 
-/* `row.at` is the end of the sample's interval. A host's intervals share no minute. */
-static void add_load(struct resource_changes *changes, struct sum_row row, const struct kind *kind,
-                     int64_t span, int64_t count, int64_t busy_pct, int64_t sign)
+void resources_add_load(struct resource_changes *changes, int64_t cluster, int64_t from, int64_t to,
+                        const int64_t of[LOAD_COLUMN_COUNT])
 {
-    const bool is_node = kind == &kind_node;
-    const struct field *field = &kind->fields[is_node ? (int)NODE_CPU_BUSY_PCT : (int)GPU_BUSY_PCT];
-    const int64_t whole = 100 * number_scale(field->decimals);
-    const int64_t length = number_min(number_max(span, 0), LONGEST_SPAN_MS);
-    const int64_t from = row.at - length;
+    struct sum_row row = {.cluster = cluster};
 
-    if (count == ABSENT || busy_pct == ABSENT)
-        return;
-    row.of[is_node ? LOAD_HOSTS : LOAD_CARDS] = sign;
-    row.of[LOAD_SPANS] = is_node ? sign * length : 0;
-    row.of[is_node ? LOAD_BUSY_CORES : LOAD_BUSY_GPUS] =
-        sign * count_on_node(count) * number_min(busy_pct, whole) * LOAD_UNIT / whole;
-    for (row.at = number_floor(row.at, MINUTE_MS); row.at > from; row.at -= MINUTE_MS)
+    memcpy(row.of, of, sizeof row.of);
+    for (row.at = number_floor(to, MINUTE_MS); row.at > from; row.at -= MINUTE_MS)
         add_row(&changes->load, &row);
-}
-
-bool resources_has_load(const struct kind *kind)
-{
-    return kind == &kind_node || kind == &kind_gpu;
-}
-
-void resources_add_sample(struct resource_changes *changes, int64_t cluster,
-                          const struct record *sample, int64_t sign)
-{
-    const struct sum_row row = {.cluster = cluster, .at = sample->at};
-
-    if (sample->kind == &kind_node)
-        add_load(changes, row, &kind_node, sample->span, record_get(sample, NODE_CPUS),
-                 record_get(sample, NODE_CPU_BUSY_PCT), sign);
-    else
-        add_load(changes, row, &kind_gpu, sample->span, 1, record_get(sample, GPU_BUSY_PCT), sign);
 }
 
 static void recall_listings(struct db *db, struct resource_changes *changes, int64_t cluster,
@@ -185,18 +154,6 @@ static void recall_listings(struct db *db, struct resource_changes *changes, int
 }
 
 /* The hosts' clusters are looked up here, since Citus cannot join them with the samples. */
-static void recall_load(struct db *db, struct resource_changes *changes, const id_list *clusters,
-                        const struct kind *kind, const char *sql)
-{
-    for (struct db_rows *rows = db_scan(db, sql, WITH_NOTHING); db_next(rows);) {
-        if ((uint64_t)db_number(rows, 0) < clusters->count)
-            add_load(changes,
-                     (struct sum_row){.cluster = clusters->items[db_number(rows, 0)],
-                                      .at = db_number(rows, 1)},
-                     kind, db_number(rows, 2), db_number(rows, 3), db_number(rows, 4), +1);
-    }
-}
-
 void resources_recall(struct db *db, struct resource_changes *changes)
 {
     struct db_rows *hosts = db_query(db, "SELECT id, cluster FROM hosts ORDER BY id", WITH_NOTHING);
@@ -207,10 +164,7 @@ void resources_recall(struct db *db, struct resource_changes *changes)
             VECTOR_PUSH(&clusters, db_number(hosts, 1));
         recall_listings(db, changes, db_number(hosts, 1), db_number(hosts, 0));
     }
-    recall_load(db, changes, &clusters, &kind_node,
-                "SELECT host, at, span, cpus, cpu_busy_pct FROM node_samples");
-    recall_load(db, changes, &clusters, &kind_gpu,
-                "SELECT host, at, span, 1, busy_pct FROM gpu_samples");
+    load_minutes_recall(db, changes, &clusters);
     free(clusters.items);
 }
 

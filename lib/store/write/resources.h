@@ -41,11 +41,12 @@ int64_t resources_freeze(struct db *db, int64_t before);
 void resources_add_node(struct resource_changes *changes, int64_t cluster,
                         const struct node_capacity *node, int64_t from, int64_t to, int64_t sign);
 
-bool resources_has_load(const struct kind *kind);
+/* A count of cores or GPUs, cut so that sums cannot overflow. */
+int64_t resources_count_on_node(int64_t count);
 
-/* Counts a sample of such a kind, or with a sign of -1 takes that back. */
-void resources_add_sample(struct resource_changes *changes, int64_t cluster,
-                          const struct record *sample, int64_t sign);
+/* Adds to the load of each whole minute in (from, to]. */
+void resources_add_load(struct resource_changes *changes, int64_t cluster, int64_t from, int64_t to,
+                        const int64_t of[LOAD_COLUMN_COUNT]);
 
 /* For a migration: adds what the stored samples and listings say. */
 void resources_recall(struct db *db, struct resource_changes *changes);

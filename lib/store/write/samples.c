@@ -153,20 +153,6 @@ static void look_up_doubts(struct batch *batch)
     }
 }
 
-static void read_replaced(const struct batch *batch, struct host_sample *sample)
-{
-    const int64_t at = sample->record->at;
-    sample_list stored = {0};
-
-    tables_read_samples(batch->db, batch->kind, sample->host, at, at + 1, &stored);
-    for (size_t i = 0; i < stored.count && sample->replaced == NULL; i++) {
-        if (compare_keys(sample, &(struct host_sample){sample->host, .record = stored.items[i]}) ==
-            0)
-            sample->replaced = record_copy(stored.items[i]);
-    }
-    tables_free_samples(&stored);
-}
-
 /* A line replaces itself when it is loaded again for its newer fields. */
 static void settle(struct batch *batch, const struct doubt *doubt, struct db_bulk *rows)
 {
@@ -176,8 +162,6 @@ static void settle(struct batch *batch, const struct doubt *doubt, struct db_bul
 
     if (doubt->is_there && order != 0)
         sample->change = order > 0 ? TABLE_REPLACED : TABLE_UNCHANGED;
-    if (sample->change == TABLE_REPLACED && sample->wants_replaced)
-        read_replaced(batch, sample);
     if (order < 0 ||
         (order == 0 && sample->record->loaded_as == 0 && !is_compressed(batch, sample)))
         return;

@@ -5,6 +5,7 @@
 #include "lib/base/times.h"
 #include "lib/store/admin/cutoffs.h"
 #include "query/api/parts/parts.h"
+#include "query/api/selection.h"
 
 /* An hour in steps of 5 minutes, of which the first and the last are parts. */
 #define DEFAULT_BUCKETS 13
@@ -234,6 +235,7 @@ static json_object *answer(struct part_query *query, const struct request *reque
 
     reply_put(reply, "part", reply_text(query->table.kind->name));
     reply_put(reply, "overview", json_object_new_boolean(nodes_is_overview(request)));
+    selection_put_unknown_hosts(request, &query->hosts, reply);
     part_table_sort(&query->table);
     part_table_put_series(&query->table, reply);
 

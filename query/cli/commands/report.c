@@ -112,8 +112,9 @@ static void print_table(json_object *reply, const struct figure_column *figures,
     table_close(table);
 }
 
-static void say_capacity(struct terminal *terminal, json_object *total)
+static void say_capacity(struct terminal *terminal, json_object *total, bool is_selection)
 {
+    const char *whose = is_selection ? " to the selected jobs" : "";
     const double cores = reply_get_real(total, "capacity_core_hours");
     const double gpus = reply_get_real(total, "capacity_gpu_hours");
     const double known_pct = reply_get_real(total, "capacity_coverage_pct");
@@ -123,15 +124,15 @@ static void say_capacity(struct terminal *terminal, json_object *total)
     report_label(terminal, "Capacity");
     terminal_flow(terminal, INK_PLAIN, REPORT_INDENT, "%s", quantity_hours(cores, "core").text);
     if (reply_get(total, "allocated_pct") != NULL)
-        terminal_flow(terminal, INK_PLAIN, REPORT_INDENT, ", %s allocated",
-                      format_member(total, "allocated_pct", LOOK_PERCENT).text);
+        terminal_flow(terminal, INK_PLAIN, REPORT_INDENT, ", %s allocated%s",
+                      format_member(total, "allocated_pct", LOOK_PERCENT).text, whose);
     terminal_flow(terminal, INK_PLAIN, REPORT_INDENT, ", %.1f%% down",
                   100 * reply_get_real(total, "down_core_hours") / fmax(cores, 1e-4));
     if (gpus > 0)
         terminal_flow(terminal, INK_PLAIN, REPORT_INDENT, "; %s", quantity_hours(gpus, "GPU").text);
     if (reply_get(total, "gpu_allocated_pct") != NULL)
-        terminal_flow(terminal, INK_PLAIN, REPORT_INDENT, ", %s allocated",
-                      format_member(total, "gpu_allocated_pct", LOOK_PERCENT).text);
+        terminal_flow(terminal, INK_PLAIN, REPORT_INDENT, ", %s allocated%s",
+                      format_member(total, "gpu_allocated_pct", LOOK_PERCENT).text, whose);
     if (known_pct < 100)
         terminal_flow(terminal, INK_PLAIN, REPORT_INDENT,
                       ", in the %.1f%% of the period for which the nodes are known", known_pct);
@@ -171,6 +172,7 @@ static void print_report(json_object *reply)
 {
     json_object *total = reply_get(reply, "total");
     json_object *first = reply_at(reply_get(reply, "rows"), 0);
+    const bool is_selection = json_object_get_boolean(reply_get(reply, "selected"));
     struct terminal terminal = terminal_take();
 
     terminal_flow(&terminal, INK_BOLD, 0, "Cluster %s from %.16s %s to %.16s %s%s",
@@ -183,12 +185,12 @@ static void print_report(json_object *reply)
                       ? ": only the jobs that you may see"
                       : "");
     terminal_end_line(&terminal);
-    say_capacity(&terminal, total);
+    say_capacity(&terminal, total, is_selection);
     say_use(&terminal, total);
     if (reply_get_real(total, "jobs") > 0)
         print_table(reply, figure_columns, COUNT_OF(figure_columns));
     else
-        puts("No job ran then; --start gives another period.");
+        printf("No %sjob ran then; --start gives another period.\n", is_selection ? "such " : "");
     if (json_object_object_get_ex(first, "capacity_core_hours", NULL) &&
         reply_get(total, "capacity_core_hours") != NULL)
         print_table(reply, capacity_columns, COUNT_OF(capacity_columns));
