@@ -87,7 +87,8 @@ def test_csv_has_the_values_of_json_and_the_table_shows_a_gap_as_a_gap(store):
     rows = list(csv.DictReader(io.StringIO(store.run("series", "--csv", **axis).stdout)))
     assert [row.pop("time") for row in rows] == [iso(T), iso(T + 60)]
     assert len(rows[0]) == 23
-    assert all([int(row[key]) for row in rows] == reply[key] for key in rows[0])
+    assert all([int(row[key]) if row[key] else None for row in rows] == reply[key]
+               for key in rows[0])
     assert store.run("series", **axis).stdout.splitlines()[2].split()[2:5] == ["-", "-", "-"]
 
 
