@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/analysis/job_page.h"
+#include "lib/analysis/lists/job_page.h"
 #include "lib/store/db/lookups.h"
 
 /* So many analyses are held at once, and share their round trips to a server. */

@@ -5,10 +5,10 @@
 #include <unistd.h>
 
 #include "lib/analysis/advice/advice.h"
-#include "lib/analysis/job_list.h"
+#include "lib/analysis/lists/job_list.h"
 #include "query/api/access/caller.h"
-#include "query/api/job_id.h"
-#include "query/api/job_json.h"
+#include "query/api/job/job_id.h"
+#include "query/api/job/job_json.h"
 #include "query/api/reads.h"
 
 #define PERIOD_MS (30 * DAY_MS)

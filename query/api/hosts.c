@@ -6,7 +6,7 @@
 #include "lib/record/kinds/scheduler.h"
 #include "lib/store/read/acl.h"
 #include "lib/store/read/newest.h"
-#include "query/api/job_json.h"
+#include "query/api/job/job_json.h"
 #include "query/api/selection.h"
 
 static const struct flag parameters[] = {

@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "query/api/figures.h"
-#include "query/api/job_id.h"
-#include "query/api/job_json.h"
+#include "query/api/job/figures.h"
+#include "query/api/job/job_id.h"
+#include "query/api/job/job_json.h"
 #include "query/api/parts/parts.h"
 #include "query/api/reads.h"
 

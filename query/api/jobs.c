@@ -4,7 +4,7 @@
 
 #include "lib/analysis/usage/applications.h"
 #include "lib/store/read/ticks.h"
-#include "query/api/job_json.h"
+#include "query/api/job/job_json.h"
 #include "query/api/selection.h"
 
 #define DEFAULT_LIMIT 100

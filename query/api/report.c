@@ -4,7 +4,7 @@
 #include "lib/analysis/usage/calendar.h"
 #include "lib/analysis/usage/usage_report.h"
 #include "lib/base/zone.h"
-#include "query/api/job_json.h"
+#include "query/api/job/job_json.h"
 #include "query/api/selection.h"
 
 #define LONGEST_YEARS 100

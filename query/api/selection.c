@@ -9,7 +9,7 @@
 #include "lib/base/hostlist.h"
 #include "lib/base/text.h"
 #include "query/api/access/caller.h"
-#include "query/api/job_id.h"
+#include "query/api/job/job_id.h"
 
 #define MOST_TASKS_IN_RANGE 10000
 

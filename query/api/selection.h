@@ -2,7 +2,7 @@
 #ifndef GRIDLOG_QUERY_API_SELECTION_H
 #define GRIDLOG_QUERY_API_SELECTION_H
 
-#include "lib/analysis/job_list.h"
+#include "lib/analysis/lists/job_list.h"
 #include "query/api/reads.h"
 
 /* For a read's parameters, with its help for --start and --end. */

@@ -1,7 +1,7 @@
 /* Answers the query `stats`: a cluster's current counters and hosts. */
 #include "lib/store/read/newest.h"
 #include "lib/store/read/ticks.h"
-#include "query/api/job_id.h"
+#include "query/api/job/job_id.h"
 #include "query/api/reads.h"
 #include "query/api/resources.h"
 

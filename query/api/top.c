@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "lib/analysis/activity/filesystems.h"
-#include "query/api/job_json.h"
+#include "query/api/job/job_json.h"
 #include "query/api/selection.h"
 
 #define DEFAULT_LIMIT 20

@@ -1,8 +1,8 @@
 /* Answers the query `waste`: parses its parameters, and makes the JSON of the ranking. */
 #include <stdlib.h>
 
-#include "lib/analysis/waste.h"
-#include "query/api/job_json.h"
+#include "lib/analysis/lists/waste.h"
+#include "query/api/job/job_json.h"
 #include "query/api/selection.h"
 
 #define DEFAULT_PERIOD_MS (7 * DAY_MS)

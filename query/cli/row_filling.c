@@ -2,7 +2,7 @@
 
 #include <poll.h>
 
-#include "lib/analysis/job_cache.h"
+#include "lib/analysis/lists/job_cache.h"
 #include "lib/base/clock.h"
 #include "lib/base/log.h"
 #include "query/cli/progress.h"

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "lib/analysis/job_cache.h"
+#include "lib/analysis/lists/job_cache.h"
 #include "lib/base/log.h"
 #include "lib/base/memory.h"
 #include "lib/store/admin/retention.h"

@@ -6,7 +6,7 @@
 #ifndef GRIDLOG_ANALYSIS_ACTIVITY_ACTIVITY_H
 #define GRIDLOG_ANALYSIS_ACTIVITY_ACTIVITY_H
 
-#include "lib/analysis/job_list.h"
+#include "lib/analysis/lists/job_list.h"
 #include "lib/base/text.h"
 
 #define ACTIVITY_WINDOW_MS (5 * MINUTE_MS)

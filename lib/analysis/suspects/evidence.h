@@ -3,7 +3,7 @@
 #ifndef GRIDLOG_ANALYSIS_SUSPECTS_EVIDENCE_H
 #define GRIDLOG_ANALYSIS_SUSPECTS_EVIDENCE_H
 
-#include "lib/analysis/job_list.h"
+#include "lib/analysis/lists/job_list.h"
 
 /* The columns of a job's row that the kinds may use. */
 #define EVIDENCE_COLUMNS \

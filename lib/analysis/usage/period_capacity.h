@@ -2,7 +2,7 @@
 #ifndef GRIDLOG_ANALYSIS_USAGE_PERIOD_CAPACITY_H
 #define GRIDLOG_ANALYSIS_USAGE_PERIOD_CAPACITY_H
 
-#include "lib/analysis/job_list.h"
+#include "lib/analysis/lists/job_list.h"
 #include "lib/analysis/usage/usage_sums.h"
 #include "lib/store/read/resources.h"
 

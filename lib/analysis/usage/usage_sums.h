@@ -2,7 +2,7 @@
 #ifndef GRIDLOG_ANALYSIS_USAGE_USAGE_SUMS_H
 #define GRIDLOG_ANALYSIS_USAGE_USAGE_SUMS_H
 
-#include "lib/analysis/storms.h"
+#include "lib/analysis/lists/storms.h"
 
 /* Whole numbers, which sum alike in any order. Times are milliseconds of a core, GPU or MiB. */
 enum usage_sum {

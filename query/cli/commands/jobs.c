@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/analysis/job_list.h"
+#include "lib/analysis/lists/job_list.h"
 #include "lib/base/log.h"
 #include "lib/record/kinds/attempt.h"
-#include "query/api/job_json.h"
+#include "query/api/job/job_json.h"
 #include "query/cli/job_rows.h"
 
 #define PENDING_COLUMNS \

@@ -1,4 +1,4 @@
-#include "lib/analysis/job_sum.h"
+#include "lib/analysis/lists/job_sum.h"
 
 #include <stdlib.h>
 #include <string.h>

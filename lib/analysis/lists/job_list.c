@@ -3,11 +3,11 @@
  * Where the choice or the order comes from the rows, the attempts that have no usable row are
  * sorted here, and merged with those that have one.
  */
-#include "lib/analysis/job_list.h"
+#include "lib/analysis/lists/job_list.h"
 
 #include <stdlib.h>
 
-#include "lib/analysis/job_page.h"
+#include "lib/analysis/lists/job_page.h"
 #include "lib/store/db/lookups.h"
 #include "lib/store/read/job_choice.h"
 #include "lib/store/read/job_packs.h"

@@ -1,6 +1,6 @@
 /* The JSON of a job's row: its shares, waste, findings and point on the roofline. */
 #include "lib/analysis/usage/applications.h"
-#include "query/api/job_json.h"
+#include "query/api/job/job_json.h"
 
 static void put(json_object *entry, const char *key, const struct job_row *row,
                 enum job_row_number number, int decimals)

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "query/api/job_json.h"
+#include "query/api/job/job_json.h"
 
 /* Slurm also reports its own errors as signals, such as 53 and 125, but only past this. */
 #define LAST_STANDARD_SIGNAL SIGSYS

@@ -1,5 +1,5 @@
 /* The JSON of what a job asked for, and of how wide its steps were. */
-#include "query/api/job_json.h"
+#include "query/api/job/job_json.h"
 
 /* Only an option that was given is a member; `known` tells whether the others were not. */
 static void put_option(json_object *options, const char *key, double value)

@@ -1,7 +1,7 @@
 /* The JSON of a sum of jobs, under the keys of a single job: a list's total, or an array's row. */
 #include <stdlib.h>
 
-#include "query/api/job_json.h"
+#include "query/api/job/job_json.h"
 
 void job_sum_put(const struct job_sum *sum, json_object *entry)
 {

@@ -1,4 +1,4 @@
-#include "lib/analysis/job_page.h"
+#include "lib/analysis/lists/job_page.h"
 
 #include <stdlib.h>
 

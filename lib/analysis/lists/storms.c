@@ -1,4 +1,4 @@
-#include "lib/analysis/storms.h"
+#include "lib/analysis/lists/storms.h"
 
 #include "lib/analysis/job_stats.h"
 #include "lib/analysis/quantity.h"

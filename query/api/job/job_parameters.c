@@ -1,5 +1,5 @@
 /* Declares the parameters of the API queries `jobs`, `job` and `waste`. */
-#include "query/api/job_json.h"
+#include "query/api/job/job_json.h"
 #include "query/api/selection.h"
 
 const char *const job_order_names[] = {

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "lib/analysis/advice/advice.h"
-#include "query/api/job_json.h"
+#include "query/api/job/job_json.h"
 
 static json_object *name_rule(const struct rule *rule)
 {

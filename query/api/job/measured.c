@@ -1,6 +1,6 @@
 /* The JSON of an attempt's measured totals: in all, by node and by step. */
 #include "lib/analysis/job_steps.h"
-#include "query/api/job_json.h"
+#include "query/api/job/job_json.h"
 
 /* A larger job has only its step_totals. */
 #define MOST_STEP_PARTS 20000

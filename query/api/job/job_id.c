@@ -1,4 +1,4 @@
-#include "query/api/job_id.h"
+#include "query/api/job/job_id.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,8 +2,8 @@
 #ifndef GRIDLOG_ANALYSIS_WASTE_H
 #define GRIDLOG_ANALYSIS_WASTE_H
 
-#include "lib/analysis/job_list.h"
-#include "lib/analysis/storms.h"
+#include "lib/analysis/lists/job_list.h"
+#include "lib/analysis/lists/storms.h"
 
 enum waste_grouping { WASTE_BY_USER, WASTE_BY_ACCOUNT, WASTE_BY_JOB };
 

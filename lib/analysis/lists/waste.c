@@ -1,10 +1,10 @@
-#include "lib/analysis/waste.h"
+#include "lib/analysis/lists/waste.h"
 
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/analysis/job_page.h"
+#include "lib/analysis/lists/job_page.h"
 #include "lib/base/text.h"
 #include "lib/store/read/usage.h"
 

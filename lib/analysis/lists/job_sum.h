@@ -2,7 +2,7 @@
 #ifndef GRIDLOG_ANALYSIS_JOB_SUM_H
 #define GRIDLOG_ANALYSIS_JOB_SUM_H
 
-#include "lib/analysis/job_figures.h"
+#include "lib/analysis/lists/job_figures.h"
 
 struct state_count {
     const char *name;

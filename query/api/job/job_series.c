@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "lib/analysis/bins.h"
-#include "query/api/job_json.h"
+#include "query/api/job/job_json.h"
 #include "query/api/parts/parts.h"
 
 /* Unless a bucket is asked for. */

@@ -1,4 +1,4 @@
-#include "lib/analysis/job_figures.h"
+#include "lib/analysis/lists/job_figures.h"
 
 #include "lib/base/text.h"
 

@@ -1,8 +1,8 @@
-#include "lib/analysis/job_cache.h"
+#include "lib/analysis/lists/job_cache.h"
 
 #include <stdlib.h>
 
-#include "lib/analysis/job_page.h"
+#include "lib/analysis/lists/job_page.h"
 #include "lib/base/clock.h"
 #include "lib/store/write/job_rows.h"
 

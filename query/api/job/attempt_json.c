@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "lib/base/hostlist.h"
-#include "query/api/job_json.h"
+#include "query/api/job/job_json.h"
 
 static const char *name_outcome(enum outcome outcome)
 {

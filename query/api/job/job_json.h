@@ -3,8 +3,8 @@
 #define GRIDLOG_QUERY_API_JOB_JSON_H
 
 #include "lib/analysis/job_array.h"
-#include "lib/analysis/job_figures.h"
-#include "lib/analysis/job_sum.h"
+#include "lib/analysis/lists/job_figures.h"
+#include "lib/analysis/lists/job_sum.h"
 #include "query/api/reply.h"
 #include "query/api/request.h"
 

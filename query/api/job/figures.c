@@ -1,4 +1,4 @@
-#include "query/api/figures.h"
+#include "query/api/job/figures.h"
 
 #include "lib/analysis/memory_need.h"
 #include "lib/record/kinds/node.h"

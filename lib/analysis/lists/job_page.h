@@ -2,7 +2,7 @@
 #ifndef GRIDLOG_ANALYSIS_JOB_PAGE_H
 #define GRIDLOG_ANALYSIS_JOB_PAGE_H
 
-#include "lib/analysis/job_figures.h"
+#include "lib/analysis/lists/job_figures.h"
 #include "lib/store/read/job_rows.h"
 
 #define JOB_PAGE_SIZE 1024

@@ -2,7 +2,7 @@
 #ifndef GRIDLOG_ANALYSIS_JOB_LIST_H
 #define GRIDLOG_ANALYSIS_JOB_LIST_H
 
-#include "lib/analysis/job_figures.h"
+#include "lib/analysis/lists/job_figures.h"
 #include "lib/store/read/job_choice.h"
 
 /*
