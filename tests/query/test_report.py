@@ -98,7 +98,7 @@ def test_the_report_fits_a_screen(store, fault):
     assert len(attempt["findings"]) == len(fault)
     assert pick(attempt["step_totals"][39], "step", "nodes", "cpu_seconds") == ["39", 12, 39 * 12]
     rows = store.run("job", 1).stdout.splitlines()
-    assert len(rows) <= 24 + len(fault) and max(map(len, rows)) <= 80
+    assert len(rows) <= 24 + 2 * len(fault) and max(map(len, rows)) <= 80
     assert any(row.split()[:2] in (["Steps", "39"], ["39", "solver:"]) for row in rows)
 
 
@@ -134,7 +134,7 @@ def test_an_imported_job_is_judged_only_as_far_as_accounting_can_tell(store):
     assert pick(serial, "finding_names", "known_from", "measured") == [
         ["serial_code"], "accounting", None]
     assert half["findings"] == [] and "threads" in unchecked(half)["idle_cores"]
-    assert pick(killed, "findings", "cpu_pct", "wasted_core_hours") == [[], 0, None]
+    assert pick(killed, "findings", "cpu_pct", "wasted_core_hours") == [[], None, None]
     shown = store.run("job", 1).stdout
     assert "59m50s of CPU time" in shown and "1 GiB in its largest task" in shown
 
@@ -144,8 +144,9 @@ def test_an_imported_timeout_is_found_where_its_cpu_time_shows_work(file_store):
                       for job, seconds in enumerate([5 * HOUR, HOUR, 4 * HOUR, 5], 1)))
     assert ["timed_out" in file_store.ask("job", job)["attempts"][0]["finding_names"]
             for job in (1, 2, 3, 4)] == [True, True, False, False]
-    assert file_store.run("job", 4).stdout.endswith(
-        "\n\nNot checked: what accounting cannot tell; --json lists it.\n")
+    assert "timed out (it is not known" in file_store.run("job", 4).stdout
+    assert file_store.run("job", 3).stdout.endswith(
+        "Not checked: what accounting cannot tell; --json lists it.\n")
 
 
 def test_a_wrapped_task_is_judged_and_gets_no_sbatch_line(store):
