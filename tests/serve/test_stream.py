@@ -126,7 +126,7 @@ def test_a_store_that_cannot_be_read_gives_gaps_and_no_zeros(store, tmp_path):
 def test_watch_prints_a_line_per_frame_or_its_json(live):
     table = run("gridlog", "watch", "--port", live.stream_port, "--count=2").stdout
     head, *rows = table.splitlines()
-    assert head.split() == ["TIME", "ELAPSED", "RUNNING", "WAITING", "THREADS", "CPU", "RSS"]
+    assert head.split() == ["TIME", "ELAPSED", "RUNNING", "PENDING", "THREADS", "CPU", "RSS"]
     assert [row.split()[3:] for row in rows] == [["1", "0", "11", "80.0%", "2.0", "GiB"]] * 2
     raw = run("gridlog", "watch", "--port", live.stream_port, "--count=1", "--raw").stdout
     assert json.loads(raw)["threads"] == 11 and raw.count("\n") > 20

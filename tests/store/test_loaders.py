@@ -68,7 +68,9 @@ def test_a_loader_in_mid_batch_holds_up_only_those_with_its_streams(request, ser
         store.ask("db", "distribute")
     ours, theirs = ([Stream(f"{prefix}{number}") for number in range(20)] for prefix in "ab")
     slurm = Stream("ctl")
-    first, stuck = samples(ours + theirs, T), samples(ours, T + 60)
+    # The first line of a kind and day makes a partition, which waits for every loader.
+    first = [*samples(ours + theirs, T), slurm.listing(T, "b1"), slurm.poll(T)]
+    stuck = samples(ours, T + 60)
     others = [*samples(theirs, T + 60), theirs[0].task(T + 60, "wrapped"),
               slurm.attempt(T + 60, 1, T, "RUNNING", started=T, node_list="b[1-5]"),
               slurm.listing(T + 60, "b1"), slurm.poll(T + 60, census=1)]

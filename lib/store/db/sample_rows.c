@@ -67,8 +67,8 @@ static void create_rows(struct db *db, const struct kind *kind)
     struct sql sql;
     FILE *out = sql_begin(&sql);
 
-    fprintf(out, "CREATE TABLE %s_data (at INTEGER NOT NULL, defaults INTEGER NOT NULL",
-            kind->name);
+    /* With NOT NULL before a column of the key, SQLite 3.40's integrity_check calls it damaged. */
+    fprintf(out, "CREATE TABLE %s_data (at INTEGER NOT NULL, defaults INTEGER", kind->name);
     print_columns_of_type(out, kind, "INTEGER");
     fputs(", host INT NOT NULL, seq INT, span INT", out);
     print_columns_of_type(out, kind, "INT");
