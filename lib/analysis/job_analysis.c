@@ -21,9 +21,9 @@ static struct job_analysis *new_analysis(void)
 {
     struct job_analysis *analysis = memory_zeroed(1, sizeof *analysis);
 
-    *analysis = (struct job_analysis){
-        .stats = {.node_count = 1, .mem_bytes = NAN, .time_limit = NAN},
-        .diagnosis.main_cause = -1};
+    *analysis =
+        (struct job_analysis){.stats = {.node_count = 1, .mem_bytes = NAN, .time_limit = NAN},
+                              .diagnosis.main_cause = -1};
     analysis->stats.request = job_request_of(NULL);
     for (int series = 0; series < SERIES_COUNT; series++) {
         for (int part = 0; part < TIMELINE_PARTS; part++)
