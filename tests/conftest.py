@@ -4,6 +4,7 @@ import contextlib
 import os
 import shutil
 import tempfile
+import zlib
 from pathlib import Path
 
 import pytest
@@ -15,12 +16,29 @@ from support.postgres import Postgres, citus_cluster, why_not, why_not_citus
 DISTRIBUTED = os.environ.get("GRIDLOG_DISTRIBUTED") == "1"
 
 
+def pytest_addoption(parser):
+    parser.addoption("--cases", choices=["one", "others"],
+                     help="one case of each test, for the sanitized build, or all the others")
+
+
+def one_case_each(items):
+    """The test's name picks the case, so that no engine or other parameter is always left out."""
+    cases = {}
+    for item in items:
+        if not item.get_closest_marker("unsanitized"):
+            cases.setdefault((item.path, item.originalname), []).append(item)
+    return {each[zlib.crc32(name.encode()) % len(each)] for (_, name), each in cases.items()}
+
+
 def pytest_collection_modifyitems(config, items):
     """Tests marked slow run only with GRIDLOG_SLOW=1."""
-    if os.environ.get("GRIDLOG_SLOW") != "1":
-        config.hook.pytest_deselected(items=[item for item in items
-                                             if item.get_closest_marker("slow")])
-        items[:] = [item for item in items if not item.get_closest_marker("slow")]
+    kept = [item for item in items
+            if os.environ.get("GRIDLOG_SLOW") == "1" or not item.get_closest_marker("slow")]
+    if wanted := config.getoption("cases"):
+        chosen = one_case_each(kept)
+        kept = [item for item in kept if (item in chosen) == (wanted == "one")]
+    config.hook.pytest_deselected(items=list(set(items) - set(kept)))
+    items[:] = kept
 
 
 @pytest.fixture(autouse=True)
@@ -32,7 +50,7 @@ def clean_environment(monkeypatch):
     monkeypatch.setenv("TZ", "UTC")
     monkeypatch.setenv("LC_ALL", "C.UTF-8")
     # A sanitizer's report must not look like an ordinary refusal, which exits with 1.
-    monkeypatch.setenv("ASAN_OPTIONS", "exitcode=99")
+    monkeypatch.setenv("ASAN_OPTIONS", "exitcode=99:quarantine_size_mb=16")
     monkeypatch.setenv("UBSAN_OPTIONS", "exitcode=99:print_stacktrace=1")
 
 

@@ -87,6 +87,7 @@ def test_the_csv_of_an_array_has_every_task_without_being_asked(filled):
     assert "from --offset 7" in filled.run("job", 1000, offset=5, limit=2).stdout
 
 
+@pytest.mark.unsanitized
 @pytest.mark.skipif(b"__asan_init" in (BUILD / "gridlog").read_bytes(),
                     reason="AddressSanitizer cannot run under a memory limit")
 def test_a_request_that_needs_too_much_memory_fails_alone(filled, tmp_path):

@@ -365,7 +365,7 @@ static void show_list(json_object *imports, enum format format)
         {"start_time", "FROM", LOOK_TIME},
         {"end_time", "TO", LOOK_TIME},
         {"records", "RECORDS", LOOK_NUMBER},
-        {"state", "STATE", LOOK_TEXT},
+        {"state", "STATE", LOOK_PATH},
         {"kept", "KEPT", LOOK_PATH},
     };
 
