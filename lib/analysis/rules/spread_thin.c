@@ -36,12 +36,17 @@ static void judge(struct rule_context *context)
                 "It held %s on %s, and would fit on %s with its memory%s.",
                 quantity_count(cores, "core").text, quantity_count(stats->node_count, "node").text,
                 quantity_number(needed).text, stats->gpus > 0 ? " and GPUs" : "");
-    rule_advise(context, "On fewer nodes its ranks talk faster, and whole nodes stay free for "
-                         "other jobs.");
     rule_impact(context, IMPACT_AFFECTED, 1, 1);
-    /* Packed ranks share a node's memory bandwidth, so what they use must leave room. */
-    if (!(job_stats_percent(stats, JOB_MEM_GB_PER_S, JOB_PEAK_GB_PER_S) * 100 / needed_pct >
-          context->thresholds->bandwidth))
+
+    /* Packed ranks share a node's memory bandwidth, so what they use must be known to leave room.
+     */
+    const bool has_room =
+        job_stats_percent(stats, JOB_MEM_GB_PER_S, JOB_PEAK_GB_PER_S) * 100 / needed_pct <=
+        context->thresholds->bandwidth;
+    rule_advise(context,
+                "On fewer nodes its ranks talk faster, and whole nodes stay free for other jobs.%s",
+                has_room ? "" : " They would share less memory bandwidth, so time a run first.");
+    if (has_room)
         rule_suggest_packing(context, needed);
 }
 

@@ -101,3 +101,10 @@ def test_a_job_keeps_the_fewest_nodes_that_its_partition_allows(file_store, job,
                                                                 lines):
     file_store.load(*listings(4), *sized_run(**job, attempt={"partition_min_nodes": fewest}))
     assert findings(file_store.ask("job", 1)["attempts"][-1])[name]["sbatch"][:1] == lines
+
+
+@pytest.mark.parametrize("traffic", [None, 40])
+def test_tasks_are_not_packed_unless_their_memory_traffic_is_known_to_fit(file_store, traffic):
+    file_store.load(*listings(4), *sized_run(**{**SPREAD, "steps": (), "mem_gb_per_s": traffic}))
+    finding = findings(file_store.ask("job", 1)["attempts"][-1])["spread_thin"]
+    assert finding["sbatch"] == [] and "time a run first" in finding["advice"]
