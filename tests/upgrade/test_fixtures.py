@@ -17,8 +17,9 @@ def sqlite_rows(store, query):
 
 
 def postgres_rows(postgres, store, query):
-    rows = postgres.sql(store.path,
-                        f"SET timezone = UTC; SELECT row_to_json(found) FROM ({query}) AS found")
+    """Without a limit, Citus does not keep the order of a subquery."""
+    rows = postgres.sql(store.path, "SET timezone = UTC; SELECT row_to_json(found)"
+                                    f" FROM ({query} LIMIT 1000000) AS found")
     return [json.loads(row) for row, in rows]
 
 
