@@ -117,7 +117,7 @@ def check_job_metrics(store):
                      r"Read +####\.{6} +40% +#{16} measured$", text(), re.M)
     assert re.search(r"^Scratch +4 KiB +4 KiB\nPages +3,600 +3,600\nRead +40% +40%$",
                      text("--compare", "1"), re.M)
-    assert re.search(r"Scratch +Pages +Read\n.* 2 +40", text("--series"))
+    assert re.search(r"Scratch +Pages\n.* 2\n[\s\S]* Read\n.* 40", text("--series"))
     assert ",novel_bytes,pages_per_s,read_pct" in text("--series", "--csv")
 
 
