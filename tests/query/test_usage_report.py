@@ -313,4 +313,4 @@ def test_bad_input_names_what_is_valid(store):
         assert "such as Europe/Berlin" in store.refusal("report", zone=zone)
     assert store.ask("report", by="User, user", now=T + DAY)["by"] == ["user"]
     done = store.run("report", "-A", "nobody", now=T + DAY)
-    assert "No job ran" in done.stdout and "'nobody' is unknown to the store" in done.stderr
+    assert "No such job ran" in done.stdout and "'nobody' is unknown to the store" in done.stderr
