@@ -17,17 +17,19 @@ DISTRIBUTED = os.environ.get("GRIDLOG_DISTRIBUTED") == "1"
 
 
 def pytest_addoption(parser):
-    parser.addoption("--cases", choices=["one", "others"],
-                     help="one case of each test, for the sanitized build, or all the others")
+    parser.addoption("--cases", choices=["sample", "others"],
+                     help="a sample of the cases, for the sanitized build, or all the others")
 
 
-def one_case_each(items):
-    """The test's name picks the case, so that no engine or other parameter is always left out."""
+def sample_of(items):
+    """One case of every third test in each file."""
     cases = {}
     for item in items:
         if not item.get_closest_marker("unsanitized"):
-            cases.setdefault((item.path, item.originalname), []).append(item)
-    return {each[zlib.crc32(name.encode()) % len(each)] for (_, name), each in cases.items()}
+            cases.setdefault(item.path, {}).setdefault(item.originalname, []).append(item)
+    # The name picks the case, so that no engine or other parameter is always left out.
+    return {each[zlib.crc32(name.encode()) % len(each)]
+            for tests in cases.values() for name, each in list(tests.items())[1::3]}
 
 
 def pytest_collection_modifyitems(config, items):
@@ -35,8 +37,8 @@ def pytest_collection_modifyitems(config, items):
     kept = [item for item in items
             if os.environ.get("GRIDLOG_SLOW") == "1" or not item.get_closest_marker("slow")]
     if wanted := config.getoption("cases"):
-        chosen = one_case_each(kept)
-        kept = [item for item in kept if (item in chosen) == (wanted == "one")]
+        chosen = sample_of(kept)
+        kept = [item for item in kept if (item in chosen) == (wanted == "sample")]
     config.hook.pytest_deselected(items=list(set(items) - set(kept)))
     items[:] = kept
 

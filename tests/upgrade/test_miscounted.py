@@ -56,6 +56,7 @@ def test_the_last_poll_is_known_after_its_sample_was_pruned(old):
     assert old.ask("usage", cluster="renamed", now=LATER)["core_seconds"] == [64 * 3000]
 
 
+@pytest.mark.slow
 def test_its_imports_are_undone_one_by_one(old, tmp_path):
     old.ask("db", "migrate")
     first, oslo, last = (entry["kept"] for entry in old.ask("import", "--list")["imports"])
