@@ -1,84 +1,35 @@
-"""The shipped config, in a real nginx. Only its paths and its address are changed."""
+"""The server behind nginx, with the shipped config."""
 
 import base64
-import contextlib
 import http.client
 import json
-import os
-import shutil
 import socket
 import ssl
-import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
 
-from support import TOP, wait_for
 from support.lines import Store, Stream, T
+from support.nginx import PREFIX, behind_nginx
 from support.pipeline import needs_root
-from support.server import (Server, as_user, copy_for_anyone, free_port, job_lines,
-                            make_certificate, munged)
+from support.server import as_user, copy_for_anyone, job_lines, munged
 
 pytestmark = needs_root
-PREFIX = "/gridlog"
 ODD_NAME = "a+b [1]/c:d%"
-
-# Its `satisfy any` is a site's, which must not reach gridlog's location.
-MAIN = """daemon off; user daemon; pid {folder}/nginx.pid; events {{}}
-http {{
-    access_log off; satisfy any; allow 127.0.0.1;
-    {temporary}
-    {site}
-    server {{ listen 127.0.0.1:{careless}; location / {{
-        proxy_pass http://unix:{folder}/proxy:/; proxy_set_header X-Remote-User $remote_user; }} }}
-}}"""
-
-
-def is_listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
-
-
-@contextlib.contextmanager
-def nginx(folder, port, careless):
-    program = shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin")
-    if not program:
-        pytest.skip("nginx is not installed")
-    site = (TOP / "conf/nginx/gridlog.conf").read_text().replace(
-        "listen 443", f"listen 127.0.0.1:{port}")
-    for path in "/run/gridlog-serve/", "/etc/gridlog/", "/etc/nginx/":
-        site = site.replace(path, f"{folder}/")
-    assert f"127.0.0.1:{port}" in site
-    hashed = subprocess.check_output(["openssl", "passwd", "-apr1", "right"], text=True)
-    (folder / "gridlog.htpasswd").write_text(f"ann:{hashed}root:{hashed}")
-    (folder / "nginx.conf").write_text(MAIN.format(
-        folder=folder, site=site, careless=careless,
-        temporary="".join(f"{kind}_temp_path {folder}/{kind}.tmp;"
-                          for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))))
-    with subprocess.Popen([program, "-e", "stderr", "-c", folder / "nginx.conf"]) as process:
-        try:
-            wait_for(lambda: process.poll() is not None or is_listening(port), "nginx")
-            assert process.poll() is None
-            yield
-        finally:
-            process.terminate()
 
 
 @pytest.fixture(scope="module")
 def portal(module_environment):
     with tempfile.TemporaryDirectory() as name:
-        folder, port, careless = Path(name), free_port(), free_port()
+        folder = Path(name)
         folder.chmod(0o755)
         store = Store(folder / "db")
         store.load(*job_lines(), Stream().task(T, "a", user="nobody", name=ODD_NAME))
         (folder / "web").mkdir()
         (folder / "web/index.html").write_text("the dashboard")
-        server = Server(folder, store.path, url=f"https://127.0.0.1:{port}{PREFIX}",
-                        proxy_socket=folder / "proxy", proxy_group="daemon", web=folder / "web",
-                        authority=make_certificate(folder)[0], stream_port=0)
-        server.careless = careless
-        with munged(folder), server.start(), nginx(folder, port, careless):
+        with munged(folder), behind_nginx(folder, store.path, web=folder / "web",
+                                          stream_port=0) as server:
             yield server
 
 

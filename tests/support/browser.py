@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shutil
 
 import pytest
@@ -12,6 +13,16 @@ FLAGS = ["--headless=new", "--disable-gpu", "--disable-dev-shm-usage", "--disabl
          "--no-first-run", "--disable-background-networking", "--disable-component-update",
          "--disable-sync", "--no-proxy-server", "--window-size=1440,1000",
          "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+GAP = "–"
+ENTER, LEFT, RIGHT, DOWN = "\ue007", "\ue012", "\ue014", "\ue015"
+
+
+def shows(text, value):
+    """Whether a text begins with the value, rounded as the dashboard does, or is a gap's dash."""
+    if value is None:
+        return text == GAP
+    shown = float(re.match(r"[\d,.]+", text)[0].replace(",", ""))
+    return abs(shown - value) <= (0.05 if "%" in text else min(0.5, 0.005 * value)) + 1e-4
 
 
 class Browser:
@@ -57,6 +68,17 @@ class Browser:
             across, down).release().perform()
         self.settle()
 
+    @contextlib.contextmanager
+    def width(self, pixels):
+        """As on a phone, since a window cannot be made so narrow."""
+        self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
+            "width": pixels, "height": 844, "deviceScaleFactor": 1, "mobile": False})
+        try:
+            self.settle()
+            yield
+        finally:
+            self.driver.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+
     def texts(self, selector):
         return self.run("return [...document.querySelectorAll(arguments[0])]"
                         ".map((each) => each.textContent)", selector)
@@ -88,6 +110,7 @@ def chromium():
 
     options = webdriver.ChromeOptions()
     options.binary_location = program
+    options.accept_insecure_certs = True
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
     for flag in FLAGS + ["--no-sandbox"] * (os.geteuid() == 0):
         options.add_argument(flag)

@@ -1,7 +1,6 @@
 """The dashboard in a real browser, on a real server, held to the command line's figures."""
 
 import base64
-import functools
 import math
 import re
 import time
@@ -11,14 +10,12 @@ import pytest
 
 from support import run, wait_for
 from support.arrays import array_lines
-from support.browser import chromium
-from support.lines import T, Store, Stream
-from support.server import NOW, Server
+from support.browser import DOWN, ENTER, LEFT, shows
+from support.lines import T, Stream
+from support.server import NOW
 
 SIMULATED, MADE = f"cluster=simulated&now={NOW}", f"cluster=alpha&now={NOW}"
 MARKUP = "<script>alert(1)</script><img src=x onerror=alert(2)>"
-GAP = "–"
-ENTER, LEFT, DOWN = "\ue007", "\ue012", "\ue015"
 
 
 def made_lines():
@@ -45,45 +42,10 @@ def wide_job_lines():
 
 
 @pytest.fixture(scope="module")
-def store(tmp_path_factory):
-    store = Store(tmp_path_factory.mktemp("web") / "gridlog.db")
-    simulated = run("gridlog", "simulate", "--nodes=16", "--hours=2", f"--end={NOW}").stdout
-    store.load(*simulated.splitlines(), *made_lines(), *wide_job_lines(),
-               *(line.replace("cluster=alpha", "cluster=beta")
-                 for line in array_lines(130, user="ann")))
-    return store
-
-
-@pytest.fixture(scope="module")
-def started(store):
-    with chromium() as browser, Server(store.path.parent, store.path).start() as server:
-        yield browser, server
-
-
-@pytest.fixture
-def page(started):
-    """An operator's browser. A test takes the console's errors if it expects any."""
-    browser, server = started
-    if browser.user != (server, "olga"):
-        browser.driver.get("about:blank")
-        browser.errors()
-        browser.log_in(server, "olga")
-    yield browser
-    assert browser.errors() == []
-
-
-@pytest.fixture
-def ask(store, started):
-    """The command line, with the server's thresholds."""
-    return functools.partial(store.ask, config=started[1].config, cluster="simulated", now=NOW)
-
-
-def shows(text, value):
-    """Whether a text begins with the value, rounded as the dashboard does, or is a gap's dash."""
-    if value is None:
-        return text == GAP
-    shown = float(re.match(r"[\d,.]+", text)[0].replace(",", ""))
-    return abs(shown - value) <= (0.05 if "%" in text else min(0.5, 0.005 * value)) + 1e-4
+def store(site, simulated_lines):
+    return site.store(*simulated_lines, *made_lines(), *wide_job_lines(),
+                      *(line.replace("cluster=alpha", "cluster=beta")
+                        for line in array_lines(130, user="ann")))
 
 
 def test_from_the_overview_to_a_job_the_figures_are_the_command_line_s(page, ask):
@@ -233,12 +195,11 @@ def test_what_is_missing_or_forbidden_is_explained(page):
     assert all(re.search("status of 40[14]", error) for error in page.errors())
 
 
-def test_claimed_hours_stand_apart_and_after_sign_out_the_link_opens_nothing(started, file_store):
-    page, _ = started
-    file_store.load(Stream("ctl").attempt(T, 7, T - 3600, "COMPLETED", account="phys", cpus=2,
-                                          started=T - 3600, ended=T),
-                    Stream().task(T, "a", T - 3600, account="phys", cpus=50))
-    with Server(file_store.path.parent, file_store.path).start() as server:
+def test_claimed_hours_stand_apart_and_after_sign_out_the_link_opens_nothing(page, site):
+    store = site.store(Stream("ctl").attempt(T, 7, T - 3600, "COMPLETED", account="phys", cpus=2,
+                                             started=T - 3600, ended=T),
+                       Stream().task(T, "a", T - 3600, account="phys", cpus=50))
+    with site.serve(store) as server:
         page.log_in(server, "olga")
         page.go(f"#/usage?by=account&now={NOW}")
         [row] = page.table("usage")
@@ -252,31 +213,32 @@ def test_claimed_hours_stand_apart_and_after_sign_out_the_link_opens_nothing(sta
         page.driver.get(server.url)
         page.settle()
         assert page.texts(".empty h2") == ["You are signed out"]
+    page.errors()
 
 
-def test_nodes_are_drawn_from_the_hourly_rollups_once_their_samples_are_pruned(started, file_store):
-    page, _ = started
+def test_nodes_are_drawn_from_the_hourly_rollups_once_their_samples_are_pruned(page, site, tmp_path):
     node, later = Stream(), T + 3 * 86400
-    file_store.load(*(node.node(at, cpu_busy_pct=50) for at in (T + 30, later)))
-    config = file_store.path.with_name("keep.conf")
+    store = site.store(*(node.node(at, cpu_busy_pct=50) for at in (T + 30, later)))
+    config = tmp_path / "keep.conf"
     config.write_text("[store]\nkeep_samples = 1d\nkeep_rollups = 9999d\n")
-    file_store.ask("db", "prune", now=later, config=config)
-    assert "no longer kept" in file_store.refusal("nodes", start=T, end=NOW, bucket=60)
-    with Server(file_store.path.parent, file_store.path).start() as server:
+    store.ask("db", "prune", now=later, config=config)
+    assert "no longer kept" in store.refusal("nodes", start=T, end=NOW, bucket=60)
+    with site.serve(store) as server:
         page.log_in(server, "olga")
         page.go(f"#/nodes?from={T}&to={NOW}&now={later}")
         assert page.texts(".empty h2") == []
         page.find(".plot").send_keys(LEFT)
         assert page.texts(".tip b") == ["50.0%"]
+    page.errors()
 
 
-def test_an_empty_page_fills_by_itself_and_says_when_the_server_is_gone(started, file_store):
-    page, _ = started
-    file_store.load()
-    with Server(file_store.path.parent, file_store.path).start() as server:
+def test_an_empty_page_fills_by_itself_and_says_when_the_server_is_gone(page, site):
+    store = site.store()
+    with site.serve(store) as server:
         page.log_in(server, "olga")
         assert page.texts(".empty h2") == ["No node has reported yet"]
-        file_store.load(Stream().node(time.time()))
+        store.load(Stream().node(time.time()))
         wait_for(lambda: page.tiles().get("Hosts online") == "1", "the update")
     page.go("#/jobs")
     assert page.texts(".empty h2") == ["The server does not answer"]
+    page.errors()

@@ -4,13 +4,7 @@ import { Api, ApiError } from "./api";
 import { type Child, h, replace } from "./dom";
 import { clock, moment, sentence } from "./format";
 import type { Page } from "./page";
-import { health } from "./pages/health";
-import { job } from "./pages/job";
-import { jobs } from "./pages/jobs";
-import { node } from "./pages/node";
-import { nodes } from "./pages/nodes";
-import { overview } from "./pages/overview";
-import { usage } from "./pages/usage";
+import { PAGES } from "./pages/all";
 import { sweep } from "./plots/surface";
 import type { Me } from "./replies";
 import { address, changed, parameter, place } from "./route";
@@ -18,7 +12,6 @@ import { clusterOf, keepingFocus, shell, showAccount, showTabs, startShell } fro
 import { startTheme } from "./theme";
 import { empty, link, notice } from "./widgets";
 
-const PAGES = new Map<string, Page>(Object.entries({ "": overview, nodes, node, jobs, job, usage, health }));
 const LEAST_PAUSE_MS = 5000;
 /** An open page keeps the server busy for at most a tenth of the time. */
 const PAUSE_PER_ANSWER = 9;
@@ -79,7 +72,7 @@ async function ask(page: Page, signal: AbortSignal): Promise<Child> {
   return [
     now && notice("blue", `As of ${/^\d+$/.test(now) ? moment(Number(now), true) : now}. `,
       link(changed({ now: null }), "Go to the present")),
-    await page.content({ api: new Api(signal, cluster), name: place().name, role }),
+    await page.content({ api: new Api(signal, cluster), name: place().name, role, user: state.me.name }),
   ];
 }
 

@@ -9,6 +9,8 @@ export interface View {
   name: string;
   /** The user's role in this cluster. */
   role: string;
+  /** The name of who is signed in. */
+  user: string;
 }
 
 export interface Page {

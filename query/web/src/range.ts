@@ -1,10 +1,10 @@
 // The time range of a view: range=6h up to now, or from and to in Unix seconds.
 
-import { h } from "./dom";
+import { type Child, h } from "./dom";
 import { moment, unix } from "./format";
 import type { Axis } from "./replies";
 import { type Parameters, change, changed, parameter } from "./route";
-import { segments } from "./widgets";
+import { link, segments } from "./widgets";
 
 const PRESETS = new Map([["15m", 900], ["1h", 3600], ["3h", 10800], ["6h", 21600], ["24h", 86400],
   ["7d", 604800], ["30d", 2592000], ["365d", 31536000]]);
@@ -63,6 +63,16 @@ export function zoomChip(): HTMLElement | undefined {
 
   return shown && h("a", { class: "chip", href: changed(UNZOOMED), title: "Zoom out" },
     `${moment(Number(shown.start))} to ${moment(Number(shown.end))} ✕`);
+}
+
+/** Marks figures of the present, such as "These tiles", on a page that is zoomed into the past. */
+export function presentNote(what: string): Child {
+  const shown = zoomed();
+  const now = parameter("now");
+
+  return shown && now !== shown.end && Number(shown.end) < Date.now() / 1000 && h("p", "note present",
+    `${what} show ${now ? "the time above" : "the present"}, not the chosen period. `,
+    link(changed({ now: shown.end }), `Show them as of ${moment(Number(shown.end))}`));
 }
 
 export function rangePicker(usual: string, offered = ["15m", "1h", "3h", "6h", "24h", "7d", "30d"]) {

@@ -1,12 +1,10 @@
 // What surrounds every page: the top bar, the heading, the footer and the keys.
 
 import { h, replace } from "./dom";
+import { TABS } from "./pages/all";
 import type { Me } from "./replies";
 import { address, parameter } from "./route";
 import { toggleTheme } from "./theme";
-
-const TABS = [["", "Overview"], ["nodes", "Nodes"], ["jobs", "Jobs"], ["usage", "Usage and waste"],
-  ["health", "Pipeline"]] as const;
 
 export const shell = {
   tabs: h("nav", { class: "tabs", "aria-label": "Pages" }),
@@ -54,7 +52,7 @@ export function showAccount(me: Me | undefined): void {
   ]);
   replace(shell.footer, me && [
     h("span", "", [`gridlog ${me.version}`, clusterOf(me), `times in ${zone}`].filter(Boolean).join(" · ")),
-    h("span", "keys", h("kbd", "", "1"), "–", h("kbd", "", "5"), " pages · ", h("kbd", "", "/"),
+    h("span", "keys", h("kbd", "", "1"), "–", h("kbd", "", String(TABS.length)), " pages · ", h("kbd", "", "/"),
       " search · in a plot, drag or ", h("kbd", "", "+"), " zooms in, ", h("kbd", "", "−"),
       " out, and the arrows read values"),
   ]);

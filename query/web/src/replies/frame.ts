@@ -1,0 +1,31 @@
+// The replies about the reader and the pipeline.
+
+import type { Maybe } from "./common";
+
+export interface Me {
+  name: string;
+  role: string;
+  identified_by: string;
+  version: string;
+  cluster: string | null;
+  clusters: { name: string; role: string }[];
+}
+
+export interface Doctor {
+  status: "ok" | "warning" | "critical";
+  problems: { severity: string; hosts: string | null; text: string; remedy: string | null }[];
+  hosts: {
+    host_id: string; state: string; last_heard: string | null; lag_seconds: Maybe;
+    skew_seconds: Maybe; received: Maybe; missing: Maybe;
+  }[];
+  rejected: { reason: string; lines: number; recovered: number; example: string | null }[];
+  /** This and what follows are for operators alone. */
+  loader?: { behind_bytes: Maybe; behind_seconds: Maybe } | null;
+  space?: { what: string; path: string; file_bytes: Maybe; free_bytes: Maybe; disk_bytes: Maybe }[];
+  certificates?: { path: string; expires: string | null; days_left: Maybe }[];
+}
+
+export interface FrameReplies {
+  me: Me;
+  doctor: Doctor;
+}
