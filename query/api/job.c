@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/base/times.h"
 #include "query/api/job/figures.h"
 #include "query/api/job/job_id.h"
 #include "query/api/job/job_json.h"
@@ -11,14 +12,15 @@
 /* Past this many attempts, their figures have no profiles. */
 #define MOST_PROFILED 64
 
-#define MOST_OUTLIERS 100
 #define DEFAULT_LIMIT 100
 
 struct report {
     struct analysis_scope scope;
     const struct request *request;
     const char *cluster;
-    int64_t offset, limit; /* of an array's attempts */
+    int64_t submitted;        /* of the attempt that is asked for; NEVER for the last */
+    int64_t offset, limit;    /* of an array's attempts */
+    struct job_filter sorted; /* only its order and direction are set */
     struct error *error;
 };
 
@@ -48,21 +50,16 @@ static json_object *describe_unlisted(const struct job_analysis *analysis, int64
     reply_put(entry, "id", reply_text(id));
     reply_put(entry, "job", reply_number(job));
     reply_put(entry, "state", NULL);
+    reply_put(entry, "attempt", reply_number(1));
+    reply_put(entry, "chosen", json_object_new_boolean(true));
     reply_put(entry, "started", reply_time(analysis->stats.since));
     reply_put(entry, "elapsed_seconds", reply_real(analysis->stats.seconds, 3));
     return entry;
 }
 
-/* `job` is the raw id, for a job that only its nodes know. */
-static bool add_attempt(const struct report *report, const struct job_analysis *analysis,
-                        int64_t job, size_t attempts, json_object *entries)
+static bool put_figures(const struct report *report, const struct job_analysis *analysis,
+                        size_t attempts, json_object *entry)
 {
-    json_object *entry = reply_append(entries, analysis->result != NULL
-                                                   ? result_describe(analysis, report->scope.now)
-                                                   : describe_unlisted(analysis, job));
-
-    if (analysis->result != NULL)
-        reply_put(entry, "accounting", describe_accounting(analysis));
     const struct job_row row = job_figures_of(analysis, report->scope.thresholds);
     job_brief_put(report->request, &row, entry);
     figures_put(&analysis->stats, attempts <= MOST_PROFILED, entry);
@@ -70,71 +67,50 @@ static bool add_attempt(const struct report *report, const struct job_analysis *
               figures_describe_memory_need(&analysis->stats, report->scope.thresholds));
     findings_put(&report->scope, analysis, entry);
     measured_put(report->scope.store, analysis, entry);
-    if (request_text(report->request, "detail") != NULL &&
-        !job_detail_put(&report->scope, report->request, analysis, entry, report->error))
-        return false;
-    return request_text(report->request, "series") == NULL ||
-           job_series_put(&report->scope, report->request, analysis, attempts, entry,
-                          report->error);
+
+    const bool has_detail = request_text(report->request, "detail") != NULL;
+    const bool has_series = request_text(report->request, "series") != NULL;
+    if (report->submitted != NEVER && reply_get(entry, "chosen") != NULL &&
+        !json_object_get_boolean(reply_get(entry, "chosen"))) {
+        if (has_detail)
+            reply_put(entry, "detail", NULL);
+        if (has_series)
+            reply_put(entry, "series", NULL);
+        return true;
+    }
+    return (!has_detail ||
+            job_detail_put(&report->scope, report->request, analysis, entry, report->error)) &&
+           (!has_series || job_series_put(&report->scope, report->request, analysis, attempts,
+                                          entry, report->error));
 }
 
-static void put_spreads(const struct job_array *array, json_object *object)
+static bool is_component(const struct attempt_row *result)
 {
-    json_object *spreads = reply_put(object, "spreads", reply_object());
-    json_object *outliers = reply_put(object, "outliers", reply_array());
+    return result->job != ABSENT && strchr(result->label, '+') != NULL;
+}
 
-    for (int i = 0; i < ARRAY_SPREADS; i++) {
-        const struct array_spread *spread = &array->spreads[i];
-        json_object *entry =
-            reply_put(spreads, spread->name, spread->tasks > 0 ? reply_object() : NULL);
+/*
+ * Numbers an attempt within its job or component, and says whether the report is about it: the last
+ * that was submitted in time, or else the first.
+ */
+static void put_place(const struct report *report, const attempt_rows *results, size_t index,
+                      json_object *entry)
+{
+    const struct attempt_row *own = results->items[index];
+    const struct attempt_row *chosen = NULL;
+    int64_t number = 0;
 
-        if (entry == NULL)
+    for (size_t i = 0; i < results->count; i++) {
+        const struct attempt_row *each = results->items[i];
+
+        if (is_component(own) && strcmp(each->label, own->label) != 0)
             continue;
-        reply_put(entry, "tasks", reply_number((int64_t)spread->tasks));
-        reply_put(entry, "least", reply_real(spread->least, spread->decimals));
-        reply_put(entry, "median", reply_real(spread->median, spread->decimals));
-        reply_put(entry, "greatest", reply_real(spread->greatest, spread->decimals));
-
-        json_object *parts = reply_put(entry, "by_task", reply_array());
-        for (size_t part = 0; part < spread->parts; part++)
-            reply_append(parts, reply_real(spread->by_task[part], spread->decimals));
+        number += i <= index;
+        if (chosen == NULL || job_id_is_submitted_by(each, report->submitted))
+            chosen = each;
     }
-    for (size_t i = 0; i < array->outliers.count && i < MOST_OUTLIERS; i++) {
-        const struct array_outlier *outlier = &array->outliers.items[i];
-        json_object *entry = reply_append(outliers, reply_object());
-
-        reply_put(entry, "id", reply_text(outlier->id));
-        reply_put(entry, "measure", reply_text(outlier->spread->name));
-        reply_put(entry, "value", reply_real(outlier->value, outlier->spread->decimals));
-        reply_put(entry, "median", reply_real(outlier->spread->median, outlier->spread->decimals));
-    }
-    reply_put(object, "outlier_count", reply_number((int64_t)array->outliers.count));
-}
-
-static json_object *describe_array(const struct analysis_scope *scope, const attempt_rows *attempts)
-{
-    json_object *object = reply_object();
-    struct job_array array;
-
-    job_array_open(&array, scope, attempts);
-    reply_put(object, "tasks", reply_number(array.tasks));
-
-    json_object *states = reply_put(object, "states", reply_object());
-    for (size_t i = 0; i < array.states.count; i++)
-        reply_put(states, array.states.items[i].name, reply_number(array.states.items[i].tasks));
-    reply_put(object, "core_seconds", reply_real(array.core_seconds, 3));
-    reply_put(object, "gpu_seconds", reply_real(array.gpu_seconds, 3));
-    reply_put(object, "wasted_core_hours", reply_real(array.wasted_core_hours, 3));
-    reply_put(object, "wasted_gpu_hours", reply_real(array.wasted_gpu_hours, 3));
-    reply_put(object, "coverage_pct", reply_real(array.coverage_pct, 1));
-    put_spreads(&array, object);
-
-    json_object *failed = reply_put(object, "failed", reply_array());
-    for (size_t i = 0; i < array.failed.count; i++)
-        reply_append(failed, reply_text(array.failed.items[i]));
-    findings_put_array(&array, object);
-    job_array_close(&array);
-    return object;
+    reply_put(entry, "attempt", reply_number(number));
+    reply_put(entry, "chosen", json_object_new_boolean(chosen == own));
 }
 
 /* Several workunits, which are not the components of a heterogeneous job. */
@@ -143,7 +119,7 @@ static bool is_array(const attempt_rows *results)
     for (size_t i = 0; i < results->count; i++) {
         const struct attempt_row *result = results->items[i];
 
-        if (result->job != ABSENT && strchr(result->label, '+') != NULL)
+        if (is_component(result))
             return false;
         if (strcmp(result->job_key, results->items[0]->job_key) != 0)
             return true;
@@ -155,7 +131,7 @@ static bool is_array(const attempt_rows *results)
 static bool is_several(const attempt_rows *results)
 {
     for (size_t i = 1; i < results->count; i++) {
-        if (strchr(results->items[i]->label, '+') != NULL && results->items[i]->job != ABSENT &&
+        if (is_component(results->items[i]) &&
             strcmp(results->items[i]->label, results->items[0]->label) != 0)
             return true;
     }
@@ -174,13 +150,15 @@ static bool put_unlisted(const struct report *report, const char *id, json_objec
             "the cluster %s has no job '%s'; 'gridlog jobs' lists those that it has",
             report->cluster, id);
 
-    const bool is_read = add_attempt(report, analysis, job, 1, reply_get(object, "attempts"));
+    json_object *entry =
+        reply_append(reply_get(object, "attempts"), describe_unlisted(analysis, job));
+    const bool is_read = put_figures(report, analysis, 1, entry);
     job_analysis_close(analysis);
     return is_read;
 }
 
 /* Of an array only a page, and the summary with the first page. */
-static bool put_attempts(const struct report *report, const char *id, const attempt_rows *results,
+static bool put_attempts(const struct report *report, const char *id, attempt_rows *results,
                          json_object *object)
 {
     const bool is_paged = is_array(results);
@@ -191,7 +169,9 @@ static bool put_attempts(const struct report *report, const char *id, const atte
     bool is_read = true;
 
     reply_put(object, "array",
-              is_paged && first == 0 ? describe_array(&report->scope, results) : NULL);
+              is_paged && first == 0 ? job_array_describe(&report->scope, results) : NULL);
+    if (is_paged && request_text(report->request, "sort") != NULL)
+        job_tasks_sort(&report->scope, &report->sorted, results);
     reply_put(object, "attempt_count", reply_number(count));
     reply_put(object, "has_more", json_object_new_boolean(end < count));
     reply_put(object, "next_offset", reply_number(end < count ? end : ABSENT));
@@ -201,8 +181,12 @@ static bool put_attempts(const struct report *report, const char *id, const atte
         return put_unlisted(report, id, object);
     for (int64_t i = first; is_read && i < end; i++) {
         struct job_analysis *analysis = job_analysis_open(&report->scope, results->items[i]);
+        json_object *entry = reply_append(entries, result_describe(analysis, report->scope.now));
 
-        is_read = add_attempt(report, analysis, ABSENT, (size_t)count, entries);
+        if (!is_paged)
+            put_place(report, results, (size_t)i, entry);
+        reply_put(entry, "accounting", describe_accounting(analysis));
+        is_read = put_figures(report, analysis, (size_t)count, entry);
         job_analysis_close(analysis);
         if (is_read && is_paged)
             request_flush_rows(report->request, report->scope.store, object, "attempts");
@@ -214,11 +198,20 @@ static bool put_job(const struct report *report, const char *id, json_object *ob
 {
     const struct analysis_scope *scope = &report->scope;
     attempt_rows results = {0};
-    int64_t earlier;
+    const struct other_uses others =
+        job_id_find(scope->store, scope->cluster, id, scope->now, report->submitted, &results);
 
-    job_id_find(scope->store, scope->cluster, id, scope->now, &results, &earlier);
+    if (results.count == 0 && others.later != ABSENT) {
+        char time[TIME_TEXT_SIZE];
+
+        time_format_utc(time, others.later);
+        return error_set_as(report->error, ERROR_NOT_FOUND,
+                            "no job '%s' had been submitted by then; the first was at %s", id,
+                            time);
+    }
     reply_put(object, "id", reply_text(id));
-    reply_put(object, "earlier_use", reply_time(earlier));
+    reply_put(object, "earlier_use", reply_time(others.earlier));
+    reply_put(object, "later_use", reply_time(others.later));
 
     const bool is_read =
         request_text(report->request, "compare") != NULL && is_several(&results)
@@ -239,16 +232,30 @@ static bool check_flags(const struct request *request, struct error *error)
         if (request_text(request, of_series[i]) != NULL && request_text(request, "series") == NULL)
             return error_set(error, "--%s applies to a series; add --series", of_series[i]);
     }
-    return true;
+    return request_text(request, "reverse") == NULL || request_text(request, "sort") != NULL ||
+           error_set(error, "--reverse applies to an order; add --sort");
+}
+
+static bool put_other(struct report report, const char *id, json_object *reply)
+{
+    report.submitted = NEVER;
+    return put_job(&report, id, reply_put(reply, "compare", reply_object()));
 }
 
 json_object *read_job(struct store *store, const struct request *request, struct error *error)
 {
     const char *other = request_text(request, "compare");
-    struct report report = {.request = request, .limit = DEFAULT_LIMIT, .error = error};
-    const bool is_valid = check_flags(request, error) &&
-                          request_count(request, "offset", &report.offset, error) &&
-                          request_count(request, "limit", &report.limit, error);
+    struct report report = {.request = request,
+                            .submitted = NEVER,
+                            .limit = DEFAULT_LIMIT,
+                            .sorted.is_reversed = request_text(request, "reverse") != NULL,
+                            .error = error};
+    const bool is_valid =
+        check_flags(request, error) &&
+        request_time(request, "submitted", &report.submitted, error) &&
+        request_choice(request, "sort", job_order_names, (int *)&report.sorted.order, error) &&
+        request_count(request, "offset", &report.offset, error) &&
+        request_count(request, "limit", &report.limit, error);
     json_object *reply = is_valid ? jobs_begin_reply(store, request, &report.scope, error) : NULL;
 
     if (reply == NULL)
@@ -256,7 +263,7 @@ json_object *read_job(struct store *store, const struct request *request, struct
     report.cluster = reply_get_text(reply, "cluster");
     if (request_time(request, "as-ended", &report.scope.ended_at, error) &&
         put_job(&report, request_text(request, "operand"), reply) &&
-        (other == NULL || put_job(&report, other, reply_put(reply, "compare", reply_object()))))
+        (other == NULL || put_other(report, other, reply)))
         return reply;
     json_object_put(reply);
     return NULL;

@@ -1,9 +1,11 @@
 /* Answers the query `jobs`: the list of those selected, with its total and its arrays if asked. */
 #include <search.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "lib/analysis/usage/applications.h"
 #include "lib/store/read/ticks.h"
+#include "lib/store/read/usage.h"
 #include "query/api/job/job_json.h"
 #include "query/api/selection.h"
 
@@ -171,18 +173,50 @@ json_object *jobs_begin_reply(struct store *store, const struct request *request
     return reply;
 }
 
+/* Text is found anywhere in a name, unless it has a wildcard of its own. Free it. */
+static char *make_search_pattern(const char *text)
+{
+    if (text == NULL || strpbrk(text, "*?") != NULL)
+        return text != NULL ? memory_copy_text(text) : NULL;
+
+    char *pattern = memory_zeroed(2 * strlen(text) + sizeof "**", 1);
+    char *end = stpcpy(pattern, "*");
+    for (; *text != '\0'; text++) {
+        if (strchr("[\\", *text) != NULL)
+            *end++ = '\\';
+        *end++ = *text;
+    }
+    *end = '*';
+    return pattern;
+}
+
+static bool read_only(const struct request *request, struct job_filter *filter, struct error *error)
+{
+    static const char *const names[] = {"ran", "failed", NULL};
+    int choice = -1;
+    const bool is_valid = request_choice(request, "only", names, &choice, error);
+
+    filter->only = (enum job_only)(ONLY_RAN + choice);
+    if (filter->only != ONLY_UNSET)
+        filter->to = number_min(filter->to, request->now);
+    return is_valid;
+}
+
 json_object *read_jobs(struct store *store, const struct request *request, struct error *error)
 {
-    struct job_filter filter = {.to = NEVER,
-                                .is_reversed = request_text(request, "reverse") != NULL};
+    char *search = make_search_pattern(request_text(request, "search"));
+    struct job_filter filter = {
+        .to = NEVER, .search = search, .is_reversed = request_text(request, "reverse") != NULL};
     struct listing listing = {
         .request = request, .limit = DEFAULT_LIMIT, .folds = request_text(request, "fold") != NULL};
 
-    if (selection_read(request, &filter, error) &&
+    if (selection_read(request, &filter, error) && read_only(request, &filter, error) &&
         request_choice(request, "sort", job_order_names, (int *)&filter.order, error) &&
         request_count(request, "limit", &listing.limit, error))
         listing.reply = jobs_begin_reply(store, request, &listing.scope, error);
     if (listing.reply != NULL) {
+        filter.omits_claimed =
+            filter.only != ONLY_UNSET && usage_has_scheduler(store, listing.scope.cluster);
         reply_put(listing.reply, "jobs", reply_array());
         list_jobs(&listing, &filter);
         reply_put(listing.reply, "has_more", json_object_new_boolean(listing.has_more));
@@ -194,5 +228,6 @@ json_object *read_jobs(struct store *store, const struct request *request, struc
     }
     job_sum_free(&listing.total);
     job_filter_free(&filter);
+    free(search);
     return listing.reply;
 }

@@ -64,7 +64,7 @@ def test_from_the_overview_to_a_job_the_figures_are_the_command_line_s(page, ask
     listed = ask("jobs", start="now-24h", sort="waste", limit=25)["jobs"]
     assert [row["Job"] for row in page.table("jobs")] == [job["id"] for job in listed]
     for row, job in zip(page.table("jobs"), listed):
-        assert shows(row["Efficiency"], job["efficiency_pct"])
+        assert shows(row["CPU"], job["cpu_pct"])
         assert shows(row["Wasted core-h"], job["wasted_core_hours"])
     assert page.texts("circle")
 

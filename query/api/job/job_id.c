@@ -97,29 +97,75 @@ static void find_jobs(struct store *store, int64_t cluster, const char *id, int6
     free(label);
 }
 
-void job_id_find(struct store *store, int64_t cluster, const char *id, int64_t now,
-                 attempt_rows *results, int64_t *earlier)
+static bool has_submit_time(const attempt_rows *attempts, int64_t time)
+{
+    for (size_t i = 0; i < attempts->count; i++) {
+        if (attempts->items[i]->submitted / SECOND_MS == time / SECOND_MS)
+            return true;
+    }
+    return false;
+}
+
+static bool is_settled(const attempt_rows *found, int64_t submitted)
+{
+    return submitted == NEVER ? found->count > 0 : has_submit_time(found, submitted);
+}
+
+/* Keeps the attempts that were found first, unless only the others have the submit time. */
+static void keep_better(attempt_rows *found, attempt_rows others, int64_t submitted)
+{
+    const bool is_better = found->count == 0 || has_submit_time(&others, submitted);
+
+    jobs_free_attempts(is_better ? found : &others);
+    if (is_better)
+        *found = others;
+}
+
+/* A wrapped task or batch can have the same id as a Slurm job. */
+static attempt_rows find_all_uses(struct store *store, int64_t cluster, const char *id, int64_t now,
+                                  int64_t submitted)
 {
     attempt_rows found = {0};
-    attempt_rows read = {0};
 
     if (job_id_number(id) != ABSENT)
         find_jobs(store, cluster, id, now, &found);
-    if (found.count == 0) {
-        jobs_read_by_submission(store, cluster, id, now, &read);
-        take(&read, is_task, NULL, &found);
-    }
-    if (found.count == 0)
-        jobs_read_by_task(store, cluster, id, now, &found);
-    VECTOR_SORT(&found, compare_submitted);
+    if (!is_settled(&found, submitted)) {
+        attempt_rows read = {0};
+        attempt_rows batch = {0};
 
-    const int64_t batch = found.count > 0 ? found.items[found.count - 1]->submission : ABSENT;
-    *earlier = ABSENT;
+        jobs_read_by_submission(store, cluster, id, now, &read);
+        take(&read, is_task, NULL, &batch);
+        keep_better(&found, batch, submitted);
+    }
+    if (!is_settled(&found, submitted)) {
+        attempt_rows tasks = {0};
+
+        jobs_read_by_task(store, cluster, id, now, &tasks);
+        keep_better(&found, tasks, submitted);
+    }
+    VECTOR_SORT(&found, compare_submitted);
+    return found;
+}
+
+struct other_uses job_id_find(struct store *store, int64_t cluster, const char *id, int64_t now,
+                              int64_t submitted, attempt_rows *results)
+{
+    attempt_rows found = find_all_uses(store, cluster, id, now, submitted);
+    struct other_uses others = {ABSENT, ABSENT};
+    size_t known = 0;
+
+    while (known < found.count && job_id_is_submitted_by(found.items[known], submitted))
+        known++;
+
+    const int64_t batch = known > 0 ? found.items[known - 1]->submission : ABSENT;
     for (size_t i = 0; i < found.count; i++) {
-        if (found.items[i]->submission != batch)
-            *earlier = found.items[i]->submitted;
+        if (found.items[i]->submission != batch && i < known)
+            others.earlier = found.items[i]->submitted;
+        else if (found.items[i]->submission != batch && others.later == ABSENT)
+            others.later = found.items[i]->submitted;
     }
     take(&found, is_in_batch, &batch, results);
+    return others;
 }
 
 enum submission_state job_id_batch_state(struct store *store, int64_t cluster, const char *id,

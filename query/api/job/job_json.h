@@ -5,6 +5,7 @@
 #include "lib/analysis/job_array.h"
 #include "lib/analysis/lists/job_figures.h"
 #include "lib/analysis/lists/job_sum.h"
+#include "lib/store/read/job_filter.h"
 #include "query/api/reply.h"
 #include "query/api/request.h"
 
@@ -24,6 +25,13 @@ void job_findings_put_names(uint64_t findings, json_object *entry);
 /* The second turns the entry of one of an array's tasks into that of them all. */
 void job_sum_put(const struct job_sum *sum, json_object *entry);
 void job_sum_put_array(const struct job_sum *sum, int64_t array, json_object *entry);
+
+/* The summary of an array's attempts, which are oldest first. */
+json_object *job_array_describe(const struct analysis_scope *scope, const attempt_rows *attempts);
+
+/* By the filter's order and direction. */
+void job_tasks_sort(const struct analysis_scope *scope, const struct job_filter *filter,
+                    attempt_rows *tasks);
 
 /* The values of --sort, by enum job_order, ending in NULL. */
 extern const char *const job_order_names[];

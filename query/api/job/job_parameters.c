@@ -23,6 +23,8 @@ const char *const job_order_names[] = {
 static const struct flag jobs_parameters[] = {
     SELECTION_FLAGS("only those that had not ended before this",
                     "only those submitted before this"),
+    {.name = "search", .value = "TEXT", .help = "only with this in their name, in any letter case"},
+    {.name = "only", .value = "ran|failed", .help = "only those that 'gridlog report' counts so"},
     {.name = "sort",
      .value = "KEY",
      .help = "such as submitted, elapsed, core_seconds, cpu_pct, mem_pct or waste"},
@@ -36,6 +38,9 @@ static const struct flag jobs_parameters[] = {
 const struct api_read api_jobs = {"jobs", read_jobs, .parameters = jobs_parameters};
 
 static const struct flag job_parameters[] = {
+    {.name = "submitted",
+     .value = "TIME",
+     .help = "the run that was submitted then; else the last"},
     {.name = "compare", .value = "ID", .help = "set this run beside it"},
     {.name = "as-ended", .value = "TIME", .help = "judge a running job as if it had ended then"},
     {.name = "detail", .help = "add every step, node, socket, GPU and file system"},
@@ -47,6 +52,8 @@ static const struct flag job_parameters[] = {
     {.name = "limit",
      .value = "N",
      .help = "this many of an array's tasks: 100, in CSV all; 0 for all"},
+    {.name = "sort", .value = "KEY", .help = "its tasks by this, as in 'gridlog jobs'"},
+    {.name = "reverse", .help = "least first"},
     {.name = "offset", .value = "N", .help = "skip this many of them, and the summary"},
     {0},
 };

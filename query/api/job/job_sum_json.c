@@ -3,6 +3,12 @@
 
 #include "query/api/job/job_json.h"
 
+/* The row of a job that was judged leaves out a zero. */
+static double total_waste(const struct job_sum *sum, enum job_row_number number)
+{
+    return sum->of[ROW_WASTED_CORE_HOURS].count > 0 ? sum->of[number].sum : NAN;
+}
+
 void job_sum_put(const struct job_sum *sum, json_object *entry)
 {
     static const struct {
@@ -17,7 +23,8 @@ void job_sum_put(const struct job_sum *sum, json_object *entry)
         {"gpu_pct", job_sum_share, ROW_GPU_PCT, 1},
         {"time_pct", job_sum_share, ROW_TIME_PCT, 1},
         {"wasted_core_hours", job_sum_total, ROW_WASTED_CORE_HOURS, 4},
-        {"wasted_gpu_hours", job_sum_total, ROW_WASTED_GPU_HOURS, 4},
+        {"wasted_gpu_hours", total_waste, ROW_WASTED_GPU_HOURS, 4},
+        {"unused_memory_gib_hours", total_waste, ROW_UNUSED_GIB_HOURS, 4},
         {"energy_j", job_sum_total, ROW_ENERGY_J, 0},
         {"gpu_energy_j", job_sum_total, ROW_GPU_ENERGY_J, 0},
     };
@@ -31,8 +38,6 @@ void job_sum_put(const struct job_sum *sum, json_object *entry)
     for (size_t i = 0; i < COUNT_OF(figures); i++)
         reply_put(entry, figures[i].key,
                   reply_real(figures[i].get(sum, figures[i].number), figures[i].decimals));
-    if (reply_get(entry, "wasted_core_hours") != NULL && sum->of[ROW_WASTED_GPU_HOURS].count == 0)
-        reply_put(entry, "wasted_gpu_hours", reply_decimal(0, 4));
 }
 
 /* One script serves every task, so time and memory are those of the task that needed most. */

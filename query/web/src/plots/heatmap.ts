@@ -10,6 +10,8 @@ export interface Heat {
   unit: string;
   axis: Axis;
   rows: { name: string; values: Column }[];
+  /** What each row is, if not a node. */
+  noun?: string;
   /** What a shared row shows of its nodes. */
   fold: "mean" | "greatest" | "least";
   /** The most pixels that the rows take. */
@@ -60,7 +62,7 @@ class HeatMap {
     this.top = heat.unit === "%" ? 100
       : heat.rows.reduce((most, { values }) => Math.max(most, ...values.map(Number)), 0) || 1;
     this.cursor = { row: 0, column: heat.axis.bucket_count - 1 };
-    this.element = surface(`${heat.title} by node and time`, this.height + AXIS_HEIGHT,
+    this.element = surface(`${heat.title} by ${heat.noun ?? "node"} and time`, this.height + AXIS_HEIGHT,
       (width) => this.paint(width));
     this.over.append(this.mark);
     this.listen();
@@ -119,7 +121,7 @@ class HeatMap {
       context.fillText(this.nodesIn(row)[0]?.name ?? "", left - 8, Math.max(6, (row + 0.5) * this.rowHeight), left - 8);
     this.paintTimes(context, left, width - left);
     this.over.replaceChildren(this.cells(), this.mark);
-    this.element.append(canvas, styled(this.over, { left: `${left}px`, height: `${this.height}px` }));
+    this.element.append(canvas, styled(this.over, { left: `${100 * left / width}%`, height: `${this.height}px` }));
   }
 
   private paintTimes(context: CanvasRenderingContext2D, left: number, width: number): void {
@@ -227,7 +229,7 @@ export function heatMap(heat: Heat): Child {
 
   return [map.element, h("div", "caption",
     h("span", "", map.nodesPerRow > 1
-      ? `A row shows the ${heat.fold} of ${counted(map.nodesPerRow, "node")}. Click it or drag a box to see each.`
+      ? `A row shows the ${heat.fold} of ${counted(map.nodesPerRow, heat.noun ?? "node")}. Click it or drag a box to see each.`
       : "Drag a box to zoom in, or click a row for its node."),
     h("span", "legend", h("span", "hatched"), "not measured",
       h("span", "scale", "0", h("span", "ramp"), amount(map.top, heat.unit))))];

@@ -10,13 +10,19 @@ const surfaces = new Map<Element, { paint: Painter; undo?: (() => void) | void }
 const tip = h("div", { class: "tip", role: "status", hidden: true });
 const observer = new ResizeObserver((entries) => entries.forEach(({ target }) => paint(target)));
 
+/** The browser lays out the paper only after the plots were painted for it. */
+const PAPER_WIDTH = 670;
+let widest = Infinity;
+addEventListener("beforeprint", () => (widest = PAPER_WIDTH));
+addEventListener("afterprint", () => (widest = Infinity));
+
 function paint(element: Element): void {
   const entry = surfaces.get(element);
   if (!entry || element.clientWidth === 0) return;
 
   entry.undo?.();
   element.replaceChildren();
-  entry.undo = entry.paint(element.clientWidth);
+  entry.undo = entry.paint(Math.min(element.clientWidth, widest));
 }
 
 export function surface(label: string, height: number, painter: Painter): HTMLElement {

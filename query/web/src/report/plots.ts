@@ -1,16 +1,16 @@
-// A job's plots: its time series on each node, and its roofline.
+// A job's plots: its time series on each node, GPU and socket, and its roofline.
 
 import { type Child, h } from "../dom";
-import { moment, unix } from "../format";
-import { byName } from "../hostlist";
+import { moment, sentence, shortened, unix } from "../format";
+import { byName, hostList } from "../hostlist";
 import { JOB_METRICS } from "../metrics";
 import { type Chart, type Line, chart, hasValues } from "../plots/chart";
-import { heatMap } from "../plots/heatmap";
+import { type Heat, heatMap } from "../plots/heatmap";
 import { type Point, roofOf, roofline } from "../plots/roofline";
 import { timesOf, zoom, zoomOut } from "../range";
-import { type Attempt, type NodeSeries, columnOf } from "../replies";
-import { address, changed, parameter } from "../route";
-import { type Tone, card, key, segments } from "../widgets";
+import { type Attempt, type JobSeries, type NodeSeries, columnOf } from "../replies";
+import { address, change, changed, parameter } from "../route";
+import { type Tone, card, key, link, notice, segments } from "../widgets";
 
 const TONES: Tone[] = ["blue", "amber", "teal", "violet", "pink", "green", "red", "grey"];
 const HEIGHT = 180;
@@ -20,17 +20,30 @@ const MOST_SAMPLE_POINTS = 400;
 const PLOTTED = JOB_METRICS.flatMap(({ key: figure, series, title, unit }) =>
   (series === undefined ? [] : [{ metric: series, title, unit, figure }]));
 
-function rowsOf(series: NodeSeries, metric: string) {
-  const [column, count] = [columnOf(series, metric), series.bucket_count];
-  return series.nodes.map(({ host_id }, i) => ({ name: host_id, values: column.slice(i * count, (i + 1) * count) }));
+const PART_PLOTS = [
+  { kind: "gpus", noun: "GPU", metrics: [["busy_pct", "Busy", "%"], ["sm_pct", "SMs busy", "%"],
+    ["mem_used_bytes", "Memory", "bytes"], ["power_w", "Power", "W"]] },
+  { kind: "sockets", noun: "socket", metrics: [["cpu_busy_pct", "CPU busy", "%"], ["gflops", "Arithmetic", "GFLOP/s"],
+    ["mem_gb_per_s", "Memory traffic", "GB/s"], ["ipc", "Instructions", "per cycle"], ["clock_ghz", "Clock", "GHz"]] },
+] as const;
+
+/** The series of nodes, or of their parts, each with its name. */
+interface Named {
+  series: NodeSeries;
+  names: string[];
 }
 
-/** A line for each node; with more nodes than colours, their least, median and greatest. */
-function linesOf(series: NodeSeries, metric: string): Pick<Chart, "lines" | "shape"> {
-  const lines = rowsOf(series, metric).map(({ name, values }, i): Line => ({ label: name, tone: TONES[i] ?? "grey", values }));
+function rowsOf({ series, names }: Named, metric: string) {
+  const [column, count] = [columnOf(series, metric), series.bucket_count];
+  return names.map((name, i) => ({ name, values: column.slice(i * count, (i + 1) * count) }));
+}
+
+/** A line for each; with more than there are colours, their least, median and greatest. */
+function linesOf(named: Named, metric: string): Pick<Chart, "lines" | "shape"> {
+  const lines = rowsOf(named, metric).map(({ name, values }, i): Line => ({ label: name, tone: TONES[i] ?? "grey", values }));
   if (lines.length <= TONES.length) return { lines };
 
-  const sorted = timesOf(series).map((_, i) => lines.flatMap(({ values }) => values[i] ?? []).sort((a, b) => a - b));
+  const sorted = timesOf(named.series).map((_, i) => lines.flatMap(({ values }) => values[i] ?? []).sort((a, b) => a - b));
   const median = (all: number[]) => ((all[all.length >> 1] ?? 0) + (all[(all.length - 1) >> 1] ?? 0)) / 2;
   return { shape: "band", lines: [
     { label: "Greatest", tone: "teal", values: sorted.map((all) => all.at(-1) ?? null) },
@@ -38,25 +51,59 @@ function linesOf(series: NodeSeries, metric: string): Pick<Chart, "lines" | "sha
     { label: "Least", tone: "amber", values: sorted.map((all) => all[0] ?? null) }] };
 }
 
-/** A heat map with a row for each node, if there are too many for a line each. */
-function mapCard(axis: NodeSeries, drawn: typeof PLOTTED): Child {
-  const shown = drawn.find(({ metric }) => metric === parameter("metric")) ?? drawn[0];
-  if (!shown || axis.nodes.length <= TONES.length) return null;
+function sectionHeading(title: string, note: Child, named: Named): Child {
+  return h("div", "section", h("h2", "", title), note && h("span", "note", note),
+    h("span", "legend", linesOf(named, "").lines.map(({ tone, label }) => key(tone, label))));
+}
 
-  const { metric, title, unit } = shown;
-  const from = unix(axis.start_time);
-  const during = { from, to: from + axis.bucket_count * axis.bucket_seconds };
-  const rows = rowsOf(axis, metric).sort((a, b) => byName(a.name, b.name));
-  const [first, end] = parameter("rows")?.split("-").map(Number) ?? [];
-  const rowOf = (name?: string) => rows.findIndex((row) => row.name === name);
-  const chosen = rows.slice(first, end);
-  return card("Node by node",
-    segments("Metric", drawn.map(({ metric: name, title: label }) => ({ label, href: changed({ metric: name }), isCurrent: name === metric }))),
-    heatMap({
-      title, unit, axis, rows: chosen.length > 0 ? chosen : rows, height: 400, fold: "mean", zoomOut,
+type Drawn = { metric: string; title: string; unit: string }[];
+
+/** A heat map, if there are too many rows for a line each. The parameter of that name chooses its metric. */
+function mapCard(heading: string, name: string, named: Named, drawn: Drawn,
+  behaviour: (rows: Heat["rows"]) => Pick<Heat, "rows" | "noun" | "open" | "zoom">): Child {
+  const shown = drawn.find(({ metric }) => metric === parameter(name)) ?? drawn[0];
+  if (!shown || named.names.length <= TONES.length) return null;
+
+  return card(heading,
+    segments("Metric", drawn.map(({ metric, title }) => ({ label: title, href: changed({ [name]: metric }), isCurrent: metric === shown.metric }))),
+    heatMap({ ...shown, axis: named.series, height: 400, fold: "mean", zoomOut,
+      ...behaviour(rowsOf(named, shown.metric).sort((a, b) => byName(a.name, b.name))) }));
+}
+
+function nodeMap(named: Named, drawn: Drawn): Child {
+  const from = unix(named.series.start_time);
+  const during = { from, to: from + named.series.bucket_count * named.series.bucket_seconds };
+
+  return mapCard("Node by node", "metric", named, drawn, (rows) => {
+    const chosen = rows.slice(...parameter("rows")?.split("-").map(Number) ?? []);
+    const rowOf = (name?: string) => rows.findIndex((row) => row.name === name);
+
+    return {
+      rows: chosen.length > 0 ? chosen : rows,
       open: (name) => (location.hash = address("node", during, name)),
       zoom: (since, until, names) => zoom(since, until, { rows: `${rowOf(names[0])}-${rowOf(names.at(-1)) + 1}` }),
-    }));
+    };
+  });
+}
+
+function partPlots(whole: JobSeries, { kind, noun, metrics }: (typeof PART_PLOTS)[number]): Child {
+  const { start_time, bucket_seconds, bucket_count, parts: { [kind]: parts } } = whole;
+  const names = parts.nodes.map(({ host_id, part }) => `${host_id} ${noun} ${part}`);
+  const named = { series: { ...parts, start_time, bucket_seconds, bucket_count }, names };
+  const drawn = metrics.map(([metric, title, unit]) => ({ metric, title, unit })).filter(({ metric }) => hasValues(columnOf(named.series, metric)));
+  const hostsOf = (chosen: string[]) => hostList([...new Set(chosen.flatMap((name) => parts.nodes[names.indexOf(name)]?.host_id ?? []))]);
+
+  return drawn.length > 0 && [
+    sectionHeading(`On each ${noun}`, parts.nodes.some(({ how }) => how === "shared") && "other jobs ran on some of them too", named),
+    h("div", "grid", drawn.map(({ metric, title, unit }) => chart({
+      title: `${title}, by ${noun}`, unit, axis: named.series, height: HEIGHT, hidesLegend: true,
+      top: unit === "%" ? 100 : null, ...linesOf(named, metric),
+    }))),
+    mapCard(`${sentence(noun)} by ${noun}`, `${kind}_metric`, named, drawn, (rows) => ({
+      rows, noun, open: (name) => change({ hosts: hostsOf([name]) }),
+      zoom: (since, until, chosen) => zoom(since, until, { hosts: hostsOf(chosen) }),
+    })),
+  ];
 }
 
 function samplePoints(series: NodeSeries): Point[] {
@@ -79,19 +126,24 @@ function rooflineCard({ roofline: whole }: Attempt, series: NodeSeries): Child {
     roofline([...samplePoints(series), mean], roofOf(whole), HEIGHT));
 }
 
-export function plots(job: Attempt, series: Attempt["series"]): Child {
+export function plots(job: Attempt): Child {
+  const { series } = job;
   if (!series) return null;
+  if (series.nodes.length === 0) return notice("amber", "None of the chosen nodes measured this job. ", link(changed({ hosts: null }), "Show all its nodes"));
 
+  const named = { series, names: series.nodes.map(({ host_id }) => host_id) };
   const cpus = job.cpus && job.nodes ? job.cpus / job.nodes : null;
   const drawn = PLOTTED.filter(({ metric }) => hasValues(columnOf(series, metric)));
   return [
-    h("div", "section", h("h2", "", "On each node"),
-      series.coarse && h("span", "note", "drawn from the job's coarse profile"),
-      h("span", "legend", linesOf(series, "cpus_busy").lines.map(({ tone, label }) => key(tone, label)))),
+    sectionHeading("On each node", [parameter("hosts") && `only ${shortened(parameter("hosts") ?? "")}`,
+      series.coarse && "drawn from the job's coarse profile"].filter(Boolean).join("; "), named),
     h("div", "grid", drawn.map(({ metric, title, unit, figure }) => chart({
-      title, unit, axis: series, height: HEIGHT, note: job.figures?.[figure]?.how, hidesLegend: true,
-      top: unit === "%" ? 100 : unit === "CPUs" ? cpus : null, ...linesOf(series, metric),
+      title, unit, axis: series, height: HEIGHT, note: job.figures[figure]?.how, hidesLegend: true,
+      top: unit === "%" ? 100 : unit === "CPUs" ? cpus : null, ...linesOf(named, metric),
     })), rooflineCard(job, series)),
-    mapCard(series, drawn),
+    nodeMap(named, drawn),
+    PART_PLOTS.map((each) => partPlots(series, each)),
+    series.parts.too_large && notice("blue",
+      "It has too many samples to plot each socket and GPU. Zoom in, or choose some nodes at the top of the page."),
   ];
 }
