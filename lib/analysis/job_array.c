@@ -282,6 +282,8 @@ void job_array_open(struct job_array *array, const struct analysis_scope *scope,
     array->coverage_pct = fold.covered / fold.seconds;
     for (int i = 0; i < ARRAY_SPREADS; i++)
         find_spread(array, &fold, i, scope->thresholds->outlier);
+    for (size_t part = 0, parts = array->spreads[0].parts; part < parts; part++)
+        array->part_starts[part] = fold.tasks.items[fold.tasks.count * part / parts].id;
     VECTOR_SORT(&array->outliers, compare_outliers);
     for (int rule = 0; rule < RULE_COUNT; rule++)
         finish_verdict(&array->verdicts[rule], &fold.rules[rule]);

@@ -41,6 +41,7 @@ struct job_array {
     double coverage_pct;
     VECTOR(struct array_state) states;
     struct array_spread spreads[ARRAY_SPREADS];
+    const char *part_starts[ARRAY_PARTS];  /* the first task of each part of `by_task` */
     VECTOR(struct array_outlier) outliers; /* greatest ratio first */
     VECTOR(const char *) failed;
 

@@ -1,7 +1,7 @@
 #include "lib/base/text.h"
 
+#include <fnmatch.h>
 #include <locale.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <wchar.h>
@@ -14,16 +14,31 @@ static bool is_control(wchar_t character)
            (character >= 0x2066 && character <= 0x2069);
 }
 
-/* The length of the non-ASCII character that begins the text, or 0 if it must be escaped. */
-static size_t wide_length(const char *text, enum text_use use)
+/* Returns the thread's locale before. */
+static locale_t use_utf8(void)
 {
     static _Atomic(locale_t) utf8;
-    mbstate_t state = {0};
-    wchar_t character;
 
     if (utf8 == (locale_t)0)
         utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
-    const locale_t before = uselocale(utf8);
+    return uselocale(utf8);
+}
+
+bool text_matches_any_case(const char *pattern, const char *text)
+{
+    const locale_t before = use_utf8();
+    const bool matches = fnmatch(pattern, text, FNM_CASEFOLD) == 0;
+
+    uselocale(before);
+    return matches;
+}
+
+/* The length of the non-ASCII character that begins the text, or 0 if it must be escaped. */
+static size_t wide_length(const char *text, enum text_use use)
+{
+    mbstate_t state = {0};
+    wchar_t character;
+    const locale_t before = use_utf8();
     const size_t length = mbrtowc(&character, text, strnlen(text, 4), &state);
     const bool suits =
         length <= 4 && character <= 0x10ffff && (use == TEXT_FOR_STORE || !is_control(character));

@@ -2,6 +2,7 @@
 #ifndef GRIDLOG_BASE_TEXT_H
 #define GRIDLOG_BASE_TEXT_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -23,6 +24,9 @@ enum text_use {
 
 /* Copies text, with each byte that does not suit the use written as \xNN. Returns the length. */
 size_t text_escape(char *escaped, size_t size, const char *text, enum text_use use);
+
+/* Whether a UTF-8 text matches a shell pattern in any letter case. */
+bool text_matches_any_case(const char *pattern, const char *text);
 
 /* For telling texts apart in tables; not proof against forgery. */
 uint64_t text_hash(const char *bytes, size_t length);

@@ -103,9 +103,8 @@ static bool find_jobs(const struct analysis_scope *scope, const char *list, atte
     for (size_t length; *list != '\0'; list += length + (list[length] != '\0')) {
         char *id = memory_check(strndup(list, length = strcspn(list, ", ")));
         const size_t before = found->count;
-        int64_t earlier;
 
-        job_id_find(scope->store, scope->cluster, id, scope->now, found, &earlier);
+        job_id_find(scope->store, scope->cluster, id, scope->now, NEVER, found);
         if (length > 0 && found->count == before)
             error_set_as(error, ERROR_NOT_FOUND,
                          "--job: there is no job '%s'; 'gridlog jobs' lists those that there are",

@@ -50,14 +50,11 @@ static void add_job(void *context, const struct job_row *row)
     const int64_t started = row->of[ROW_STARTED];
     const int64_t elapsed = row->of[ROW_ELAPSED];
 
-    if (started == ABSENT || (reporting->has_scheduler && row->of[ROW_IS_CLAIMED] == 1))
+    if (!job_row_ran_between(row, reporting->period.from, reporting->period.to) ||
+        (reporting->has_scheduler && row->of[ROW_IS_CLAIMED] == 1))
         return;
 
-    const int64_t length = elapsed > 0 ? elapsed + number_max(row->of[ROW_SUSPENDED], 0) : 0;
-    if (started >= reporting->period.to ||
-        started + number_max(length, 1) <= reporting->period.from)
-        return;
-
+    const int64_t length = job_row_length_ms(row);
     const double running = length > 0 ? (double)elapsed / (double)length : 0;
     const enum storm_kind kind = storms_kind_of(row, reporting->scope->thresholds);
     const size_t first = calendar_find(&reporting->parts, started);

@@ -36,14 +36,12 @@ struct usage_share usage_share_of(const struct job_row *row, double ms, double l
     const double cores = or_zero(row, ROW_CPUS);
     const double gpus = or_zero(row, ROW_GPUS);
     const double part = ms > 0 ? ms / (or_zero(row, ROW_ELAPSED) + or_zero(row, ROW_OVERRUN)) : 0;
-    const int64_t ending = row->of[ROW_ENDING];
     const bool is_metered = row->of[ROW_ENERGY_J] != ABSENT || row->of[ROW_GPU_ENERGY_J] != ABSENT;
     const int64_t core_ms = whole(cores * ms);
     const double slurm_ms = row->of[ROW_ORIGIN] != KNOWN_FROM_WRAPPER ? listed_ms : 0;
     struct usage_share share = {{
         [SUM_JOBS] = 1,
-        [SUM_FAILED_JOBS] =
-            ending == ENDING_FAILED || ending == ENDING_TIMEOUT || ending == ENDING_NODE_FAIL,
+        [SUM_FAILED_JOBS] = job_row_has_failed(row),
         [SUM_CORES] = core_ms,
         [SUM_GPUS] = whole(gpus * ms),
         [SUM_LISTED_CORES] = whole(cores * slurm_ms),

@@ -134,6 +134,26 @@ static inline uint64_t job_row_findings(const struct job_row *row)
     return (uint64_t)number_max(row->of[ROW_FINDINGS], 0);
 }
 
+/* From its start to its end, suspensions included. */
+static inline int64_t job_row_length_ms(const struct job_row *row)
+{
+    return row->of[ROW_ELAPSED] > 0 ? row->of[ROW_ELAPSED] + number_max(row->of[ROW_SUSPENDED], 0)
+                                    : 0;
+}
+
+static inline bool job_row_ran_between(const struct job_row *row, int64_t from, int64_t to)
+{
+    return row->of[ROW_STARTED] != ABSENT && row->of[ROW_STARTED] < to &&
+           row->of[ROW_STARTED] + number_max(job_row_length_ms(row), 1) > from;
+}
+
+static inline bool job_row_has_failed(const struct job_row *row)
+{
+    const int64_t ending = row->of[ROW_ENDING];
+
+    return ending == ENDING_FAILED || ending == ENDING_TIMEOUT || ending == ENDING_NODE_FAIL;
+}
+
 /* In the unit of the constant's name; NAN if it is not known. */
 double job_row_get(const struct job_row *row, enum job_row_number number);
 

@@ -3,6 +3,8 @@
 #include "lib/store/db/internal.h"
 #include "lib/store/read/acl.h"
 
+#define MOST_LIKE_BYTES 64
+
 void job_query_begin(struct job_query *query, struct store *store, const struct job_choice *choice)
 {
     const struct job_filter *filter = choice->filter;
@@ -72,6 +74,23 @@ static void print_patterns(struct job_query *query, const char *column, enum job
                     query->arguments.values.count);
     }
     fputs(list->count > 0 ? ")" : "", query->out);
+}
+
+/* The engines agree on the case of ASCII alone, so any other byte stands for any text. */
+static void print_search(struct job_query *query, const char *pattern)
+{
+    char *like = db_bulk_own(
+        &query->arguments,
+        memory_printf("%.*s%%", (int)number_min((int64_t)strcspn(pattern, "["), MOST_LIKE_BYTES),
+                      pattern));
+
+    for (char *each = like; *each != '\0'; each++) {
+        if (*each >= 'A' && *each <= 'Z')
+            *each += 'a' - 'A';
+        else if (strchr("abcdefghijklmnopqrstuvwxyz0123456789-_. ", *each) == NULL)
+            *each = '%';
+    }
+    print_text(query, " AND lower(name) LIKE ", like);
 }
 
 /* The number that begins an id is a raw id, or the name of an array or a heterogeneous job. */
@@ -163,8 +182,16 @@ void job_conditions_print_indexed(struct job_query *query)
 
 void job_conditions_print_unindexed(struct job_query *query)
 {
+    const struct job_filter *filter = query->choice->filter;
+
     fputs(" AND weight > 0", query->out);
     print_patterns(query, "name", FILTER_NAMES);
+    if (filter->search != NULL)
+        print_search(query, filter->search);
+    if (filter->only != ONLY_UNSET)
+        fputs(" AND +started < " TO, query->out);
+    if (filter->only == ONLY_FAILED)
+        fprintf(query->out, " AND +outcome <> %d", OUTCOME_SUCCESS);
     print_in(query, SNAPSHOT_HAS "\"partition\"", FILTER_PARTITIONS, ")");
     print_in(query, SNAPSHOT_HAS "qos", FILTER_QOS, ")");
     print_in(query,

@@ -4,6 +4,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "lib/base/text.h"
+
 void job_filter_add(struct job_filter *filter, enum job_key key, const char *value)
 {
     text_list *list = &filter->lists[key];
@@ -65,12 +67,21 @@ bool job_filter_admits_attempt(const struct job_filter *filter, const struct att
            attempt->submitted <= now && job_filter_admits(filter, FILTER_USERS, attempt->owner) &&
            job_filter_admits(filter, FILTER_ACCOUNTS, attempt->account) &&
            job_filter_admits(filter, FILTER_NAMES, attempt->name) && admits_id(filter, attempt) &&
+           (filter->search == NULL || text_matches_any_case(filter->search, attempt->name)) &&
+           !(filter->omits_claimed && attempt_row_is_claimed(attempt)) &&
            job_filter_admits(filter, FILTER_STATES, attempt_row_state_at(attempt, now));
+}
+
+static bool admits_run(const struct job_filter *filter, const struct job_row *row)
+{
+    return filter->only == ONLY_UNSET || (job_row_ran_between(row, filter->from, filter->to) &&
+                                          (filter->only == ONLY_RAN || job_row_has_failed(row)));
 }
 
 bool job_filter_admits_row(const struct job_filter *filter, const struct job_row *row)
 {
-    return job_filter_admits(filter, FILTER_PARTITIONS, row->texts[ROW_PARTITION]) &&
+    return admits_run(filter, row) &&
+           job_filter_admits(filter, FILTER_PARTITIONS, row->texts[ROW_PARTITION]) &&
            job_filter_admits(filter, FILTER_QOS, row->texts[ROW_QOS]) &&
            job_filter_admits(filter, FILTER_COMMANDS, row->texts[ROW_COMMAND]) &&
            (filter->findings == 0 || (filter->findings & job_row_findings(row)) != 0);

@@ -36,6 +36,9 @@ enum job_order {
     JOBS_BY_ENERGY,
 };
 
+/* Those that ran at some moment between the filter's times, and those of them that failed. */
+enum job_only { ONLY_UNSET, ONLY_RAN, ONLY_FAILED };
+
 typedef VECTOR(char *) text_list;
 
 /* A job must match one value of each list that is not empty. Begin with {.to = NEVER}. */
@@ -47,6 +50,11 @@ struct job_filter {
     bool (*means_command)(const void *context, const char *command);
     const void *context;
     uint64_t findings; /* a bit for each rule; 0 for any job */
+
+    /* For job_list_visit alone. */
+    const char *search; /* a shell pattern for the name, in any letter case; or NULL */
+    enum job_only only;
+    bool omits_claimed;
 
     enum job_order order;
     bool is_reversed;

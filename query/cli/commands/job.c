@@ -27,7 +27,7 @@ static void print_components(struct terminal *terminal, json_object *attempts)
             continue;
         if (first > 0)
             terminal_end_line(terminal);
-        report_attempts(terminal, attempts, first, i);
+        report_attempts(terminal, attempts, first, report_find_chosen(attempts, first, i));
         first = i + 1;
     }
 }
@@ -90,7 +90,7 @@ static void show(json_object *reply, enum format format)
     }
     if (reply_get(reply, "earlier_use") != NULL) {
         terminal_flow(&terminal, INK_FAINT, 0,
-                      "Another job had this id at %s; --now with a time soon after that shows it.",
+                      "Another job had this id at %s; --submitted with that time shows it.",
                       format_member(reply, "earlier_use", LOOK_TIME).text);
         terminal_end_line(&terminal);
     }

@@ -260,6 +260,15 @@ static void print_coverage(struct terminal *term, json_object *attempt)
     terminal_end_line(term);
 }
 
+size_t report_find_chosen(json_object *attempts, size_t first, size_t last)
+{
+    for (size_t i = first; i < last; i++) {
+        if (json_object_get_boolean(reply_get(reply_at(attempts, i), "chosen")))
+            return i;
+    }
+    return last;
+}
+
 void report_attempts(struct terminal *term, json_object *attempts, size_t first, size_t last)
 {
     json_object *attempt = reply_at(attempts, last);

@@ -11,11 +11,11 @@ static struct quantity format_hours(double seconds)
     return quantity_number(seconds / 3600);
 }
 
-/* The last attempt that started, else the first. */
+/* The chosen attempt, or the last before it that started, else the first. */
 static json_object *choose_attempt(json_object *job)
 {
     json_object *attempts = reply_get(job, "attempts");
-    size_t index = reply_length(attempts) - 1;
+    size_t index = report_find_chosen(attempts, 0, reply_length(attempts) - 1);
 
     while (index > 0 && reply_get(reply_at(attempts, index), "started") == NULL)
         index--;

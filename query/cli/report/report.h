@@ -12,6 +12,9 @@
 /* Where the text after a line's label begins. */
 #define REPORT_INDENT 9
 
+/* Of one job's attempts, the one that the report is about. */
+size_t report_find_chosen(json_object *attempts, size_t first, size_t last);
+
 /* Attempts `first` to `last` of the array are of one job; the last is shown in full. */
 void report_attempts(struct terminal *term, json_object *attempts, size_t first, size_t last);
 
