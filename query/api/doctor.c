@@ -1,6 +1,7 @@
 /* Answers the query `doctor`: runs the health checks, and turns their report into JSON. */
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "lib/analysis/health/health.h"
 #include "query/api/reads.h"
@@ -70,6 +71,57 @@ static void put_problem(json_object *entry, const struct health_problem *problem
     reply_put(entry, "hosts", reply_text(problem->hosts));
     reply_put(entry, "text", reply_text(problem->text));
     reply_put(entry, "remedy", reply_text(problem->remedy));
+}
+
+static bool is_silence(const char *name)
+{
+    return strcmp(name, "silent") == 0 || strcmp(name, "never_heard") == 0 ||
+           strcmp(name, "poller") == 0;
+}
+
+/* The most severe first. Silence, which is still going on, comes before others as severe. */
+static void put_problems(json_object *list, const struct health_report *health)
+{
+    for (int rank = 2 * SEVERITY_CRITICAL + 1; rank >= 0; rank--) {
+        for (size_t i = 0; i < health->problems.count; i++) {
+            const struct health_problem *problem = &health->problems.items[i];
+
+            if (2 * (int)problem->severity + is_silence(problem->check) == rank)
+                put_problem(reply_append(list, reply_object()), problem);
+        }
+    }
+}
+
+static void add(int64_t *sum, int64_t lines)
+{
+    *sum += number_min(lines, INT64_MAX - *sum);
+}
+
+static void put_totals(json_object *totals, const struct health_report *health)
+{
+    int64_t heard = 0, silent = 0, expected = 0, missing = 0, rejected = 0, recovered = 0;
+    int64_t lag = ABSENT;
+
+    for (size_t i = 0; i < health->hosts.count; i++) {
+        const struct health_host *host = &health->hosts.items[i];
+
+        heard += strcmp(host->state, "heard") == 0;
+        silent += is_silence(host->state);
+        add(&expected, host->expected);
+        add(&missing, host->missing);
+        lag = number_max(lag, host->lag);
+    }
+    for (size_t i = 0; i < health->rejected.count; i++) {
+        add(&rejected, health->rejected.items[i].lines);
+        add(&recovered, health->rejected.items[i].recovered);
+    }
+    reply_put(totals, "heard", reply_number(heard));
+    reply_put(totals, "silent", reply_number(silent));
+    reply_put(totals, "expected", reply_number(expected));
+    reply_put(totals, "missing", reply_number(missing));
+    reply_put(totals, "rejected", reply_number(rejected));
+    reply_put(totals, "recovered", reply_number(recovered));
+    reply_put(totals, "lag_seconds", as_seconds(lag));
 }
 
 static void put_host(json_object *entry, const struct health_host *host)
@@ -150,7 +202,8 @@ static json_object *describe(const struct health_report *health, bool has_centre
     reply_put(reply, "now", reply_time(health->now));
     reply_put(reply, "start_time", reply_time(health->start));
     reply_put(reply, "status", reply_text(health_status_names[health->status]));
-    PUT_LIST(reply, "problems", health->problems, put_problem);
+    put_totals(reply_put(reply, "totals", reply_object()), health);
+    put_problems(reply_put(reply, "problems", reply_array()), health);
     PUT_LIST(reply, "hosts", health->hosts, put_host);
     reply_put(reply, "missing_ranges", reply_number(health->hole_count));
     PUT_LIST(reply, "missing", health->holes, put_gap);

@@ -20,20 +20,6 @@ struct call {
     bool is_wrong;
 };
 
-static json_object *read_me(struct store *store, const struct request *request, struct error *error)
-{
-    json_object *reply = reply_new();
-    int64_t id;
-    json_object *chosen = request_cluster(store, request, &id, error);
-
-    caller_describe(request->caller, store, reply);
-    reply_put(reply, "cluster", reply_text(reply_get_text(chosen, "cluster")));
-    reply_put(reply, "version", reply_text(PACKAGE_VERSION));
-    json_object_put(chosen);
-    return reply;
-}
-
-static const struct api_read api_me = {"me", .answer = read_me};
 static const struct api_read api_metrics = {.name = "metrics"};
 
 #define ROUTE(name) &api_##name,

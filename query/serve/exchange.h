@@ -77,6 +77,8 @@ MUST_CHECK bool identity_establish(struct exchange *exchange);
 void identity_log_in(struct exchange *exchange);
 void identity_log_out(struct exchange *exchange);
 
+extern const struct api_read api_me;
+
 void api_answer(struct exchange *exchange, const char *route);
 void api_answer_metrics(struct exchange *exchange);
 void files_answer(struct exchange *exchange);

@@ -180,24 +180,46 @@ static bool begin_session(struct exchange *exchange, const struct claims *claims
                                "'gridlog token' prints a new one");
 }
 
-/* The redirect is relative and the cookie has no path, so both hold under a proxy's prefix. */
+/* It is relative, as the cookie has no path, so that both hold under a proxy's prefix. */
+static void redirect(struct exchange *exchange, const char *location)
+{
+    exchange_give_json(exchange, MHD_HTTP_SEE_OTHER, reply_new());
+    exchange_add_header(exchange, "Location", location);
+}
+
+/* For a browser, replaces the failure with the dashboard's address that explains it. */
+static void explain_failure(struct exchange *exchange, const char *location)
+{
+    if (strstr(text_or_empty(exchange_header(exchange, "Accept")), "text/html") == NULL)
+        return;
+    MHD_destroy_response(exchange->response);
+    redirect(exchange, exchange->status == MHD_HTTP_UNAUTHORIZED ? location : "./#/login/failed");
+}
+
 void identity_log_in(struct exchange *exchange)
 {
-    struct claims claims, current;
+    struct claims claims = {0}, current;
     struct error ignored;
 
-    if (!exchange_need_method(exchange, "GET") || !read_link(exchange, &claims))
+    if (!exchange_need_method(exchange, "GET"))
         return;
+    if (!read_link(exchange, &claims)) {
+        const bool is_expired = claims.expires > 0 && claims.expires <= clock_wall_ms();
+
+        explain_failure(exchange, is_expired ? "./#/login/expired" : "./#/login/invalid");
+        return;
+    }
 
     /* A HEAD, as from a link checker, does not use up the link, and its browser may open it again.
      */
     const bool begins =
         strcmp(exchange->method, "GET") == 0 &&
         !(read_cookie(exchange, &current, &ignored) && strcmp(current.id, claims.id) == 0);
-    if (begins && !begin_session(exchange, &claims))
+    if (begins && !begin_session(exchange, &claims)) {
+        explain_failure(exchange, "./#/login/used");
         return;
-    exchange_give_json(exchange, MHD_HTTP_SEE_OTHER, reply_new());
-    exchange_add_header(exchange, "Location", "./");
+    }
+    redirect(exchange, "./");
     if (begins) {
         claims.use = TOKEN_FOR_COOKIE;
 

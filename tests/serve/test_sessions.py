@@ -94,3 +94,12 @@ def test_one_user_s_links_and_sessions_are_bounded_and_push_out_nobody_else_s(fi
         assert (files("*~ann~*"), files("*~cyd~*")) == (2 * MOST_EACH, 0)
         assert [name_of(server, cookie) for cookie in cookies] == [None] + ["ann"] * MOST_EACH
         assert sign_in(server, links[-1]) and sign_in(server, others)
+
+
+def test_a_browser_is_sent_on_to_be_told_why_its_link_is_refused(server):
+    link = new_link(server)
+    assert sign_in(server, link)
+    for target, reason in (link, "used"), (link[:-1], "invalid"), ("/login", "invalid"):
+        reply = server.fetch(target, headers={"Accept": "text/html,*/*"})
+        assert (reply.status, reply.headers["Location"]) == (303, f"./#/login/{reason}")
+        assert "Set-Cookie" not in reply.headers and server.fetch(target).status == 401

@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import shutil
+from urllib.parse import parse_qsl
 
 import pytest
 
@@ -15,6 +16,25 @@ FLAGS = ["--headless=new", "--disable-gpu", "--disable-dev-shm-usage", "--disabl
          "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
 GAP = "–"
 ENTER, LEFT, RIGHT, DOWN = "\ue007", "\ue012", "\ue014", "\ue015"
+
+# Lets a test put the page's clock forward, which fires the timers that are then due.
+SKIPPING_CLOCK = """{
+    const [timers, set, clear] = [new Map(), setTimeout, clearTimeout];
+    const now = performance.now.bind(performance);
+    let ahead = 0;
+    performance.now = () => now() + ahead;
+    window.clearTimeout = (id) => { timers.delete(id); clear(id); };
+    window.setTimeout = (act, ms = 0) => {
+        const id = set(() => { timers.delete(id); act(); }, ms);
+        timers.set(id, [performance.now() + ms, act]);
+        return id;
+    };
+    window.skip = (ms) => {
+        ahead += ms;
+        for (const [id, [due, act]] of [...timers])
+            if (due <= performance.now() && timers.has(id)) { clearTimeout(id); act(); }
+    };
+}"""
 
 
 def shows(text, value):
@@ -35,12 +55,28 @@ class Browser:
         self.driver.get(self.link)
         self.settle()
 
+    def leave(self):
+        """Closes the page, and forgets its errors."""
+        self.driver.get("about:blank")
+        self.user = None
+        self.errors()
+
     def settle(self):
         """Waits until the page shows the answer for its address, and has painted its plots."""
         wait_for(lambda: self.driver.execute_async_script("""
             requestAnimationFrame(() => setTimeout(() => arguments[0](
-                document.querySelector("#content:not([aria-busy])") !== null
-                && document.querySelector(".plot:empty") === null)))"""), "the page", 60)
+                document.querySelector("#content") !== null
+                && document.querySelector("main [aria-busy], .plot:empty") === null)))"""),
+                 "the page", 60)
+
+    def skip(self, seconds):
+        self.run("skip(1000 * arguments[0])", seconds)
+
+    def update(self):
+        """Brings on the next update, and waits until it has replaced the content."""
+        self.run("document.querySelector('#content').append(document.createElement('hr'))")
+        wait_for(lambda: self.skip(2) or not self.texts("#content > hr"), "the update", 60, 0.1)
+        self.settle()
 
     def go(self, address):
         self.run("location.hash = arguments[0]", address)
@@ -50,11 +86,21 @@ class Browser:
     def address(self):
         return self.run("return location.hash")
 
+    @property
+    def view(self):
+        """The address, as its path and its parameters."""
+        path, _, query = self.address.removeprefix("#/").partition("?")
+        return path, dict(parse_qsl(query))
+
     def find(self, selector):
         return self.driver.find_element("css selector", selector)
 
     def follow(self, text):
         self.driver.find_element("link text", text).click()
+        self.settle()
+
+    def choose(self, label, value):
+        self.find(f"select[aria-label='{label}'] [value='{value}']").click()
         self.settle()
 
     def press(self, *keys):
@@ -99,11 +145,15 @@ class Browser:
                 if entry["level"] == "SEVERE"]
 
 
+def need_dashboard():
+    if not (BUILD / "web/app.js").exists():
+        pytest.skip("the dashboard is not built")
+
+
 @contextlib.contextmanager
 def chromium():
     program, driver = shutil.which("chromium"), shutil.which("chromedriver")
-    if not (BUILD / "web/app.js").exists():
-        pytest.skip("the dashboard is not built")
+    need_dashboard()
     if not program or not driver:
         pytest.skip("chromium and chromedriver are not both installed")
     webdriver = pytest.importorskip("selenium.webdriver")
@@ -116,4 +166,5 @@ def chromium():
         options.add_argument(flag)
     service = webdriver.chrome.service.Service(driver, env={**os.environ, "TZ": "UTC"})
     with webdriver.Chrome(service=service, options=options) as started:
+        started.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": SKIPPING_CLOCK})
         yield Browser(started)

@@ -74,8 +74,7 @@ def server(site, store):
 def page(browser, server):
     """An operator's browser. A test takes the console's errors if it expects any."""
     if browser.user != (server, "olga"):
-        browser.driver.get("about:blank")
-        browser.errors()
+        browser.leave()
         browser.log_in(server, "olga")
     yield browser
     assert browser.errors() == []

@@ -3,12 +3,11 @@
 import base64
 import math
 import re
-import time
 from urllib.parse import quote
 
 import pytest
 
-from support import run, wait_for
+from support import run
 from support.arrays import array_lines
 from support.browser import DOWN, ENTER, LEFT, shows
 from support.lines import T, Stream
@@ -98,7 +97,7 @@ def test_a_user_who_sees_only_some_jobs_is_shown_no_share(page):
     assert "Share" not in page.table("usage")[0]
 
 
-def test_usage_waste_and_health_are_the_command_line_s(page, ask):
+def test_usage_and_waste_are_the_command_line_s(page, ask):
     page.go(f"#/usage?by=account&{SIMULATED}")
     waste, usage = ask("waste", by="account"), ask("usage", by="account")
     assert shows(page.tiles()["Core-hours wasted"], waste["total"]["wasted_core_hours"])
@@ -108,22 +107,6 @@ def test_usage_waste_and_health_are_the_command_line_s(page, ask):
     held = {row["Account"]: row["Core-h"] for row in page.table("usage")}
     for account, seconds in zip(usage["keys"], usage["core_seconds"]):
         assert shows(held[account], seconds / 3600)
-
-    page.press("5")
-    assert {row["Host"]: row["Lines received"] for row in page.table("hosts")}.items() <= {
-        host["host_id"]: f"{host['received']:,}" for host in ask("doctor")["hosts"]}.items()
-    assert len(page.table("hosts")) == 10
-
-
-def test_a_fault_names_its_hosts_and_an_administrator_sees_no_zero_for_what_is_hidden(page, ask):
-    page.go(f"#/health?cluster=alpha&now={NOW + 3600}")
-    problems = ask("doctor", cluster="alpha", now=NOW + 3600, status=2)["problems"]
-    assert sorted(page.texts(".finding h2")) == sorted(
-        f"{each['hosts']}: {each['text']}" for each in problems if each["hosts"]) != []
-    assert "Lines set aside" in page.tiles()
-    page.log_in(page.server, "adam")
-    page.go(f"#/health?{MADE}")
-    assert list(page.tiles()) == ["Hosts heard", "Lines missing", "Greatest lag"]
 
 
 def test_a_wide_job_s_nodes_are_told_apart_on_a_map_that_zooms(page):
@@ -189,13 +172,10 @@ def test_what_is_missing_or_forbidden_is_explained(page):
     page.log_in(page.server, "bob")
     page.go(f"#/job/7?{MADE}")
     assert page.texts(".empty h2") == ["Not found"]
-    page.driver.delete_all_cookies()
-    page.go(f"#/jobs?{MADE}")
-    assert page.texts(".empty h2") == ["You are signed out"]
-    assert all(re.search("status of 40[14]", error) for error in page.errors())
+    assert all("status of 404" in error for error in page.errors())
 
 
-def test_claimed_hours_stand_apart_and_after_sign_out_the_link_opens_nothing(page, site):
+def test_claimed_hours_stand_apart(page, site):
     store = site.store(Stream("ctl").attempt(T, 7, T - 3600, "COMPLETED", account="phys", cpus=2,
                                              started=T - 3600, ended=T),
                        Stream().task(T, "a", T - 3600, account="phys", cpus=50))
@@ -205,15 +185,7 @@ def test_claimed_hours_stand_apart_and_after_sign_out_the_link_opens_nothing(pag
         [row] = page.table("usage")
         assert shows(row["Core-h"], 2) and shows(row["Claimed, not counted"], 50)
         assert shows(page.tiles()["Core-hours held"], 2)
-
-        page.driver.find_element("xpath", "//button[.='Sign out']").click()
-        wait_for(lambda: page.texts(".empty h2") == ["You are signed out"], "the sign-out")
-        page.driver.get(page.link)
-        assert "works once" in page.find("body").text
-        page.driver.get(server.url)
-        page.settle()
-        assert page.texts(".empty h2") == ["You are signed out"]
-    page.errors()
+        page.leave()
 
 
 def test_nodes_are_drawn_from_the_hourly_rollups_once_their_samples_are_pruned(page, site, tmp_path):
@@ -229,16 +201,4 @@ def test_nodes_are_drawn_from_the_hourly_rollups_once_their_samples_are_pruned(p
         assert page.texts(".empty h2") == []
         page.find(".plot").send_keys(LEFT)
         assert page.texts(".tip b") == ["50.0%"]
-    page.errors()
-
-
-def test_an_empty_page_fills_by_itself_and_says_when_the_server_is_gone(page, site):
-    store = site.store()
-    with site.serve(store) as server:
-        page.log_in(server, "olga")
-        assert page.texts(".empty h2") == ["No node has reported yet"]
-        store.load(Stream().node(time.time()))
-        wait_for(lambda: page.tiles().get("Hosts online") == "1", "the update")
-    page.go("#/jobs")
-    assert page.texts(".empty h2") == ["The server does not answer"]
-    page.errors()
+        page.leave()

@@ -10,24 +10,47 @@ export class ApiError extends Error {
   }
 }
 
-/** Makes the requests of one view. Its URLs are relative, so that they hold under a proxy's prefix. */
-export class Api {
-  constructor(private readonly signal: AbortSignal, private readonly cluster?: string) {}
+export const TIMEOUT_MS = 120_000;
+const NO_ANSWER = "the network may be down, or gridlog serve stopped";
+/** What a page calls the parameters that the API's messages name as flags. */
+const FLAG_WORDS: Record<string, string | undefined> = { hosts: "nodes", bucket: "step", now: "time" };
 
-  async get<Command extends keyof Replies>(
+/** Quoted text, such as what the user typed or a whole command, stays as it is. */
+function withoutFlags(message: string): string {
+  return message.replace(/(?<=^|\s)(?:'[^']*'|(with )?--([a-z][a-z-]*))/g, (all, isFilter?: string, flag?: string) =>
+    (flag === undefined ? all : isFilter ? "with the filter" : FLAG_WORDS[flag] ?? flag));
+}
+
+/** The URL is relative, so that it holds under a proxy's prefix. */
+export async function request<Reply>(url: string, options: RequestInit): Promise<Reply> {
+  const response = await fetch(url, options).catch(() => undefined);
+  const reply = (await response?.json().catch(() => undefined)) as
+    ({ success?: boolean; message?: string; code?: string } & Reply) | undefined;
+
+  if (reply?.success) return reply;
+  if (response && reply?.message) throw new ApiError(response.status, withoutFlags(reply.message), reply.code);
+  if (options.signal?.aborted) throw new ApiError(0, "the request timed out");
+  // A reply that breaks off has begun well, and a proxy answers for a server that is gone.
+  if (!response || response.ok || response.status >= 502) throw new ApiError(0, NO_ANSWER);
+  throw new ApiError(response.status, `the answer, of status ${response.status}, is not one of gridlog's`);
+}
+
+/** Makes the requests of one view. */
+export class Api {
+  constructor(private readonly signal: AbortSignal, readonly cluster?: string) {}
+
+  get<Command extends keyof Replies>(
     command: Command, parameters: Parameters = {}, operand?: string,
   ): Promise<Replies[Command]> {
     const path = operand === undefined ? command : `${command}/${encodeURIComponent(operand)}`;
     const query = queryOf({ cluster: this.cluster, now: parameter("now"), ...parameters });
-    const response = await fetch(`api/v1/${path}${query}`, { signal: this.signal }).catch(() => {
-      throw new ApiError(0, "the network may be down, or gridlog serve stopped.");
-    });
-    const reply = (await response.json().catch(() => null)) as
-      ({ success: boolean; message: string; code?: string } & Replies[Command]) | null;
 
-    if (reply?.success) return reply;
-    throw new ApiError(response.status,
-      reply?.message ?? `The answer, of status ${response.status}, is not one of gridlog's.`, reply?.code);
+    return request(`api/v1/${path}${query}`, { signal: this.signal });
+  }
+
+  /** For requests that outlast the update that makes them. */
+  detached(): Api {
+    return new Api(AbortSignal.timeout(TIMEOUT_MS), this.cluster);
   }
 }
 

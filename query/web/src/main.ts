@@ -1,21 +1,19 @@
-// Shows the view that the address names, and keeps it up to date.
+// Shows the view that the address names.
 
-import { Api, ApiError } from "./api";
+import { Api } from "./api";
 import { type Child, h, replace } from "./dom";
-import { clock, moment, sentence } from "./format";
+import { cause, nothingArrived, refusedLink, signedOut, unknownCluster } from "./explain";
+import { moment } from "./format";
 import type { Page } from "./page";
 import { PAGES } from "./pages/all";
-import { sweep } from "./plots/surface";
+import { forgetCursors } from "./plots/surface";
 import type { Me } from "./replies";
 import { address, changed, parameter, place } from "./route";
-import { clusterOf, keepingFocus, shell, showAccount, showTabs, startShell } from "./shell";
+import { followOtherTabs, noteUser, rememberAddress, signOut, takeRememberedAddress } from "./session";
+import { shell, showAccount, showContent, showHeading, startShell } from "./shell";
 import { startTheme } from "./theme";
+import { showAndUpdate, stopUpdates, watchReader } from "./updates";
 import { empty, link, notice } from "./widgets";
-
-const LEAST_PAUSE_MS = 5000;
-/** An open page keeps the server busy for at most a tenth of the time. */
-const PAUSE_PER_ANSWER = 9;
-const STILL_MS = 1500;
 
 const missing: Page = {
   tab: "none",
@@ -24,141 +22,90 @@ const missing: Page = {
   content: () => Promise.resolve(empty("This address names no page", link(address(""), "Go to the overview"))),
 };
 
-const state = {
-  me: undefined as Me | undefined,
-  asking: new AbortController(),
-  timer: 0,
-  path: "",
-  /** When this address was last answered, in Unix seconds. */
-  updated: undefined as number | undefined,
-  isPaused: false,
-  touched: 0,
-};
+/** The page, name and cluster that are shown. */
+let shownPath: string | undefined;
 
-function explain(error: unknown): Child {
-  const message = sentence(error instanceof Error ? error.message : String(error));
-  const status = error instanceof ApiError ? error.status : -1;
+const currentPage = () => PAGES.get(place().page) ?? missing;
+const currentPath = () => `${place().page}/${place().name}/${parameter("cluster")}`;
+const roleOn = (me: Me, cluster?: string | null) => me.clusters.find(({ name }) => name === cluster)?.role;
+const rewrite = (url: string) => history.replaceState(null, "", url);
 
-  if (status === 401)
-    return empty("You are signed out", ["Run ", h("code", "", "gridlog token"),
-      " on a login node, and open the link that it prints."], h("small", "", message));
-  return empty({ 0: "The server does not answer", 403: "Your role does not show this",
-    404: "Not found" }[status] ?? "This cannot be shown", message, link("#/", "Go to the overview"));
+function landing(me: Me): string {
+  const isOrdinary = (roleOn(me, me.preferred_cluster) ?? me.role) === "user";
+  return isOrdinary && PAGES.has("user") ? address("user", {}, me.name) : address("");
 }
 
-function show(content: Child): void {
-  keepingFocus(shell.content, () => replace(shell.content, content));
-  sweep();
+/** Every address names its cluster, so that it means the same to whoever opens it. */
+function completeAddress(me: Me): void {
+  const remembered = takeRememberedAddress();
+
+  if (!location.hash) rewrite(remembered ?? landing(me));
+  if (!parameter("cluster")) rewrite(changed({ cluster: me.preferred_cluster }));
 }
 
-function showLive(): void {
-  const isLive = !state.isPaused && !shell.alert.hasChildNodes();
+async function ask(signal: AbortSignal): Promise<Child> {
+  const me = await new Api(signal).get("me", { now: null });
+  const before = location.hash;
 
-  shell.live.hidden = state.updated === undefined || parameter("now") !== undefined;
-  shell.live.classList.toggle("on", isLive);
-  shell.live.textContent = `${isLive ? "Live" : state.isPaused ? "Paused" : "Out of date"} · ${
-    clock(state.updated ?? 0, true)}`;
-}
+  // Nothing is shown while the tab reloads.
+  if (!noteUser(me)) return new Promise(() => undefined);
+  completeAddress(me);
+  if (location.hash !== before) showHeading(currentPage());
+  shownPath = currentPath();
+  showAccount(me, leave);
 
-async function ask(page: Page, signal: AbortSignal): Promise<Child> {
-  if (!state.me?.clusters.length) {
-    state.me = await new Api(signal).get("me");
-    showAccount(state.me);
-  }
-
-  const cluster = clusterOf(state.me);
-  const role = state.me.clusters.find(({ name }) => name === cluster)?.role ?? state.me.role;
-  const now = parameter("now");
+  const [page, cluster, now] = [currentPage(), parameter("cluster"), parameter("now")];
+  const role = roleOn(me, cluster);
+  if (me.clusters.length === 0 && !page.needsNoData) return nothingArrived();
+  if (me.clusters.length > 0 && !role) return unknownCluster(cluster ?? "", me);
   return [
     now && notice("blue", `As of ${/^\d+$/.test(now) ? moment(Number(now), true) : now}. `,
       link(changed({ now: null }), "Go to the present")),
-    await page.content({ api: new Api(signal, cluster), name: place().name, role, user: state.me.name }),
+    await page.content({ api: new Api(signal, cluster), name: place().name, role: role ?? me.role, user: me.name }),
   ];
 }
 
-function fail(error: unknown): void {
-  const isSignedOut = error instanceof ApiError && error.status === 401;
-
-  if (isSignedOut) {
-    state.me = state.updated = undefined;
-    showAccount(undefined);
-  }
-  if (!(error instanceof ApiError)) console.error(error);
-  replace(shell.alert, state.updated !== undefined && notice("amber",
-    `These figures are from ${clock(state.updated, true)}, and cannot be updated: `,
-    error instanceof Error && error.message));
-  if (state.updated === undefined) show(explain(error));
+function showSignedOut(): void {
+  stopUpdates();
+  showAccount(undefined);
+  showContent(signedOut());
 }
 
-async function update(): Promise<void> {
-  clearTimeout(state.timer);
-  state.asking.abort();
-
-  const { signal } = (state.asking = new AbortController());
-  const began = performance.now();
-  try {
-    const content = await ask(PAGES.get(place().page) ?? missing, signal);
-    if (signal.aborted) return;
-    if (state.updated === undefined || !isInUse()) {
-      show(content);
-      shell.alert.replaceChildren();
-      state.updated = Date.now() / 1000;
-    }
-  } catch (error) {
-    if (signal.aborted) return;
-    fail(error);
-  }
-  document.body.classList.toggle("signed-out", state.me === undefined);
-  shell.content.removeAttribute("aria-busy");
-  showLive();
-  updateIn(Math.max(LEAST_PAUSE_MS, PAUSE_PER_ANSWER * (performance.now() - began)));
+function onSignedOut(): void {
+  noteUser(undefined);
+  rememberAddress();
+  showSignedOut();
 }
 
-/** Whether the user is pointing, dragging or selecting, which an update would interrupt. */
-function isInUse(): boolean {
-  return performance.now() - state.touched < STILL_MS || shell.content.matches(":active")
-    || getSelection()?.type === "Range" && shell.content.contains(getSelection()?.anchorNode ?? null);
-}
-
-function updateIn(ms: number): void {
-  state.timer = setTimeout(() => {
-    const isFixed = parameter("now") !== undefined && state.updated !== undefined;
-
-    if (state.isPaused || isFixed || document.hidden || isInUse()) updateIn(500);
-    else void update();
-  }, ms);
+function leave(): void {
+  shell.message.replaceChildren();
+  signOut().then(showSignedOut, (error: unknown) =>
+    replace(shell.message, notice("red", "You are still signed in, since signing out failed. ", cause(error), "Try again.")));
 }
 
 function navigate(): void {
-  const { page: key, name } = place();
-  const page = PAGES.get(key) ?? missing;
-  const path = `${key}/${name}/${parameter("cluster")}`;
-
-  document.title = `${page.title(name)} · gridlog`;
-  shell.title.textContent = page.title(name);
-  keepingFocus(shell.controls, () => replace(shell.controls, page.controls()));
-  if (path !== state.path) {
-    showTabs(page.tab);
-    showAccount(state.me);
-    show(h("div", "empty loading", "Loading…"));
+  showHeading(currentPage());
+  forgetCursors();
+  if (currentPath() !== shownPath) {
+    showContent(h("div", "empty loading", "Loading…"));
     scrollTo(0, 0);
-    if (state.path) shell.title.focus();
+    if (shownPath !== undefined) shell.title.focus();
   }
-  state.path = path;
-  state.updated = undefined;
-  shell.alert.replaceChildren();
-  shell.content.setAttribute("aria-busy", "true");
-  showLive();
-  void update();
+  shownPath = currentPath();
+  showAndUpdate({ ask, onSignedOut, pauseSeconds: () => currentPage().pauseSeconds ?? 0 });
 }
 
 startTheme();
 startShell();
-shell.live.addEventListener("click", () => {
-  state.isPaused = !state.isPaused;
-  showLive();
+watchReader();
+followOtherTabs(showSignedOut);
+if (place().page === "login") {
+  replace(shell.message, refusedLink(place().name));
+  rewrite(location.pathname);
+}
+addEventListener("hashchange", () => {
+  shell.message.replaceChildren();
+  navigate();
 });
-for (const type of ["pointermove", "keydown"])
-  shell.content.addEventListener(type, () => (state.touched = performance.now()));
-addEventListener("hashchange", navigate);
+addEventListener("pageshow", (event) => event.persisted && location.reload());
 navigate();

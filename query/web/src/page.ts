@@ -16,6 +16,10 @@ export interface View {
 export interface Page {
   /** The address of the tab that it belongs to. */
   tab: string;
+  /** The least time between updates, for a page whose figures change slowly. */
+  pauseSeconds?: number;
+  /** Whether it has something to say before any data has arrived. */
+  needsNoData?: boolean;
   title(name: string): string;
   /** Made once for an address, so that an update never disturbs typing. */
   controls(): Child;

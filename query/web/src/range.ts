@@ -58,11 +58,12 @@ export function timesOf(axis: Axis): number[] {
   return Array.from({ length: axis.bucket_count }, (_, i) => start + i * axis.bucket_seconds);
 }
 
-export function zoomChip(): HTMLElement | undefined {
+export function zoomChip(): Child {
   const shown = zoomed();
+  const parts = [shown && `${moment(Number(shown.start))} to ${moment(Number(shown.end))}`,
+    parameter("rows") && "some nodes"].filter(Boolean);
 
-  return shown && h("a", { class: "chip", href: changed(UNZOOMED), title: "Zoom out" },
-    `${moment(Number(shown.start))} to ${moment(Number(shown.end))} ✕`);
+  return parts.length > 0 && h("a", { class: "chip", href: changed(UNZOOMED), title: "Zoom out" }, `${parts.join(", ")} ✕`);
 }
 
 /** Marks figures of the present, such as "These tiles", on a page that is zoomed into the past. */
@@ -76,7 +77,9 @@ export function presentNote(what: string): Child {
 }
 
 export function rangePicker(usual: string, offered = ["15m", "1h", "3h", "6h", "24h", "7d", "30d"]) {
-  return [zoomChip(), segments("Time range", offered.map((name) => ({
+  const names = [...PRESETS.keys()].filter((name) => offered.includes(name) || name === preset(usual));
+
+  return [zoomChip(), segments("Time range", names.map((name) => ({
     label: name,
     href: changed({ range: name, from: null, to: null }),
     isCurrent: !zoomed() && name === preset(usual),

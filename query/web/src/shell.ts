@@ -1,57 +1,82 @@
 // What surrounds every page: the top bar, the heading, the footer and the keys.
 
-import { h, replace } from "./dom";
-import { TABS } from "./pages/all";
+import { type Child, h, replace } from "./dom";
+import { replaceInPlace } from "./keep";
+import type { Page } from "./page";
+import { PAGES, TABS } from "./pages/all";
+import { sweep } from "./plots/surface";
+import { sameRange } from "./range";
 import type { Me } from "./replies";
-import { address, parameter } from "./route";
+import { address, changed, parameter, place } from "./route";
 import { toggleTheme } from "./theme";
 
+/** Pages whose name means something else, or nothing, on another cluster. */
+const OF_ONE_CLUSTER = ["job", "node"];
+
 export const shell = {
+  brand: h("a", "brand", h("img", { src: "icon.svg", alt: "" }), "gridlog"),
   tabs: h("nav", { class: "tabs", "aria-label": "Pages" }),
   account: h("div", "account"),
   title: h("h1", { tabindex: -1 }),
   live: h("button", { class: "live", type: "button", title: "Pause or resume the updates" }),
   controls: h("div", "controls"),
-  alert: h("div"),
+  /** About signing in or out. */
+  message: h("div", "alert"),
+  /** About the updates. */
+  alert: h("div", "alert"),
   content: h("div", { id: "content" }),
   footer: h("footer"),
 };
 
-export function clusterOf(me: Me): string | undefined {
-  return parameter("cluster") ?? me.clusters.find(({ name }) => name === me.cluster)?.name
-    ?? me.clusters[0]?.name;
+export function showHeading(page: Page): void {
+  document.title = `${page.title(place().name)} · gridlog`;
+  shell.title.textContent = page.title(place().name);
+  shell.brand.href = address("", { now: null });
+  replaceInPlace(shell.controls, page.controls());
+  replaceInPlace(shell.tabs, TABS.map(([key, label]) =>
+    h("a", { href: address(key, sameRange()), "aria-current": key === page.tab && "page" }, label)));
 }
 
-export function showTabs(current: string | undefined): void {
-  replace(shell.tabs, TABS.map(([page, label]) =>
-    h("a", { href: address(page), "aria-current": page === current && "page" }, label)));
+export function showContent(content: Child): void {
+  replaceInPlace(shell.content, content);
+  sweep();
 }
 
-function clusterPicker(me: Me): HTMLElement | undefined {
-  const current = clusterOf(me);
-  if (me.clusters.length < 2) return current ? h("span", "chip", current) : undefined;
+function changeCluster(cluster: string): void {
+  const { page } = place();
 
-  const select = h("select", {
-    "aria-label": "Cluster", change: () => (location.hash = address("", { cluster: select.value })),
-  }, me.clusters.map(({ name }) => h("option", { value: name, selected: name === current }, name)));
+  location.hash = OF_ONE_CLUSTER.includes(page) ? address(PAGES.get(page)?.tab ?? "", { ...sameRange(), cluster })
+    : changed({ cluster, rows: null });
+}
+
+function clusterPicker({ clusters }: Me): Child {
+  if (clusters.length < 2) return clusters.map(({ name }) => h("span", "chip", name));
+
+  const select = h("select", { "aria-label": "Cluster", change: () => changeCluster(select.value) },
+    clusters.map(({ name }) => h("option", { value: name }, name)));
+  select.value = parameter("cluster") ?? "";
   return select;
 }
 
-function signOut(): void {
-  void fetch("logout", { method: "POST" }).finally(() => location.reload());
-}
+/** What the account was last drawn from. Drawing it again would close an open list of clusters. */
+let drawnFrom = "";
 
-export function showAccount(me: Me | undefined): void {
+export function showAccount(me: Me | undefined, signOut?: () => void): void {
   const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+  const from = JSON.stringify([me, address("")]);
+  if (from === drawnFrom) return;
 
-  replace(shell.account, [
-    me && [clusterPicker(me), h("span", { class: "note", title: me.role }, me.name)],
+  drawnFrom = from;
+  document.body.classList.toggle("signed-out", !me);
+  replaceInPlace(shell.account, [
+    me && [clusterPicker(me),
+      h("a", { class: "note user", title: me.role, href: PAGES.has("user") && address("user", {}, me.name) }, me.name)],
     me?.identified_by === "token" && h("button", { type: "button", click: signOut }, "Sign out"),
     h("button", { type: "button", click: toggleTheme, "aria-label": "Light or dark", title: "Light or dark" },
       h("span", "half")),
   ]);
   replace(shell.footer, me && [
-    h("span", "", [`gridlog ${me.version}`, clusterOf(me), `times in ${zone}`].filter(Boolean).join(" · ")),
+    h("span", "", [`gridlog ${me.version}`, parameter("cluster"), `times in ${zone}`].filter(Boolean).join(" · ")),
     h("span", "keys", h("kbd", "", "1"), "–", h("kbd", "", String(TABS.length)), " pages · ", h("kbd", "", "/"),
       " search · in a plot, drag or ", h("kbd", "", "+"), " zooms in, ", h("kbd", "", "−"),
       " out, and the arrows read values"),
@@ -64,7 +89,7 @@ function onKey(event: KeyboardEvent): void {
   const search = shell.controls.querySelector("input");
 
   if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
-  if (tab) location.hash = address(tab[0]);
+  if (tab) location.hash = address(tab[0], sameRange());
   if (event.key === "/" && search) {
     event.preventDefault();
     search.focus();
@@ -73,18 +98,8 @@ function onKey(event: KeyboardEvent): void {
 
 export function startShell(): void {
   document.body.append(
-    h("header", "top", h("a", { class: "brand", href: "#/" }, h("img", { src: "icon.svg", alt: "" }), "gridlog"),
-      shell.tabs, shell.account),
-    h("main", "", h("div", "heading", shell.title, shell.live, shell.controls), shell.alert, shell.content),
+    h("header", "top", shell.brand, shell.tabs, shell.account),
+    h("main", "", h("div", "heading", shell.title, shell.live, shell.controls), shell.message, shell.alert, shell.content),
     shell.footer);
   addEventListener("keydown", onKey);
-}
-
-/** Replaces elements, and moves the focus to the focused element's replacement. */
-export function keepingFocus(within: HTMLElement, rebuild: () => void): void {
-  const focusable = () => [...within.querySelectorAll<HTMLElement>("a, button, input, select, [tabindex]")];
-  const index = focusable().findIndex((element) => element === document.activeElement);
-
-  rebuild();
-  focusable()[index]?.focus({ preventScroll: true });
 }

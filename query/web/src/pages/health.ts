@@ -3,65 +3,84 @@
 import { type Child, h } from "../dom";
 import { amount, bytes, counted, duration, moment, number, sentence, shortened, words } from "../format";
 import { byName } from "../hostlist";
-import type { Page } from "../page";
-import { range, rangePicker } from "../range";
-import type { Doctor, Maybe } from "../replies";
-import { address } from "../route";
-import { type Tone, badge, card, empty, link, meter, more, rowsShown, table, tile } from "../widgets";
+import type { Page, View } from "../page";
+import { presentNote, range, rangePicker } from "../range";
+import type { Doctor } from "../replies";
+import { address, changed, parameter } from "../route";
+import { type Tone, badge, card, empty, link, meter, table, tile } from "../widgets";
 
 const USUAL = "24h";
+const FIRST_OF_A_KIND = 3;
 const TONES: Record<string, Tone | undefined> = { critical: "red", warning: "amber", silent: "red", heard: "green" };
 
 type Host = Doctor["hosts"][number];
 type Problem = Doctor["problems"][number];
 
-function describe({ severity, hosts, text, remedy }: Problem): Child {
+/** An operator's answer covers every cluster, as the command's does. */
+export function askDoctor({ api, role }: Pick<View, "api" | "role">, start?: string): Promise<Doctor> {
+  return api.get("doctor", { start, ...(role === "operator" && { cluster: null }) });
+}
+
+function hostsOf({ hosts, cluster }: Problem): string | null {
+  return hosts && `${shortened(hosts)} of ${cluster}`;
+}
+
+function describe(problem: Problem): Child {
+  const { severity, hosts, text, remedy } = problem;
   const tone = TONES[severity] ?? "grey";
 
   return h("article", `finding ${tone}`,
-    h("header", "", badge(words(severity), tone), h("h2", "", hosts ? `${shortened(hosts)}: ${text}` : sentence(text))),
+    h("header", "", badge(words(severity), tone), h("h2", "", hosts ? `${hostsOf(problem)}: ${text}` : sentence(text))),
     remedy && h("p", "", sentence(remedy)));
 }
 
-function faults({ status, problems }: Doctor): Child {
-  const all = ["critical", "warning"].flatMap((severity) => problems.filter((each) => each.severity === severity));
-  const most = rowsShown("faults", 8);
+/** The first few of each kind on each cluster, so that many of one kind hide no other. */
+function faults({ status, problems }: Doctor, scope: string): Child {
+  const all = problems.filter(({ severity }) => severity !== "note");
+  const counts = new Map<string, number>();
+  const shown = parameter("faults") === "all" ? all : all.filter(({ severity, cluster, check }) => {
+    const kind = `${severity} ${cluster} ${check}`;
+    const before = counts.get(kind) ?? 0;
+
+    counts.set(kind, before + 1);
+    return before < FIRST_OF_A_KIND;
+  });
 
   return h("section", "findings",
-    status === "ok" && h("article", "finding green", h("h2", "", "The pipeline is whole"), h("p", "", "No check found a fault.")),
-    all.slice(0, most).map(describe), all.length > most && more("faults", most, all.length));
+    status === "ok" && h("article", "finding green", h("h2", "", "The pipeline is whole"), h("p", "", `No check found a fault on ${scope}.`)),
+    shown.map(describe),
+    shown.length < all.length && h("p", "more", `${number(all.length - shown.length)} more of these kinds. `,
+      link(changed({ faults: "all" }), "Show all")));
 }
 
 function notes({ problems }: Doctor): Child {
-  const all = problems.filter(({ severity }) => severity !== "critical" && severity !== "warning");
+  const all = problems.filter(({ severity }) => severity === "note");
 
   return all.length > 0 && card("Notes", "these need not be faults", table("notes", all, [
-    { title: "Hosts", cell: (note) => note.hosts, kind: "text" },
+    { title: "Hosts", cell: hostsOf, kind: "text" },
     { title: "What was seen", cell: (note) => sentence(note.text), kind: "prose" },
     { title: "Remedy", cell: (note) => note.remedy, kind: "prose" }], { first: 3 }));
 }
 
-function totals({ hosts, rejected, loader }: Doctor, seesCentre: boolean): Child {
-  const sum = (values: Maybe[]) => values.reduce<number>((a, b) => a + (b ?? 0), 0);
-  const lags = hosts.flatMap((host) => host.lag_seconds ?? []);
-
+function tiles({ hosts, totals, loader }: Doctor, seesCentre: boolean): Child {
   return h("div", "tiles",
-    tile("Hosts heard", number(hosts.filter((host) => host.state === "heard").length), `of ${number(hosts.length)}`),
-    tile("Lines missing", number(sum(hosts.map((host) => host.missing))),
-      `beside ${number(sum(hosts.map((host) => host.received)))} received`),
-    seesCentre && tile("Lines set aside", number(sum(rejected.map((each) => each.lines - each.recovered))), "and not loaded since"),
-    tile("Greatest lag", amount(lags.length > 0 ? lags.reduce((a, b) => Math.max(a, b)) : null, "s"),
-      lags.length > 0 ? "from a node to the centre" : "no time of arrival is known"),
+    tile("Hosts heard", number(totals.heard), `of ${number(hosts.length)}; ${number(totals.silent)} silent`),
+    tile("Lines missing", number(totals.missing), `of ${number(totals.expected)} expected`),
+    seesCentre && tile("Lines set aside", number(totals.rejected - totals.recovered), "and not loaded since"),
+    tile("Greatest lag", amount(totals.lag_seconds, "s"),
+      totals.lag_seconds !== null ? "from a node to the centre" : "no time of arrival is known"),
     seesCentre && tile("Loader behind", duration(loader?.behind_seconds),
       loader ? `${bytes(loader.behind_bytes)} of the archive wait` : "no archive is followed"));
 }
 
 function hostTable(hosts: Host[]): Child {
-  const worst = [...hosts].sort((a, b) => Number(a.state === "heard") - Number(b.state === "heard")
+  const isSilent = ({ state }: Host) => Number(state === "silent" || state === "never_heard");
+  const worst = [...hosts].sort((a, b) => isSilent(b) - isSilent(a)
     || Number(b.missing) - Number(a.missing) || byName(a.host_id, b.host_id));
 
   return table("hosts", worst, [
-    { title: "Host", cell: (host) => link(address("node", {}, host.host_id), host.host_id), kind: "text" },
+    { title: "Host", cell: (host) => link(address("node", { cluster: host.cluster }, host.host_id), host.host_id), kind: "text" },
+    { title: "Cluster", cell: (host) => host.cluster, kind: "text" },
     { title: "State", cell: (host) => badge(words(host.state), TONES[host.state] ?? "grey") },
     { title: "Last heard", cell: (host) => moment(host.last_heard, true) },
     { title: "Lag", cell: (host) => amount(host.lag_seconds, "s"), kind: "number" },
@@ -94,14 +113,16 @@ function centre({ rejected, space = [], certificates = [] }: Doctor): Child {
 
 export const health: Page = {
   tab: "health",
+  needsNoData: true,
   title: () => "Pipeline health",
   controls: () => rangePicker(USUAL, ["1h", "6h", "24h", "7d", "30d"]),
   async content({ api, role }) {
     if (role !== "operator" && role !== "administrator")
-      return empty("This page is for administrators", "If figures seem to be missing, tell those who run the cluster.");
+      return empty("This page is for the cluster's administrators", "If figures seem to be missing, tell those who run the cluster.");
 
-    const doctor = await api.get("doctor", { start: range(USUAL).start });
-    return [totals(doctor, role === "operator"), faults(doctor),
+    const doctor = await askDoctor({ api, role }, range(USUAL).start);
+    const scope = role === "operator" ? "any cluster" : `the cluster ${api.cluster}`;
+    return [presentNote("These checks"), tiles(doctor, role === "operator"), faults(doctor, scope),
       doctor.hosts.length > 0 && card(counted(doctor.hosts.length, "host"), "those with trouble first", hostTable(doctor.hosts)),
       notes(doctor), centre(doctor)];
   },

@@ -6,7 +6,7 @@ import { amount, moment, number, scale } from "../format";
 import { timesOf, zoom, zoomOut } from "../range";
 import type { Axis, Column } from "../replies";
 import { type Tone, card, empty, key } from "../widgets";
-import { colour, font, hideTip, showTip, surface, timeLabel } from "./surface";
+import { type Cursor, colour, cursorOf, font, hideTip, showTip, surface, timeLabel } from "./surface";
 
 export interface Line {
   label: string;
@@ -82,7 +82,7 @@ function axesOf(chart: Chart, unit: string): uPlot.Axis[] {
 
 function tell(chart: Chart, plot: uPlot, element: HTMLElement): void {
   const { idx, left = -1, top = 0 } = plot.cursor;
-  if (!element.matches(":hover, :focus-visible")) return;
+  if (element !== (document.querySelector(".plot:hover") ?? document.activeElement)) return;
   if (idx == null || left < 0) return hideTip();
 
   showTip(plot.over, left, top, moment(timesOf(chart.axis)[idx] ?? null, chart.axis.bucket_seconds < 60),
@@ -124,16 +124,20 @@ function draw(chart: Chart, element: HTMLElement, width: number, height: number)
   ], element);
 }
 
-function onKey(plot: uPlot, event: KeyboardEvent): void {
+function point(plot: uPlot, time: number): void {
+  plot.setCursor({ left: Math.max(0, plot.valToPos(time, "x")), top: 10 });
+}
+
+function onKey(plot: uPlot, cursor: Cursor, event: KeyboardEvent): void {
   const times = plot.data[0];
-  const index = plot.cursor.idx ?? times.length - 1;
+  const index = plot.cursor.idx ?? (cursor.time === undefined ? times.length - 1 : plot.valToIdx(cursor.time));
   const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
   const { min = 0, max = 0 } = plot.scales.x ?? {};
 
   if (event.ctrlKey || event.metaKey || event.altKey) return;
   if (step) {
     const to = Math.max(0, Math.min(times.length - 1, index + step * (event.shiftKey ? 10 : 1)));
-    plot.setCursor({ left: plot.valToPos(times[to] ?? 0, "x"), top: 10 });
+    point(plot, (cursor.time = times[to] ?? 0));
   } else if (event.key === "+" || event.key === "=") {
     const middle = times[index] ?? max;
     zoom((min + middle) / 2, (middle + max) / 2);
@@ -152,8 +156,11 @@ export function chart(spec: Chart): Child {
   const height = spec.height ?? 170;
   const element: HTMLElement = surface(`${spec.title} over time, in ${spec.unit}`, height, (width) => {
     const plot = draw(spec, element, width, height);
+    const cursor = cursorOf(spec.title);
 
-    element.onkeydown = (event) => onKey(plot, event);
+    // A new plot has its scales after a microtask.
+    queueMicrotask(() => cursor.time !== undefined && element === document.activeElement && point(plot, cursor.time));
+    element.onkeydown = (event) => onKey(plot, cursor, event);
     element.ondblclick = zoomOut;
     return () => plot.destroy();
   });

@@ -3,7 +3,7 @@
 import { type Child, h, styled } from "../dom";
 import { amount, counted, moment, unix } from "../format";
 import type { Axis, Column } from "../replies";
-import { colour, font, hideTip, showTip, surface, timeLabel } from "./surface";
+import { type Cursor, colour, cursorOf, font, hideTip, showTip, surface, timeLabel } from "./surface";
 
 export interface Heat {
   title: string;
@@ -52,7 +52,9 @@ class HeatMap {
   readonly element: HTMLElement;
   private readonly over = h("div", "heat");
   private readonly mark = h("div", { class: "mark", hidden: true });
-  private cursor: Cell;
+  private readonly kept: Cursor;
+  /** Its row is -1 if its node has left the map. */
+  private cursor: Cell = { row: 0, column: 0 };
   private anchor?: Cell;
 
   constructor(private readonly heat: Heat) {
@@ -61,7 +63,7 @@ class HeatMap {
     this.rowHeight = Math.min(24, Math.floor(heat.height / this.rowCount));
     this.top = heat.unit === "%" ? 100
       : heat.rows.reduce((most, { values }) => Math.max(most, ...values.map(Number)), 0) || 1;
-    this.cursor = { row: 0, column: heat.axis.bucket_count - 1 };
+    this.kept = cursorOf(`${heat.title} by row`);
     this.element = surface(`${heat.title} by ${heat.noun ?? "node"} and time`, this.height + AXIS_HEIGHT,
       (width) => this.paint(width));
     this.over.append(this.mark);
@@ -70,6 +72,13 @@ class HeatMap {
 
   private get height(): number {
     return this.rowCount * this.rowHeight;
+  }
+
+  private cellOf({ name, time = Infinity }: Cursor): Cell {
+    const { bucket_seconds, bucket_count } = this.heat.axis;
+    const index = name === undefined ? 0 : this.heat.rows.findIndex((row) => row.name === name);
+
+    return { row: Math.floor(index / this.nodesPerRow), column: clamp((time - this.timeAt(0)) / bucket_seconds, bucket_count) };
   }
 
   private nodesIn(first: number, last = first): Heat["rows"] {
@@ -122,6 +131,9 @@ class HeatMap {
     this.paintTimes(context, left, width - left);
     this.over.replaceChildren(this.cells(), this.mark);
     this.element.append(canvas, styled(this.over, { left: `${100 * left / width}%`, height: `${this.height}px` }));
+    this.cursor = this.cellOf(this.kept);
+    if (this.element === document.activeElement && this.kept.name !== undefined && this.cursor.row >= 0)
+      this.point(this.cursor.row, this.cursor.column);
   }
 
   private paintTimes(context: CanvasRenderingContext2D, left: number, width: number): void {
@@ -155,6 +167,7 @@ class HeatMap {
       + (known.length < names.length ? `, with ${names.length - known.length} not measured` : "");
     const across = this.over.clientWidth / columns;
 
+    Object.assign(this.kept, { name: names[0], time: this.timeAt(cell.column) });
     styled(this.mark, {
       left: `${first.column * across}px`, width: `${(last.column - first.column + 1) * across}px`,
       top: `${first.row * this.rowHeight}px`, height: `${(last.row - first.row + 1) * this.rowHeight}px`,
@@ -197,7 +210,8 @@ class HeatMap {
 
     if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
-    action();
+    if (row < 0 && event.key !== "-") this.point(0, column);
+    else action();
   }
 
   private listen(): void {

@@ -4,7 +4,7 @@ import { type Child, h, svg } from "../dom";
 import { amount, number } from "../format";
 import type { Roofline } from "../replies";
 import type { Tone } from "../widgets";
-import { hideTip, showTip, surface } from "./surface";
+import { cursorOf, hideTip, showTip, surface } from "./surface";
 
 export interface Point {
   title: string;
@@ -90,7 +90,9 @@ export function roofline(all: Point[], roof: Roof | undefined, height: number): 
       [["Per node", amount(point.gflops, "GFLOP/s")], ["Intensity", amount(point.intensity, "FLOP/byte")]]);
     const open = (point?: Point) => point?.href && (location.hash = point.href);
     const inOrder = [...points].sort((a, b) => a.intensity - b.intensity);
-    let index = -1;
+    const cursor = cursorOf("Roofline");
+    const nameOf = (point: Point) => point.href ?? point.title;
+    let index = inOrder.findIndex((point) => nameOf(point) === cursor.name);
 
     element.append(svg("svg", { viewBox: `0 0 ${width} ${height}` },
       drawAxes(x, y, width, height), roof && drawRoof(roof, x, y, width - MARGIN.right),
@@ -99,12 +101,18 @@ export function roofline(all: Point[], roof: Roof | undefined, height: number): 
         cx: x.at(point.intensity), cy: y.at(point.gflops), r: point.radius,
         pointerenter: () => tell(point), pointerleave: hideTip, click: () => void open(point),
       }))));
-    element.onkeydown = (event) => {
-      index = Math.max(0, Math.min(points.length - 1, index + ({ ArrowLeft: -1, ArrowRight: 1 }[event.key] ?? 0)));
+    const follow = (point?: Point) => {
+      if (!point) return;
+      cursor.name = nameOf(point);
+      tell(point);
+    };
 
-      const point = inOrder[index];
-      if (event.key === "Enter") open(point);
-      else if (point && event.key.startsWith("Arrow")) tell(point);
+    if (element === document.activeElement) follow(inOrder[index]);
+    element.onkeydown = (event) => {
+      const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+
+      if (event.key === "Enter") open(inOrder[index]);
+      else if (step) follow(inOrder[(index = Math.max(0, Math.min(points.length - 1, index + step)))]);
     };
   });
   return [element, !roof && h("p", "caption",

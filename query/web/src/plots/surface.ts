@@ -6,7 +6,14 @@ import { clock, day } from "../format";
 /** Paints at this width, and may return a cleanup function. */
 type Painter = (width: number) => (() => void) | void;
 
+/** What a plot's cursor is on. Its position would mean something else after an update. */
+export interface Cursor {
+  name?: string;
+  time?: number;
+}
+
 const surfaces = new Map<Element, { paint: Painter; undo?: (() => void) | void }>();
+const cursors = new Map<string, Cursor>();
 const tip = h("div", { class: "tip", role: "status", hidden: true });
 const observer = new ResizeObserver((entries) => entries.forEach(({ target }) => paint(target)));
 
@@ -33,6 +40,18 @@ export function surface(label: string, height: number, painter: Painter): HTMLEl
   surfaces.set(element, { paint: painter });
   observer.observe(element);
   return element;
+}
+
+/** The cursor of the plot with this title, which lasts until the address changes. */
+export function cursorOf(title: string): Cursor {
+  const cursor = cursors.get(title) ?? {};
+
+  cursors.set(title, cursor);
+  return cursor;
+}
+
+export function forgetCursors(): void {
+  cursors.clear();
 }
 
 export function repaint(): void {

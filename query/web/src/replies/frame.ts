@@ -7,15 +7,19 @@ export interface Me {
   role: string;
   identified_by: string;
   version: string;
-  cluster: string | null;
+  preferred_cluster: string | null;
   clusters: { name: string; role: string }[];
 }
 
 export interface Doctor {
   status: "ok" | "warning" | "critical";
-  problems: { severity: string; hosts: string | null; text: string; remedy: string | null }[];
+  totals: Record<"heard" | "silent" | "expected" | "missing" | "rejected" | "recovered", number> & { lag_seconds: Maybe };
+  /** The worst first. */
+  problems: {
+    severity: string; check: string; cluster: string | null; hosts: string | null; text: string; remedy: string | null;
+  }[];
   hosts: {
-    host_id: string; state: string; last_heard: string | null; lag_seconds: Maybe;
+    cluster: string; host_id: string; state: string; last_heard: string | null; lag_seconds: Maybe;
     skew_seconds: Maybe; received: Maybe; missing: Maybe;
   }[];
   rejected: { reason: string; lines: number; recovered: number; example: string | null }[];

@@ -1,0 +1,112 @@
+"""What surrounds the pages: clusters in addresses, the tabs, and what is said in a page's place."""
+
+import time
+
+import pytest
+
+from support.lines import T, Stream
+from support.server import NOW, job_lines
+
+ZOOM = {"from": str(T), "to": str(T + 300)}
+
+
+def imported(cluster):
+    return Stream("import", cluster).attempt(T + 300, 101, T, "COMPLETED", source="import",
+                                             name="imported", started=T, ended=T + 300)
+
+
+@pytest.fixture(scope="module")
+def store(site):
+    return site.store(*job_lines(), *job_lines({101: ("beta", "ann", "optics")})[:1],
+                      *(Stream(f"n{n}").node(NOW - 10, cpu_busy_pct=n) for n in (2, 3, 4)))
+
+
+def test_an_address_names_its_cluster_and_so_does_every_link(page):
+    page.go(f"#/jobs?now={NOW}")
+    assert page.view == ("jobs", {"cluster": "alpha", "now": str(NOW)})
+    page.go(f"#/jobs?cluster=beta&now={NOW}")
+    links = page.run("return [...document.querySelectorAll('a[href]')].map((each) => each.hash)")
+    assert len(links) > 10 and all("cluster=beta" in link for link in links)
+    page.follow("101")
+    assert page.facts()["Account"] == "optics"
+
+
+def test_changing_the_cluster_keeps_the_page_and_range_but_not_a_job(page):
+    page.go(f"#/nodes?cluster=alpha&range=24h&order=lowest&now={NOW}")
+    page.choose("Cluster", "beta")
+    assert page.view == (
+        "nodes", {"cluster": "beta", "range": "24h", "order": "lowest", "now": str(NOW)})
+    page.go(f"#/job/101?cluster=beta&from={T}&to={T + 300}")
+    page.choose("Cluster", "alpha")
+    assert page.view == ("jobs", {"cluster": "alpha", **ZOOM})
+
+
+def test_a_cluster_that_is_not_there_is_said_and_the_others_are_offered(page):
+    page.go("#/nodes?cluster=gamma")
+    assert page.texts(".empty h2") == ["There is no cluster gamma"]
+    page.follow("beta")
+    assert page.view == ("nodes", {"cluster": "beta"})
+
+
+def test_people_land_where_they_have_a_role_and_an_import_moves_nobody(page, site):
+    store = site.store(imported("old"))
+    access = {"operators": "olga", "administrators": "old:adam", "clusters": "live, zulu",
+              "coordinators": "zulu/physics:cora"}
+    with site.serve(store, access=access, cluster=None) as server:
+        def landing(user):
+            page.log_in(server, user)
+            return page.view[1]["cluster"]
+
+        store.load(imported("earlier"))
+        assert landing("olga") == "old"
+        store.load(Stream("n1", "live").node(T), imported("zulu"))
+        assert [landing(user) for user in ("olga", "ann", "cora", "adam")] == [
+            "live", "live", "zulu", "old"]
+        page.leave()
+
+
+def test_a_zoom_or_a_range_lasts_from_page_to_page(page):
+    page.go(f"#/?from={T}&to={T + 300}")
+    for tab in page.texts(".tabs a")[1:]:
+        page.follow(tab)
+        assert page.view[1] == {"cluster": "alpha", **ZOOM}
+    page.go("#/nodes?range=15m")
+    page.press(str(page.texts(".tabs a").index("Jobs") + 1))
+    assert page.view[0] == "jobs" and page.texts(".segments [aria-current]") == ["15m"]
+
+
+def test_on_a_phone_every_tab_is_whole_and_no_page_is_too_wide(page):
+    page.go(f"#/?now={NOW}")
+    with page.width(390):
+        for tab in page.texts(".tabs a"):
+            page.follow(tab)
+            assert page.run("""const { scrollWidth, clientWidth } = document.documentElement;
+                return scrollWidth <= clientWidth && [...document.querySelectorAll(".top a")]
+                    .every((each) => each.getBoundingClientRect().right <= clientWidth)"""), tab
+
+
+@pytest.mark.parametrize("address, message", [
+    ("nodes?hosts=n[1", "Nodes: "), ("jobs?state=--odd", "State: '--odd' "),
+    ("?now=soon", "Time: ")])
+def test_an_error_names_no_flag_of_a_command(page, address, message):
+    page.go(f"#/{address}")
+    text = page.texts(".empty p")[0]
+    assert text.startswith(message) and "--" not in text.removeprefix(message)
+    assert all("status of 400" in error for error in page.errors())
+
+
+def test_an_empty_store_is_said_on_every_page_and_they_fill_by_themselves(page, site):
+    store = site.store()
+    with site.serve(store) as server:
+        page.log_in(server, "olga")
+        assert page.texts(".empty h2") == ["Nothing has arrived yet"]
+        page.follow("Check the pipeline")
+        assert page.texts(".finding h2")[0] == "The store has never had a line"
+        assert page.texts(".finding.green") == []
+        for tab in page.texts(".tabs a")[-2::-1]:
+            page.follow(tab)
+            assert page.texts(".empty h2") == ["Nothing has arrived yet"]
+        store.load(Stream().node(time.time()))
+        page.update()
+        assert page.tiles()["Hosts online"] == "1" and page.view[1]["cluster"] == "alpha"
+        page.leave()
