@@ -47,7 +47,4 @@ const char *caller_only_cluster(const struct caller *caller, enum grant_type lea
 /* Opens the store as the caller may see it. */
 struct store *caller_open_store(const struct caller *caller, const char *db, struct error *error);
 
-/* Adds who it is, and what it sees of each of the store's clusters. */
-void caller_describe(const struct caller *caller, struct store *store, json_object *reply);
-
 #endif

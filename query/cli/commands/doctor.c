@@ -79,34 +79,24 @@ static int64_t count_equal(json_object *array, const char *key, const char *text
     return count;
 }
 
-static int64_t add_up(json_object *array, const char *key)
-{
-    int64_t sum = 0;
-
-    for (size_t i = 0; i < reply_length(array); i++)
-        sum += number_min(reply_get_number(reply_at(array, i), key), INT64_MAX - sum);
-    return sum;
-}
-
 static void print_headline(json_object *reply)
 {
-    json_object *hosts = reply_get(reply, "hosts");
+    json_object *totals = reply_get(reply, "totals");
     json_object *problems = reply_get(reply, "problems");
     const int64_t count =
         (int64_t)reply_length(problems) - count_equal(problems, "severity", "note");
-    const int64_t heard = count_equal(hosts, "state", "heard");
-    const int64_t silent =
-        count_equal(hosts, "state", "silent") + count_equal(hosts, "state", "never_heard");
-    const int64_t missing = add_up(hosts, "missing");
+    const int64_t heard = reply_get_number(totals, "heard");
+    const int64_t silent = reply_get_number(totals, "silent");
+    const int64_t missing = reply_get_number(totals, "missing");
 
     fputs("GRIDLOG ", stdout);
     print_upper(reply_get_text(reply, "status"));
     printf(": %" PRId64 " problem%s; %" PRId64 " host%s heard, %" PRId64 " silent; %" PRId64
            " of %" PRId64 " lines missing",
            count, count == 1 ? "" : "s", heard, heard == 1 ? "" : "s", silent, missing,
-           add_up(hosts, "expected"));
+           reply_get_number(totals, "expected"));
     printf(" | heard=%" PRId64 " silent=%" PRId64 " missing=%" PRId64 " rejected=%" PRId64 "\n",
-           heard, silent, missing, add_up(reply_get(reply, "rejected"), "lines"));
+           heard, silent, missing, reply_get_number(totals, "rejected"));
 }
 
 static void print_problem(json_object *problem)
@@ -128,24 +118,19 @@ static void print_problem(json_object *problem)
 
 static void print_problems(json_object *problems, bool prints_all)
 {
-    static const char *const severities[] = {"critical", "warning", "note"};
     json_object *shown = reply_object(); /* how many, by check */
     size_t left_out = 0;
 
-    for (size_t severity = 0; severity < COUNT_OF(severities); severity++) {
-        for (size_t i = 0; i < reply_length(problems); i++) {
-            json_object *problem = reply_at(problems, i);
-            const char *check = reply_get_text(problem, "check");
-            const int64_t count = number_max(reply_get_number(shown, check), 0);
+    for (size_t i = 0; i < reply_length(problems); i++) {
+        json_object *problem = reply_at(problems, i);
+        const char *check = reply_get_text(problem, "check");
+        const int64_t count = number_max(reply_get_number(shown, check), 0);
 
-            if (strcmp(reply_get_text(problem, "severity"), severities[severity]) != 0)
-                continue;
-            reply_put(shown, check, reply_number(count + 1));
-            if (prints_all || count < SHOWN_PROBLEMS)
-                print_problem(problem);
-            else
-                left_out++;
-        }
+        reply_put(shown, check, reply_number(count + 1));
+        if (prints_all || count < SHOWN_PROBLEMS)
+            print_problem(problem);
+        else
+            left_out++;
     }
     if (left_out > 0)
         printf("\n%zu more of these kinds are left out; --all prints them.\n", left_out);
