@@ -47,7 +47,8 @@ static void look_up_lines(struct store *store, const struct job_entry *entry, in
     if (attempt->job == ABSENT || attempt->started >= attempt->settled)
         return;
     jobs_read_summaries(store, entry->cluster, attempt->job, &summaries);
-    if (summaries.count > 0 || attempt->released == NEVER)
+    /* If the second call added some, all would be fetched again. So recent attempts ask at once. */
+    if (summaries.count > 0 || attempt->released == NEVER || attempt->settled > now - HOUR_MS)
         jobs_read_runs(store, entry->cluster, attempt, now, &runs);
     for (const struct job_summary *each = summaries.items;
          summaries.count > 0 && each < summaries.items + summaries.count; each++) {

@@ -107,10 +107,16 @@ void job_rows_read_entries(struct store *store, int64_t cluster, const int64_t *
 void job_rows_read_usable(struct store *store, const struct usable_rows *usable,
                           job_entries *entries)
 {
+    id_list asked = {0};
     struct db_bulk bulk = {0};
 
-    for (size_t i = 0; i < entries->count; i++)
-        db_bulk_add(&bulk, WITH(NUMBER(entries->items[i].attempt->id)));
+    /* No row is valid before its attempt has ended. */
+    for (size_t i = 0; i < entries->count; i++) {
+        if (entries->items[i].attempt->settled <= usable->now) {
+            db_bulk_add(&bulk, WITH(NUMBER(entries->items[i].attempt->id)));
+            VECTOR_PUSH(&asked, (int64_t)i);
+        }
+    }
 
     struct db_rows *rows = db_query_each(
         store->db, "SELECT result" JOB_ROW_COLUMNS " FROM job_rows WHERE result = ?1", &bulk);
@@ -119,8 +125,9 @@ void job_rows_read_usable(struct store *store, const struct usable_rows *usable,
 
         if (row.of[ROW_RULES] == usable->rules && row.of[ROW_VALID_FROM] <= usable->now &&
             !id_list_has(usable->stale.items, usable->stale.count, row.of[ROW_ATTEMPT]))
-            entries->items[db_which(rows)].row = job_row_copy(&row);
+            entries->items[asked.items[db_which(rows)]].row = job_row_copy(&row);
     }
+    free(asked.items);
 }
 
 void job_rows_clear_entries(job_entries *entries)

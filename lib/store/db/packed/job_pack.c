@@ -3,10 +3,12 @@
 #include <stdlib.h>
 
 /* Those that seldom change come last, which keeps the mask short. */
-static const enum job_row_text texts[] = {ROW_USER, ROW_ACCOUNT, ROW_PARTITION, ROW_COMMAND,
-                                          ROW_QOS};
+static const enum job_row_text texts[] = {ROW_USER,    ROW_ACCOUNT,    ROW_PARTITION,
+                                          ROW_COMMAND, ROW_MAIN_CAUSE, ROW_QOS};
 static const enum job_row_number numbers[] = {ROW_ATTEMPT,
                                               ROW_VALID_FROM,
+                                              ROW_SUBMITTED,
+                                              ROW_TIE_BREAK,
                                               ROW_STARTED,
                                               ROW_ELAPSED,
                                               ROW_WAIT,
@@ -14,6 +16,7 @@ static const enum job_row_number numbers[] = {ROW_ATTEMPT,
                                               ROW_EFFICIENCY_PCT,
                                               ROW_MEM_PCT,
                                               ROW_WASTED_CORE_HOURS,
+                                              ROW_UNUSED_GIB_HOURS,
                                               ROW_ENERGY_J,
                                               ROW_CPUS,
                                               ROW_MEM_BYTES,

@@ -1,5 +1,5 @@
 /*
- * Packs the job rows of one hour into bytes, with the columns that a report sums.
+ * Packs the job rows of one hour into bytes, with the columns that `report` and `waste` sum.
  * A row is a mask of the columns that differ from the row before, and then their differences, all
  * as varints. A text is its index among the pack's texts, followed by itself the first time.
  */
@@ -11,7 +11,7 @@
 
 struct job_row_columns job_pack_columns(void);
 
-#define JOB_PACK_COLUMN_COUNT 26
+#define JOB_PACK_COLUMN_COUNT 30
 
 /* Zero it to begin. */
 struct job_pack {
