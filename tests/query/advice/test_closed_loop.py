@@ -51,7 +51,7 @@ SHAPES = {
     "wide_step": Script("--ntasks=2", "srun -n1 work spin 4; srun -n2 work spin 0.1"),
     "no_srun": Script("--nodes=2 --ntasks=4", "work spin 4", "nodes cpus"),
     "rank_each": Script("--nodes=2 --ntasks-per-node=2",
-                        "srun --ntasks=2 --ntasks-per-node=1 work spin 4", "cpus"),
+                        "srun --ntasks=2 --ntasks-per-node=1 sh $TOOLS/apart work spin 4", "cpus"),
     "serial": Script("-c2 -t 3:00:00", "work spin 4", "cpus time"),
     "default_memory": Script("--cpus-per-task 2", "work hold 250 spin 4", "cpus"),
     "memory_per_cpu": Script("-n 2 --mem-per-cpu=200", "work hold 250 spin 4", "cpus"),
@@ -88,6 +88,10 @@ SOLVE = """import time, numpy
 matrix = numpy.random.default_rng(1).random((1500, 1500))
 while time.process_time() < 4:
     numpy.linalg.solve(matrix[:200, :200], matrix[0, :200])
+"""
+# Both nodes are this machine, so their first cores are one CPU. This gives each node's rank its own.
+APART = """echo $$ >/sys/fs/cgroup/cpuset/tasks
+exec taskset -c "$SLURM_NODEID" "$@"
 """
 MAKEFILE = """all: 1.o 2.o 3.o 4.o
 chain: 4.o 3.o
@@ -128,6 +132,7 @@ class Loop:
         self.config.write_text(THRESHOLDS)
         build_work(cluster.dir)
         (cluster.dir / "solve.py").write_text(SOLVE)
+        (cluster.dir / "apart").write_text(APART)
         (cluster.dir / "Makefile").write_text(MAKEFILE)
         self.collectors = [NodeCollector(cluster, cluster.dir / node, node, **epoch)
                            for node in ("n1", "n2")]
