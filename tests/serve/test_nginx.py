@@ -50,6 +50,8 @@ def test_a_right_password_signs_in_and_a_browser_is_asked_for_it(portal):
         assert (me["name"], me["role"], me["identified_by"]) == (user, "user", "proxy")
     assert 'Basic realm="gridlog"' in fetch(portal, "/api/v1/me").headers.get_all(
         "WWW-Authenticate")
+    held_off = fetch(portal, "/api/v1/me", headers={"X-Requested-With": "gridlog"})
+    assert held_off.status == 401 and "Basic" not in str(held_off.headers)
 
 
 @pytest.mark.parametrize("headers", [

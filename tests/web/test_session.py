@@ -99,3 +99,17 @@ def test_signing_in_leads_to_the_address_that_was_asked_for_once(page, server):
     wait_for(lambda: page.facts().get("Name") == "secret-201", "the first tab")
     page.log_in(server, "olga")
     assert page.address == "#/?cluster=alpha"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("site", ["nginx"], indirect=True)
+def test_behind_nginx_a_password_signs_in(page, site):
+    page.leave()
+    page.driver.execute_cdp_cmd("Network.clearBrowserCookies", {})
+    with site.serve(site.store(*job_lines())) as server:
+        # The browser then knows the password, but sends it elsewhere only when it is asked.
+        page.driver.get(f"{server.url.replace('://', '://ann:right@')}/api/v1/job/101")
+        page.driver.get(f"{server.url}/{JOBS}")
+        wait_for(lambda: listed(page) == ["101"], "ann's jobs")
+        assert "Sign out" not in page.texts("button")
+        page.leave()

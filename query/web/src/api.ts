@@ -21,9 +21,9 @@ function withoutFlags(message: string): string {
     (flag === undefined ? all : isFilter ? "with the filter" : FLAG_WORDS[flag] ?? flag));
 }
 
-/** The URL is relative, so that it holds under a proxy's prefix. */
+/** The URL is relative, so that it holds under a proxy's prefix. The header keeps nginx from asking for a password. */
 export async function request<Reply>(url: string, options: RequestInit): Promise<Reply> {
-  const response = await fetch(url, options).catch(() => undefined);
+  const response = await fetch(url, { headers: { "X-Requested-With": "gridlog" }, ...options }).catch(() => undefined);
   const reply = (await response?.json().catch(() => undefined)) as
     ({ success?: boolean; message?: string; code?: string } & Reply) | undefined;
 

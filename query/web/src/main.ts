@@ -9,7 +9,7 @@ import { PAGES } from "./pages/all";
 import { forgetCursors } from "./plots/surface";
 import type { Me } from "./replies";
 import { address, changed, parameter, place } from "./route";
-import { followOtherTabs, noteUser, rememberAddress, signOut, takeRememberedAddress } from "./session";
+import { followOtherTabs, noteUser, offerPassword, rememberAddress, signOut, takeRememberedAddress } from "./session";
 import { shell, showAccount, showContent, showHeading, startShell } from "./shell";
 import { startTheme } from "./theme";
 import { showAndUpdate, stopUpdates, watchReader } from "./updates";
@@ -75,6 +75,7 @@ function onSignedOut(): void {
   noteUser(undefined);
   rememberAddress();
   showSignedOut();
+  offerPassword();
 }
 
 function leave(): void {

@@ -76,12 +76,14 @@ export function presentNote(what: string): Child {
     link(changed({ now: shown.end }), `Show them as of ${moment(Number(shown.end))}`));
 }
 
+/** A range that came along from another page is offered too. The page itself answers for `all`. */
 export function rangePicker(usual: string, offered = ["15m", "1h", "3h", "6h", "24h", "7d", "30d"]) {
-  const names = [...PRESETS.keys()].filter((name) => offered.includes(name) || name === preset(usual));
+  const current = offered.find((name) => name === parameter("range")) ?? preset(usual);
+  const names = [...PRESETS.keys(), "all"].filter((name) => offered.includes(name) || name === current);
 
   return [zoomChip(), segments("Time range", names.map((name) => ({
-    label: name,
+    label: name === "all" ? "All" : name,
     href: changed({ range: name, from: null, to: null }),
-    isCurrent: !zoomed() && name === preset(usual),
+    isCurrent: !zoomed() && name === current,
   })))];
 }

@@ -39,6 +39,11 @@ export async function signOut(): Promise<void> {
   noteUser(undefined);
 }
 
+/** Lets a proxy that takes passwords ask for one. */
+export function offerPassword(): void {
+  request("api/v1/me", { headers: {} }).then(() => location.reload(), () => undefined);
+}
+
 /** In the browser's storage, since a link to sign in often opens in another tab. */
 export function rememberAddress(): void {
   try {

@@ -2,9 +2,9 @@
 
 import { type Child, h } from "../dom";
 import { day } from "../format";
-import { range, zoomChip, zoomed } from "../range";
-import { type Parameters, change, changed, parameter } from "../route";
-import { choice, field, segments } from "../widgets";
+import { range, rangePicker, zoomed } from "../range";
+import { type Parameters, change, parameter } from "../route";
+import { choice, field } from "../widgets";
 
 const USUAL = "24h";
 const RANGES = ["1h", "6h", "24h", "7d", "30d", "365d", "all"];
@@ -19,13 +19,6 @@ export function selection(): Parameters {
   const names = ["search", "user", "account", "state", "finding", "only", ...MORE_FIELDS.map(([name]) => name)];
 
   return { ...Object.fromEntries(names.map((name) => [name, parameter(name)])), ...(!isAllTime() && { start, end }) };
-}
-
-function rangeLinks(): Child {
-  return segments("Time range", RANGES.map((name) => ({
-    label: name === "all" ? "All" : name, href: changed({ range: name, from: null, to: null }),
-    isCurrent: !zoomed() && name === (parameter("range") ?? USUAL),
-  })));
 }
 
 /** Whole days in the browser's time zone, the last included. A form, so that half a date asks nothing. */
@@ -46,7 +39,7 @@ function dateForm(): Child {
 }
 
 export function filters(): Child {
-  return [zoomChip(), rangeLinks(), h("div", "filters",
+  return [rangePicker(USUAL, RANGES), h("div", "filters",
     field("search", "Job name or id"), field("user", "User"), field("account", "Account"),
     choice("state", "State", [["", "Any state"], ["running", "Running"], ["pending", "Pending"],
       ["completed", "Completed"], ["failed,timeout,out_of_memory,node_fail,boot_fail", "Failed in any way"],
