@@ -247,6 +247,19 @@ static void add_column(const struct node_query *query, const struct block *block
     }
 }
 
+static void add_overall(const struct node_query *query, const struct block *block, size_t index,
+                        json_object *reply)
+{
+    const struct field *field = &block->kind->fields[block->fields[index]];
+    const struct rollup_value *cells = &block->cells[(index - 1) * block->cell_count];
+    const size_t count = query->axis.count;
+    json_object *values = nodes_begin_overall(reply, field);
+
+    for (size_t i = 0; i < query->nodes.count; i++)
+        reply_append(values,
+                     nodes_overall(field, cells + query->nodes.items[i].row * count, count, 1));
+}
+
 static json_object *answer(struct node_query *query, struct block *tasks, struct block *metrics)
 {
     json_object *reply = axis_describe(&query->axis, reply_new());
@@ -270,11 +283,13 @@ static json_object *answer(struct node_query *query, struct block *tasks, struct
         add_column(query, tasks, i,
                    reply_put(reply, i == 0 ? "samples" : kind_tasks.fields[tasks->fields[i]].name,
                              reply_array()));
+    reply_put(reply, "overall", reply_object());
     for (size_t i = 1; i < metrics->field_count; i++) {
         const char *name = kind_node.fields[metrics->fields[i]].name;
 
         reply_append(names, reply_text(name));
         add_column(query, metrics, i, reply_put(reply, name, reply_array()));
+        add_overall(query, metrics, i, reply);
     }
     return reply;
 }

@@ -14,6 +14,7 @@ static const struct flag parameters[] = {
      .help = "account, the default, user, partition, qos, application, size, month, "
              "week or day"},
     SELECTION_FLAGS("the start of the period; else of its last month", "its end; else now"),
+    {"period", "NAME", .help = "this-month, last-month, or the same of quarter or year"},
     {"zone", "NAME", .help = "the time zone of its days and months; else the local one"},
     {0},
 };
@@ -52,13 +53,32 @@ static bool read_keys(const struct request *request, struct report_request *want
     return is_read;
 }
 
+static bool read_named_period(const struct request *request, struct job_filter *filter,
+                              struct error *error)
+{
+    static const char *const names[] = {"this-month",   "last-month", "this-quarter",
+                                        "last-quarter", "this-year",  "last-year", NULL};
+    static const int months[] = {1, 3, 12};
+    int choice = 0;
+
+    if (request_text(request, "period") != NULL &&
+        (request_text(request, "start") != NULL || request_text(request, "end") != NULL))
+        return request_refuse(error, "give either --period, or --start and --end");
+    if (!request_choice(request, "period", names, &choice, error))
+        return false;
+    filter->from = calendar_months_start(filter->to - 1, months[choice / 2]);
+    if (choice % 2 == 1) {
+        filter->to = calendar_months_start(request->now, months[choice / 2]);
+        filter->from = calendar_months_start(filter->to - 1, months[choice / 2]);
+    }
+    return true;
+}
+
 static bool read_period(const struct request *request, struct job_filter *filter,
                         struct error *error)
 {
-    if (!request_time(request, "end", &filter->to, error))
-        return false;
-    filter->from = calendar_month_start(filter->to - 1);
-    return selection_read(request, filter, error) &&
+    return request_time(request, "end", &filter->to, error) &&
+           read_named_period(request, filter, error) && selection_read(request, filter, error) &&
            (number_min(filter->to, request->now) - filter->from <= LONGEST_YEARS * 366 * DAY_MS ||
             request_refuse(error, "the period is over %d years; give a later --start",
                            LONGEST_YEARS));
@@ -81,6 +101,33 @@ static json_object *describe(const struct request *request, const struct report_
     return entry;
 }
 
+/* The days, weeks or months of the period so far, also those that have no row. */
+static void put_calendar(const struct request *request, const struct report_request *wanted,
+                         json_object *reply)
+{
+    const int64_t from = wanted->filter->from;
+    const int64_t to = number_min(wanted->filter->to, request->now);
+    json_object *entries = reply_put(reply, "calendar", reply_array());
+    const unsigned units = usage_report_units(wanted);
+
+    if (units == 0 || to <= from)
+        return;
+
+    const calendar_parts parts = calendar_cut(from, to, units);
+    for (size_t i = 0; i < parts.count; i++) {
+        json_object *entry = reply_append(entries, reply_object());
+
+        for (int unit = 0; unit < CALENDAR_UNIT_COUNT; unit++) {
+            if (units >> unit & 1)
+                reply_put(entry, report_key_names[BY_MONTH + unit],
+                          reply_text(parts.items[i].labels[unit]));
+        }
+        reply_put(entry, "start_time", reply_time(parts.items[i].from));
+        reply_put(entry, "end_time", reply_time(parts.items[i].to));
+    }
+    free(parts.items);
+}
+
 static void put_report(const struct analysis_scope *scope, const struct request *request,
                        const struct report_request *wanted, json_object *reply)
 {
@@ -92,6 +139,7 @@ static void put_report(const struct analysis_scope *scope, const struct request 
     json_object *by = reply_put(reply, "by", reply_array());
     for (size_t i = 0; i < wanted->key_count; i++)
         reply_append(by, reply_text(report_key_names[wanted->keys[i]]));
+    put_calendar(request, wanted, reply);
     reply_put(reply, "selected",
               json_object_new_boolean(usage_report_selects_jobs(wanted->filter)));
     reply_put(reply, "total", describe(request, &report.total, reply_object()));

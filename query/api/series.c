@@ -6,6 +6,7 @@
 #include "query/api/axis.h"
 #include "query/api/reads.h"
 #include "query/api/resources.h"
+#include "query/api/throughput.h"
 
 #define DEFAULT_BUCKETS 30
 
@@ -76,18 +77,21 @@ json_object *read_series(struct store *store, const struct request *request, str
 
     if (axis_read_or_choose(request, DAY_MS, DEFAULT_BUCKETS, &axis, error) &&
         request_clusters(store, request, &clusters, error)) {
-        struct tick_bucket *buckets = memory_zeroed(axis.count, sizeof *buckets);
+        struct tick_bucket *all = memory_zeroed(THROUGHPUT_BUCKETS + axis.count, sizeof *all);
+        const struct tick_bucket *buckets = all + THROUGHPUT_BUCKETS;
 
         for (size_t i = 0; i < clusters.count; i++)
-            ticks_add_to_buckets(store, clusters.items[i].id, axis.start, axis.width, buckets,
-                                 axis.count);
+            ticks_add_to_buckets(store, clusters.items[i].id, 
+                                 axis.start - THROUGHPUT_BUCKETS * axis.width, axis.width, all,
+                                 THROUGHPUT_BUCKETS + axis.count);
 
         struct grid_counts *counts = read_counts(store, &clusters, buckets, axis.count);
         reply = axis_describe(&axis, reply_new());
         add_columns(buckets, counts, axis.count, reply);
         add_resources(store, &clusters, buckets, counts, axis.count, reply);
+        throughput_put_columns(store, &clusters, &axis, all, request->now, reply);
         free(counts);
-        free(buckets);
+        free(all);
     }
     grid_free_clusters(&clusters);
     return reply;

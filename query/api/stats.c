@@ -1,12 +1,16 @@
 /* Answers the query `stats`: a cluster's current counters and hosts. */
+#include <math.h>
+
 #include "lib/store/read/newest.h"
 #include "lib/store/read/ticks.h"
 #include "query/api/job/job_id.h"
 #include "query/api/reads.h"
 #include "query/api/resources.h"
+#include "query/api/throughput.h"
 
 static const struct flag parameters[] = {
     {.name = "wait", .value = "BATCH", .help = "return when this batch has no work left"},
+    {.name = "brief", .help = "only count the hosts, without their names and samples"},
     {0},
 };
 
@@ -30,6 +34,16 @@ static void add_resources(struct store *store, int64_t cluster, int64_t at,
     json_object_put(columns);
 }
 
+static void add_throughput(struct store *store, int64_t cluster, int64_t now, bool is_stale,
+                           int64_t waiting, json_object *reply)
+{
+    const double per_hour = is_stale ? NAN : throughput_last_hour(store, cluster, now);
+
+    reply_put(reply, "throughput_per_hour", reply_real(per_hour, 2));
+    reply_put(reply, "drain_seconds",
+              reply_real(per_hour > 0 ? 60 * ceil(60 * (double)waiting / per_hour) : NAN, 0));
+}
+
 static void add_counters(struct store *store, int64_t cluster, int64_t now, json_object *reply)
 {
     const struct tick_newest newest = ticks_find_newest(store, cluster, now);
@@ -49,6 +63,7 @@ static void add_counters(struct store *store, int64_t cluster, int64_t now, json
     for (int counter = 0; counter < GRID_COUNTER_COUNT; counter++)
         reply_put(reply, grid_counter_names[counter], reply_number(counts.of[counter]));
     add_resources(store, cluster, newest.at != ABSENT ? now : ABSENT, &counts, reply);
+    add_throughput(store, cluster, now, newest.is_stale, counts.of[GRID_RESULTS_UNSENT], reply);
 }
 
 static bool add_summary(void *context, int64_t host, const struct record *sample)
@@ -70,17 +85,26 @@ static bool add_summary(void *context, int64_t host, const struct record *sample
     return true;
 }
 
-static void add_hosts(struct store *store, int64_t cluster, int64_t now, json_object *reply)
+static void count_hosts(const grid_hosts *hosts, json_object *reply)
+{
+    json_object *states = reply_put(reply, "host_counts", reply_object());
+    int64_t counts[GRID_HOST_UNKNOWN + 1] = {0};
+
+    for (size_t i = 0; i < hosts->count; i++)
+        counts[hosts->items[i].state]++;
+    for (int state = 0; state < GRID_HOST_RETIRED; state++)
+        reply_put(states, grid_host_state_names[state], reply_number(counts[state]));
+}
+
+/* It reorders the hosts. */
+static void list_hosts(struct store *store, grid_hosts hosts, int64_t now, json_object *reply)
 {
     json_object *states = reply_put(reply, "host_states", reply_object());
     struct summaries summaries = {reply_put(reply, "node_summaries", reply_array()), now};
-    grid_hosts hosts = {0};
     size_t kept = 0;
 
     for (int state = 0; state < GRID_HOST_RETIRED; state++)
         reply_put(states, grid_host_state_names[state], reply_array());
-    grid_read_hosts(store, cluster, &hosts);
-    grid_read_states(store, &hosts, now);
     for (size_t i = 0; i < hosts.count; i++) {
         const struct grid_host host = hosts.items[i];
         const enum grid_host_state state = host.state;
@@ -94,12 +118,12 @@ static void add_hosts(struct store *store, int64_t cluster, int64_t now, json_ob
     }
     newest_visit(store, &kind_tasks, &(grid_hosts){hosts.items, kept, kept}, now, add_summary,
                  &summaries);
-    grid_free_hosts(&hosts);
 }
 
 json_object *read_stats(struct store *store, const struct request *request, struct error *error)
 {
     const char *batch = request_text(request, "wait");
+    grid_hosts hosts = {0};
     int64_t cluster;
     json_object *reply = request_cluster(store, request, &cluster, error);
 
@@ -111,6 +135,11 @@ json_object *read_stats(struct store *store, const struct request *request, stru
             reply_text(
                 submission_state_names[job_id_batch_state(store, cluster, batch, request->now)]));
     add_counters(store, cluster, request->now, reply);
-    add_hosts(store, cluster, request->now, reply);
+    grid_read_hosts(store, cluster, &hosts);
+    grid_read_states(store, &hosts, request->now);
+    count_hosts(&hosts, reply);
+    if (request_text(request, "brief") == NULL)
+        list_hosts(store, hosts, request->now, reply);
+    grid_free_hosts(&hosts);
     return reply;
 }

@@ -13,6 +13,7 @@ static const struct flag parameters[] = {
      .help = "idle_cores, the default, idle_gpus, memory, io, ops, fabric or power"},
     {.name = "by", .value = "GROUP", .help = "job, the default, user or filesystem"},
     {.name = "window", .value = "DURATION", .help = "judge this much of the past: 5m by default"},
+    {.name = "wasting", .help = "only jobs that leave their cores or GPUs unused, worst first"},
     SELECTION_FLAGS("only those that had not ended before this",
                     "only those submitted before this"),
     {.name = "limit", .value = "N", .help = "at most this many: 20 by default, 0 for all"},
@@ -66,6 +67,7 @@ static json_object *name_job(const struct activity_job *job)
 
     reply_put(entry, "id", reply_text(job->attempt->label));
     reply_put(entry, "job", reply_number(job->attempt->job));
+    reply_put(entry, "submitted", reply_time(job->attempt->submitted));
     reply_put(entry, "user", reply_text(job->attempt->owner));
     reply_put(entry, "account", reply_text(job->attempt->account));
     reply_put(entry, "name", reply_text(job->attempt->name));
@@ -105,6 +107,7 @@ static json_object *describe_user(const struct activity_group *group)
     reply_put(entry, "measured_jobs", reply_number((int64_t)group->measured_jobs));
     reply_put(entry, "idle_jobs", reply_number((int64_t)group->idle_jobs));
     reply_put(entry, "top_job", reply_text(group->top_job->attempt->label));
+    reply_put(entry, "top_job_submitted", reply_time(group->top_job->attempt->submitted));
     put_figures(entry, &group->figures);
     return entry;
 }
@@ -221,6 +224,9 @@ static bool read_query(const struct request *request, struct activity_query *que
         return false;
     query->order = order;
     query->limit = (size_t)limit;
+    query->only_wasting = request_text(request, "wasting") != NULL;
+    if (query->only_wasting && (*grouping == BY_FILESYSTEM || order != ACTIVITY_IDLE_CORES))
+        return request_refuse(error, "--wasting: it has its own order, and is not of file systems");
     if (*grouping == BY_FILESYSTEM && order != ACTIVITY_OPS && order != ACTIVITY_IO)
         return request_refuse(error, "--sort: file systems are sorted by ops or io");
     return (query->window_ms >= SECOND_MS && query->window_ms <= ACTIVITY_LONGEST_WINDOW_MS) ||
@@ -243,6 +249,7 @@ json_object *read_top(struct store *store, const struct request *request, struct
         reply_put(reply, "polled_at", reply_time(scope.polled_until ? scope.polled_until : ABSENT));
         reply_put(reply, "by", reply_text(groupings[grouping]));
         reply_put(reply, "sort", reply_text(orders[query.order]));
+        reply_put(reply, "wasting", json_object_new_boolean(query.only_wasting));
 
         const bool has_match = grouping == BY_FILESYSTEM ? put_filesystems(reply, &scope, &query)
                                                          : put_jobs(reply, &scope, query, grouping);

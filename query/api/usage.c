@@ -10,6 +10,24 @@ static const struct flag parameters[] = {
 
 const struct api_read api_usage = {"usage", read_usage, .parameters = parameters};
 
+/* Of the cluster's core time, which is not known to a caller who sees only some jobs. */
+static void put_shares(const usage_groups *groups, json_object *reply)
+{
+    const bool is_partial = json_object_get_boolean(reply_get(reply, "partial"));
+    json_object *shares = reply_put(reply, "share_pct", reply_array());
+    wide_int total = 0;
+
+    for (size_t i = 0; i < groups->count; i++)
+        total += number_max(groups->items[i].of[USAGE_CORE_SECONDS], 0);
+    for (size_t i = 0; i < groups->count; i++) {
+        const int64_t own = groups->items[i].of[USAGE_CORE_SECONDS];
+
+        reply_append(shares, is_partial || own == ABSENT
+                                 ? NULL
+                                 : reply_decimal(number_divide((wide_int)own * 1000, total), 1));
+    }
+}
+
 json_object *read_usage(struct store *store, const struct request *request, struct error *error)
 {
     static const char *const groupings[] = {
@@ -38,6 +56,7 @@ json_object *read_usage(struct store *store, const struct request *request, stru
         for (size_t i = 0; i < groups.count; i++)
             reply_append(values, reply_number(groups.items[i].of[column]));
     }
+    put_shares(&groups, reply);
     usage_free(&groups);
     return reply;
 }

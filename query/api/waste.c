@@ -62,6 +62,8 @@ static json_object *describe(const struct waste_group *group, bool is_job)
     reply_put(entry, "main_cause", reply_text(cause.name));
     reply_put(entry, "main_cause_title", reply_text(cause.title));
     reply_put(entry, "worst_job", reply_text(group->worst_job));
+    reply_put(entry, "worst_submitted",
+              reply_time(group->jobs > 0 ? group->worst.submitted : ABSENT));
     return entry;
 }
 

@@ -54,6 +54,24 @@ bool nodes_check_values(const struct request *request, size_t cells, size_t metr
                         metrics, cells, cells * metrics, most, most / cells);
 }
 
+json_object *nodes_begin_overall(json_object *reply, const struct field *field)
+{
+    json_object *entry = reply_put(reply_get(reply, "overall"), field->name, reply_object());
+
+    reply_put(entry, "rollup", reply_text(rollup_names[field->rollup]));
+    return reply_put(entry, "values", reply_array());
+}
+
+json_object *nodes_overall(const struct field *field, const struct rollup_value *cells,
+                           size_t count, size_t stride)
+{
+    struct rollup_value all = {0};
+
+    for (size_t i = 0; i < count; i++)
+        rollup_merge(&all, field->rollup, &cells[i * stride]);
+    return reply_decimal(rollup_result(&all, field->rollup), field->decimals);
+}
+
 /* What does not roll up is no metric, which keeps out the job that holds a card. */
 static bool is_metric(const struct field *field)
 {
@@ -229,6 +247,19 @@ void part_table_put_series(const struct part_table *table, json_object *object)
     }
 }
 
+static void put_overall(const struct part_table *table, json_object *reply)
+{
+    reply_put(reply, "overall", reply_object());
+    for (size_t metric = 0; metric < table->metric_count; metric++) {
+        const struct field *field = &table->kind->fields[table->metrics[metric].field];
+        json_object *values = nodes_begin_overall(reply, field);
+
+        for (size_t i = 0; i < table->parts.count; i++)
+            reply_append(values, nodes_overall(field, table->parts.items[i]->cells + metric,
+                                               table->bucket_count, table->metric_count));
+    }
+}
+
 static json_object *answer(struct part_query *query, const struct request *request)
 {
     json_object *reply = axis_describe(&query->axis, reply_new());
@@ -238,6 +269,7 @@ static json_object *answer(struct part_query *query, const struct request *reque
     selection_put_unknown_hosts(request, &query->hosts, reply);
     part_table_sort(&query->table);
     part_table_put_series(&query->table, reply);
+    put_overall(&query->table, reply);
 
     json_object *samples = reply_put(reply, "samples", reply_array());
     for (size_t i = 0; i < query->table.parts.count; i++) {

@@ -19,6 +19,13 @@ MUST_CHECK bool nodes_read_axis(const struct request *request, size_t rows, stru
 MUST_CHECK bool nodes_check_values(const struct request *request, size_t cells, size_t metrics,
                                    struct error *error);
 
+/* Adds a metric to a reply's `overall`, and returns the array for each row's nodes_overall. */
+json_object *nodes_begin_overall(json_object *reply, const struct field *field);
+
+/* A row's value over the whole axis, from `count` cells that lie `stride` apart. */
+json_object *nodes_overall(const struct field *field, const struct rollup_value *cells,
+                           size_t count, size_t stride);
+
 json_object *node_parts_read(struct store *store, const struct request *request,
                              struct error *error);
 
