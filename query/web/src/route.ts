@@ -24,6 +24,10 @@ export function parameter(key: string): string | undefined {
   return split()[1].get(key) || undefined;
 }
 
+export function parametersOf(...keys: string[]): Parameters {
+  return Object.fromEntries(keys.map((key) => [key, parameter(key)]));
+}
+
 /** A parameter without a value is taken out. */
 export function queryOf(parameters: Parameters, query = new URLSearchParams()): string {
   for (const [key, value] of Object.entries(parameters)) {

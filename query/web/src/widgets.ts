@@ -35,6 +35,12 @@ export function bar(share: number | null, tone: Tone): HTMLElement {
   return h("span", `bar ${tone}`, styled(h("span"), { width: `${Math.min(share ?? 0, 100)}%` }));
 }
 
+/** A part without a tone is left empty. */
+export function stackedBar(parts: [label: string, tone: Tone | null, count: number][]): HTMLElement {
+  return h("span", "bar parts", parts.map(([label, tone, count]) => count > 0
+    && styled(h("span", { class: tone ?? undefined, title: `${label}: ${number(count)}` }), { flex: `${count} 0 3px` })));
+}
+
 export function meter(share: number | null, tone: Tone, text = percent(share)): Child {
   return share === null ? GAP : h("span", "meter", h("span", "", text), bar(share, tone));
 }

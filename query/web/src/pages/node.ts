@@ -1,16 +1,17 @@
-// The plots and jobs of one node.
+// The plots, parts and jobs of one node.
 
 import { type Child, h } from "../dom";
 import { bytes, duration, moment, number } from "../format";
+import { hostBadge, withSuspects } from "../hosts";
 import { METRICS, askNodes, metricOptions } from "../metrics";
 import { type Page, whoseJobs } from "../page";
 import { chart, hasValues } from "../plots/chart";
-import { range, rangePicker } from "../range";
+import { presentNote, range, rangePicker } from "../range";
 import { type NodeSeries, columnOf } from "../replies";
-import { jobColumns } from "../results";
+import { NODE_JOB_COLUMNS, jobTable } from "../results";
 import { address, parameter } from "../route";
-import { type Tone, card, choice, empty, facts, link, rowsShown, table } from "../widgets";
-import { hostBadge } from "./nodes";
+import { type Tone, card, choice, empty, facts, link, notice, rowsShown } from "../widgets";
+import { nodeParts } from "./node-parts";
 
 const USUAL = "6h";
 const FIRST_JOBS = 25;
@@ -61,15 +62,19 @@ export const node: Page = {
     ]);
 
     return [
+      presentNote("These facts"),
       facts([
         ["State", hostBadge(host.state)], ["In Slurm", host.scheduler_state], ["Reason", host.reason],
         ["Partitions", host.partitions], ["Processor", host.cpu_model], ["CPUs", number(host.cpus)],
         ["GPUs", !!host.gpus && number(host.gpus)], ["Memory", bytes(host.mem_total_bytes)],
         ["Last heard", moment(host.last_heard, true)]]),
+      withSuspects(api, (suspects) => suspects.find(({ host_id }) => host_id === name)?.evidence
+        ?.map(({ text }) => notice("amber", h("b", "", "Suspect in the last 7 days. "), text)), null),
       series.nodes.length === 0 ? empty("It sent nothing in this range", link(address("health"), "Check the pipeline"))
         : h("div", "grid", panels.map((panel, i) => plot(series, panel, asked !== undefined && i === 0))),
+      await nodeParts(api, name, series),
       card("Jobs in this range", whoseJobs(role),
-        jobs.length > 0 ? table("jobs", jobs, jobColumns("account"), { first: FIRST_JOBS, isCut: has_more })
+        jobs.length > 0 ? jobTable("jobs", jobs, NODE_JOB_COLUMNS, { first: FIRST_JOBS, isCut: has_more })
           : empty("No job to show")),
     ];
   },

@@ -1,6 +1,9 @@
-// The replies about a cluster, its nodes and its usage.
+// The replies about a cluster and its nodes.
 
 import type { Axis, Column, Maybe, NodeSeries, Outcome } from "./common";
+import type { UsageReplies } from "./usage";
+
+export type * from "./usage";
 
 export type Counter =
   | `${"total" | "online" | "idle"}_hosts`
@@ -8,14 +11,23 @@ export type Counter =
   | `outcomes_${Outcome}`
   | "active_batches";
 
-export interface Stats extends Record<Counter, number> {
+export type Resource = "cores" | "gpus";
+type Amount = `${"total" | "allocated" | "used" | "down"}_${Resource}`;
+
+export type HostState = "busy" | "idle" | "drained" | "offline" | "never_heard";
+
+export interface Stats extends Record<Counter, number>, Record<Amount, Maybe> {
   sampled_at: string | null;
   stale: boolean;
-  host_states: Record<"busy" | "idle" | "drained" | "offline" | "never_heard", string[]>;
+  throughput_per_hour: Maybe;
+  drain_seconds: Maybe;
+  host_counts: Record<HostState, number>;
 }
 
-export interface Series extends Axis, Record<Counter, Column> {
+export interface Series extends Axis, Record<Counter | Amount | `ended_${Outcome}`, Column> {
   samples: number[];
+  throughput_per_hour: Column;
+  throughput_seconds: number;
 }
 
 export interface Host {
@@ -29,36 +41,19 @@ export interface Host {
   cpus: Maybe;
   gpus: Maybe;
   mem_total_bytes: Maybe;
+  /** Of a suspect. */
+  evidence?: { text: string }[];
 }
 
-export interface Usage extends Record<
-  | "results" | "results_unsent" | "results_in_progress" | "outcomes_failed"
-  | "oldest_unsent_seconds" | "core_seconds" | "gpu_seconds", number[]> {
-  keys: string[];
-  core_seconds_claimed: number[];
-  claimed_apart: boolean;
-  partial: boolean;
+/** `overall` has each row's value over the whole axis, by metric. */
+export interface Nodes extends NodeSeries {
+  nodes: { host_id: string; part?: string }[];
+  overall: Record<string, { rollup: string; values: Column } | undefined>;
 }
 
-export interface Wasted {
-  key: string;
-  jobs: number;
-  wasteful_jobs: number;
-  core_hours: number;
-  judged_core_hours: number;
-  wasted_core_hours: number;
-  wasted_pct: Maybe;
-  gpu_hours: number;
-  wasted_gpu_hours: number;
-  main_cause_title: string | null;
-  worst_job: string | null;
-}
-
-export interface ClusterReplies {
+export interface ClusterReplies extends UsageReplies {
   stats: Stats;
   series: Series;
-  nodes: NodeSeries;
+  nodes: Nodes;
   hosts: { hosts: Host[] };
-  usage: Usage;
-  waste: { total: Wasted; groups: Wasted[]; has_more: boolean };
 }

@@ -1,0 +1,117 @@
+"""Figures that a page would get wrong if it worked them out from buckets or from a part of the jobs."""
+
+import pytest
+
+from support.browser import GAP, LEFT, shows
+from support.lines import DAY, HOUR, Stream, T
+from support.runs import GIB, run_lines, working
+
+MIDNIGHT = T - T % DAY
+END = T + 2 * HOUR
+
+
+def uneven_nodes():
+    """Node a is heard all of one hour at 40%, and for a minute of another at 100%."""
+    a, b = Stream("a", "uneven"), Stream("b", "uneven")
+    return [*(node.node(MIDNIGHT + 60 * i, cpu_busy_pct=pct)
+              for node, pct in ((a, 40), (b, 55)) for i in range(59)),
+            a.node(MIDNIGHT + 7 * HOUR, cpu_busy_pct=100)]
+
+
+def queue():
+    """1, 2 and so on up to 6 jobs end in each minute, twice over. One of two hosts is drained."""
+    poller, lines = Stream("ctl", "queue"), []
+    for minute in range(14):
+        at = T + 60 * minute + 30
+        lines += [poller.poll(at), *(Stream(name, "queue").node(at, jobs=0) for name in "ab"), *(
+            poller.attempt(at, 10 * minute + job + 1, T, "COMPLETED", started=T, ended=at)
+            for job in range(minute % 6 + 1))]
+    return [*lines, poller.listing(T, "a"), poller.listing(T, "b", drained=1)]
+
+
+def wasters():
+    """Jobs 1 to 3 waste cores or GPUs. 4 and 5 have findings, but waste neither. 6 is older."""
+    def job(number, user, account, start=T, **use):
+        return run_lines(number, minutes=60, start=start,
+                         attempt={"user": user, "account": account}, **use)
+
+    return [*job(1, "ann", "physics", **working(0)), *job(2, "bob", "biology", **working(1)),
+            *job(3, "bob", "biology", gpus=2, gpu_busy_pct=0, gpu_min_pct=0),
+            *job(4, "bob", "biology", mem_used_bytes=2 * GIB),
+            *job(5, "bob", "biology", fabric_errors=5),
+            *job(6, "bob", "biology", T - 3 * DAY, **working(0))]
+
+
+@pytest.fixture(scope="module")
+def store(site):
+    node = Stream("laptop", "new")
+    return site.store(*uneven_nodes(), *queue(), *wasters(), node.node(T + 5),
+                      *(node.task(T + 5 + i, f"t{i}", T) for i in range(4)))
+
+
+def read_plot(page, title, steps):
+    """What its tip says so many steps before the last bucket."""
+    page.find(f".plot[aria-label^='{title}']").send_keys(LEFT * steps)
+    return page.texts(".tip b")
+
+
+@pytest.mark.parametrize("days", ["7d", "30d"])
+def test_a_node_s_mean_weighs_each_bucket_by_its_samples(page, days):
+    page.go(f"#/nodes?cluster=uneven&range={days}&order=lowest&now={MIDNIGHT + DAY}")
+    assert [(row["Node"], row["CPU busy, mean"]) for row in page.table("nodes")] == [
+        ("a", "41.0%"), ("b", "55.0%")]
+
+
+def test_the_outcomes_of_a_new_store_s_first_minute_are_shown(page):
+    page.go(f"#/?cluster=new&now={T + 70}")
+    assert read_plot(page, "Outcomes", 1) == ["4 jobs per 1 min", *["0 jobs per 1 min"] * 3]
+    assert "range" not in page.address
+
+
+def test_a_zoom_s_first_bucket_has_its_outcomes_and_its_whole_throughput(page):
+    page.go(f"#/?cluster=queue&from={T + 7 * 60}&to={T + 10 * 60}&now={T + 14 * 60}")
+    assert read_plot(page, "Outcomes", 2)[0] == "2 jobs per 1 min"
+    assert read_plot(page, "Throughput", 2) == ["210 jobs/h"]
+
+
+def test_a_drained_host_is_not_called_idle(page):
+    page.go(f"#/?cluster=queue&now={T + 14 * 60}")
+    assert page.texts(".tile:has([title^=Drained]) .note") == ["of 2: 1 idle, 1 drained"]
+    assert page.run("return [...document.querySelectorAll('.minor .parts span')]"
+                    ".map((each) => each.title)") == ["Idle: 1", "Drained: 1"]
+
+
+def test_a_coordinator_is_shown_no_share_of_only_what_they_see(page):
+    page.go(f"#/usage?by=account&cluster=alpha&now={END}")
+    assert {row["Account"]: row["Share"] for row in page.table("usage")} == {
+        "biology": "83.3%", "physics": "16.7%"}
+    page.log_in(page.server, "cora")
+    page.go(f"#/usage?by=account&cluster=alpha&now={END}")
+    [row] = page.table("usage")
+    assert row["Account"] == "physics" and "Share" not in row
+    assert page.server.ask("usage", "cora", cluster="alpha", now=END)["share_pct"] == [None]
+
+
+@pytest.mark.parametrize("period", ["range=24h", f"from={T}&to={END}"])
+def test_a_count_of_wasteful_jobs_opens_those_jobs_in_that_period(page, period):
+    page.go(f"#/usage?{period}&cluster=alpha&now={END}")
+    assert page.tiles()["Wasteful jobs"] == "3"
+    page.find("a.tile").click()
+    page.settle()
+    assert [(row["Job"], row["Wasted core-h"], row["Wasted GPU-h"])
+            for row in page.table("waste")] == [("3", "0", "2"), ("1", "8", "0"), ("2", "7", "0")]
+    assert [(row["Job"], row["Unused GiB-h"]) for row in page.table("memory")] == [("4", "30")]
+
+    page.follow("By user")
+    bob = page.table("waste")[0]
+    assert (bob["Wasteful jobs"], bob["Wasted GPU-h"], bob["Unused GiB-h"]) == ("2 of 4", "2", "30")
+    page.follow("2")
+    assert [row["Job"] for row in page.table("waste")] == ["3", "2"]
+    page.follow("bob")
+    assert page.tiles()["Jobs"] == "4"
+
+
+def test_hours_that_nobody_judged_are_not_said_to_be_free_of_waste(page):
+    page.go(f"#/reports?by=user&cluster=new&now={T + 70}")
+    [row] = page.table("report")
+    assert shows(row["Jobs"], 4) and row["Wasted core-h"] == GAP
