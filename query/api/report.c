@@ -56,8 +56,8 @@ static bool read_keys(const struct request *request, struct report_request *want
 static bool read_named_period(const struct request *request, struct job_filter *filter,
                               struct error *error)
 {
-    static const char *const names[] = {"this-month",   "last-month", "this-quarter",
-                                        "last-quarter", "this-year",  "last-year", NULL};
+    static const char *const names[] = {
+        "this-month", "last-month", "this-quarter", "last-quarter", "this-year", "last-year", NULL};
     static const int months[] = {1, 3, 12};
     int choice = 0;
 

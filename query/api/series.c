@@ -81,7 +81,7 @@ json_object *read_series(struct store *store, const struct request *request, str
         const struct tick_bucket *buckets = all + THROUGHPUT_BUCKETS;
 
         for (size_t i = 0; i < clusters.count; i++)
-            ticks_add_to_buckets(store, clusters.items[i].id, 
+            ticks_add_to_buckets(store, clusters.items[i].id,
                                  axis.start - THROUGHPUT_BUCKETS * axis.width, axis.width, all,
                                  THROUGHPUT_BUCKETS + axis.count);
 

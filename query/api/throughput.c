@@ -53,8 +53,8 @@ void throughput_put_columns(struct store *store, const grid_clusters *clusters,
         for (size_t i = THROUGHPUT_BUCKETS; i < count; i++) {
             const bool is_known = buckets[i].samples > 0 || changes[i].of[GRID_RESULTS_DONE] > 0;
 
-            reply_append(column,
-                         is_known ? reply_number(changes[i].of[GRID_OUTCOMES_SUCCESS + key]) : NULL);
+            reply_append(column, is_known ? reply_number(changes[i].of[GRID_OUTCOMES_SUCCESS + key])
+                                          : NULL);
         }
     }
     reply_put(reply, "throughput_seconds",

@@ -56,9 +56,10 @@ def test_from_the_overview_to_a_job_the_figures_are_the_command_line_s(page, ask
     assert tiles["Throughput"] == str(done[60] - done[0]) != "0"
     minutes = math.ceil(60 * stats["results_unsent"] / (done[60] - done[0]))
     assert tiles["Queue drains in"] == "{} h {} min".format(*divmod(minutes, 60))
-    assert page.texts(".card:has(canvas) h2") == ["Queue", "Hosts", "Throughput", "Outcomes"]
+    assert page.texts(".card:has(canvas) h2") == [
+        "Cores", "GPUs", "Queue", "Hosts", "Throughput", "Outcomes"]
 
-    page.follow("All jobs")
+    page.follow("Jobs")
     page.follow("Wasted core-h")
     listed = ask("jobs", start="now-24h", sort="waste", limit=25)["jobs"]
     assert [row["Job"] for row in page.table("jobs")] == [job["id"] for job in listed]

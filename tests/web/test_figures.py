@@ -1,4 +1,4 @@
-"""Figures that a page would get wrong if it worked them out from buckets or from a part of the jobs."""
+"""Figures that a page would get wrong by working them out from buckets, or from only some jobs."""
 
 import pytest
 

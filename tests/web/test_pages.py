@@ -1,15 +1,13 @@
 """The overview, top, reports and the pages of users, accounts, applications and nodes, each held to
 its command as each role runs it."""
 
-import csv
-import io
 import json
 import re
 
 import pytest
 
 from support import wait_for
-from support.browser import LEFT, shows
+from support.browser import LEFT, RIGHT, shows
 from support.lines import DAY, HOUR, Stream, T, iso
 from support.running import finished
 from support.server import NOW
@@ -25,7 +23,8 @@ def last_month():
     assert iso(first) == "2026-08-01T00:00:00Z"
     return [Stream("ctl").attempt(start + HOUR, job, start, "COMPLETED", started=start,
                                   ended=start + HOUR, cpus=cpus, account=account)
-            for job, start, cpus, account in [(50, first + 9 * DAY, 10, FORMULA), (51, first, 4, "x")]]
+            for job, start, cpus, account in [(50, first + 9 * DAY, 10, FORMULA),
+                                              (51, first, 4, "x")]]
 
 
 @pytest.fixture(scope="module")
@@ -76,7 +75,9 @@ REPORT_TILES = {"Jobs": "jobs", "Core-hours": "core_hours", "CPU use": "cpu_pct"
                 "Memory use": "memory_pct"}
 
 
-@pytest.mark.parametrize("role", ROLES, scope="module")
+@pytest.mark.parametrize("role", [
+    "operator", "user", *(pytest.param(role, marks=pytest.mark.slow) for role in ROLES[1:3])],
+    scope="module")
 class TestEachRole:
     def test_the_overview_is_stats_and_top(self, browser, command, role):
         browser.go(f"#/?{VIEW}")
@@ -94,11 +95,12 @@ class TestEachRole:
 
     def test_top_is_its_command(self, browser, command):
         browser.go(f"#/top?{VIEW}")
-        figures = {"User": "user", "Cores": "cores", "CPU use": "cpu_pct", "Idle cores": "idle_cores",
-                   "Memory": "memory_pct", "File ops/s": "fs_ops_per_s"}
+        figures = {"User": "user", "Cores": "cores", "CPU use": "cpu_pct",
+                   "Idle cores": "idle_cores", "Memory": "memory_pct", "File ops/s": "fs_ops_per_s"}
         reply = command("top")
         hold(browser.table("top"), reply["rows"], {"Job": "id", **figures})
-        hold([browser.tiles()], [reply["total"]], {"Running jobs": "jobs", "Idle cores": "idle_cores"})
+        hold([browser.tiles()], [reply["total"]],
+             {"Running jobs": "jobs", "Idle cores": "idle_cores"})
         browser.go(f"#/top?by=user&sort=memory&{VIEW}")
         hold(browser.table("top"), command("top", "--by=user", "--sort=memory")["rows"],
              {"Top job": "top_job", **figures})
@@ -117,7 +119,8 @@ class TestEachRole:
         hold([browser.tiles()], [reply["total"]], REPORT_TILES)
         assert ("Cores allocated" in browser.tiles()) == (role in ROLES[:2])
 
-    @pytest.mark.parametrize("subject", ["user", "account", "application"])
+    @pytest.mark.parametrize("subject", ["user", *(
+        pytest.param(name, marks=pytest.mark.slow) for name in ("account", "application"))])
     def test_a_subject_s_page_is_its_commands(self, browser, command, worst, subject):
         [job] = command("jobs", f"--jobs={worst['id']}", "--state=running")["jobs"]
         selection = [f"--{subject}={job[subject]}", "--start=now-30d"]
@@ -132,8 +135,8 @@ class TestEachRole:
               if group["wasteful_jobs"]], {"Job": "key", "Wasted core-h": "wasted_core_hours"})
 
         browser.find(".plot[aria-label^='CPU use']").send_keys(LEFT)
-        assert browser.texts(".tip :is(strong, b)") == [iso(NOW - DAY)[:10], "not measured"]
-        browser.press("\ue014")
+        assert browser.texts(".tip :is(strong, b)") == [iso(NOW - DAY)[:10], "none known"]
+        browser.press(RIGHT)
         assert shows(browser.texts(".tip b")[0],
                      command("report", *selection, "--by=day")["rows"][-1]["cpu_pct"])
 
@@ -165,9 +168,9 @@ def test_a_suspect_host_and_a_fault_of_any_cluster_are_on_the_overview(page, ask
     page.go(f"#/?cluster=alpha&now={NOW}")
     [host] = ask("hosts", "--suspect", cluster="alpha")["hosts"]
     evidence = host["evidence"][0]["text"]
-    assert page.texts("[data-name=suspects] li") == [f"n3 {evidence}"]
+    assert page.texts("[data-name=suspects] li") == [f"n3: {evidence}"]
     page.follow("n3")
-    assert page.texts(".slow .notice") == [f"Suspect in the last 7 days. {evidence}"]
+    assert page.texts(".slow .notice") == [f"Suspect in the last 7 days: {evidence}"]
     page.go(f"#/nodes?state=suspect&cluster=alpha&now={NOW}")
     assert [(row["Node"], row["Evidence"]) for row in page.table("nodes")] == [("n3", evidence)]
 
@@ -176,8 +179,7 @@ def test_a_suspect_host_and_a_fault_of_any_cluster_are_on_the_overview(page, ask
     assert {each["cluster"] for each in problems} >= {"alpha", "simulated"}
     shown = page.texts("[data-name=faults] li")
     assert shown and all(each["text"] in text for text, each in zip(shown, problems))
-    faults = sum(each["severity"] != "note" for each in problems)
-    assert f"And {faults - len(shown)} more fault" in page.texts(".attention")[0]
+    assert any(" of alpha: " in text for text in shown)
 
 
 def test_the_overview_s_updates_ask_only_for_what_is_cheap(page):
@@ -197,12 +199,14 @@ def test_a_report_s_period_is_last_month_or_any_dates_in_the_browser_s_zone(page
     page.driver.execute_cdp_cmd("Emulation.setTimezoneOverride", {"timezoneId": "America/New_York"})
     try:
         page.choose("Second group", "day")
-        assert [(row["Day"], row["Core-h"]) for row in page.table("report")] == [("2026-08-09", "10")]
+        assert [(row["Day"], row["Core-h"]) for row in page.table("report")] == [
+            ("2026-08-09", "10")]
         page.run("for (const each of document.querySelectorAll('[type=date]'))"
                  " each.value = '2026-07-31'")
         page.find(".dates button").click()
         page.settle()
-        assert [(row["Day"], row["Core-h"]) for row in page.table("report")] == [("2026-07-31", "4")]
+        assert [(row["Day"], row["Core-h"]) for row in page.table("report")] == [
+            ("2026-07-31", "4")]
         assert page.texts(".key") == [] and page.texts("rect.column")
     finally:
         page.driver.execute_cdp_cmd("Emulation.setTimezoneOverride", {"timezoneId": ""})
@@ -227,4 +231,4 @@ def test_a_saved_report_is_the_command_s_csv(page, store, tmp_path, cluster, by,
     [saved] = tmp_path.glob("*.csv")
     printed = store.run("report", "--csv", by=by, period=period, cluster=cluster, now=NOW,
                         config=page.server.config).stdout
-    assert list(csv.reader(io.StringIO(saved.read_text()))) == list(csv.reader(io.StringIO(printed)))
+    assert saved.read_text() == printed

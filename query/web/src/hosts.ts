@@ -18,6 +18,10 @@ export function hostBadge(state: string): HTMLElement {
   return badge(words(state), (HOST_TONES as Record<string, Tone | undefined>)[state] ?? "grey");
 }
 
+export function evidenceOf({ evidence = [] }: Host): string {
+  return evidence.map(({ text }) => text).join("; ");
+}
+
 /** The evidence comes from a week of all jobs, so it is asked for seldom, and for all hosts at once. */
 export function withSuspects(api: Api, show: (suspects: Host[]) => Child, meanwhile?: Child): HTMLElement {
   return slowPart(api, "hosts", { suspect: 1 }, 600, ({ hosts }) => show(hosts), meanwhile);

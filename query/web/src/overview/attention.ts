@@ -2,7 +2,7 @@
 
 import { type Child, h } from "../dom";
 import { counted, duration, sentence, shortened, words } from "../format";
-import { withSuspects } from "../hosts";
+import { evidenceOf, withSuspects } from "../hosts";
 import { type View, whoseJobs } from "../page";
 import type { Doctor, Host, Top } from "../replies";
 import { address } from "../route";
@@ -11,7 +11,7 @@ import { wastingTable } from "../usage/activity";
 import { badge, card, link } from "../widgets";
 
 const MOST_JOBS = 6;
-const MOST_ITEMS = 2;
+const MOST_ITEMS = 3;
 
 const calm = (text: string) => h("p", "calm", text);
 
@@ -26,8 +26,8 @@ function wasting(top: Top, role: string): Child {
 function suspects(hosts: Host[]): Child {
   if (hosts.length === 0) return calm("None was found to do worse than its peers.");
   return [
-    h("ul", { class: "items", "data-name": "suspects" }, hosts.slice(0, MOST_ITEMS).map(({ host_id, evidence }) =>
-      h("li", "", link(address("node", { range: "7d" }, host_id), host_id), " ", evidence?.[0]?.text))),
+    h("ul", { class: "items", "data-name": "suspects" }, hosts.slice(0, MOST_ITEMS).map((host) =>
+      h("li", "", link(address("node", { range: "7d" }, host.host_id), host.host_id), ": ", evidenceOf(host)))),
     hosts.length > MOST_ITEMS && h("p", "more", link(address("nodes", { state: "suspect" }), `All ${counted(hosts.length, "suspect")}`)),
   ];
 }

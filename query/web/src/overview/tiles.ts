@@ -9,6 +9,9 @@ import { bar, stackedBar, tile } from "../widgets";
 
 export const RESOURCE_NAMES = { cores: "Cores", gpus: "GPUs" };
 
+/** The share of hosts that can be silent without changing the use much. */
+const FEW_SILENT = 0.01;
+
 const share = (part: Maybe, whole: Maybe) => (part !== null && whole ? 100 * part / whole : null);
 
 function allocatedTile(stats: Stats, resource: Resource): Child {
@@ -33,7 +36,9 @@ function usedTile(stats: Stats, resource: Resource): Child {
   if (!allocated) return tile(label, number(used), "busy on the nodes that are heard");
 
   const use = Math.min(100, 100 * used / allocated);
-  return tile(label, percent(use), [`${number(used)} busy, of ${number(allocated)} allocated`, bar(use, "green")], href);
+  const silent = stats.host_counts.offline + stats.host_counts.never_heard;
+  return tile(label, percent(use), [`${number(used)} busy, of ${number(allocated)} allocated`,
+    silent > FEW_SILENT * stats.total_hosts && `; maybe more, on ${counted(silent, "silent host")}`, bar(use, "green")], href);
 }
 
 export function resourceTiles(stats: Stats): Child {
@@ -57,7 +62,7 @@ function drainTile(stats: Stats): Child {
   if (stats.results_unsent === 0) return tile(label, "Empty", "nothing waits for resources");
   if (stats.throughput_per_hour === null) return tile(label, GAP, "too little history to tell");
   if (stats.drain_seconds === null) return tile(label, GAP, "nothing ended in the last hour");
-  return tile(label, duration(stats.drain_seconds), "at this pace, with no new jobs");
+  return tile(label, duration(stats.drain_seconds), "at this pace, with no more");
 }
 
 export function queueTiles(stats: Stats): Child {

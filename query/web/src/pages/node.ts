@@ -2,7 +2,7 @@
 
 import { type Child, h } from "../dom";
 import { bytes, duration, moment, number } from "../format";
-import { hostBadge, withSuspects } from "../hosts";
+import { evidenceOf, hostBadge, withSuspects } from "../hosts";
 import { METRICS, askNodes, metricOptions } from "../metrics";
 import { type Page, whoseJobs } from "../page";
 import { chart, hasValues } from "../plots/chart";
@@ -68,8 +68,8 @@ export const node: Page = {
         ["Partitions", host.partitions], ["Processor", host.cpu_model], ["CPUs", number(host.cpus)],
         ["GPUs", !!host.gpus && number(host.gpus)], ["Memory", bytes(host.mem_total_bytes)],
         ["Last heard", moment(host.last_heard, true)]]),
-      withSuspects(api, (suspects) => suspects.find(({ host_id }) => host_id === name)?.evidence
-        ?.map(({ text }) => notice("amber", h("b", "", "Suspect in the last 7 days. "), text)), null),
+      withSuspects(api, (suspects) => suspects.map((suspect) => suspect.host_id === name
+        && notice("amber", h("b", "", "Suspect in the last 7 days: "), evidenceOf(suspect))), null),
       series.nodes.length === 0 ? empty("It sent nothing in this range", link(address("health"), "Check the pipeline"))
         : h("div", "grid", panels.map((panel, i) => plot(series, panel, asked !== undefined && i === 0))),
       await nodeParts(api, name, series),

@@ -3,7 +3,7 @@
 import { type Child, h } from "../dom";
 import { amount, bytes, counted, duration, moment, number } from "../format";
 import { byName, hostList } from "../hostlist";
-import { HOST_STATES, hostBadge } from "../hosts";
+import { HOST_STATES, evidenceOf, hostBadge } from "../hosts";
 import { METRICS, type Metric, TITLES, askNodes, metricOptions, perBucket } from "../metrics";
 import type { Page } from "../page";
 import { hasValues } from "../plots/chart";
@@ -79,7 +79,7 @@ function listCard(series: Nodes, rows: Row[], hosts: Host[], metric: Metric): Ch
   return card("Nodes", "in the order of the map, and in their present state", table("nodes", listed, [
     { title: "Node", cell: (host) => link(nodeAddress(host.host_id), host.host_id), kind: "text" },
     { title: "State", cell: (host) => hostBadge(host.state) },
-    wantsSuspects() ? { title: "Evidence", cell: (host) => host.evidence?.map(({ text }) => text).join(" "), kind: "prose" }
+    wantsSuspects() ? { title: "Evidence", cell: evidenceOf, kind: "prose" }
       : { title: "Reason", cell: (host) => host.reason ?? "", kind: "text" },
     { title: "Partitions", cell: (host) => host.partitions, kind: "text" },
     { title: "Last heard", cell: (host) => moment(host.last_heard) },

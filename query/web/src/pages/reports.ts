@@ -37,9 +37,9 @@ export const reports: Page = {
       h("p", "note", `${periodText(report)}. `, whoseJobs(role)),
       reportTiles(report, selection),
       unit && key && report.by.length === 2 && groupsOverTime(report, key, unit),
+      trend(overTime || report),
       card(`By ${report.by.join(" and ")}`, [h("span", "", counted(report.rows.length, "row")), csvButton(report)],
         reportTable("report", report, selection, samePeriod(USUAL))),
-      trend(overTime || report),
     ];
   },
 };

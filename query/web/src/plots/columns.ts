@@ -11,7 +11,7 @@ export interface Columns {
   title: string;
   note?: string;
   unit: string;
-  parts: { label: string; from: number; to: number }[];
+  parts: { label: string; from: number; to: number; isEmpty: boolean }[];
   /** From the bottom up. */
   lines: Line[];
   height?: number;
@@ -58,8 +58,9 @@ function listen({ title, parts, lines, unit }: Columns, element: HTMLElement): v
   const point = (index: number) => {
     cursor = Math.max(0, Math.min(parts.length - 1, Math.floor(index)));
     kept.time = parts[cursor]?.from;
-    showTip(element, LEFT + (cursor + 0.5) * step(), TOP, parts[cursor]?.label ?? "", lines.map(({ tone, label, values }) =>
-      [key(tone, label), values[cursor] == null ? "not measured" : amount(values[cursor], unit)]));
+    showTip(element, LEFT + (cursor + 0.5) * step(), TOP, parts[cursor]?.label ?? "",
+      parts[cursor]?.isEmpty ? [["Jobs", "none known"]] : lines.map(({ tone, label, values }) =>
+        [key(tone, label), values[cursor] == null ? "not measured" : amount(values[cursor], unit)]));
   };
   const zoomIn = () => {
     hideTip();

@@ -85,6 +85,7 @@ export interface RunningJob {
 export interface TopJob extends Omit<Activity, "nodes">, RunningJob {
   state: string;
   idle_seconds: Maybe;
+  idle_nodes: Maybe;
 }
 
 export interface TopUser extends Activity {

@@ -33,9 +33,10 @@ function figure(title: string, key: TopFigure, unit: string, how?: Extract<keyof
   return { title, kind: "number" as const, key, cell: (row: Activity) => marked(row[key], unit, howOf(row)) };
 }
 
+const CPU_USE: TableColumn<Activity> = { title: "CPU use", kind: "number", cell: (row) => meter(row.cpu_pct, "green") };
 const CORES: TableColumn<Activity>[] = [
   { title: "Cores", kind: "number", cell: (row) => number(row.cores) },
-  { title: "CPU use", kind: "number", cell: (row) => meter(row.cpu_pct, "green") },
+  CPU_USE,
   figure("Idle cores", "idle_cores", ""),
 ];
 const GPUS: TableColumn<Activity>[] = [
@@ -63,11 +64,14 @@ const JOB: TableColumn<RunningJob>[] = [
   { title: "Command", cell: (job) => job.command && h("bdi", { title: job.name ?? "" }, job.command), kind: "text" },
 ];
 
-const DOING: TableColumn<TopJob> = {
-  title: "Doing",
-  cell: ({ state, idle_seconds: idle }) => (state !== "RUNNING" ? badge(words(state), "grey")
-    : idle === null ? null : idle > 0 ? badge(`Nothing for ${duration(idle < 60 ? idle : idle - idle % 60)}`, "amber") : "Working"),
-};
+function doing({ state, idle_seconds: idle, idle_nodes, nodes }: TopJob): Child {
+  if (state !== "RUNNING") return badge(words(state), "grey");
+  if (idle) return badge(`Nothing for ${duration(idle < 60 ? idle : idle - idle % 60)}`, "amber");
+  if (idle_nodes) return badge(`${number(idle_nodes)} of ${counted(nodes, "node")} idle`, "amber");
+  return idle === null ? null : "Working";
+}
+
+const DOING: TableColumn<TopJob> = { title: "Doing", cell: doing };
 
 export function jobsTable(rows: TopJob[], first: number, isCut: boolean): Child {
   return withLegend(table("top", rows, [...JOB, DOING, ...figures(rows)], { first, isCut }));
@@ -79,7 +83,7 @@ export function wastingTable(rows: TopJob[]): Child {
   const gpus: TableColumn<TopJob>[] = [{ title: "GPU use", kind: "number",
     cell: (job) => (job.gpus ? `${percent(job.gpu_pct)} of ${number(job.gpus)}` : null) }];
 
-  return table("wasting", rows, [...JOB, DOING,
+  return table("wasting", rows, [...JOB, DOING, CPU_USE,
     { title: "Idle cores", kind: "number", cell: (job) => unused(job.idle_cores, job.cores) },
     ...(rows.some((job) => job.gpus) ? gpus : [])]);
 }

@@ -55,6 +55,6 @@ export function periodPicker(usual: string, ...others: Child[]): Child {
     zoomChip(),
     segments("Period", [...OFFERED].map(([name, label]) =>
       ({ label, href: changed({ ...UNZOOMED, range: name }), isCurrent: !zoomed() && name === preset(usual) }))),
-    h("div", "filters even", others, dateForm()),
+    others.length > 0 ? h("div", "filters even", others, dateForm()) : dateForm(),
   ];
 }

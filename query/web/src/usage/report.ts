@@ -1,6 +1,6 @@
 // The tiles and the table of a report.
 
-import { type Child, h } from "../dom";
+import { type Child, h, styled } from "../dom";
 import { duration, number, percent } from "../format";
 import type { Maybe, Report, ReportKey, ReportRow } from "../replies";
 import { type Parameters, address } from "../route";
@@ -31,8 +31,7 @@ export function reportTiles(report: Report, selection: Parameters): Child {
   const view = { ...selection, ...exactly(report) };
   const use = (label: string, share: Maybe, note: string) => tile(label, percent(share), [note, share !== null && bar(share, "green")]);
   const waste = selection.partition ? undefined : address("usage", { ...view, by: "job" });
-
-  return h("div", "tiles report",
+  const tiles = h("div", "tiles report",
     tile("Jobs", number(total.jobs), `${number(total.failed_jobs)} of them failed`, address("jobs", { ...view, only: "ran" })),
     tile("Core-hours", number(total.core_hours), `${judged(total, total.wasted_core_hours)} of them wasted`, waste),
     !report.selected && capacityTile(total, "core", total.allocated_pct),
@@ -44,6 +43,9 @@ export function reportTiles(report: Report, selection: Parameters): Child {
     total.gpu_hours > 0 && use("GPU use", total.gpu_pct, "of those that were measured"),
     total.energy_kwh !== null && tile("Energy", `${number(total.energy_kwh)} kWh`, [
       total.co2_kg !== null && `${number(total.co2_kg)} kg of CO₂, `, `for ${percent(total.energy_coverage_pct)} of the hours`]));
+
+  const count = tiles.childElementCount;
+  return styled(tiles, { "--columns": String(count > 6 ? Math.ceil(count / 2) : count) });
 }
 
 /** The list of a row's jobs, unless no selection names them. */
@@ -89,5 +91,5 @@ export function reportTable(name: string, report: Report, selection: Parameters,
     hasGpus && isLong && figure("Wasted GPU-h", (row) => judged(row, row.wasted_gpu_hours)),
     has("energy_kwh") && figure("kWh", (row) => number(row.energy_kwh)),
     isLong && figure("Median wait", (row) => duration(row.wait_median_seconds)),
-  ].filter((column) => column !== false), { first: isShort ? 8 : 50 });
+  ].filter((column) => column !== false), { first: isShort ? 8 : 25 });
 }

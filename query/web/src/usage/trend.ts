@@ -10,24 +10,28 @@ import { NONE } from "./subjects";
 
 const TONES: Tone[] = ["blue", "teal", "violet", "amber", "pink", "green"];
 
-function partsOf({ calendar }: Report, unit: ReportKey) {
-  return calendar.map((part) => ({ label: part[unit] ?? "", from: unix(part.start_time), to: unix(part.end_time) }));
+/** Where a report has no row, no job ran or nothing was recorded. */
+function partsOf({ calendar, rows }: Report, unit: ReportKey) {
+  const labels = new Set(rows.map((row) => row[unit]));
+
+  return calendar.map((part) =>
+    ({ label: part[unit] ?? "", from: unix(part.start_time), to: unix(part.end_time), isEmpty: !labels.has(part[unit]) }));
 }
 
-/** Of a report by one unit alone. Where it has no row, no job ran. */
+/** Of a report by one unit alone. */
 export function trend(report: Report): Child {
   const [unit = "day"] = report.by;
   const parts = partsOf(report, unit);
   const rows = new Map(report.rows.map((row) => [row[unit], row]));
-  const line = (label: string, tone: Tone, figure: (row: ReportRow) => Maybe | undefined, idle: Maybe = null): Line =>
-    ({ label, tone, values: parts.map((part) => rows.get(part.label)).map((row) => (row ? figure(row) ?? null : idle)) });
+  const line = (label: string, tone: Tone, figure: (row: ReportRow) => Maybe | undefined): Line =>
+    ({ label, tone, values: parts.map((part) => rows.get(part.label)).map((row) => (row && figure(row)) ?? null) });
   const hours = (title: string, resource: "core" | "gpu") => report.total[`${resource}_hours`] > 0 && columns({
     title, parts, unit: "", lines: [
-      line("No waste found", "blue", (row) => row[`${resource}_hours`] - row[`wasted_${resource}_hours`], 0),
-      line("Wasted", "amber", (row) => (row.jobs > 0 && row.judged_core_hours === 0 ? null : row[`wasted_${resource}_hours`]), 0)],
+      line("No waste found", "blue", (row) => row[`${resource}_hours`] - row[`wasted_${resource}_hours`]),
+      line("Wasted", "amber", (row) => (row.jobs > 0 && row.judged_core_hours === 0 ? null : row[`wasted_${resource}_hours`]))],
   });
-  const share = (title: string, note: string, tone: Tone, figure: (row: ReportRow) => Maybe | undefined, idle: Maybe = null) =>
-    columns({ title, note, parts, unit: "%", lines: [line(title, tone, figure, idle)] });
+  const share = (title: string, note: string, tone: Tone, figure: (row: ReportRow) => Maybe | undefined) =>
+    columns({ title, note, parts, unit: "%", lines: [line(title, tone, figure)] });
 
   return parts.length > 1 && h("div", "grid",
     hours("Core-hours", "core"),
@@ -36,7 +40,7 @@ export function trend(report: Report): Child {
       : share("Cores allocated", "of the capacity", "blue", (row) => row.allocated_pct),
     hours("GPU-hours", "gpu"),
     columns({ title: "Jobs", parts, unit: "", lines: [
-      line("Others", "blue", (row) => row.jobs - row.failed_jobs, 0), line("Failed", "red", (row) => row.failed_jobs, 0)] }),
+      line("Others", "blue", (row) => row.jobs - row.failed_jobs), line("Failed", "red", (row) => row.failed_jobs)] }),
     columns({ title: "Median wait", note: "in minutes", parts, unit: "min",
       lines: [line("Median wait", "violet", (row) => row.wait_median_seconds && row.wait_median_seconds / 60)] }));
 }

@@ -20,7 +20,7 @@ function hoursColumns(rows: Wasted[]): TableColumn<Wasted>[] {
   return [
     { title: "Wasted core-h", kind: "number",
       cell: (row) => meter(100 * row.wasted_core_hours / most, "amber", number(row.wasted_core_hours)) },
-    { title: "Of their own", cell: (row) => percent(row.wasted_pct), kind: "number" },
+    { title: "Of those held", cell: (row) => percent(row.wasted_pct), kind: "number" },
     { title: "Wasted GPU-h", cell: (row) => number(row.wasted_gpu_hours), kind: "number" },
     UNUSED_MEMORY,
   ];
