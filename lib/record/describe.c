@@ -6,12 +6,7 @@
 #include "lib/base/log.h"
 #include "lib/record/job_metrics.h"
 #include "lib/record/kinds/node.h"
-
-static const char *const rollup_names[] = {
-    [ROLLUP_NONE] = "none",      [ROLLUP_SUM] = "sum",           [ROLLUP_MEAN] = "mean",
-    [ROLLUP_LEAST] = "least",    [ROLLUP_GREATEST] = "greatest", [ROLLUP_NEWEST] = "newest",
-    [ROLLUP_TOTAL] = "greatest",
-};
+#include "lib/record/rollup.h"
 
 static void print_rule(const struct kind *kind, size_t field_count, const char *start)
 {

@@ -1,5 +1,11 @@
 #include "lib/record/rollup.h"
 
+const char *const rollup_names[] = {
+    [ROLLUP_NONE] = "none",      [ROLLUP_SUM] = "sum",           [ROLLUP_MEAN] = "mean",
+    [ROLLUP_LEAST] = "least",    [ROLLUP_GREATEST] = "greatest", [ROLLUP_NEWEST] = "newest",
+    [ROLLUP_TOTAL] = "greatest",
+};
+
 void rollup_add(struct rollup_value *rollup, enum rollup rule, int64_t value, int64_t weight)
 {
     const wide_int amount = rule == ROLLUP_MEAN ? (wide_int)value * weight : value;

@@ -4,6 +4,9 @@
 
 #include "lib/record/record.h"
 
+/* By enum rollup. */
+extern const char *const rollup_names[];
+
 /* Zero it to begin. */
 struct rollup_value {
     wide_int amount; /* for a mean, the sum of value times weight */

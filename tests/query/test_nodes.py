@@ -82,3 +82,15 @@ def test_csv_has_a_row_for_each_cell(store):
         store.run("nodes", "--csv", metric="cpu_busy_pct", **AXIS).stdout))
     assert [pick(row, "host_id", "tasks_since_last", "cpu_busy_pct") for row in rows] == [
         ["n1", "0", ""], ["n1", "3", "1.25"], ["n1", "0", ""]]
+
+
+def test_a_node_s_overall_value_weighs_each_sample_by_its_time_in_any_buckets(store):
+    a, b = Stream("b"), Stream("a")
+    store.load(a.node(T + 10, span=10, cpu_busy_pct=100, forks=1, jobs=7, cpus=8),
+               a.node(T + 70, span=30, cpu_busy_pct=20, forks=2, jobs=2, cpus=4), b.node(T))
+    for bucket in 60, 600, 3600:
+        assert store.ask("nodes", metric="cpu_busy_pct,forks,jobs,cpus",
+                         **{**AXIS, "bucket": bucket})["overall"] == {
+            name: {"rollup": rollup, "values": [None, value]} for name, rollup, value in [
+                ("cpu_busy_pct", "mean", 40), ("forks", "sum", 3), ("jobs", "greatest", 7),
+                ("cpus", "newest", 4)]}

@@ -147,3 +147,13 @@ def test_pruned_samples_are_said_to_be_gone(file_store):
     assert "no longer kept" in file_store.run("job", 1, "--detail").stdout
     assert "no longer kept" in file_store.refusal("nodes", part="gpu", start=T, end=T + DAY,
                                                   bucket="1h")
+
+
+def test_a_part_s_overall_value_is_of_all_its_samples(store):
+    node = Stream()
+    store.load(card(node, T + 10, 0, span=10, busy_pct=100, energy_j=3),
+               card(node, T + 70, 0, span=30, busy_pct=20, energy_j=4),
+               card(node, T, 1, busy_pct=5))
+    assert store.ask("nodes", part="gpu", metric="busy_pct,energy_j", **AXIS)["overall"] == {
+        "busy_pct": {"rollup": "mean", "values": [40, 5]},
+        "energy_j": {"rollup": "sum", "values": [7, None]}}

@@ -180,3 +180,19 @@ def test_bad_input_names_the_remedy_and_watch_repeats(file_store):
     watched = file_store.run("top", "--watch", "--timeout=0.3s", "--json", now=NOW).stdout
     assert watched.count('"window_seconds"') >= 2
     assert json.JSONDecoder().raw_decode(watched)[0]["rows"]
+
+
+def test_wasting_jobs_are_those_under_the_thresholds_and_a_gpu_weighs_more_than_a_core(store):
+    cards = {"gpus": 1, "gpus_how": 0, "busy": 1}
+    store.load(*running(1, busy=3),
+               *running(2, ["n2"], cpus=999, cores=999, node_cores=999, busy=900),
+               *running(3, ["n3"], **cards, gpu_busy_pct=90, gpu_min_pct=90, gpus_used=1),
+               *running(4, ["n4"], **cards, gpu_busy_pct=0, gpu_min_pct=0, gpus_used=0),
+               *running(5, ["n5"], 7, **IDLE), *running(6, ["n6"], **IDLE))
+    found = rows(store, "--wasting")
+    assert list(found) == [4, 6, 1]
+    assert all(row == rows(store)[job] for job, row in found.items())
+    first = top(store, "--wasting", "--limit=1")
+    assert first["has_more"] and first["total"]["jobs"] == 3
+    assert "3 wasting jobs" in store.run("top", "--wasting", now=NOW).stdout
+    assert "its own order" in store.refusal("top", "--wasting", sort="io")

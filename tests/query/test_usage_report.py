@@ -314,3 +314,22 @@ def test_bad_input_names_what_is_valid(store):
     assert store.ask("report", by="User, user", now=T + DAY)["by"] == ["user"]
     done = store.run("report", "-A", "nobody", now=T + DAY)
     assert "No such job ran" in done.stdout and "'nobody' is unknown to the store" in done.stderr
+
+
+@pytest.mark.parametrize("period, start, end", [
+    ("this-month", "2026-01-31T23", "2026-02-10T12"),
+    ("last-month", "2025-12-31T23", "2026-01-31T23"),
+    ("this-quarter", "2025-12-31T23", "2026-02-10T12"),
+    ("Last-Quarter", "2025-09-30T22", "2025-12-31T23"),
+    ("this-year", "2025-12-31T23", "2026-02-10T12"),
+    ("last-year", "2024-12-31T23", "2025-12-31T23")])
+def test_a_named_period_follows_the_zone_s_calendar(file_store, period, start, end):
+    file_store.load()
+    reply = file_store.ask("report", period=period, by="day", zone="Europe/Berlin",
+                           now="2026-02-10T12:00:00Z")
+    assert pick(reply, "start_time", "end_time") == [f"{start}:00:00Z", f"{end}:00:00Z"]
+    days = reply["calendar"]
+    assert [reply["start_time"], *(day["end_time"] for day in days)] == [
+        *(day["start_time"] for day in days), reply["end_time"]]
+    assert days[0]["day"].endswith("-01") and len({day["day"] for day in days}) == len(days)
+    assert "either --period" in file_store.refusal("report", period=period, start=T)

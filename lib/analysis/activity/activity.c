@@ -254,9 +254,61 @@ static int compare_jobs(const void *left, const void *right, void *key)
     return order != 0 ? order : activity_compare_ids(a, b);
 }
 
+/* Cores that feed busy GPUs may wait. */
+static bool is_wasting(const struct activity_job *job, const void *context)
+{
+    const struct thresholds *thresholds = context;
+    const struct activity_figures *figures = &job->figures;
+
+    if ((double)job->elapsed_ms < thresholds->min_run * SECOND_MS)
+        return false;
+    if (job->attempt->gpus > 0)
+        return figures->of[ACTIVITY_IDLE_GPUS] > 0 ||
+               100 * figures->busy_gpus / figures->gpus < thresholds->gpu_use;
+    return 100 * (1 - figures->of[ACTIVITY_IDLE_CORES] / figures->cores) < thresholds->cpu_use;
+}
+
+static double weigh_unused(const struct activity_figures *figures,
+                           const struct thresholds *thresholds)
+{
+    return diagnosis_weigh(thresholds, fmax(figures->of[ACTIVITY_IDLE_CORES], 0),
+                           fmax(figures->gpus - figures->busy_gpus, 0));
+}
+
+static int compare_unused(const void *left, const void *right, void *thresholds)
+{
+    const struct activity_job *a = left;
+    const struct activity_job *b = right;
+    const int order = compare_falling(weigh_unused(&a->figures, thresholds),
+                                      weigh_unused(&b->figures, thresholds));
+
+    return order != 0 ? order : activity_compare_ids(a, b);
+}
+
+static struct activity read_wasting(const struct analysis_scope *scope,
+                                    const struct activity_query *query)
+{
+    struct activity activity = activity_choose(scope, query);
+
+    window_read(&activity, activity.jobs.count, ACTIVITY_IDLE_GPUS);
+    for (size_t i = 0; i < activity.jobs.count; i++)
+        figures_of_job(scope, &activity.jobs.items[i]);
+    keep_jobs(&activity, is_wasting, scope->thresholds);
+
+    const size_t count = activity.jobs.count;
+    if (count > 0)
+        qsort_r(activity.jobs.items, count, sizeof *activity.jobs.items, compare_unused,
+                (void *)scope->thresholds);
+    activity_complete(&activity, query->limit > 0 && query->limit < count ? query->limit : count);
+    return activity;
+}
+
 struct activity activity_read(const struct analysis_scope *scope,
                               const struct activity_query *query)
 {
+    if (query->only_wasting)
+        return read_wasting(scope, query);
+
     struct activity activity = activity_choose(scope, query);
     const size_t count = activity.jobs.count;
     const bool is_whole = query->limit == 0 || query->limit >= count;

@@ -71,7 +71,8 @@ struct activity_query {
     const struct job_filter *filter; /* its order and limit are not used */
     int64_t window_ms;
     enum activity_key order;
-    size_t limit; /* only this many are made complete, which is much quicker; 0 for all */
+    size_t limit;      /* only this many are made complete, which is much quicker; 0 for all */
+    bool only_wasting; /* those that leave much unused, worst first, whatever the order */
 };
 
 struct activity {

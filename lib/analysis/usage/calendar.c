@@ -82,3 +82,12 @@ int64_t calendar_month_start(int64_t at)
     const struct tm local = local_time(at);
     return number_max(find_date(at - 33 * DAY_MS, at, rank_date(&local) - local.tm_mday + 1), 0);
 }
+
+int64_t calendar_months_start(int64_t at, int months)
+{
+    int64_t start = calendar_month_start(at);
+
+    while (start > 0 && local_time(start).tm_mon % months != 0)
+        start = calendar_month_start(start - 1);
+    return start;
+}

@@ -24,4 +24,7 @@ size_t calendar_find(const calendar_parts *parts, int64_t at);
 /* When the month of this time began, or 0. */
 int64_t calendar_month_start(int64_t at);
 
+/* The same for a quarter, with 3 months, or a year, with 12. */
+int64_t calendar_months_start(int64_t at, int months);
+
 #endif

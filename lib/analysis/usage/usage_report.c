@@ -199,6 +199,15 @@ static struct usage_report make_report(struct reporting *reporting)
     return report;
 }
 
+unsigned usage_report_units(const struct report_request *request)
+{
+    unsigned units = 0;
+
+    for (size_t i = 0; i < request->key_count; i++)
+        units |= request->keys[i] >= BY_MONTH ? 1U << (request->keys[i] - BY_MONTH) : 0;
+    return units;
+}
+
 struct usage_report usage_report_read(const struct analysis_scope *scope,
                                       const struct report_request *request)
 {
@@ -211,11 +220,9 @@ struct usage_report usage_report_read(const struct analysis_scope *scope,
         {filter->from, number_max(number_min(filter->to, scope->now), filter->from)},
         usage_has_scheduler(scope->store, scope->cluster),
         .shows_all = acl_shows_all(scope->store, scope->cluster)};
-    unsigned units = 0;
 
-    for (size_t i = 0; i < request->key_count; i++)
-        units |= request->keys[i] >= BY_MONTH ? 1U << (request->keys[i] - BY_MONTH) : 0;
-    reporting.parts = calendar_cut(reporting.period.from, reporting.period.to, units);
+    reporting.parts =
+        calendar_cut(reporting.period.from, reporting.period.to, usage_report_units(request));
     reporting.capacity = period_capacity_read(scope, reporting.period);
     reporting.groups = (struct report_groups){request, .parts = &reporting.parts};
     job_list_scan(scope, filter, wanted, add_job, &reporting);

@@ -50,4 +50,7 @@ void usage_report_free(struct usage_report *report);
 /* Whether it leaves out some jobs of its partitions, so that shares are not of the whole load. */
 bool usage_report_selects_jobs(const struct job_filter *filter);
 
+/* Its keys that are times, as calendar_cut takes them. */
+unsigned usage_report_units(const struct report_request *request);
+
 #endif

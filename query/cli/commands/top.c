@@ -160,7 +160,9 @@ static void print_title(json_object *reply)
            quantity_seconds(reply_get_real(reply, "window_seconds")).text,
            format_value(now, LOOK_TIME).text, format_zone(now).text);
     if (total != NULL) {
-        printf("%s%s", quantity_count(jobs, "running job").text,
+        const bool is_wasting = json_object_get_boolean(reply_get(reply, "wasting"));
+
+        printf("%s%s", quantity_count(jobs, is_wasting ? "wasting job" : "running job").text,
                json_object_get_boolean(reply_get(reply, "partial")) ? " that you may see" : "");
         if (unmeasured < jobs)
             printf(", with %s of %s idle",

@@ -6,13 +6,12 @@
 #include "lib/store/read/usage.h"
 #include "query/cli/table.h"
 
-/* The column without a key is the share. */
 static const struct {
     struct table_column column;
     bool is_rare; /* left out if it is 0 throughout */
 } columns[] = {
     {{"core_seconds", "CORE-HOURS", LOOK_HOURS}, false},
-    {{NULL, "SHARE", LOOK_PERCENT}, false},
+    {{"share_pct", "SHARE", LOOK_PERCENT}, false},
     {{"gpu_seconds", "GPU-HOURS", LOOK_HOURS}, true},
     {{"workunits", "JOBS", LOOK_NUMBER}, false},
     {{"results_in_progress", "RUNNING", LOOK_NUMBER}, false},
@@ -61,8 +60,9 @@ static void add_columns(struct table *table, json_object *reply)
     for (size_t i = 0; i < COUNT_OF(columns); i++) {
         struct table_column column = columns[i].column;
 
-        if (column.key == NULL ? json_object_get_boolean(reply_get(reply, "partial"))
-                               : columns[i].is_rare && total_of(reply_get(reply, column.key)) == 0)
+        if (column.look == LOOK_PERCENT
+                ? json_object_get_boolean(reply_get(reply, "partial"))
+                : columns[i].is_rare && total_of(reply_get(reply, column.key)) == 0)
             column.heading = NULL;
         table_add_columns(table, &column, 1);
     }
@@ -71,7 +71,6 @@ static void add_columns(struct table *table, json_object *reply)
 static void print_table(json_object *reply)
 {
     const size_t count = reply_length(reply_get(reply, "keys"));
-    const wide_int total = total_of(reply_get(reply, "core_seconds"));
     struct row *rows = memory_zeroed(count, sizeof *rows);
     struct table *table = table_open(FORMAT_TABLE);
 
@@ -81,14 +80,8 @@ static void print_table(json_object *reply)
     add_columns(table, reply);
     for (const struct row *row = rows; row < rows + count; row++) {
         table_put(table, cell_of(reply, "keys", row->index));
-        for (size_t i = 0; i < COUNT_OF(columns); i++) {
-            if (columns[i].column.key != NULL)
-                table_put(table, cell_of(reply, columns[i].column.key, row->index));
-            else
-                table_put_own(
-                    table,
-                    reply_decimal(number_divide((wide_int)row->core_seconds * 1000, total), 1));
-        }
+        for (size_t i = 0; i < COUNT_OF(columns); i++)
+            table_put(table, cell_of(reply, columns[i].column.key, row->index));
     }
     table_close(table);
     free(rows);
