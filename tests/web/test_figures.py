@@ -29,6 +29,14 @@ def queue():
     return [*lines, poller.listing(T, "a"), poller.listing(T, "b", drained=1)]
 
 
+def half_silent():
+    """A job holds two nodes. One is busy, and the other is not heard."""
+    poller = Stream("ctl", "half")
+    return [*(poller.listing(T - 600, name, cpus=8) for name in "ab"), poller.poll(T),
+            poller.attempt(T, 1, T - 600, "RUNNING", started=T - 600, cpus=16, node_list="a,b"),
+            Stream("a", "half").node(T, cpus=8, cpu_busy_pct=100)]
+
+
 def wasters():
     """Jobs 1 to 3 waste cores or GPUs. 4 and 5 have findings, but waste neither. 6 is older."""
     def job(number, user, account, start=T, **use):
@@ -45,7 +53,7 @@ def wasters():
 @pytest.fixture(scope="module")
 def store(site):
     node = Stream("laptop", "new")
-    return site.store(*uneven_nodes(), *queue(), *wasters(), node.node(T + 5),
+    return site.store(*uneven_nodes(), *queue(), *half_silent(), *wasters(), node.node(T + 5),
                       *(node.task(T + 5 + i, f"t{i}", T) for i in range(4)))
 
 
@@ -55,7 +63,7 @@ def read_plot(page, title, steps):
     return page.texts(".tip b")
 
 
-@pytest.mark.parametrize("days", ["7d", "30d"])
+@pytest.mark.parametrize("days", ["7d", pytest.param("30d", marks=pytest.mark.slow)])
 def test_a_node_s_mean_weighs_each_bucket_by_its_samples(page, days):
     page.go(f"#/nodes?cluster=uneven&range={days}&order=lowest&now={MIDNIGHT + DAY}")
     assert [(row["Node"], row["CPU busy, mean"]) for row in page.table("nodes")] == [
@@ -92,7 +100,8 @@ def test_a_coordinator_is_shown_no_share_of_only_what_they_see(page):
     assert page.server.ask("usage", "cora", cluster="alpha", now=END)["share_pct"] == [None]
 
 
-@pytest.mark.parametrize("period", ["range=24h", f"from={T}&to={END}"])
+@pytest.mark.parametrize("period", [f"from={T}&to={END}",
+                                    pytest.param("range=24h", marks=pytest.mark.slow)])
 def test_a_count_of_wasteful_jobs_opens_those_jobs_in_that_period(page, period):
     page.go(f"#/usage?{period}&cluster=alpha&now={END}")
     assert page.tiles()["Wasteful jobs"] == "3"
@@ -109,6 +118,12 @@ def test_a_count_of_wasteful_jobs_opens_those_jobs_in_that_period(page, period):
     assert [row["Job"] for row in page.table("waste")] == ["3", "2"]
     page.follow("bob")
     assert page.tiles()["Jobs"] == "4"
+
+
+def test_the_use_of_cores_says_when_silent_hosts_are_left_out(page):
+    page.go(f"#/?cluster=half&now={T}")
+    assert page.tiles()["Cores in use"] == "50.0%"
+    assert "maybe more, on 1 silent host" in page.texts(".lead .tile")[1]
 
 
 def test_hours_that_nobody_judged_are_not_said_to_be_free_of_waste(page):

@@ -76,7 +76,7 @@ REPORT_TILES = {"Jobs": "jobs", "Core-hours": "core_hours", "CPU use": "cpu_pct"
 
 
 @pytest.mark.parametrize("role", [
-    "operator", "user", *(pytest.param(role, marks=pytest.mark.slow) for role in ROLES[1:3])],
+    "operator", *(pytest.param(role, marks=pytest.mark.slow) for role in ROLES[1:3]), "user"],
     scope="module")
 class TestEachRole:
     def test_the_overview_is_stats_and_top(self, browser, command, role):
@@ -210,6 +210,20 @@ def test_a_report_s_period_is_last_month_or_any_dates_in_the_browser_s_zone(page
         assert page.texts(".key") == [] and page.texts("rect.column")
     finally:
         page.driver.execute_cdp_cmd("Emulation.setTimezoneOverride", {"timezoneId": ""})
+
+
+@pytest.mark.parametrize("name", ["reports", *(
+    pytest.param(name, marks=pytest.mark.slow) for name in ("usage", "top"))])
+def test_a_narrowed_page_says_so_where_paper_shows_it(page, worst, name):
+    page.go(f"#/{name}?user={worst['user']}&{VIEW}")
+    assert f"Only user {worst['user']}." in page.texts("#content > p.note")[0]
+
+
+def test_top_marks_the_figures_that_a_job_shares(page, ask):
+    page.go(f"#/top?top_rows=99&{VIEW}")
+    shared = [row["fs_ops_how"] == "shared" for row in ask("top", limit=99)["rows"]]
+    assert [row["File ops/s"].endswith("*") for row in page.table("top")] == shared
+    assert any(shared) and "* of whole nodes" in page.texts(".card > .more")[0]
 
 
 def test_a_report_s_count_of_jobs_opens_those_jobs(page):

@@ -2,6 +2,7 @@
 
 import type { Api } from "./api";
 import type { Child } from "./dom";
+import type { Parameters } from "./route";
 
 export interface View {
   api: Api;
@@ -25,6 +26,12 @@ export interface Page {
   controls(): Child;
   /** Made again at each update. */
   content(view: View): Promise<Child>;
+}
+
+/** Says what the filters leave, since paper does not show them. */
+export function onlyText(selection: Parameters): string {
+  const parts = Object.entries(selection).flatMap(([key, value]) => (value ? `${key} ${value}` : []));
+  return parts.length > 0 ? `Only ${parts.join(", ")}. ` : "";
 }
 
 export function whoseJobs(role: string): string | undefined {

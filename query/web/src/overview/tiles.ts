@@ -62,7 +62,7 @@ function drainTile(stats: Stats): Child {
   if (stats.results_unsent === 0) return tile(label, "Empty", "nothing waits for resources");
   if (stats.throughput_per_hour === null) return tile(label, GAP, "too little history to tell");
   if (stats.drain_seconds === null) return tile(label, GAP, "nothing ended in the last hour");
-  return tile(label, duration(stats.drain_seconds), "at this pace, with no more");
+  return tile(label, duration(stats.drain_seconds), "at this pace, with no new jobs");
 }
 
 export function queueTiles(stats: Stats): Child {

@@ -2,7 +2,7 @@
 
 import { type Child, h } from "../dom";
 import { counted, duration, moment, number, percent } from "../format";
-import { type Page, whoseJobs } from "../page";
+import { type Page, onlyText, whoseJobs } from "../page";
 import type { Top, TopTotal } from "../replies";
 import { changed, parameter, parametersOf } from "../route";
 import { fileSystemCard, jobsTable, usersTable } from "../usage/activity";
@@ -53,14 +53,16 @@ export const top: Page = {
       parameter("application") && field("application", "Application")),
   ],
   async content({ api, role }) {
+    const selection = parametersOf("user", "account", "partition", "application");
     const reply = await api.get("top", {
-      ...parametersOf("by", "sort", "window", "user", "account", "partition", "application"),
+      ...selection, ...parametersOf("by", "sort", "window"),
       ...(isWasting() && { wasting: 1, sort: null }), limit: rowsShown("top", FIRST_ROWS),
     });
 
     return [
       reply.polled_at !== null && reply.polled_at < reply.now
         && notice("amber", `Slurm was last polled at ${moment(reply.polled_at)}, so this may be out of date.`),
+      onlyText(selection) && h("p", "note", onlyText(selection)),
       rows(reply, role),
     ];
   },

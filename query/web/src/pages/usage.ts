@@ -2,7 +2,7 @@
 
 import { type Child, h } from "../dom";
 import { counted, duration, hours, number, percent } from "../format";
-import { type Page, whoseJobs } from "../page";
+import { type Page, onlyText, whoseJobs } from "../page";
 import { range, rangePicker, sameRange } from "../range";
 import type { Usage, Waste, Wasted } from "../replies";
 import { type Parameters, changed, parameter, parametersOf } from "../route";
@@ -17,18 +17,18 @@ const FIRST_JOBS = 25;
 
 const group = () => GROUPS.find((by) => by === parameter("by")) ?? "user";
 const period = (): Parameters => ({ ...sameRange(), range: parameter("range") ?? USUAL });
-const selection = () => parametersOf("user", "account", "application");
+const selection = () => parametersOf("user", "account", "application", "partition");
 
 function totals(total: Wasted): Child {
   const judged = (value: number) => number(total.judged_core_hours > 0 ? value : null);
 
-  return h("div", "tiles",
+  return [onlyText(selection()) && h("p", "note", onlyText(selection())), h("div", "tiles",
     tile("Core-hours held", number(total.core_hours), `by ${counted(total.jobs, "job")}`),
     tile("Core-hours wasted", judged(total.wasted_core_hours), `of ${number(total.judged_core_hours)} that could be judged`),
     total.gpu_hours > 0 && tile("GPU-hours wasted", judged(total.wasted_gpu_hours), `of ${number(total.gpu_hours)} held`),
     tile("Memory unused", judged(total.unused_memory_gib_hours), "GiB-hours asked for and not needed"),
     tile("Wasteful jobs", judged(total.wasteful_jobs), total.main_cause_title && `main cause: ${total.main_cause_title}`,
-      changed({ by: "job", waste_rows: null })));
+      changed({ by: "job", waste_rows: null })))];
 }
 
 function noWaste({ total }: Waste): Child {
@@ -77,7 +77,8 @@ export const usage: Page = {
   controls: () => [
     segments("Group", GROUPS.map((by) => ({ label: `By ${by}`, href: changed({ by, waste_rows: null }), isCurrent: by === group() }))),
     rangePicker(USUAL, ["24h", "7d", "30d"]),
-    h("div", "filters even", field("user", "User"), field("account", "Account"), field("application", "Application")),
+    h("div", "filters even", field("user", "User"), field("account", "Account"), field("application", "Application"),
+      field("partition", "Partition")),
   ],
   async content({ api, role }) {
     const [by, { start, end }] = [group(), range(USUAL)];

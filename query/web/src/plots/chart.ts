@@ -2,11 +2,11 @@
 
 import uPlot from "uplot";
 import { type Child, h } from "../dom";
-import { amount, moment, number, scale } from "../format";
+import { amount, moment, scale } from "../format";
 import { timesOf, zoom, zoomOut } from "../range";
 import type { Axis, Column } from "../replies";
 import { type Tone, card, empty, key } from "../widgets";
-import { type Cursor, colour, cursorOf, font, hideTip, showTip, surface, timeLabel } from "./surface";
+import { type Cursor, colour, cursorOf, font, hideTip, showTip, surface, tickLabels, timeLabel } from "./surface";
 
 export interface Line {
   label: string;
@@ -75,7 +75,7 @@ function axesOf(chart: Chart, unit: string): uPlot.Axis[] {
     { ...common, size: chart.hidesTimes ? 8 : 26, space: 76, grid,
       values: (_plot, ticks, _axis, _space, step) => ticks.map((tick) => (chart.hidesTimes ? "" : timeLabel(tick, step))) },
     { ...common, size: 48, space: 24, label: unit, labelFont: font(), labelSize: 14,
-      grid, values: (_plot, ticks) => ticks.map(number),
+      grid, values: (_plot, ticks) => tickLabels(ticks),
       ...(chart.isWhole && { incrs: wholeSteps }) },
   ];
 }

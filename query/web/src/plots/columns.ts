@@ -1,11 +1,11 @@
 // Stacked columns over the days, weeks or months of a period, which differ in length.
 
 import { type Child, h, svg } from "../dom";
-import { amount, number } from "../format";
+import { amount } from "../format";
 import { zoom, zoomOut } from "../range";
 import { card, key } from "../widgets";
 import { type Line, hasValues } from "./chart";
-import { cursorOf, hideTip, showTip, surface } from "./surface";
+import { cursorOf, hideTip, showTip, surface, tickLabels } from "./surface";
 
 export interface Columns {
   title: string;
@@ -17,7 +17,7 @@ export interface Columns {
   height?: number;
 }
 
-const [LEFT, TOP, BOTTOM] = [58, 8, 22];
+const [LEFT, TOP, BOTTOM] = [46, 8, 22];
 const WIDEST = 56;
 const LABEL_WIDTH = 84;
 
@@ -39,9 +39,9 @@ function draw({ parts, lines, unit }: Columns, width: number, height: number): S
   const middle = (i: number) => LEFT + (i + 0.5) * step;
 
   return svg("svg", { viewBox: `0 0 ${width} ${height}` },
-    ticks.map((tick) => [
+    ticks.map((tick, i) => [
       svg("line", { class: "rule", x1: LEFT, x2: width, y1: y(tick), y2: y(tick) }),
-      svg("text", { x: LEFT - 8, y: y(tick) + 4, "text-anchor": "end" }, unit === "%" ? `${tick}%` : number(tick))]),
+      svg("text", { x: LEFT - 8, y: y(tick) + 4, "text-anchor": "end" }, unit === "%" ? `${tick}%` : tickLabels(ticks)[i])]),
     parts.map(({ label }, i) => [
       lines.map(({ tone, values }, layer) => !!values[i] && svg("rect", {
         class: `column ${tone}`, x: middle(i) - across / 2, width: across,

@@ -1,7 +1,7 @@
 // What all plots share: painting again for a new size or theme, colours, and the tooltip.
 
 import { type Child, h, replace, styled } from "../dom";
-import { clock, day } from "../format";
+import { clock, day, number } from "../format";
 
 /** Paints at this width, and may return a cleanup function. */
 type Painter = (width: number) => (() => void) | void;
@@ -75,6 +75,14 @@ export function colour(name: string): string {
 
 export function font(): string {
   return `11px ${colour("font")}`;
+}
+
+/** Long numbers are shortened, so that they fit beside the axis. */
+export function tickLabels(ticks: number[]): string[] {
+  const greatest = Math.max(...ticks);
+  const [divisor, suffix] = greatest >= 1e6 ? [1e6, "M"] : greatest >= 1e4 ? [1e3, "k"] : [1, ""];
+
+  return ticks.map((tick) => (tick === 0 ? "0" : `${number(tick / divisor)}${suffix}`));
 }
 
 export function timeLabel(seconds: number, step: number): string {

@@ -22,7 +22,7 @@ function capacityTile(total: ReportRow, resource: "core" | "gpu", share: Maybe |
 
   return !!capacity && share != null && tile(resource === "gpu" ? "GPUs allocated" : "Cores allocated", percent(share), [
     `of ${number(capacity)} hours, ${percent(100 * (down ?? 0) / capacity)} down`,
-    known != null && known < 100 && `; known for ${percent(known)} of the period`, bar(share, "blue")]);
+    known != null && known < 100 && `; known for ${known > 0 ? percent(known) : "a moment"} of the period`, bar(share, "blue")]);
 }
 
 /** `selection` is what the report was narrowed to, which the links keep. */
@@ -30,7 +30,7 @@ export function reportTiles(report: Report, selection: Parameters): Child {
   const { total } = report;
   const view = { ...selection, ...exactly(report) };
   const use = (label: string, share: Maybe, note: string) => tile(label, percent(share), [note, share !== null && bar(share, "green")]);
-  const waste = selection.partition ? undefined : address("usage", { ...view, by: "job" });
+  const waste = address("usage", { ...view, by: "job" });
   const tiles = h("div", "tiles report",
     tile("Jobs", number(total.jobs), `${number(total.failed_jobs)} of them failed`, address("jobs", { ...view, only: "ran" })),
     tile("Core-hours", number(total.core_hours), `${judged(total, total.wasted_core_hours)} of them wasted`, waste),

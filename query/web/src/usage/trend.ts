@@ -36,7 +36,8 @@ export function trend(report: Report): Child {
   return parts.length > 1 && h("div", "grid",
     hours("Core-hours", "core"),
     share("CPU use", "of what was held and measured", "green", (row) => row.cpu_pct),
-    report.selected ? share("Memory use", "each job's peak, of what it asked for", "green", (row) => row.memory_pct)
+    report.selected || report.total.allocated_pct == null
+      ? share("Memory use", "each job's peak, of what it asked for", "green", (row) => row.memory_pct)
       : share("Cores allocated", "of the capacity", "blue", (row) => row.allocated_pct),
     hours("GPU-hours", "gpu"),
     columns({ title: "Jobs", parts, unit: "", lines: [
