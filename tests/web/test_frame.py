@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from support.browser import DOWN, ENTER
 from support.lines import T, Stream
 from support.server import NOW, job_lines
 
@@ -93,6 +94,38 @@ def test_an_error_names_no_flag_of_a_command(page, address, message):
     text = page.texts(".empty p")[0]
     assert text.startswith(message) and "--" not in text.removeprefix(message)
     assert all("status of 400" in error for error in page.errors())
+
+
+@pytest.mark.parametrize("way_out", ["key", "chip"])
+def test_zooming_out_leaves_the_nodes_zoom_and_keeps_a_typed_filter(page, way_out):
+    page.go(f"#/nodes?now={NOW}")
+    page.find("[name=hosts]").send_keys("n[1-3]", ENTER)
+    page.settle()
+    before = page.view, page.table("nodes")
+    page.find(".plot").send_keys(DOWN, "+")
+    page.settle()
+    assert 0 < len(page.table("nodes")) < len(before[1])
+    if way_out == "key":
+        page.press("-")
+    else:
+        page.follow(page.find("[title='Zoom out']").text)
+    assert (page.view, page.table("nodes")) == before and before[0][1]["hosts"] == "n[1-3]"
+
+
+def test_figures_of_the_present_are_marked_in_a_past_period(page):
+    page.go("#/")
+    assert page.texts(".present") == []
+    page.go(f"#/?from={T}&to={T + 200}")
+    assert "the present, not the chosen period" in page.texts(".present")[0]
+    assert page.tiles()["Running"] == "0"
+    page.follow(page.texts(".present a")[0])
+    assert page.texts(".present") == [] and page.tiles()["Running"] == "4"
+
+
+def test_nodes_that_were_silent_are_not_blamed_on_the_metric(page):
+    page.go(f"#/nodes?state=offline&now={NOW + 7200}")
+    assert page.texts(".empty h2") == ["These nodes sent nothing in this range"]
+    assert "metric" not in page.texts(".empty")[0]
 
 
 def test_an_empty_store_is_said_on_every_page_and_they_fill_by_themselves(page, site):

@@ -32,7 +32,7 @@ const rewrite = (url: string) => history.replaceState(null, "", url);
 
 function landing(me: Me): string {
   const isOrdinary = (roleOn(me, me.preferred_cluster) ?? me.role) === "user";
-  return isOrdinary && PAGES.has("user") ? address("user", {}, me.name) : address("");
+  return isOrdinary ? address("user", {}, me.name) : address("");
 }
 
 /** Every address names its cluster, so that it means the same to whoever opens it. */

@@ -70,7 +70,7 @@ export function showAccount(me: Me | undefined, signOut?: () => void): void {
   document.body.classList.toggle("signed-out", !me);
   replaceInPlace(shell.account, [
     me && [clusterPicker(me),
-      h("a", { class: "note user", title: me.role, href: PAGES.has("user") && address("user", {}, me.name) }, me.name)],
+      h("a", { class: "note user", title: me.role, href: address("user", {}, me.name) }, me.name)],
     me?.identified_by === "token" && h("button", { type: "button", click: signOut }, "Sign out"),
     h("button", { type: "button", click: toggleTheme, "aria-label": "Light or dark", title: "Light or dark" },
       h("span", "half")),
