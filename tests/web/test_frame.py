@@ -19,7 +19,8 @@ def imported(cluster):
 @pytest.fixture(scope="module")
 def store(site):
     return site.store(*job_lines(), *job_lines({101: ("beta", "ann", "optics")})[:1],
-                      *(Stream(f"n{n}").node(NOW - 10, cpu_busy_pct=n) for n in (2, 3, 4)))
+                      *(Stream(f"n{n}").node(NOW - 10, cpu_busy_pct=n) for n in (2, 3, 4)),
+                      Stream("n2").node(T + 190))
 
 
 def test_an_address_names_its_cluster_and_so_does_every_link(page):
@@ -110,6 +111,13 @@ def test_zooming_out_leaves_the_nodes_zoom_and_keeps_a_typed_filter(page, way_ou
     else:
         page.follow(page.find("[title='Zoom out']").text)
     assert (page.view, page.table("nodes")) == before and before[0][1]["hosts"] == "n[1-3]"
+
+
+def test_a_new_filter_ends_a_zoom_into_nodes(page):
+    page.go(f"#/nodes?rows=n1&now={NOW}")
+    page.find("[name=hosts]").send_keys("n3", ENTER)
+    page.settle()
+    assert [row["Node"] for row in page.table("nodes")] == ["n3"]
 
 
 def test_figures_of_the_present_are_marked_in_a_past_period(page):

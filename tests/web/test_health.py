@@ -33,6 +33,8 @@ def test_an_operator_sees_the_faults_of_every_cluster_with_silent_hosts_first(pa
                                 "rejected": 0, "recovered": 0, "lag_seconds": None}
     assert {(row["Cluster"], row["State"], row["Lines received"])
             for row in page.table("hosts")} == {("beta", "Silent", "1")}
+    assert [(row["Host"], row["Lines"]) for row in page.table("missing")] == [
+        (gap["host_id"], "9") for gap in doctor["missing"][:10]]
 
     assert len(page.texts(".finding")) < 10
     page.follow("Show all")

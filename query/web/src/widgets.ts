@@ -69,10 +69,11 @@ export function choice(name: string, label: string, options: [string, string][])
   return select;
 }
 
+/** A new filter ends a zoom into some nodes, which would override it. */
 export function field(name: string, label: string): HTMLElement {
   const input = h("input", {
     type: "search", name, placeholder: label, "aria-label": label, value: parameter(name),
-    spellcheck: "false", autocomplete: "off", change: () => change({ [name]: input.value.trim() }),
+    spellcheck: "false", autocomplete: "off", change: () => change({ [name]: input.value.trim(), rows: null }),
   });
 
   input.setSelectionRange(input.value.length, input.value.length);

@@ -3,23 +3,19 @@
 import { type Child, h } from "../dom";
 import { amount, bytes, counted, duration, moment, number, sentence, shortened, words } from "../format";
 import { byName } from "../hostlist";
-import type { Page, View } from "../page";
+import type { Page } from "../page";
 import { presentNote, range, rangePicker } from "../range";
 import type { Doctor } from "../replies";
 import { address, changed, parameter } from "../route";
-import { type Tone, badge, card, empty, link, meter, table, tile } from "../widgets";
+import { type Tone, badge, card, empty, link, meter, rowsShown, table, tile } from "../widgets";
 
 const USUAL = "24h";
 const FIRST_OF_A_KIND = 3;
+const FIRST_RANGES = 10;
 const TONES: Record<string, Tone | undefined> = { critical: "red", warning: "amber", silent: "red", heard: "green" };
 
 type Host = Doctor["hosts"][number];
 type Problem = Doctor["problems"][number];
-
-/** An operator's answer covers every cluster, as the command's does. */
-export function askDoctor({ api, role }: Pick<View, "api" | "role">, start?: string): Promise<Doctor> {
-  return api.get("doctor", { start, ...(role === "operator" && { cluster: null }) });
-}
 
 function hostsOf({ hosts, cluster }: Problem): string | null {
   return hosts && `${shortened(hosts)} of ${cluster}`;
@@ -87,7 +83,18 @@ function hostTable(hosts: Host[]): Child {
     { title: "Clock skew", cell: (host) => amount(host.skew_seconds, "s"), kind: "number" },
     { title: "Lines received", cell: (host) => number(host.received), kind: "number" },
     { title: "Missing", cell: (host) => number(host.missing), kind: "number" },
+    { title: "Dropped", cell: (host) => number(host.dropped), kind: "number" },
   ], { first: 10 });
+}
+
+function missingRanges({ missing, missing_ranges: count }: Doctor): Child {
+  return count > 0 && card(`${counted(count, "range")} of missing lines`, null, table("missing", missing, [
+    { title: "Host", cell: (gap) => gap.host_id, kind: "text" },
+    { title: "Cluster", cell: (gap) => gap.cluster, kind: "text" },
+    { title: "Lines", cell: (gap) => number(gap.lines), kind: "number" },
+    { title: "After", cell: (gap) => moment(gap.after, true) },
+    { title: "Before", cell: (gap) => moment(gap.before, true) },
+  ], { first: FIRST_RANGES, isCut: count > missing.length }));
 }
 
 function centre({ rejected, space = [], certificates = [] }: Doctor): Child {
@@ -120,10 +127,12 @@ export const health: Page = {
     if (role !== "operator" && role !== "administrator")
       return empty("This page is for the cluster's administrators", "If figures seem to be missing, tell those who run the cluster.");
 
-    const doctor = await askDoctor({ api, role }, range(USUAL).start);
+    // An operator's answer covers every cluster, as the command's does.
+    const doctor = await api.get("doctor", {
+      start: range(USUAL).start, limit: rowsShown("missing", FIRST_RANGES), ...(role === "operator" && { cluster: null }) });
     const scope = role === "operator" ? "any cluster" : `the cluster ${api.cluster}`;
     return [presentNote("These checks"), tiles(doctor, role === "operator"), faults(doctor, scope),
       doctor.hosts.length > 0 && card(counted(doctor.hosts.length, "host"), "those with trouble first", hostTable(doctor.hosts)),
-      notes(doctor), centre(doctor)];
+      missingRanges(doctor), notes(doctor), centre(doctor)];
   },
 };

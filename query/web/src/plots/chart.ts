@@ -82,7 +82,8 @@ function axesOf(chart: Chart, unit: string): uPlot.Axis[] {
 
 function tell(chart: Chart, plot: uPlot, element: HTMLElement): void {
   const { idx, left = -1, top = 0 } = plot.cursor;
-  if (element !== (document.querySelector(".plot:hover") ?? document.activeElement)) return;
+  const isReadByKeys = element === document.activeElement && cursorOf(chart.title).time !== undefined;
+  if (!isReadByKeys && !element.matches(":hover")) return;
   if (idx == null || left < 0) return hideTip();
 
   showTip(plot.over, left, top, moment(timesOf(chart.axis)[idx] ?? null, chart.axis.bucket_seconds < 60),

@@ -20,8 +20,10 @@ export interface Doctor {
   }[];
   hosts: {
     cluster: string; host_id: string; state: string; last_heard: string | null; lag_seconds: Maybe;
-    skew_seconds: Maybe; received: Maybe; missing: Maybe;
+    skew_seconds: Maybe; received: Maybe; missing: Maybe; dropped: Maybe;
   }[];
+  missing_ranges: number;
+  missing: { cluster: string; host_id: string; lines: number; after: string | null; before: string | null }[];
   rejected: { reason: string; lines: number; recovered: number; example: string | null }[];
   /** This and what follows are for operators alone. */
   loader?: { behind_bytes: Maybe; behind_seconds: Maybe } | null;
