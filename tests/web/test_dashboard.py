@@ -189,7 +189,7 @@ def test_claimed_hours_stand_apart(page, site):
         page.leave()
 
 
-def test_nodes_are_drawn_from_the_hourly_rollups_once_their_samples_are_pruned(page, site, tmp_path):
+def test_nodes_are_drawn_from_the_rollups_once_their_samples_are_pruned(page, site, tmp_path):
     node, later = Stream(), T + 3 * 86400
     store = site.store(*(node.node(at, cpu_busy_pct=50) for at in (T + 30, later)))
     config = tmp_path / "keep.conf"

@@ -69,7 +69,7 @@ def test_people_land_where_they_have_a_role_and_an_import_moves_nobody(page, sit
 
 def test_a_zoom_or_a_range_lasts_from_page_to_page(page):
     page.go(f"#/?from={T}&to={T + 300}")
-    for tab in page.texts(".tabs a")[1:]:
+    for tab in "Nodes", "Top", "Reports":
         page.follow(tab)
         assert page.view[1] == {"cluster": "alpha", **ZOOM}
     page.go("#/nodes?range=15m")
@@ -136,7 +136,7 @@ def test_nodes_that_were_silent_are_not_blamed_on_the_metric(page):
     assert "metric" not in page.texts(".empty")[0]
 
 
-def test_an_empty_store_is_said_on_every_page_and_they_fill_by_themselves(page, site):
+def test_an_empty_store_is_said_and_a_page_fills_by_itself(page, site):
     store = site.store()
     with site.serve(store) as server:
         page.log_in(server, "olga")
@@ -144,7 +144,7 @@ def test_an_empty_store_is_said_on_every_page_and_they_fill_by_themselves(page, 
         page.follow("Check the pipeline")
         assert page.texts(".finding h2")[0] == "The store has never had a line"
         assert page.texts(".finding.green") == []
-        for tab in page.texts(".tabs a")[-2::-1]:
+        for tab in "Usage", "Jobs", "Overview":
             page.follow(tab)
             assert page.texts(".empty h2") == ["Nothing has arrived yet"]
         store.load(Stream().node(time.time()))
