@@ -9,6 +9,7 @@
 #include "collector/sampler/source.h"
 #include "collector/sources/opainfo.h"
 #include "collector/sources/port_counters.h"
+#include "collector/sources/switchdev.h"
 
 #define VERBS_PATH "/sys/class/infiniband"
 #define SLINGSHOT_PATH "/sys/class/cxi"
@@ -110,6 +111,16 @@ static bool is_omni_path(const struct reader *reader, const char *adapter)
            reader_exists(reader, VERBS_PATH "/%s/device/driver/module/drivers/pci:hfi1", adapter);
 }
 
+/* In switchdev mode mlx5 has a port for each representor, and all show the first one's counters. */
+static bool repeats_first_port(const struct reader *reader, const char *adapter)
+{
+    char device[PATH_MAX];
+
+    snprintf(device, sizeof device, VERBS_PATH "/%s/device", adapter);
+    return reader_exists(reader, VERBS_PATH "/%s/ports/2", adapter) &&
+           switchdev_is_on(reader, device);
+}
+
 static bool read_verbs(struct fabric *fabric, struct port *port, const char *adapter,
                        struct sample *sample, struct error *error)
 {
@@ -125,7 +136,11 @@ static bool read_verbs(struct fabric *fabric, struct port *port, const char *ada
     if (!folder_open_rooted(&ports, reader, port->path))
         return folder_has_gone(errno) ||
                error_set(error, "cannot list %s%s: %s", reader->root, port->path, strerror(errno));
+
+    const bool has_one_port = repeats_first_port(reader, adapter);
     for (const char *number; is_read && (number = folder_next(&ports)) != NULL;) {
+        if (has_one_port && strcmp(number, "1") != 0)
+            continue;
         snprintf(port->name, sizeof port->name, "%.64s:%.7s", adapter, number);
         snprintf(port->path, sizeof port->path, VERBS_PATH "/%s/ports/%s", adapter, number);
         is_read = read_port(fabric, port, sample, error);

@@ -2,11 +2,13 @@
 #include <ctype.h>
 #include <glob.h>
 #include <net/if_arp.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "collector/sampler/devices.h"
 #include "collector/sampler/source.h"
+#include "collector/sources/switchdev.h"
 
 #define PATH "/proc/net/dev"
 #define CLASS_PATH "/sys/class/net"
@@ -24,6 +26,13 @@ enum {
     RANK_VIRTUAL,  /* a tunnel, or the host's end of a veth */
     RANK_UPLINK,   /* a container's way out */
     RANK_HARDWARE, /* virtio included */
+};
+
+/* A device's `extra`. */
+enum {
+    CARRIES_ETHERNET,
+    CARRIES_FABRIC,
+    CARRIES_MIXED, /* a representor: its adapter's uplink counts RDMA and Ethernet as one */
 };
 
 struct network {
@@ -53,6 +62,14 @@ static bool has_lower(const struct reader *reader, const char *name)
     return any;
 }
 
+static bool is_behind_uplink(const struct reader *reader, const char *name)
+{
+    char parent[PATH_MAX];
+
+    snprintf(parent, sizeof parent, CLASS_PATH "/%s/device/physfn", name);
+    return switchdev_is_representor(reader, name) || switchdev_is_on(reader, parent);
+}
+
 static int rank_of(const struct device *device, const struct reader *reader)
 {
     const char *name = device->name;
@@ -61,6 +78,8 @@ static int rank_of(const struct device *device, const struct reader *reader)
         return RANK_NEVER;
     if (!reader_exists(reader, CLASS_PATH "/%s", name))
         return rank_by_name(device);
+    if (is_behind_uplink(reader, name))
+        return RANK_NEVER;
     /* On Hyper-V and with virtio failover, a card's master is a card that counts for both. */
     if (reader_exists(reader, CLASS_PATH "/%s/device", name))
         return reader_exists(reader, CLASS_PATH "/%s/master/device", name) ? RANK_NEVER
@@ -109,6 +128,14 @@ static bool is_on_fabric(const struct device *device, const struct reader *reade
     return type != ABSENT ? type == ARPHRD_INFINIBAND : strncmp(device->name, "ib", 2) == 0;
 }
 
+static int find_carried(const struct device *device, const struct reader *reader)
+{
+    if (switchdev_is_representor(reader, device->name) &&
+        reader_exists(reader, CLASS_PATH "/%s/device/infiniband", device->name))
+        return CARRIES_MIXED;
+    return is_on_fabric(device, reader) ? CARRIES_FABRIC : CARRIES_ETHERNET;
+}
+
 static int64_t ethernet_bytes(const struct network *network, const struct record *node)
 {
     int64_t bytes =
@@ -117,7 +144,9 @@ static int64_t ethernet_bytes(const struct network *network, const struct record
     for (size_t i = 0; i < network->devices.list.count; i++) {
         const struct device *device = &network->devices.list.items[i];
 
-        if (device->rank == network->counted_rank && device->extra)
+        if (device->extra == CARRIES_MIXED)
+            return ABSENT;
+        if (device->rank == network->counted_rank && device->extra == CARRIES_FABRIC)
             bytes =
                 amount_less(bytes, amount_add(device->rises[RX_BYTES], device->rises[TX_BYTES]));
     }
@@ -132,7 +161,7 @@ static void rank_devices(struct network *network, const struct reader *reader)
 
         if (device->is_new) {
             device->rank = rank_of(device, reader);
-            device->extra = is_on_fabric(device, reader);
+            device->extra = find_carried(device, reader);
         }
         if (device->rank > network->counted_rank)
             network->counted_rank = device->rank;

@@ -253,3 +253,21 @@ def test_an_opainfo_that_fails_is_a_gap_with_its_cause(begin, opainfo, script, s
     opainfo.does(printing(1, 1))
     collector.reload()
     holds(sample_until(collector, "fabric_tx_bytes"), fabric_tx_bytes=0)
+
+
+def test_traffic_through_an_adapter_in_switchdev_mode_counts_once(machine, begin):
+    """An uplink with a virtual function, its representor, and an RDMA port for each."""
+    def count(words, wire, function):
+        for number in (1, 2):
+            port(machine, f"mlx5_0:{number}", port_rcv_data=words)
+        machine.network(up={"rx": wire}, rep={"rx": function}, vf={"rx": function})
+
+    for name, port_name in (("up", "p0"), ("rep", "pf0vf0")):
+        machine.write(f"sys/class/net/{name}/phys_port_name", f"{port_name}\n")
+        machine.write(f"sys/class/net/{name}/device/infiniband/mlx5_0/node_type", "1: CA\n")
+        for device in ("infiniband/mlx5_0/device", "net/vf/device/physfn"):
+            machine.write(f"sys/class/{device}/net/{name}/type", "1\n")
+    count(0, 0, 0)
+    collector = begin()
+    count(250, 1100, 100)
+    holds(collector.sample(), fabric_rx_bytes=1000, net_rx_bytes=1100, eth_bytes=None)
