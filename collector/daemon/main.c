@@ -9,6 +9,7 @@
 #include "collector/daemon/capabilities.h"
 #include "collector/daemon/daemon.h"
 #include "collector/daemon/probe.h"
+#include "collector/daemon/verify/verify.h"
 #include "lib/base/descriptors.h"
 #include "lib/base/log.h"
 
@@ -37,6 +38,8 @@ static bool run(const struct daemon_options *options, struct error *error)
         probe_print(&config, options->root);
         return true;
     }
+    if (options->verifies)
+        return verify_print(&config, options->root, error);
     /* In a pipeline it ends with its reader, as any filter does. */
     if (strcmp(config.output, "stdout") != 0)
         signal(SIGPIPE, SIG_IGN);

@@ -6,7 +6,7 @@
 #include "lib/base/memory.h"
 #include "lib/base/options.h"
 
-enum { OPT_CONFIG, OPT_EPOCH, OPT_AWAKE, OPT_COUNT, OPT_OUTPUT, OPT_ROOT, OPT_PROBE, OPT_KEEP };
+enum { OPT_CONFIG, OPT_EPOCH, OPT_AWAKE, OPT_COUNT, OPT_OUTPUT, OPT_ROOT, OPT_PROBE, OPT_VERIFY, OPT_KEEP };
 
 static const struct option_spec specs[] = {
     [OPT_CONFIG] = {OPTION("config", "FILE", "read this file, not " CONFIG_DEFAULT_PATH),
@@ -18,6 +18,8 @@ static const struct option_spec specs[] = {
     [OPT_ROOT] = {OPTION("root", "DIR", "look for /proc and /sys under this folder")},
     [OPT_PROBE] = {OPTION("probe", NULL,
                           "print which sources were found and their readings, and stop")},
+    [OPT_VERIFY] = {OPTION("verify", NULL,
+                           "check the hardware counters against known loops, and stop")},
     [OPT_KEEP] = {OPTION("keep-capabilities", NULL, "as root, drop none of them")},
     {OPTION_HELP("print this help")},
     {OPTION_VERSION("print the version")},
@@ -62,8 +64,11 @@ struct daemon_options daemon_options_parse(int argc, char **argv)
         .root = given[OPT_ROOT] == NULL || strcmp(given[OPT_ROOT], "/") == 0 ? "" : given[OPT_ROOT],
         .count = options_count(&program, given[OPT_COUNT]),
         .probes = given[OPT_PROBE] != NULL,
+        .verifies = given[OPT_VERIFY] != NULL,
         .keeps_capabilities = given[OPT_KEEP] != NULL,
     };
+    if (options.probes && options.verifies)
+        options_usage_error(&program, "give either --probe or --verify");
     if (!override(&options, &trial, &error))
         options_usage_error(&program, "%s", error.message);
     return options;

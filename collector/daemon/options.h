@@ -13,6 +13,7 @@ struct daemon_options {
     const char *root;
     int64_t count; /* 0: no end */
     bool probes;
+    bool verifies;
     bool keeps_capabilities;
 };
 

@@ -244,6 +244,7 @@ static void on_suspension_timer(void *context)
     enter(counting, NODE_COUNTERS_AWAKE);
     open_counters(counting);
     start_jobs(counting);
+    node_counters_slow_rotation(&counting->node);
 }
 
 static void suspend(struct counting *counting)
@@ -318,7 +319,7 @@ static bool write_node(struct counting *counting)
     const bool is_alive = node_counters_collect(node, &counting->node_reader, window);
     if (suspended_ns == 0)
         figures_set_node(sample, node->sockets, window);
-    return is_alive;
+    return is_alive && perf_groups_renew(&node->groups, node->state == NODE_COUNTERS_AWAKE);
 }
 
 static void write_jobs(struct counting *counting)
@@ -343,6 +344,7 @@ static void follow_config(struct counting *counting)
     struct plan *plan = plan_make(node->reader, node->sample->config);
 
     counting->config_version = node->sample->config_version;
+    rotation_restore(&node->rotation);
     if (plan->set_fault == NULL && node->plan->set_fault == NULL && plan_equals(plan, node->plan)) {
         node->plan->core_mflops = plan->core_mflops;
         plan_free(plan);
@@ -395,8 +397,11 @@ void counting_sample(struct counting *counting, const struct reader *reader, str
     set_peaks(counting->node.plan, sample);
     start_jobs(counting);
     suspensions_check_jobs(&counting->suspensions, sample);
-    if (sample->loop != NULL)
-        wake(counting, sample);
+    if (sample->loop == NULL)
+        return;
+    wake(counting, sample);
+    if (!sample->is_profile)
+        node_counters_slow_rotation(&counting->node);
 }
 
 void counting_follow_job(struct counting *counting, struct node_job *job, enum job_event event)

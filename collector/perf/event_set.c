@@ -13,6 +13,7 @@
 
 #define DEFAULT_FOLDER SYSCONFDIR "/gridlog/events"
 #define SUFFIX ".conf"
+#define FULL "full"
 #define BLANKS " \t"
 #define WIDTHS (BIT(PART_VECTOR) | BIT(PART_256) | BIT(PART_512))
 
@@ -119,13 +120,17 @@ static bool take_cpu_key(struct parse *parse, const struct ini_entry *entry, str
         parse->differs |= strcasecmp(entry->value, parse->cpu->vendor) != 0;
         return true;
     }
+    if (strcasecmp(entry->key, "name") == 0) {
+        parse->differs |= strcasestr(parse->cpu->name, entry->value) == NULL;
+        return true;
+    }
     if (strcasecmp(entry->key, "family") == 0)
         return take_codes(parse, entry->value, parse->cpu->family, error);
     if (strcasecmp(entry->key, "models") == 0)
         return take_codes(parse, entry->value, parse->cpu->model, error);
     if (strcasecmp(entry->key, "flops_per_cycle") == 0)
         return take_flops_per_cycle(parse, entry->value, error);
-    return error_set(error, "[cpu] has only vendor, family, models and flops_per_cycle");
+    return error_set(error, "[cpu] has only vendor, family, models, name and flops_per_cycle");
 }
 
 static bool take_weight(struct event *event, const char *word, struct error *error)
@@ -177,17 +182,19 @@ static bool parse_event(struct event *event, char *words, struct error *error)
 static bool take_event(struct event_set *set, const struct ini_entry *entry, struct error *error)
 {
     struct event *event = &set->events[set->count];
+    const bool is_full = strcasecmp(entry->section, FULL) == 0;
     enum quantity role = 0;
 
     while (role <= ROLE_MEMORY && strcasecmp(entry->key, role_names[role]) != 0)
         role++;
     if (role > ROLE_MEMORY)
-        return error_set(error, "[events] has only cycles, instructions, flops, cache_misses, "
-                                "branch_misses and memory");
+        return error_set(error, "[%s] has only cycles, instructions, flops, cache_misses, "
+                                "branch_misses and memory", is_full ? FULL : "events");
     if (set->count == SET_MOST_EVENTS)
         return error_set(error, "a set has at most %d events", SET_MOST_EVENTS);
     event->role = role;
     event->line = entry->line;
+    event->is_full = is_full;
 
     char *words = memory_copy_text(entry->value);
     const bool is_parsed = parse_event(event, words, error);
@@ -195,7 +202,7 @@ static bool take_event(struct event_set *set, const struct ini_entry *entry, str
     if (!is_parsed)
         return false;
     for (const struct event *other = set->events; other < event; other++) {
-        if (other->role == role && strcasecmp(other->name, event->name) == 0)
+        if (other->role == role && other->is_full == is_full && strcasecmp(other->name, event->name) == 0)
             return error_set(error, "line %d already counts this event", other->line);
     }
     set->count++;
@@ -212,15 +219,31 @@ static bool take_entry(void *context, const struct ini_entry *entry, struct erro
     }
     if (strcasecmp(entry->section, "cpu") == 0)
         return take_cpu_key(parse, entry, error);
-    if (strcasecmp(entry->section, "events") == 0)
+    if (strcasecmp(entry->section, "events") == 0 || strcasecmp(entry->section, FULL) == 0)
         return take_event(parse->set, entry, error);
-    return error_set(error, "it must be under [cpu] or [events]");
+    return error_set(error, "it must be under [cpu], [events] or [full]");
+}
+
+/* In the full set, the events under [full] replace those of their roles. */
+static void select_events(struct event_set *set, bool is_full)
+{
+    unsigned replaced = 0;
+    size_t kept = 0;
+
+    for (size_t i = 0; is_full && i < set->count; i++)
+        replaced |= set->events[i].is_full ? BIT(set->events[i].role) : 0;
+    for (size_t i = 0; i < set->count; i++) {
+        if (set->events[i].is_full == ((replaced & BIT(set->events[i].role)) != 0))
+            set->events[kept++] = set->events[i];
+    }
+    set->count = kept;
 }
 
 struct search {
     struct event_set *set;
     const char *name;
     const struct cpu_identity *cpu;
+    bool is_full;
     bool is_found;
 };
 
@@ -234,7 +257,7 @@ static bool try_set(struct search *search, const char *name, const char *path, c
         return true;
     memset(parse.set, 0, sizeof *parse.set);
     parse.set->flops_per_cycle = ABSENT;
-    snprintf(parse.set->name, sizeof parse.set->name, "%s", name);
+    snprintf(parse.set->name, sizeof parse.set->name, "%s%s", name, search->is_full ? "-" FULL : "");
     snprintf(parse.set->path, sizeof parse.set->path, "%s", path);
 
     FILE *file = text != NULL ? fmemopen((char *)text, strlen(text), "r") : fopen(path, "re");
@@ -244,6 +267,7 @@ static bool try_set(struct search *search, const char *name, const char *path, c
     const bool is_read =
         ini_read(file, path, &(struct ini_handlers){.take = take_entry}, &parse, error);
     fclose(file);
+    select_events(parse.set, search->is_full);
     if (is_read && parse.set->count == 0)
         return error_set(error, "%s has no event under [events]", path);
     search->is_found = *search->name != '\0' || (parse.names_vendor && !parse.differs);
@@ -292,14 +316,30 @@ static bool try_all(struct search *search, const char *folder, struct error *err
     return true;
 }
 
+/* Whether the name is "full" or "NAME-full". `base` is then "" or NAME. */
+static bool split_full(const char *name, char *base, size_t size)
+{
+    const char *dash = strrchr(name, '-');
+
+    snprintf(base, size, "%.*s", dash != NULL ? (int)(dash - name) : 0, name);
+    return strcasecmp(dash != NULL ? dash + 1 : name, FULL) == 0;
+}
+
 bool event_set_choose(struct event_set *set, const char *name, const char *folder,
                       const struct cpu_identity *cpu, struct error *error)
 {
     struct search search = {.set = set, .name = name, .cpu = cpu};
+    char base[NAME_MAX + 1];
 
     if (!try_all(&search, folder, error))
         return false;
-    if (!search.is_found && *name == '\0') {
+    if (!search.is_found && split_full(name, base, sizeof base)) {
+        search.name = base;
+        search.is_full = true;
+        if (!try_all(&search, folder, error))
+            return false;
+    }
+    if (!search.is_found && *search.name == '\0') {
         search.name = GENERIC_SET;
         if (!try_all(&search, folder, error))
             return false;

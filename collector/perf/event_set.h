@@ -44,6 +44,7 @@ struct event {
     unsigned parts;       /* that it adds to */
     unsigned unspecified; /* the parts of which it does not say whether it does */
     int line;
+    bool is_full;  /* it is under [full] */
     double weight; /* 0 if not given */
 };
 
@@ -88,6 +89,7 @@ void cpu_identify(struct cpu_identity *cpu, const struct reader *reader);
 
 /*
  * Reads the set of that name or, for "", the first that is for this CPU, else the generic one.
+ * "NAME-full" and "full" are those two with the events under [full].
  * The sets of the folder, which is "" for the default or NULL for none, come before those shipped.
  */
 MUST_CHECK bool event_set_choose(struct event_set *set, const char *name, const char *folder,

@@ -277,8 +277,14 @@ static bool has_any(const struct counts *counts, unsigned roles)
     return (counts->counted & ~counts->invalid & roles) != 0;
 }
 
+/* Turns of a second can miss a phase of the job, which turns of a tick do not. */
+static int find_how(const struct node_counters *node, const struct counts *counts, int how)
+{
+    return node->rotation.pmus.count > 0 && counts->missed > 0.05 ? JOB_ESTIMATED : how;
+}
+
 /* A line says how its counts were obtained also where they reach only the totals. */
-static void set_figures(const struct job_counters *counted, const struct sample *sample,
+static void set_figures(const struct job_counters *counted, const struct node_counters *node,
                         struct node_job *job, const struct interval_counts *counts, bool has_rates)
 {
     struct record *line = &job->line;
@@ -288,12 +294,12 @@ static void set_figures(const struct job_counters *counted, const struct sample 
     const int how = was_asleep || (is_partial && has_rates) ? JOB_ESTIMATED : JOB_MEASURED;
     const bool shares_memory = counted->shares_socket || *job->cgroup == '\0';
     bool is_shared = false;
-    const int64_t busy_us = find_busy_us(counted, sample, line, &is_shared);
+    const int64_t busy_us = find_busy_us(counted, node->sample, line, &is_shared);
 
     if (has_any(&counts->cores, JOB_ROLES))
-        record_set(line, JOB_COUNTERS_HOW, is_shared ? JOB_SHARED : how);
+        record_set(line, JOB_COUNTERS_HOW, is_shared ? JOB_SHARED : find_how(node, &counts->cores, how));
     if (has_any(&counts->memory, BIT(ROLE_MEMORY)))
-        record_set(line, JOB_MEM_GB_HOW, shares_memory ? JOB_SHARED : how);
+        record_set(line, JOB_MEM_GB_HOW, shares_memory ? JOB_SHARED : find_how(node, &counts->memory, how));
     if (!has_rates)
         return;
     figures_set_cores(line, &counts->cores, window, is_partial ? ABSENT : busy_us);
@@ -321,7 +327,7 @@ static void write_counts(struct job_counters *counted, struct node_counters *nod
         counts.cores.invalid = ~0U;
     counts.is_partial = late_ms > span / 20;
     add_to_totals(job->counts, &counts);
-    set_figures(counted, node->sample, job, &counts,
+    set_figures(counted, node, job, &counts,
                 !was_suspended && !is_overlong && !is_too_late && late_ms <= window_ms);
     counted->is_steady = true;
 }
@@ -351,6 +357,10 @@ void job_counters_stop(struct job_counters *counted, struct node_counters *node,
             counts.memory.invalid = ~0U;
         if (counted->shares_cpus && counted->own.list.count == 0)
             counts.cores.invalid = ~0U;
+        if (find_how(node, &counts.cores, JOB_MEASURED) != JOB_MEASURED)
+            counts.cores.invalid = ~0U;
+        if (find_how(node, &counts.memory, JOB_MEASURED) != JOB_MEASURED)
+            counts.memory.invalid = ~0U;
         if (counts.window.awake_ns == counts.window.wall_ns)
             add_to_totals(job->counts, &counts);
     }

@@ -6,6 +6,11 @@
 #include <sys/resource.h>
 #include <time.h>
 
+#include "lib/base/clock.h"
+
+/* So often do the events rotate in an interval, at least. */
+#define LEAST_ROTATIONS 20
+
 /* Counters may use half of the limit on open files. The set's last events are dropped first. */
 static const struct event_code *find_excess(const struct perf_groups *groups)
 {
@@ -45,6 +50,18 @@ void node_counters_open(struct node_counters *node, unsigned roles)
         perf_group_read(&node->groups.list.items[i]);
     node->socket_count = node->sample->sockets.count;
     node->sockets = memory_zeroed(node->socket_count + 1, sizeof *node->sockets);
+}
+
+void node_counters_slow_rotation(struct node_counters *node)
+{
+    const struct config *config = node->sample->config;
+    const int64_t counted_ms = config->awake_ms > 0 ? config->awake_ms : config->epoch_ms;
+
+    /* A cgroup's events count only while it runs, and would often miss a long turn. */
+    if (!node->rotation.is_checked && node->state == NODE_COUNTERS_AWAKE &&
+        config->count_jobs_by != COUNT_BY_CGROUP)
+        rotation_slow(&node->rotation, node->reader, &node->groups,
+                      number_min(counted_ms / LEAST_ROTATIONS, SECOND_MS));
 }
 
 struct clocks node_counters_now(struct node_counters *node)
@@ -89,6 +106,7 @@ bool node_counters_collect(struct node_counters *node, struct perf_reader *reade
 void node_counters_close(struct node_counters *node)
 {
     perf_groups_close(&node->groups);
+    rotation_restore(&node->rotation);
     free(node->sockets);
     node->sockets = NULL;
 }

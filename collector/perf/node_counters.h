@@ -3,6 +3,7 @@
 #define GRIDLOG_COLLECTOR_PERF_NODE_COUNTERS_H
 
 #include "collector/perf/perf_reader.h"
+#include "collector/perf/rotation.h"
 #include "collector/sampler/sample.h"
 
 enum node_counters_state { NODE_COUNTERS_ASLEEP, NODE_COUNTERS_AWAKE, NODE_COUNTERS_SUSPENDED };
@@ -13,6 +14,7 @@ struct node_counters {
     struct sample *sample;
     struct plan *plan;
     struct perf_groups groups;
+    struct rotation rotation;
     enum node_counters_state state;
     struct clocks clocks;
     bool may_retry;   /* a role was dropped for a temporary cause */
@@ -24,6 +26,9 @@ struct node_counters {
 
 /* Opens the codes of those roles. A role that the kernel refuses anywhere leaves the plan. */
 void node_counters_open(struct node_counters *node, unsigned roles);
+
+/* Slows the rotation of events that do not fit. It acts once after each opening or restoring. */
+void node_counters_slow_rotation(struct node_counters *node);
 
 struct clocks node_counters_now(struct node_counters *node);
 

@@ -8,6 +8,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+/* An epoch of an hour adds less than 2^42 to a memory channel's count. */
+#define RENEW_AT (UINT64_C(1) << 46)
+
 static int open_event(const struct event_code *code, struct target target, int leader)
 {
     struct perf_event_attr attr = {
@@ -106,9 +109,40 @@ void perf_groups_close(struct perf_groups *groups)
 void perf_group_read(struct perf_group *group)
 {
     const size_t size = offsetof(struct reading, values) + group->count * sizeof(uint64_t);
+    struct reading *latest = &group->latest;
 
-    if (read(group->fds[0], &group->latest, size) != (ssize_t)size)
-        group->latest.count = 0;
+    if (read(group->fds[0], latest, size) != (ssize_t)size)
+        *latest = (struct reading){0};
+    latest->enabled += group->carried.enabled;
+    latest->running += group->carried.running;
+    latest->values[0] += group->carried.values[0];
+}
+
+/* An uncore group has one event. The old one is closed first, to free its counter. */
+static bool renew(struct perf_group *group, bool is_running)
+{
+    const struct target target = {.kind = TARGET_CPU, .cpu = group->cpu};
+    const int fd = open_event(group->codes[0], target, -1);
+
+    if (fd < 0)
+        return false;
+    perf_group_read(group);
+    group->carried = group->latest;
+    close(group->fds[0]);
+    group->fds[0] = fd;
+    return !is_running || ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) == 0;
+}
+
+bool perf_groups_renew(struct perf_groups *groups, bool is_running)
+{
+    for (size_t i = 0; i < groups->list.count; i++) {
+        struct perf_group *group = &groups->list.items[i];
+
+        if (group->latest.values[0] - group->carried.values[0] >= RENEW_AT &&
+            group->codes[0]->cpu != EVERY_CPU && !renew(group, is_running))
+            return false;
+    }
+    return true;
 }
 
 const char *perf_group_explain(int cause)

@@ -23,6 +23,7 @@ struct perf_group {
     int fds[PERF_GROUP_MAX];
     const struct event_code *codes[PERF_GROUP_MAX];
     struct reading latest;
+    struct reading carried; /* what it had counted when it was last renewed */
 };
 
 /* Zero it to begin. It borrows the plan's codes. */
@@ -55,6 +56,12 @@ void perf_groups_cut(struct perf_groups *groups, size_t first);
 void perf_groups_close(struct perf_groups *groups);
 
 void perf_group_read(struct perf_group *group);
+
+/*
+ * Reopens each uncore event that has counted much, and carries its readings on. Before Linux 6.16,
+ * those of AMD's memory controllers stop at 2^48 - 1. False if one could not be reopened.
+ */
+MUST_CHECK bool perf_groups_renew(struct perf_groups *groups, bool is_running);
 
 /* What an errno of perf_groups_add means, and what to do about it. */
 const char *perf_group_explain(int cause);

@@ -58,6 +58,19 @@ static bool needs_libpfm(const struct event_set *set)
     return false;
 }
 
+/* An old libpfm4 lacks a new CPU's names, but the kernel has its own for these two roles. */
+static bool encode_by_role(const struct event_set *set, const struct event *event,
+                           struct encoding *encoding)
+{
+    for (const struct event *other = set->events; other < set->events + set->count; other++) {
+        if (other != event && other->role == event->role)
+            return false;
+    }
+    return (event->role == ROLE_CYCLES || event->role == ROLE_INSTRUCTIONS) &&
+           (event->weight == 0 || event->weight == 1) &&
+           encode_plainly(role_names[event->role], encoding);
+}
+
 static bool encode(struct plan *plan, const struct reader *reader, const struct event *event,
                    const struct pfm_answer *answer, struct error *error)
 {
@@ -66,9 +79,9 @@ static bool encode(struct plan *plan, const struct reader *reader, const struct 
     if (strchr(event->name, '/') != NULL)
         return pmu_encode(reader, event, &plan->codes, error);
     if (!encode_plainly(event->name, &code.encoding)) {
-        if (*answer->fault != '\0')
-            return error_set(error, "%s", answer->fault);
         code.encoding = answer->encoding;
+        if (*answer->fault != '\0' && !encode_by_role(&plan->set, event, &code.encoding))
+            return error_set(error, "%s", answer->fault);
     }
     VECTOR_PUSH(&plan->codes, code);
     return true;

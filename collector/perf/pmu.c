@@ -123,6 +123,25 @@ static bool encode_on(const struct pmu *pmu, const struct event *event, const ch
     return set_terms(pmu, terms, &code.encoding, error) && add_codes(pmu, code, codes, error);
 }
 
+/* Encodes each of the PMU's named events that matches. Their .scale and .unit files do not. */
+static bool encode_matches(const struct pmu *pmu, const struct event *event, const char *pattern,
+                           event_code_list *codes, struct error *error)
+{
+    char path[PATH_MAX];
+    DIR *folder = opendir(reader_path(pmu->reader, path, PMU_FOLDER "/%s/events", pmu->name));
+    const size_t before = codes->count;
+    bool is_sound = true;
+
+    for (const struct dirent *entry; folder != NULL && is_sound && (entry = readdir(folder)) != NULL;) {
+        if (strchr(entry->d_name, '.') == NULL && fnmatch(pattern, entry->d_name, 0) == 0)
+            is_sound = encode_on(pmu, event, entry->d_name, codes, error);
+    }
+    if (folder != NULL)
+        closedir(folder);
+    return is_sound && (codes->count > before ||
+                        error_set(error, "%s has no event like '%s'", pmu->name, pattern));
+}
+
 bool pmu_encode(const struct reader *reader, const struct event *event, event_code_list *codes,
                 struct error *error)
 {
@@ -141,8 +160,12 @@ bool pmu_encode(const struct reader *reader, const struct event *event, event_co
     if (folder == NULL)
         return error_set(error, "cannot list %s: %s", path, strerror(errno));
     for (const struct dirent *entry; is_sound && (entry = readdir(folder)) != NULL;) {
-        if (fnmatch(pattern, entry->d_name, FNM_PERIOD) == 0)
-            is_sound = encode_on(&(struct pmu){reader, entry->d_name}, event, terms, codes, error);
+        const struct pmu pmu = {reader, entry->d_name};
+
+        if (fnmatch(pattern, pmu.name, FNM_PERIOD) != 0)
+            continue;
+        is_sound = strpbrk(terms, "*?[") != NULL ? encode_matches(&pmu, event, terms, codes, error)
+                                                 : encode_on(&pmu, event, terms, codes, error);
     }
     closedir(folder);
     return is_sound && (codes->count > before ||

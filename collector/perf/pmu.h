@@ -6,7 +6,7 @@
 
 #define PMU_FOLDER "/sys/bus/event_source/devices"
 
-/* Appends a code for each PMU that the name's pattern matches, and each CPU of its mask. */
+/* Appends a code for each PMU and event that the name's patterns match, and each CPU of the mask. */
 MUST_CHECK bool pmu_encode(const struct reader *reader, const struct event *event,
                            event_code_list *codes, struct error *error);
 

@@ -9,12 +9,13 @@ from support import BUILD, run
 
 PMUS = "sys/bus/event_source/devices"
 SECOND = 10 ** 9
-RAW, SOFTWARE, IMC0, IMC1 = 4, 1, 17, 18
-CORE = {"cycles": 0x3c, "instructions": 0xc0, "scalar_d": 0x01c7, "scalar_s": 0x02c7,
-        "d128": 0x04c7, "s128": 0x08c7, "d256": 0x10c7, "s256": 0x20c7, "d512": 0x40c7,
-        "s512": 0x80c7, "cache": 0x412e, "branch": 0xc5}
-EVENTS = {**{name: (RAW, config) for name, config in CORE.items()},
-          "faults": (SOFTWARE, 2), "switches": (SOFTWARE, 3), "migrations": (SOFTWARE, 4),
+HARDWARE, SOFTWARE, RAW, IMC0, IMC1 = 0, 1, 4, 17, 18
+FLOP_MASKS = {"scalar_d": 0x01, "scalar_s": 0x02, "d128": 0x04, "s128": 0x08, "d256": 0x10,
+              "s256": 0x20, "d512": 0x40, "s512": 0x80, "scalar": 0x03, "by4": 0x18, "by8": 0x60}
+CORE = {"cycles": (HARDWARE, 0), "instructions": (HARDWARE, 1), "cache": (RAW, 0x412e),
+        "branch": (RAW, 0xc5),
+        **{name: (RAW, mask << 8 | 0xc7) for name, mask in FLOP_MASKS.items()}}
+EVENTS = {**CORE, "faults": (SOFTWARE, 2), "switches": (SOFTWARE, 3), "migrations": (SOFTWARE, 4),
           "read0": (IMC0, 0x304), "write0": (IMC0, 0xc04),
           "read1": (IMC1, 0x304), "write1": (IMC1, 0xc04)}
 
@@ -71,6 +72,7 @@ class Pmu:
 
     def __init__(self, machine, library):
         x86(machine, "GenuineIntel", 6, 85, "Intel(R) Xeon(R) Gold 6148 CPU @ 2.40GHz")
+        machine.write(f"{PMUS}/cpu/type", f"{RAW}\n")
         add_pmu(machine, "uncore_imc_0", IMC0)
         add_pmu(machine, "uncore_imc_1", IMC1)
         add_pmu(machine, "uncore_imc_free_running_0", 19)
@@ -99,7 +101,9 @@ class Pmu:
         """A second passes, in which CPUs count so much; some events run for a part of it."""
         for (name, cpu, of), numbers in self.rows.items():
             if of == target:
-                numbers[0] += int(cpus.get(cpu, {}).get(name, 0))
+                numbers[0] += sum(int(amount) for what, amount in cpus.get(cpu, {}).items()
+                                  if what == name
+                                  or FLOP_MASKS.get(what, 0) & FLOP_MASKS.get(name, 0))
                 numbers[1] += SECOND
                 numbers[2] += int(SECOND * running.get(name, 1))
         self.write()

@@ -1,5 +1,9 @@
-/* An aarch64 guest's init: runs a loop of known length as job 7, and prints gridlogd's lines. */
+/*
+ * An aarch64 guest's init. With each config that the kernel's command line names, it runs a loop of
+ * known length as job 7 beside gridlogd, or gridlogd --verify if the config's name says so.
+ */
 #include <fcntl.h>
+#include <glob.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -53,32 +57,64 @@ static void run_loop(pid_t pid)
     waitpid(pid, NULL, WUNTRACED);
 }
 
+static pid_t start_gridlogd(char *config, char *flag)
+{
+    printf("config %s\n", config);
+    fflush(stdout);
+
+    const pid_t pid = fork();
+    if (pid == 0) {
+        execv("/gridlogd", (char *[]){"gridlogd", "-c", config, flag, NULL});
+        _exit(EXIT_FAILURE);
+    }
+    return pid;
+}
+
+static void show_rotation(void)
+{
+    char text[16] = "";
+    glob_t found;
+
+    if (glob("/sys/bus/event_source/devices/arm*/perf_event_mux_interval_ms", 0, NULL, &found) != 0)
+        return;
+
+    const int fd = open(found.gl_pathv[0], O_RDONLY);
+    if (read(fd, text, sizeof text - 1) > 0)
+        printf("rotation %s", text);
+    fflush(stdout);
+    close(fd);
+    globfree(&found);
+}
+
+static void verify(char *config)
+{
+    int status;
+
+    waitpid(start_gridlogd(config, "--verify"), &status, 0);
+    printf("exit %d\n", WIFEXITED(status) ? WEXITSTATUS(status) : -1);
+}
+
 /* One loop runs in the job, and one beside it. The guest's clock skips its sleeps. */
 static void measure(char *config)
 {
     const pid_t inside = start_loop("job_7/step_0/cgroup.procs");
     const pid_t outside = start_loop(NULL);
+    const pid_t collector = start_gridlogd(config, NULL);
 
-    printf("config %s\n", config);
-    fflush(stdout);
-
-    const pid_t collector = fork();
-    if (collector == 0) {
-        execv("/gridlogd", (char *[]){"gridlogd", "-c", config, NULL});
-        _exit(EXIT_FAILURE);
-    }
     sleep(1);
+    show_rotation();
     kill(collector, SIGUSR1);
     usleep(20000);
     run_loop(inside);
     run_loop(outside);
     kill(collector, SIGTERM);
     waitpid(collector, NULL, 0);
+    show_rotation();
     run_loop(inside);
     run_loop(outside);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     static const char *const folders[] = {"system.slice", "slurmstepd.scope"};
 
@@ -93,13 +129,18 @@ int main(void)
             return EXIT_FAILURE;
     }
     put("cgroup.subtree_control", "+cpuset +memory");
-    for (char **config = (char *[]){"/plain.conf", "/crowded.conf", NULL}; *config; config++) {
+    for (char **config = argv + 1; config < argv + argc; config++) {
+        if (strstr(*config, "verify") != NULL) {
+            verify(*config);
+            continue;
+        }
         mkdir("job_7", 0755);
         mkdir("job_7/step_0", 0755);
         measure(*config);
         rmdir("job_7/step_0");
         rmdir("job_7");
     }
+    fflush(stdout);
     sleep(1);
     return reboot(RB_POWER_OFF);
 }

@@ -7,10 +7,8 @@ import pytest
 from support import wait_for
 from support.cgroups import Tree
 from support.collector import holds
-from support.counters import EVENTS, needs_libpfm
+from support.counters import EVENTS
 from support.jobs import sample_jobs, tell
-
-pytestmark = needs_libpfm
 
 MEASURED, ESTIMATED, SHARED = 0, 1, 2
 
@@ -93,11 +91,11 @@ def test_a_cgroup_keeps_other_jobs_counts_out_and_totals_add_up(pmu, tree, count
     steps = [tree.running_job(job, cpus="0-3") for job in (1, 2)]
     first, second = (pmu.allow_cgroup(step.job.folders()[0][0]) for step in steps)
     began = time.monotonic()
-    collector = count_with()
+    collector = count_with(count_jobs_by="cgroup")
     for total in (1, 2):
         steps[0].burn(1_000_000)
         pmu.count({0: {"d512": 1e9, "cycles": 1e9, "instructions": 2e9}, 3: {"d512": 1e9}},
-                  running={"cycles": 0.5, "d256": 0.25}, target=first)
+                  running={"cycles": 0.5, "d128": 0.25}, target=first)
         pmu.count({0: {"scalar_d": 3e9}}, target=second)
         jobs = interval(collector, pmu, {0: {"d512": 9e9, "read0": 1}})
         holds(jobs[1], total_gflop=64 * total, total_gcycles=2 * total, total_ginstr=4 * total,
@@ -106,14 +104,14 @@ def test_a_cgroup_keeps_other_jobs_counts_out_and_totals_add_up(pmu, tree, count
         assert is_time_since(began, 64 / float(jobs[1]["gflops"]))
 
 
-def test_a_site_can_have_jobs_counted_by_their_cpus(pmu, tree, count_with):
+def test_by_default_a_job_takes_no_counters_of_its_own(pmu, tree, count_with):
     pmu.allow_cgroup(tree.running_job(1, cpus="0").job.folders()[0][0])
-    holds(interval(count_with(count_jobs_by="cpus"), pmu, {0: {"d512": 1e9}})[1], gflops=8)
+    holds(interval(count_with(), pmu, {0: {"d512": 1e9}})[1], gflops=8)
 
 
 def test_awake_scales_a_cgroups_counts_and_marks_them_estimated(pmu, tree, count_with):
     target = pmu.allow_cgroup(tree.running_job(1, cpus="0").job.folders()[0][0])
-    collector = count_with(awake="200ms")
+    collector = count_with(awake="200ms", count_jobs_by="cgroup")
     wait_for(pmu.is_stopped, "the counters to stop")
     pmu.count({0: {"d512": 1e9}}, target=target)
     line = interval(collector, pmu, {0: {"read0": 1}}, running=dict.fromkeys(EVENTS, 0.2))[1]
@@ -126,7 +124,7 @@ def test_awake_scales_a_cgroups_counts_and_marks_them_estimated(pmu, tree, count
 def test_totals_outlive_a_restart_of_the_collector(pmu, tree, count_with):
     target = pmu.allow_cgroup(tree.running_job(1, cpus="0").job.folders()[0][0])
     for total in (8, 16):
-        collector = count_with()
+        collector = count_with(count_jobs_by="cgroup")
         pmu.count({0: {"d512": 1e9}}, target=target)
         holds(interval(collector, pmu, {})[1], total_gflop=total)
         assert collector.stop() == 0

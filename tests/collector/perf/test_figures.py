@@ -6,9 +6,7 @@ import pytest
 
 from support import run, wait_for
 from support.collector import CPU, holds
-from support.counters import EVENTS, SECOND, needs_libpfm
-
-pytestmark = needs_libpfm
+from support.counters import EVENTS, SECOND
 
 # 1 + 2 + 2 + 4 + 4 + 8 + 8 + 16 = 45 GFLOP, of which 15 in double precision and 3 scalar.
 EVERY_WIDTH = {"scalar_d": 1e9, "scalar_s": 2e9, "d128": 1e9, "s128": 1e9, "d256": 1e9,
@@ -21,8 +19,15 @@ def sample(collector):
     return node, sockets["0"], sockets["7"]
 
 
-def test_two_sockets_get_their_own_figures_and_the_node_their_sum(pmu, count_with):
+def test_merged_events_give_the_same_flops_and_a_gap_for_what_they_cannot_tell(pmu, count_with):
     collector = count_with()
+    pmu.count({0: EVERY_WIDTH})
+    holds(sample(collector)[1], gflops=45, vector_pct=93.33, double_pct=None, bits256_pct=None,
+          bits512_pct=None)
+
+
+def test_two_sockets_get_their_own_figures_and_the_node_their_sum(pmu, count_with):
+    collector = count_with(event_set="full")
     pmu.count({0: {**EVERY_WIDTH, "cycles": 2e9, "instructions": 5e9, "cache": 1e7, "branch": 5e6,
                    "read0": 1e8, "read1": 2e8, "write0": 5e7, "write1": 5e7},
                1: {"cycles": 2e9, "instructions": 5e9},
@@ -39,18 +44,18 @@ def test_two_sockets_get_their_own_figures_and_the_node_their_sum(pmu, count_wit
 
 
 def test_each_event_is_scaled_by_its_own_running_time(pmu, count_with):
-    collector = count_with()
-    # The leaders of three groups: 1 / 0.01 + 4 x 1 / 0.002 + 16 x 1 / 0.005.
+    collector = count_with(event_set="full")
+    # By the leaders of their groups: 1 / 0.01 + 4 x 1 / 0.002 + 16 x 1 / 0.005.
     pmu.count({0: {"scalar_d": 1e6, "d256": 1e6, "s512": 1e6, "read0": 1e6}},
-              running={"cycles": 0.01, "d256": 0.002, "s512": 0.005, "read0": 0.5})
+              running={"scalar_d": 0.01, "s128": 0.002, "d512": 0.005, "read0": 0.5})
     node, first, _ = sample(collector)
     holds(first, gflops=5.3, mem_gb_per_s=0.128)
     assert float(node["gflops"]) == 5.3
 
 
 def test_the_share_of_the_least_counted_event_is_reported(pmu, count_with):
-    collector = count_with()
-    pmu.count({0: {"d256": 1e3}}, running={"d256": 0.0002, "cycles": 0.0004})
+    collector = count_with(event_set="full")
+    pmu.count({0: {"d256": 1e3}}, running={"d128": 0.0002, "cycles": 0.0004})
     node = collector.sample()
     holds(node, counted_pct=pytest.approx(20 / int(node["span"]), rel=0.03, abs=0.01))
 
@@ -58,7 +63,7 @@ def test_the_share_of_the_least_counted_event_is_reported(pmu, count_with):
 def test_an_event_that_never_ran_leaves_a_gap_in_its_role_alone(pmu, count_with):
     collector = count_with()
     pmu.count({0: {"scalar_d": 1e9, "cycles": 1e9, "instructions": 1e9, "read0": 1e9}},
-              running={"d256": 0})
+              running={"d128": 0})
     holds(collector.sample(), gflops=None, vector_pct=None, ipc=1, mem_gb_per_s=64, counted_pct=0)
 
 
@@ -89,11 +94,11 @@ def test_a_counter_that_restarts_or_jumps_leaves_a_gap_and_no_spike(pmu, count_w
     collector = count_with()
     pmu.count({0: {"d512": 1e9}, 2: {"d512": 1e9}})
     holds(collector.sample(), gflops=16)
-    pmu.rows["d512", 0, 0][0] = value
+    pmu.rows["by8", 0, 0][0] = value
     pmu.count({2: {"d512": 1e9}})
     node, first, second = sample(collector)
     assert (node["gflops"], first["gflops"], second["gflops"]) == (None, None, "8")
-    pmu.rows["d512", 0, 0][0] = 2 ** 48
+    pmu.rows["by8", 0, 0][0] = 2 ** 48
     pmu.count({})
     collector.sample()
     pmu.count({0: {"d512": 1e9}})
@@ -108,7 +113,7 @@ def test_flops_are_a_gap_until_the_node_has_counted_one(pmu, count_with):
 
 
 def test_an_event_that_one_cpu_refuses_takes_its_role_away_and_is_said_once(pmu, count_with):
-    del pmu.rows["s128", 3, 0]
+    del pmu.rows["by4", 3, 0]
     pmu.write()
     collector = count_with()
     pmu.count({0: {"d512": 1e9, "cycles": 1e9, "instructions": 2e9}})
@@ -116,11 +121,11 @@ def test_an_event_that_one_cpu_refuses_takes_its_role_away_and_is_said_once(pmu,
     collector.reload()
     collector.sample()
     [said] = collector.said("without counting")
-    assert "flops: no PMU here counts" in said and "128B_PACKED_SINGLE" in said
+    assert "flops: no PMU here counts" in said and "r18c7" in said
 
 
 def test_counters_that_another_tool_had_are_taken_when_it_is_done(pmu, start):
-    pmu.rows["d512", 0, 0] = [0, 1, 1]
+    pmu.rows["by8", 0, 0] = [0, 1, 1]
     pmu.write()
     collector = start(popen={"env": pmu.environment})
     wait_for(lambda: collector.said("another tool has the PMU"), "the message")
@@ -133,7 +138,8 @@ def test_counters_that_another_tool_had_are_taken_when_it_is_done(pmu, start):
 
 
 def test_a_low_limit_on_open_files_costs_the_last_events_and_no_other_source(pmu, start):
-    collector = start(prefix=["prlimit", "--nofile=164"], popen={"env": pmu.environment})
+    collector = start(prefix=["prlimit", "--nofile=164"], popen={"env": pmu.environment},
+                      event_set="full")
     collector.sample()
     pmu.count({0: {"d512": 1e9}})
     holds(collector.sample(), gflops=8, mem_total_bytes=8192000)
@@ -144,6 +150,18 @@ def test_counters_that_have_stopped_for_good_are_opened_again(pmu, count_with):
     collector = count_with()
     starts = pmu.logged("start")
     wait_for(lambda: not collector.sample()["ipc"] and pmu.logged("start") > starts, "a reopening")
+
+
+def test_a_memory_counter_is_reopened_long_before_it_sticks_and_loses_nothing(pmu, count_with):
+    pmu.rows["read0", 0, 0][0] = 2 ** 46 - 15 * 10 ** 8
+    collector = count_with()
+    starts = pmu.logged("start")
+    for reopened in (0, 1, 1):
+        pmu.count({0: {"read0": 1e9, "d512": 1e9}})
+        holds(collector.sample(), mem_gb_per_s=64, gflops=8)
+        assert pmu.logged("start") == starts + reopened
+        if pmu.rows["read0", 0, 0][0] >= 2 ** 46:
+            pmu.rows["read0", 0, 0] = [0, 0, 0]  # as a new event begins
 
 
 def test_a_socket_without_a_memory_counter_leaves_the_node_without_a_sum(pmu, machine, count_with):

@@ -12,7 +12,8 @@ from support import BUILD
 from support.cgroups import Tree
 from support.collector import CPU, holds
 from support.control import NOBODY, needs_root
-from support.counters import PMUS, need_perf_events, open_counters, probe, use_software_set
+from support.counters import (PMUS, need_perf_events, needs_libpfm, open_counters, probe,
+                              use_software_set)
 from support.jobs import sample_jobs
 
 PAGES = 20000
@@ -95,7 +96,8 @@ def test_a_job_is_counted_by_its_cgroup_beside_other_work(machine, real_cgroup, 
     link.symlink_to(real_cgroup)
     if probe(machine.root, "-c", configured(short_dir))["counters.job1.by"] != "cgroup":
         pytest.skip("this kernel does not count by cgroup")
-    collector = start(event_dir=short_dir / "events", event_set="software")
+    collector = start(event_dir=short_dir / "events", event_set="software",
+                      count_jobs_by="cgroup")
     with Toucher(1) as inside, Toucher(1) as outside:
         (real_cgroup / "cgroup.procs").write_text(str(inside.process.pid))
         sample_jobs(collector)
@@ -106,7 +108,7 @@ def test_a_job_is_counted_by_its_cgroup_beside_other_work(machine, real_cgroup, 
 
 
 def configured(folder):
-    (folder / "config").write_text("[collector]\n" + "".join(
+    (folder / "config").write_text("[collector]\ncount_jobs_by = cgroup\n" + "".join(
         f"{key} = {value}\n" for key, value in use_software_set(folder).items()))
     return folder / "config"
 
@@ -135,6 +137,12 @@ def test_without_permission_the_probe_says_so_and_the_rest_goes_on(short_dir):
     assert "source.cpu=found" in shown
 
 
-def test_the_collector_itself_never_loads_libpfm(pmu, count_with):
-    maps = Path(f"/proc/{count_with().process.pid}/maps").read_text()
+@needs_libpfm
+def test_the_collector_itself_never_loads_libpfm(pmu, count_with, tmp_path):
+    (tmp_path / "named.conf").write_text(
+        "[events]\nflops = skx::FP_ARITH_INST_RETIRED:SCALAR_DOUBLE\n")
+    collector = count_with(event_dir=tmp_path, event_set="named")
+    pmu.count({0: {"scalar_d": 1e9}})
+    holds(collector.sample(), gflops=1)
+    maps = Path(f"/proc/{collector.process.pid}/maps").read_text()
     assert "libc" in maps and "libpfm" not in maps
