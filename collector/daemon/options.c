@@ -6,7 +6,17 @@
 #include "lib/base/memory.h"
 #include "lib/base/options.h"
 
-enum { OPT_CONFIG, OPT_EPOCH, OPT_AWAKE, OPT_COUNT, OPT_OUTPUT, OPT_ROOT, OPT_PROBE, OPT_VERIFY, OPT_KEEP };
+enum {
+    OPT_CONFIG,
+    OPT_EPOCH,
+    OPT_AWAKE,
+    OPT_COUNT,
+    OPT_OUTPUT,
+    OPT_ROOT,
+    OPT_PROBE,
+    OPT_VERIFY,
+    OPT_KEEP
+};
 
 static const struct option_spec specs[] = {
     [OPT_CONFIG] = {OPTION("config", "FILE", "read this file, not " CONFIG_DEFAULT_PATH),

@@ -188,8 +188,10 @@ static bool take_event(struct event_set *set, const struct ini_entry *entry, str
     while (role <= ROLE_MEMORY && strcasecmp(entry->key, role_names[role]) != 0)
         role++;
     if (role > ROLE_MEMORY)
-        return error_set(error, "[%s] has only cycles, instructions, flops, cache_misses, "
-                                "branch_misses and memory", is_full ? FULL : "events");
+        return error_set(error,
+                         "[%s] has only cycles, instructions, flops, cache_misses, "
+                         "branch_misses and memory",
+                         is_full ? FULL : "events");
     if (set->count == SET_MOST_EVENTS)
         return error_set(error, "a set has at most %d events", SET_MOST_EVENTS);
     event->role = role;
@@ -202,7 +204,8 @@ static bool take_event(struct event_set *set, const struct ini_entry *entry, str
     if (!is_parsed)
         return false;
     for (const struct event *other = set->events; other < event; other++) {
-        if (other->role == role && other->is_full == is_full && strcasecmp(other->name, event->name) == 0)
+        if (other->role == role && other->is_full == is_full &&
+            strcasecmp(other->name, event->name) == 0)
             return error_set(error, "line %d already counts this event", other->line);
     }
     set->count++;
@@ -257,7 +260,8 @@ static bool try_set(struct search *search, const char *name, const char *path, c
         return true;
     memset(parse.set, 0, sizeof *parse.set);
     parse.set->flops_per_cycle = ABSENT;
-    snprintf(parse.set->name, sizeof parse.set->name, "%s%s", name, search->is_full ? "-" FULL : "");
+    snprintf(parse.set->name, sizeof parse.set->name, "%s%s", name,
+             search->is_full ? "-" FULL : "");
     snprintf(parse.set->path, sizeof parse.set->path, "%s", path);
 
     FILE *file = text != NULL ? fmemopen((char *)text, strlen(text), "r") : fopen(path, "re");

@@ -297,9 +297,11 @@ static void set_figures(const struct job_counters *counted, const struct node_co
     const int64_t busy_us = find_busy_us(counted, node->sample, line, &is_shared);
 
     if (has_any(&counts->cores, JOB_ROLES))
-        record_set(line, JOB_COUNTERS_HOW, is_shared ? JOB_SHARED : find_how(node, &counts->cores, how));
+        record_set(line, JOB_COUNTERS_HOW,
+                   is_shared ? JOB_SHARED : find_how(node, &counts->cores, how));
     if (has_any(&counts->memory, BIT(ROLE_MEMORY)))
-        record_set(line, JOB_MEM_GB_HOW, shares_memory ? JOB_SHARED : find_how(node, &counts->memory, how));
+        record_set(line, JOB_MEM_GB_HOW,
+                   shares_memory ? JOB_SHARED : find_how(node, &counts->memory, how));
     if (!has_rates)
         return;
     figures_set_cores(line, &counts->cores, window, is_partial ? ABSENT : busy_us);

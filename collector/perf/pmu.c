@@ -132,7 +132,8 @@ static bool encode_matches(const struct pmu *pmu, const struct event *event, con
     const size_t before = codes->count;
     bool is_sound = true;
 
-    for (const struct dirent *entry; folder != NULL && is_sound && (entry = readdir(folder)) != NULL;) {
+    for (const struct dirent *entry;
+         folder != NULL && is_sound && (entry = readdir(folder)) != NULL;) {
         if (strchr(entry->d_name, '.') == NULL && fnmatch(pattern, entry->d_name, 0) == 0)
             is_sound = encode_on(pmu, event, entry->d_name, codes, error);
     }

@@ -6,7 +6,8 @@
 
 #define PMU_FOLDER "/sys/bus/event_source/devices"
 
-/* Appends a code for each PMU and event that the name's patterns match, and each CPU of the mask. */
+/* Appends a code for each PMU and event that the name's patterns match, and each CPU of the mask.
+ */
 MUST_CHECK bool pmu_encode(const struct reader *reader, const struct event *event,
                            event_code_list *codes, struct error *error);
 

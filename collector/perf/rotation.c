@@ -72,8 +72,9 @@ static void slow_pmu(struct rotation *rotation, const struct reader *reader, con
         !write_interval(reader_path(reader, path, INTERVAL_FILE, pmu), interval_ms))
         return;
     /* A collector that was killed has left its own interval there. */
-    VECTOR_PUSH(&rotation->pmus, (struct slowed_pmu){memory_copy_text(path),
-                                                     found_ms == interval_ms ? tick_ms() : found_ms});
+    VECTOR_PUSH(&rotation->pmus,
+                (struct slowed_pmu){memory_copy_text(path),
+                                    found_ms == interval_ms ? tick_ms() : found_ms});
 }
 
 void rotation_slow(struct rotation *rotation, const struct reader *reader,

@@ -30,17 +30,17 @@ static void add_flops(known_loop_list *loops, void (*run)(void), const char *nam
 {
     const int lanes = bits == SCALAR ? 1 : bits / lane_bits;
 
-    VECTOR_PUSH(loops, (struct known_loop){
-                           .run = run,
-                           .name = name,
-                           .role = ROLE_FLOPS,
-                           .parts = (bits != SCALAR ? BIT(PART_VECTOR) : 0) |
-                                    (bits == 256 ? BIT(PART_256) : 0) |
-                                    (bits == 512 ? BIT(PART_512) : 0) |
-                                    (lane_bits == 64 ? BIT(PART_DOUBLE) : 0),
-                           .is_optional = lane_bits == 16,
-                           .amount = (double)TURNS * LANE_OPERATIONS * lanes,
-                       });
+    VECTOR_PUSH(loops,
+                (struct known_loop){
+                    .run = run,
+                    .name = name,
+                    .role = ROLE_FLOPS,
+                    .parts = (bits != SCALAR ? BIT(PART_VECTOR) : 0) |
+                             (bits == 256 ? BIT(PART_256) : 0) | (bits == 512 ? BIT(PART_512) : 0) |
+                             (lane_bits == 64 ? BIT(PART_DOUBLE) : 0),
+                    .is_optional = lane_bits == 16,
+                    .amount = (double)TURNS * LANE_OPERATIONS * lanes,
+                });
 }
 
 #define ADD_FLOPS(width, bits, precision, lane_bits) \

@@ -1,4 +1,5 @@
-/* Loops of known instructions for this architecture, in assembly so that no compiler changes them. */
+/* Loops of known instructions for this architecture, in assembly so that no compiler changes them.
+ */
 #ifndef GRIDLOG_COLLECTOR_DAEMON_VERIFY_LOOPS_H
 #define GRIDLOG_COLLECTOR_DAEMON_VERIFY_LOOPS_H
 

@@ -19,7 +19,8 @@
 #define LINE_WORDS (64 / sizeof(uint64_t))
 #define RUN_MS SECOND_MS
 
-/* Of each core: far more than its share of the caches. All take at most a quarter of what is free. */
+/* Of each core: far more than its share of the caches. All take at most a quarter of what is free.
+ */
 #define MOST_BLOCKS 256
 #define LEAST_BLOCKS 32
 
@@ -128,7 +129,8 @@ static int64_t find_blocks(const struct reader *reader, const struct topology *t
         cores += is_first_thread(topology, cpu);
     reader_peek(reader, meminfo, sizeof meminfo, "/proc/meminfo");
     scan_keyed(meminfo, 0, (const char *const[]){"MemAvailable:"}, &available_kib, 1);
-    return cores > 0 ? number_min(available_kib / 4 / cores / (BLOCK_BYTES / 1024), MOST_BLOCKS) : 0;
+    return cores > 0 ? number_min(available_kib / 4 / cores / (BLOCK_BYTES / 1024), MOST_BLOCKS)
+                     : 0;
 }
 
 bool traffic_start(struct traffic *traffic, const struct reader *reader,

@@ -39,12 +39,13 @@ static struct event {
 static int open_probe(uint64_t offset)
 {
     struct perf_event_attr attr = {.size = sizeof attr, .inherit = 1, .probe_offset = offset};
+    const char *type = getenv("PMU_UPROBE");
 
     for (size_t i = 0; i < row_count; i++) {
         if (rows[i][OFFSET] == offset)
             return probes[i];
     }
-    attr.type = (uint32_t)strtoul(getenv("PMU_UPROBE"), NULL, 10);
+    attr.type = type != NULL ? (uint32_t)strtoul(type, NULL, 10) : UINT32_MAX;
     attr.uprobe_path = (uintptr_t) "/proc/self/exe";
     return (int)REAL(syscall)(SYS_perf_event_open, &attr, 0, -1, -1, 0);
 }

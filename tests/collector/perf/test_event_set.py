@@ -123,7 +123,8 @@ def test_names_that_libpfm_lacks_do_not_cost_cycles_and_instructions(with_set):
 def test_the_generic_set_counts_both_sub_channels(machine):
     for name, terms in {"read_sch0": "0x05,umask=0xcf", "read_sch1": "0x06,umask=0xcf",
                         "write_sch0": "0x05,umask=0xf0", "write_sch1": "0x06,umask=0xf0"}.items():
-        for suffix, text in (("", f"event={terms}"), (".scale", "6.103515625e-5"), (".unit", "MiB")):
+        for suffix, text in (("", f"event={terms}"), (".scale", "6.103515625e-5"),
+                             (".unit", "MiB")):
             machine.write(f"{PMUS}/uncore_imc_0/events/cas_count_{name}{suffix}", f"{text}\n")
     x86(machine, "GenuineIntel", 6, 175)
     shown = [value for key, value in probe(machine.root).items() if "counters.memory." in key]

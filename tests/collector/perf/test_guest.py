@@ -82,7 +82,8 @@ def printed(guest):
 @pytest.fixture(scope="module")
 def runs(printed):
     """The last line of each kind."""
-    return {name: {line["kind"]: line for line in map(parse_line, filter(is_line, text.split("\n")))}
+    return {name: {line["kind"]: line
+                   for line in map(parse_line, filter(is_line, text.split("\n")))}
             for name, text in printed.items()}
 
 
@@ -138,7 +139,8 @@ def test_verify_passes_for_instructions(verified):
     assert re.search(r"^peak_mem_gb_per_s = [0-9.]+\nexit 0$", verified["verify"], re.M)
 
 
-@pytest.mark.parametrize("name, cause", [("weight", "1.1"), ("event", "its events counted nothing")])
+@pytest.mark.parametrize("name, cause", [
+    ("weight", "1.1"), ("event", "its events counted nothing")])
 def test_verify_fails_for_a_wrong_weight_or_event(verified, name, cause):
     text = verified[f"verify-{name}"]
     assert parse_checks(text)["instructions", "integer"][2].startswith(f"fail: {cause}")

@@ -47,7 +47,8 @@ def environment(tmp_path_factory, loops):
     rows = [(HARDWARE, 1, loops["integer"].offset, loops["integer"].instructions)]
     for loop in (each for each in loops.values() if each.lane_bits > 16):
         own = 1 << 2 * list(WIDTHS).index(loop.bits) + (loop.lane_bits == 32)
-        rows += [(RAW, mask << 8 | 0xc7, loop.offset, loop.flops // (loop.bits // loop.lane_bits or 1))
+        lanes = loop.bits // loop.lane_bits or 1
+        rows += [(RAW, mask << 8 | 0xc7, loop.offset, loop.flops // lanes)
                  for mask in {own, 0x03, 0x18, 0x60} if mask & own]
     found = functions(BUILD / "gridlogd")
     rows += [(IMC0, 0x304, found["read"][0], LINES), (IMC0, 0x304, found["update"][0], LINES),
