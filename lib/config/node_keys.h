@@ -15,7 +15,7 @@
     X(collector, awake, awake_ms, awake, NULL) /* 0: all the time */ \
     X(collector, event_set, event_set, name, NULL) \
     X(collector, event_dir, event_dir, path, NULL) /* empty: the default folder */ \
-    X(collector, count_jobs_by, count_jobs_by, count_by, "cgroup") \
+    X(collector, count_jobs_by, count_jobs_by, count_by, "cpus") \
     X(collector, suspend, suspend, suspend, "yes") \
     X(collector, peak_gflops, peak_mflops, peak, NULL) \
     X(collector, peak_mem_gb_per_s, peak_mem_mb_per_s, peak, NULL)
