@@ -259,6 +259,8 @@ static bool check_all(struct verification *run, struct error *error)
         return error_set(error, "%s", plan->set_fault);
     suspend_collector(run->node.sample->config);
     node_counters_open(&run->node, HARDWARE_ROLES);
+    /* A loop is short, so each group is scaled by its own times and not by when it was read. */
+    run->node.groups.follows_tasks = true;
     printf("The event set is %s, from %s.\n\n" ROW "RESULT\n", plan->set.name, plan->set.path,
            "ROLE", "LOOP", "EXPECTED", "MEASURED");
     if (!check_cores(run, error) || !check_memory(run, error))

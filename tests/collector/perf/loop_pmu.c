@@ -66,6 +66,10 @@ __attribute__((constructor)) static void open_probes(void)
         }
     }
     fclose(table);
+
+    /* The kernel swaps a child's events with its parent's if they are alike, and uprobes miss. */
+    struct perf_event_attr own = {PERF_TYPE_SOFTWARE, sizeof own, .config = PERF_COUNT_SW_DUMMY};
+    REAL(syscall)(SYS_perf_event_open, &own, 0, -1, -1, 0);
 }
 
 static int open_event(const struct perf_event_attr *attr, int leader)
