@@ -215,9 +215,9 @@ static bool put_job(const struct report *report, const char *id, json_object *ob
 
     const bool is_read =
         request_text(report->request, "compare") != NULL && is_several(&results)
-            ? error_set(report->error,
-                        "--compare: '%s' is several jobs; name one of them, such as %s", id,
-                        results.items[0]->label)
+            ? request_refuse(report->error,
+                             "--compare: '%s' is several jobs; name one of them, such as %s", id,
+                             results.items[0]->label)
             : put_attempts(report, id, &results, object);
     jobs_free_attempts(&results);
     return is_read;
@@ -233,7 +233,7 @@ static bool check_flags(const struct request *request, struct error *error)
             return error_set(error, "--%s applies to a series; add --series", of_series[i]);
     }
     return request_text(request, "reverse") == NULL || request_text(request, "sort") != NULL ||
-           error_set(error, "--reverse applies to an order; add --sort");
+           request_refuse(error, "--reverse applies to an order; add --sort");
 }
 
 static bool put_other(struct report report, const char *id, json_object *reply)

@@ -54,12 +54,13 @@ export function heldTime(seconds: Value, resource: string): string {
 
 export function duration(seconds: Value): string {
   if (seconds == null) return GAP;
+  if (seconds < 10) return `${Math.floor(10 * seconds) / 10} s`;
 
   const s = Math.floor(seconds);
   const parts = [[s / 86400, "d"], [s / 3600 % 24, "h"], [s / 60 % 60, "min"], [s % 60, "s"]] as const;
   const first = parts.findIndex(([count]) => count >= 1);
 
-  return first < 0 ? "0 s" : parts.slice(first, first + 2).filter(([count]) => count >= 1)
+  return parts.slice(first, first + 2).filter(([count]) => count >= 1)
     .map(([count, unit]) => `${Math.floor(count)} ${unit}`).join(" ");
 }
 

@@ -28,13 +28,13 @@ function chosenOf({ attempts }: Job): Attempt[] {
 }
 
 /** The plots, and the tables of parts, can be refused, which must not hide the rest. */
-async function withParts(job: Attempt, { api, name }: View): Promise<Attempt | ApiError> {
+async function withParts(job: Attempt, { api }: View): Promise<Attempt | ApiError> {
   if (job.known_from !== "nodes") return job;
 
   const part = zoomed();
   const reply = await orApiError(api.get("job", {
     submitted: job.submitted && unix(job.submitted), detail: 1, series: 1, hosts: parameter("hosts"), start: part?.start, end: part?.end,
-  }, job.het_job ? job.id : name));
+  }, job.id));
   return reply instanceof ApiError ? reply
     : reply.attempts.find(({ id, attempt }) => id === job.id && attempt === job.attempt) ?? job;
 }

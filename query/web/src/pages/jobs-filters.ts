@@ -10,15 +10,21 @@ const USUAL = "24h";
 const RANGES = ["1h", "6h", "24h", "7d", "30d", "365d", "all"];
 const MORE_FIELDS = Object.entries({
   partition: "Partition", qos: "QOS", application: "Application", hosts: "Nodes", name: "Exact name", jobs: "Job ids" });
+const FOLDED_NAMES = ["only", ...MORE_FIELDS.map(([name]) => name)];
+/** In the address and in the request alike. */
+const NAMES = ["search", "user", "account", "state", "finding", ...FOLDED_NAMES];
 
 const isAllTime = () => parameter("range") === "all" && !zoomed();
 
-/** The parameters of the request, which have the same names in the address. */
 export function selection(): Parameters {
   const { start, end } = range(USUAL);
-  const names = ["search", "user", "account", "state", "finding", "only", ...MORE_FIELDS.map(([name]) => name)];
+  return { ...Object.fromEntries(NAMES.map((name) => [name, parameter(name)])), ...(!isAllTime() && { start, end }) };
+}
 
-  return { ...Object.fromEntries(names.map((name) => [name, parameter(name)])), ...(!isAllTime() && { start, end }) };
+/** Paper has no controls to show them. */
+export function printedFilters(): Child {
+  const given = NAMES.filter(parameter).map((name) => `${name}: ${parameter(name)}`);
+  return given.length > 0 && h("p", "printed", `Filters: ${given.join("; ")}`);
 }
 
 /** Whole days in the browser's time zone, the last included. A form, so that half a date asks nothing. */
@@ -45,7 +51,7 @@ export function filters(): Child {
       ["completed", "Completed"], ["failed,timeout,out_of_memory,node_fail,boot_fail", "Failed in any way"],
       ["timeout", "Timed out"], ["out_of_memory", "Out of memory"], ["cancelled", "Cancelled"]]),
     choice("finding", "Findings", [["", "With or without findings"], ["any", "With findings"]]),
-    h("details", { class: "more-filters", open: Boolean(zoomed()) || ["only", ...MORE_FIELDS.map(([name]) => name)].some(parameter) },
+    h("details", { class: "more-filters", open: Boolean(zoomed()) || FOLDED_NAMES.some(parameter) },
       h("summary", "", "Dates and more filters"),
       h("div", "", dateForm(), MORE_FIELDS.map(([name, label]) => field(name, label)),
         choice("only", "In the period", [["", "Waited or ran in the period"], ["ran", "Ran in the period"],

@@ -9,7 +9,7 @@ import type { Jobs, Result, Use } from "../replies";
 import { jobAddress, jobColumns, jobTable, wholeId } from "../results";
 import { address, changed, parameter } from "../route";
 import { card, empty, key, link, rowsShown } from "../widgets";
-import { filters, selection } from "./jobs-filters";
+import { filters, printedFilters, selection } from "./jobs-filters";
 
 const FIRST_ROWS = 25;
 const MOST_POINTS = 1000;
@@ -82,6 +82,7 @@ export const jobs: Page = {
       askLargest(view), askById(view, search)]);
 
     return [
+      printedFilters(),
       byId.length > 0 && card(`With the id ${search}`, "at any time, whatever the other filters", jobTable("by_id", byId, jobColumns())),
       listed.jobs.length === 0 ? byId.length === 0 && nothing(listed, view.role) : [
         byId.length === 0 && rooflineCard(largest),

@@ -3,7 +3,7 @@
 import { type Child, h, styled } from "../dom";
 import { amount, bytes, counted, duration, hours, moment, number, percent } from "../format";
 import type { Job, JobArray, Maybe, Result, Spread } from "../replies";
-import { countStates, jobColumns, jobLink, jobTable } from "../results";
+import { countStates, jobColumns, jobLink, jobTable, pickedColumns } from "../results";
 import { parameter } from "../route";
 import { card, empty, facts, more, rowsShown, table, tile } from "../widgets";
 import { findings } from "./findings";
@@ -86,13 +86,14 @@ function failedCard({ failed, last_submitted: submitted }: JobArray): Child {
 export function arrayReport(array: JobArray, { attempts: tasks, has_more }: Job): Child {
   const [first] = tasks;
   const hasFigures = Boolean(array.coverage_pct) || tasks.some((task) => task.known_from !== null || task.accounting);
-  const sameForAll = first?.job === null ? ["user", "account"] as const : ["name", "user", "account"] as const;
+  const columns = [...pickedColumns("id"), ...first?.job === null ? pickedColumns("name") : [], ...pickedColumns("state", "started"),
+    ...jobColumns("id", "name", "user", "account", "state", "submitted")];
 
   return [
     first && heading(array, first), totals(array),
     array.by_task_starts.length === 0 ? h("div", "card", empty("No task has started")) : findings(array, hasFigures, array.last_submitted),
     spreadsCard(array), failedCard(array), outliersCard(array),
-    card("Tasks", null, jobTable("tasks", tasks, jobColumns(...sameForAll),
+    card("Tasks", null, jobTable("tasks", tasks, columns,
       { first: FIRST_TASKS, sorted: parameter("sort") ?? "none", isCut: has_more })),
   ];
 }

@@ -61,7 +61,7 @@ export function comparison(job: Attempt, others: Attempt[]): Child {
     both("Job", jobLink), both("Name", ({ name }) => h("bdi", "", name || GAP)), both("State", stateBadge),
     ...READINGS.flatMap((reading) => figureRow(reading, job, other)), both("Findings", findingsOf),
   ], [
-    { title: "Figure", cell: (row) => row[0] }, { title: "This run", cell: (row) => row[1], kind: "prose" },
+    { title: "Figure", cell: (row) => row[0], kind: "prose" }, { title: "This run", cell: (row) => row[1], kind: "prose" },
     { title: "The other", cell: (row) => row[2], kind: "prose" }, { title: "Change", cell: (row) => row[3] ?? "", kind: "number" },
   ], { first: Infinity }));
 }

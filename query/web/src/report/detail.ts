@@ -3,12 +3,14 @@
 import { type Child, h } from "../dom";
 import { amount, bytes, duration, moment, number, percent } from "../format";
 import { JOB_METRICS } from "../metrics";
-import type { Attempt, DetailRow, NodeValue } from "../replies";
+import type { Attempt, DetailRow } from "../replies";
 import { address } from "../route";
 import { type TableColumn, card, link, notice, table } from "../widgets";
 import { during } from "./identity";
 
 const FIRST_ROWS = 16;
+const ALWAYS_COMPARED = ["cpu_pct", "gpu_busy_pct", "gflops", "peak_used_bytes"];
+const UNEVEN = 0.1;
 const MARKS: Record<string, string | undefined> = { shared: "*", estimated: "~" };
 const MARK_NOTES = Object.entries({ shared: "* shared with other jobs", estimated: "~ estimated" });
 
@@ -67,33 +69,33 @@ function columnOf(job: Attempt, field: Field): TableColumn<DetailRow> {
   };
 }
 
-/** The figures that were measured on several nodes. */
+/** The figures in which its nodes are compared, the most uneven first. That is from 0, if they are alike, to 1. */
 function spreadFigures({ figures }: Attempt) {
   return JOB_METRICS.flatMap(({ key, title, unit }) => {
-    const { least, greatest, nodes } = figures[key] ?? {};
-    return least && greatest && nodes && nodes > 1 && key !== "cores_busy" ? [{ key, title, unit, least, greatest }] : [];
-  });
-}
+    const { least, greatest, nodes, how } = figures[key] ?? {};
+    if (!least || !greatest?.value || !nodes || nodes < 2 || key === "cores_busy" || key === "mem_used_bytes") return [];
 
-/** From 0 for nodes that are alike to 1. */
-const unevenness = ({ least, greatest }: Record<"least" | "greatest", NodeValue>) =>
-  (greatest.value ? 1 - (least.value ?? 0) / greatest.value : 0);
+    const unevenness = 1 - (least.value ?? 0) / greatest.value;
+    return ALWAYS_COMPARED.includes(key) || unevenness >= UNEVEN ? [{ title, unit, how, least, greatest, unevenness }] : [];
+  }).sort((a, b) => b.unevenness - a.unevenness);
+}
 
 /** The nodes that a finding names, and then the ends of the most uneven figures. */
 function standingOut(job: Attempt): string[] {
   return [...job.findings.flatMap(({ host_id }) => host_id ?? []),
-    ...spreadFigures(job).filter((each) => unevenness(each) > 0).sort((a, b) => unevenness(b) - unevenness(a))
-      .flatMap(({ least, greatest }) => [least.host_id, greatest.host_id])];
+    ...spreadFigures(job).flatMap(({ least, greatest, unevenness }) => (unevenness > 0 ? [least.host_id, greatest.host_id] : []))];
 }
 
 export function byNode(job: Attempt, tableSuffix: string): Child {
-  const rows = spreadFigures(job).filter(({ greatest }) => greatest.value);
-  const end = (title: string, key: "least" | "greatest"): TableColumn<(typeof rows)[number]>[] => [
-    { title, kind: "number", cell: (row) => amount(row[key].value, row.unit) },
-    { title: `${title} on`, kind: "text", cell: (row) => (unevenness(row) > 0 ? nodeLink(job, row[key].host_id) : "each") }];
+  const rows = spreadFigures(job);
+  const end = (title: string, key: "least" | "greatest"): TableColumn<(typeof rows)[number]> => ({
+    title, kind: "prose",
+    cell: (row) => [amount(row[key].value, row.unit), " on ", row.unevenness > 0 ? nodeLink(job, row[key].host_id) : "each"],
+  });
 
-  return rows.length > 0 && card("Slowest and fastest node", "the least and the greatest of each figure",
-    table(`by_node${tableSuffix}`, rows, [{ title: "Figure", cell: (row) => row.title }, ...end("Least", "least"), ...end("Greatest", "greatest")]));
+  return rows.length > 0 && card("How its nodes differ", null, table(`by_node${tableSuffix}`, rows, [
+    { title: "Figure", kind: "prose", cell: ({ title, how }) => [title, how !== "measured" && h("span", "note", ` (${how})`)] },
+    end("Least", "least"), end("Greatest", "greatest")]));
 }
 
 function omissions({ detail, suspended_seconds }: Attempt): Child {

@@ -40,10 +40,10 @@ function coverage({ measured, coverage_pct, core_seconds, ended }: Attempt): str
       : measured.tail_missing && ended ? "; the tail after its last sample is missing" : ""}`;
 }
 
-function waited({ submitted, eligible, started, ended }: Attempt, now: string): Child {
+function waited({ submitted, eligible, started, ended, state }: Attempt, now: string): Child {
   const since = (time: string) => duration(Math.max(0, unix(started ?? ended ?? now) - unix(time)));
 
-  return submitted && [since(submitted), !started && !ended && " so far",
+  return submitted && Boolean(started ?? ended ?? state === "PENDING") && [since(submitted), !started && !ended && " so far",
     eligible && eligible !== submitted && `, ${since(eligible)} of it eligible to start`];
 }
 

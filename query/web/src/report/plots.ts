@@ -58,11 +58,23 @@ function sectionHeading(title: string, note: Child, named: Named): Child {
 
 type Drawn = { metric: string; title: string; unit: string }[];
 
+/** Of the metrics that tell how fast it worked, the one in which a row lags most. */
+function mostTelling(named: Named, drawn: Drawn): Drawn[number] | undefined {
+  const lag = (metric: string) => {
+    const means = rowsOf(named, metric).map(({ values }) => values.filter((value) => value !== null))
+      .flatMap((known) => (known.length > 0 ? known.reduce((a, b) => a + b) / known.length : []));
+    return /busy|gflops/.test(metric) ? 1 - Math.min(...means) / Math.max(...means) || 0 : 0;
+  };
+
+  return drawn.map((each) => ({ each, lag: lag(each.metric) })).sort((a, b) => b.lag - a.lag)[0]?.each;
+}
+
 /** A heat map, if there are too many rows for a line each. The parameter of that name chooses its metric. */
 function mapCard(heading: string, name: string, named: Named, drawn: Drawn,
   behaviour: (rows: Heat["rows"]) => Pick<Heat, "rows" | "noun" | "open" | "zoom">): Child {
-  const shown = drawn.find(({ metric }) => metric === parameter(name)) ?? drawn[0];
-  if (!shown || named.names.length <= TONES.length) return null;
+  const shown = named.names.length > TONES.length &&
+    (drawn.find(({ metric }) => metric === parameter(name)) ?? mostTelling(named, drawn));
+  if (!shown) return null;
 
   return card(heading,
     segments("Metric", drawn.map(({ metric, title }) => ({ label: title, href: changed({ [name]: metric }), isCurrent: metric === shown.metric }))),
