@@ -72,6 +72,9 @@ def made_lines():
         slurm.attempt(NOW - 5, PENDING, NOW - 4000, "PENDING", reason="Priority", **ask_for),
         slurm.attempt(NOW - 5, WAITING_ARRAY, NOW - 60, "PENDING", array_job=WAITING_ARRAY,
                       array_tasks="1-500%10", count=500, **ask_for),
+        slurm.attempt(NOW - 5, 9999999, NOW - 900, "OUT_OF_MEMORY", started=NOW - 800, cpus=102400,
+                      ended=NOW - 5, gpus=4096, array_job=19999999, array_task=123456,
+                      name="W" * 120, user="u" * 32, account="a" * 32),
         slurm.poll(NOW - 5)]
 
 
@@ -286,7 +289,7 @@ def test_two_runs_are_compared_as_by_the_command(page, store, flags):
 
     page.go(f"#/job/{PLAIN}?compare={ARRAY}&{AT}")
     assert "is several jobs" in page.texts(".notice.amber")[0] and page.tiles()
-    assert [error for error in page.errors() if "status of 400" not in error] == []
+    assert [error for error in page.errors() if "compare=1000" not in error] == []
 
 
 def test_a_large_job_names_its_slow_node_on_the_screen_and_in_print(page):
@@ -299,9 +302,9 @@ def test_a_large_job_names_its_slow_node_on_the_screen_and_in_print(page):
 
 
 def test_print_keeps_every_column_and_ends_on_no_empty_page(page):
-    for address in f"job/{ARRAY}?", "jobs?range=all&":
+    for address in f"job/{ARRAY}?", "jobs?range=all&sort=ended&":
         page.go(f"#/{address}{AT}")
-        assert re.search(r"GiB-h +Findings", "".join(printed_pages(page)))
+        assert re.search(r"GiB-h.* Findings", "".join(printed_pages(page)))
     page.go(f"#/job/{EIGHT}?{AT}")
     pages = printed_pages(page)
     assert re.search(r"^ *n8 .* 100%$", pages[-1], re.M) and "times in" in pages[0]

@@ -13,6 +13,8 @@ import { address, change, changed, parameter } from "../route";
 import { type Tone, card, key, link, notice, segments } from "../widgets";
 
 const TONES: Tone[] = ["blue", "amber", "teal", "violet", "pink", "green", "red", "grey"];
+/** The metrics that tell how fast a node or a part worked. */
+const SPEEDS = /busy|gflops/;
 const HEIGHT = 180;
 const MOST_SAMPLE_POINTS = 400;
 
@@ -58,12 +60,12 @@ function sectionHeading(title: string, note: Child, named: Named): Child {
 
 type Drawn = { metric: string; title: string; unit: string }[];
 
-/** Of the metrics that tell how fast it worked, the one in which a row lags most. */
+/** The speed in which a row lags most, or else the first metric. */
 function mostTelling(named: Named, drawn: Drawn): Drawn[number] | undefined {
   const lag = (metric: string) => {
     const means = rowsOf(named, metric).map(({ values }) => values.filter((value) => value !== null))
       .flatMap((known) => (known.length > 0 ? known.reduce((a, b) => a + b) / known.length : []));
-    return /busy|gflops/.test(metric) ? 1 - Math.min(...means) / Math.max(...means) || 0 : 0;
+    return SPEEDS.test(metric) ? 1 - Math.min(...means) / Math.max(...means) || 0 : 0;
   };
 
   return drawn.map((each) => ({ each, lag: lag(each.metric) })).sort((a, b) => b.lag - a.lag)[0]?.each;
@@ -78,7 +80,7 @@ function mapCard(heading: string, name: string, named: Named, drawn: Drawn,
 
   return card(heading,
     segments("Metric", drawn.map(({ metric, title }) => ({ label: title, href: changed({ [name]: metric }), isCurrent: metric === shown.metric }))),
-    heatMap({ ...shown, axis: named.series, height: 400, fold: "mean", zoomOut,
+    heatMap({ ...shown, axis: named.series, height: 400, fold: SPEEDS.test(shown.metric) ? "least" : "mean", zoomOut,
       ...behaviour(rowsOf(named, shown.metric).sort((a, b) => byName(a.name, b.name))) }));
 }
 
