@@ -24,7 +24,8 @@ def made_lines():
 
     return [
         *run_lines(1, minutes=12, gpus=2, gpus_how=0, gpu_busy_pct=0, gpu_min_pct=0, gpus_used=0,
-                   mem_used_bytes=GIB, attempt={"name": "Train", "partition": "gpu", "qos": "high"}),
+                   mem_used_bytes=GIB,
+                   attempt={"name": "Train", "partition": "gpu", "qos": "high"}),
         ended(2, "ancient", LONG_AGO), ended(1245, "plain", T - 3 * DAY),
         *(ended(3000 + i, f"run-1245-{i}", T + i) for i in range(30)),
         ended(7001, "Ölfeld_Sim [a,b]", state="TIMEOUT", node_list="n2"),
@@ -67,7 +68,8 @@ def test_jobs_of_any_age_are_listed_by_all_times_or_by_dates(page):
 
     page.go(f"#/jobs?{AT}")
     page.find("summary").click()
-    page.run("for (const each of document.querySelectorAll('[type=date]')) each.value = '2024-07-13'")
+    page.run("for (const day of document.querySelectorAll('[type=date]')) day.value = arguments[0]",
+             "2024-07-13")
     page.find("form button").click()
     page.settle()
     assert ids(page) == ["2"] and "from=1720828800&to=1720915200" in page.address

@@ -107,7 +107,7 @@ def minute(time):
 def hold_facts(facts, job):
     assert facts["State"].lower().startswith(job["state"].lower().replace("_", " "))
     assert (job["cause"] or "") in facts["State"]
-    for label, key in ("Name", "name"), ("User", "user"), ("Account", "account"), ("On", "node_list"):
+    for label, key in dict(Name="name", User="user", Account="account", On="node_list").items():
         assert not job[key] or facts[label] == job[key]
     for label in "Submitted", "Started", "Ended":
         assert facts.get(label) == (job[label.lower()] and minute(job[label.lower()]))
@@ -188,7 +188,8 @@ def test_a_job_s_wait_memory_range_and_advice_are_shown_and_the_lines_can_be_cop
 def test_a_gpu_job_has_its_cards_memory_and_a_plot_of_each_card_and_socket(page):
     page.go(f"#/job/{GPU}?{AT}")
     assert "60 GiB of GPU memory|12.0% of the time at its power limit" in tile_texts(page)["GPU"]
-    for title, told in [("Busy, by GPU", ["90.0%", "0%"]), ("CPU busy, by socket", ["90.0%", "40.0%"])]:
+    for title, told in [("Busy, by GPU", ["90.0%", "0%"]),
+                        ("CPU busy, by socket", ["90.0%", "40.0%"])]:
         page.find(f".plot[aria-label^='{title}']").send_keys(LEFT)
         assert page.texts(".tip b") == 2 * told
     assert page.texts(".tip .key") == [f"n{n} socket {i}" for n in (1, 2) for i in (0, 1)]
@@ -262,7 +263,8 @@ def test_an_array_has_its_heading_spreads_outliers_and_failed_tasks_and_sorts_th
     hold_findings(page, array["findings"])
     spreads = [each for each in array["spreads"].values() if each]
     for row, spread in zip(page.table("spreads"), spreads, strict=True):
-        assert all(is_figure(row[key.title()], spread[key]) for key in ("least", "median", "greatest"))
+        assert all(is_figure(row[key.title()], spread[key])
+                   for key in ("least", "median", "greatest"))
     heights = page.run("""return [...document.querySelectorAll(".by-task")[1].children]
         .map((bar) => parseFloat(bar.style.height))""")
     assert heights[:-1] == pytest.approx(array["spreads"]["cpu_pct"]["by_task"][:-1], abs=0.01)
@@ -315,6 +317,6 @@ def test_the_command_reports_the_run_that_was_submitted_then(store, flags, ask):
     chosen = ask("job", REQUEUED, "--series", submitted=first)["attempts"]
     assert [(each["attempt"], each["chosen"], bool(each["series"])) for each in chosen] == [
         (1, True, True), (2, False, False)]
-    assert "NODE_FAIL" in store.run("job", REQUEUED, submitted=first, **flags).stdout.split("\n")[0]
-    assert "COMPLETED" in store.run("job", REQUEUED, submitted=second, **flags).stdout.split("\n")[0]
+    for time, state in (first, "NODE_FAIL"), (second, "COMPLETED"):
+        assert state in store.run("job", REQUEUED, submitted=time, **flags).stdout.split("\n")[0]
     assert first in store.refusal("job", REQUEUED, submitted=iso(T), **flags)
