@@ -86,7 +86,7 @@ def store(site, tmp_path_factory):
             "AllocTRES": "cpu=32,gres/gpu=1,mem=250G,node=1", "TimelimitRaw": 60}
     path.write_text(dump(dumped_job(IMPORTED, **used),
                          dumped_step(f"{IMPORTED}.batch", **used, MaxRSS="86488K")))
-    store.ask("import", path, cluster="alpha", timezone="UTC")
+    store.ask("import", path, cluster="alpha", timezone="UTC", options={"cwd": path.parent})
     return store
 
 

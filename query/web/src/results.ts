@@ -83,8 +83,9 @@ const COLUMNS = {
   gpu: { title: "GPU", kind: "number", sort: "gpu_pct", cell: (job) => percent(job.gpu_pct), applies: hasGpus },
   time: { title: "Time", kind: "number", sort: "time_pct", cell: (job) => percent(job.time_pct) },
   energy: { title: "Energy", kind: "number", sort: "energy", cell: (job) => amount(job.energy_j && job.energy_j / 3600, "Wh") },
+  // That order weighs cores and GPUs together.
   wasted: { title: "Wasted core-h", cell: (job) => number(job.wasted_core_hours), kind: "number", sort: "waste" },
-  wastedGpus: { title: "Wasted GPU-h", cell: (job) => number(job.wasted_gpu_hours), kind: "number", applies: hasGpus },
+  wastedGpus: { title: "Wasted GPU-h", cell: (job) => number(job.wasted_gpu_hours), kind: "number", sort: "waste", applies: hasGpus },
   unusedMemory: { title: "Unused GiB-h", cell: (job) => number(job.unused_memory_gib_hours), kind: "number" },
   findings: { title: "Findings", cell: findingsOf },
 } satisfies Record<string, JobColumn>;
@@ -108,8 +109,8 @@ export const NODE_JOB_COLUMNS = pickedColumns("id", "name", "user", "state", "st
 /** As table(), with the columns that apply to these jobs, and the one that they are sorted by. */
 export function jobTable(name: string, jobs: Result[], columns: JobColumn[], options: Parameters<typeof table>[3] = {}): Child {
   const shown = columns.filter(({ applies }) => !applies || jobs.some(applies));
-  const sorted = Object.values<JobColumn>(COLUMNS).filter((column) =>
-    column.sort !== undefined && column.sort === options.sorted && !shown.includes(column));
+  const isSorted = ({ sort }: JobColumn) => sort !== undefined && sort === options.sorted;
+  const sorted = shown.some(isSorted) ? [] : Object.values<JobColumn>(COLUMNS).filter(isSorted);
 
   return h("div", "jobs", table(name, jobs, [...shown.slice(0, -1), ...sorted, ...shown.slice(-1)], options));
 }

@@ -71,9 +71,9 @@ async function report(reply: Job, view: View): Promise<Child> {
   ];
 }
 
-function otherUse(id: string, submitted: string | null, which: string): Child {
-  return submitted && notice("blue", `${which} job has this id too, submitted ${moment(submitted)}. `,
-    link(jobAddress(id, submitted), `Show the ${which.split(" ")[1]} one`));
+function otherUse(id: string, submitted: string | null, which: "earlier" | "later"): Child {
+  return submitted && notice("blue", `Another job with this id was submitted ${moment(submitted)}. `,
+    link(jobAddress(id, submitted), `Show the ${which} one`));
 }
 
 function taskOrder(): Parameters {
@@ -90,7 +90,7 @@ export const job: Page = {
   async content(view) {
     const reply = await view.api.get("job", { submitted: parameter("submitted"), ...taskOrder() }, view.name);
 
-    return [otherUse(reply.id, reply.earlier_use, "An earlier"), otherUse(reply.id, reply.later_use, "A later"),
+    return [otherUse(reply.id, reply.earlier_use, "earlier"), otherUse(reply.id, reply.later_use, "later"),
       reply.array ? arrayReport(reply.array, reply) : await report(reply, view)];
   },
 };

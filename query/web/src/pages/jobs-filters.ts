@@ -1,9 +1,9 @@
 // The controls of the list of jobs, and the selection that its address stands for.
 
+import { dateForm } from "../dates";
 import { type Child, h } from "../dom";
-import { day } from "../format";
 import { range, rangePicker, zoomed } from "../range";
-import { type Parameters, change, parameter } from "../route";
+import { type Parameters, parameter, parametersOf } from "../route";
 import { choice, field } from "../widgets";
 
 const USUAL = "24h";
@@ -18,30 +18,13 @@ const isAllTime = () => parameter("range") === "all" && !zoomed();
 
 export function selection(): Parameters {
   const { start, end } = range(USUAL);
-  return { ...Object.fromEntries(NAMES.map((name) => [name, parameter(name)])), ...(!isAllTime() && { start, end }) };
+  return { ...parametersOf(...NAMES), ...(!isAllTime() && { start, end }) };
 }
 
-/** Paper has no controls to show them. */
-export function printedFilters(): Child {
+/** A field that is filled hides its name, and paper has no fields. */
+export function filtersInWords(): Child {
   const given = NAMES.filter(parameter).map((name) => `${name}: ${parameter(name)}`);
-  return given.length > 0 && h("p", "printed", `Filters: ${given.join("; ")}`);
-}
-
-/** Whole days in the browser's time zone, the last included. A form, so that half a date asks nothing. */
-function dateForm(): Child {
-  const shown = zoomed();
-  const date = (name: string, seconds: number | undefined) =>
-    h("input", { type: "date", name, required: true, min: "1970-01-02", value: seconds && day(seconds) });
-  const [first, last] = [date("from", shown && Number(shown.start)), date("to", shown && Number(shown.end) - 1)];
-
-  return h("form", {
-    submit(event) {
-      const [from, to] = [first.value, last.value].sort();
-
-      event.preventDefault();
-      change({ from: Date.parse(`${from}T00:00`) / 1000, to: Date.parse(`${to}T24:00`) / 1000 });
-    },
-  }, h("label", "", "From ", first), h("label", "", "to ", last), h("button", { type: "submit" }, "Show"));
+  return given.length > 0 && h("p", "caption", `Filters: ${given.join("; ")}`);
 }
 
 export function filters(): Child {

@@ -9,7 +9,7 @@ import type { Jobs, Result, Use } from "../replies";
 import { jobAddress, jobColumns, jobTable, wholeId } from "../results";
 import { address, changed, parameter } from "../route";
 import { card, empty, key, link, rowsShown } from "../widgets";
-import { filters, printedFilters, selection } from "./jobs-filters";
+import { filters, filtersInWords, selection } from "./jobs-filters";
 
 const FIRST_ROWS = 25;
 const MOST_POINTS = 1000;
@@ -18,8 +18,8 @@ const KEEP_MS = 60_000;
 let kept: { search: string; until: number; reply: Jobs } | undefined;
 
 /** The roofline's jobs are costly to fetch, so they are cached across updates and sorting. */
-async function askLargest({ api, user }: View): Promise<Jobs> {
-  const search = user + changed({ sort: null, reverse: null, jobs_rows: null });
+async function askLargest({ api }: View): Promise<Jobs> {
+  const search = changed({ sort: null, reverse: null, jobs_rows: null });
   if (kept?.search === search && kept.until > performance.now()) return kept.reply;
 
   const reply = await api.get("jobs", { ...selection(), limit: MOST_POINTS, sort: "core_seconds" });
@@ -82,7 +82,7 @@ export const jobs: Page = {
       askLargest(view), askById(view, search)]);
 
     return [
-      printedFilters(),
+      filtersInWords(),
       byId.length > 0 && card(`With the id ${search}`, "at any time, whatever the other filters", jobTable("by_id", byId, jobColumns())),
       listed.jobs.length === 0 ? byId.length === 0 && nothing(listed, view.role) : [
         byId.length === 0 && rooflineCard(largest),
