@@ -14,7 +14,7 @@ TEST_PACKAGES='clang libclang-rt-dev
     python3-jsonschema prometheus nginx-light openssh-server openssh-client
     python3-pytest-xdist liblognorm-utils postgresql systemd logrotate iproute2 libfaketime patch
     slurmctld slurmd slurm-client libslurm-dev munge
-    chromium chromium-driver python3-selenium'
+    chromium chromium-driver python3-selenium poppler-utils'
 command -v npm >/dev/null || TEST_PACKAGES="$TEST_PACKAGES npm"
 # shellcheck disable=SC2034
 SLOW_PACKAGES='qemu-system-x86 busybox-static cpio slurmdbd mariadb-server-core mariadb-client-core
