@@ -15,6 +15,7 @@ const struct config_key config_keys[] = {
     SERVE_KEYS(NESTED_ROW)
     ACCESS_KEYS(NESTED_ROW)
     REPORT_KEYS(NESTED_ROW)
+    NOTIFY_KEYS(NESTED_ROW)
     THRESHOLDS(THRESHOLD_ROW)
 };
 /* clang-format on */

@@ -6,6 +6,7 @@
 
 #include "lib/config/centre_keys.h"
 #include "lib/config/node_keys.h"
+#include "lib/config/notify_keys.h"
 #include "lib/config/thresholds.h"
 
 #define TOP_LEVEL_KEYS(X) COLLECTOR_KEYS(X) POLLER_KEYS(X) SHIPPER_KEYS(X) STORE_KEYS(X)
@@ -13,7 +14,7 @@
 #define KEY_BYTE(...) 0,
 #define CONFIG_KEY_COUNT \
     sizeof((char[]){TOP_LEVEL_KEYS(KEY_BYTE) SERVE_KEYS(KEY_BYTE) ACCESS_KEYS(KEY_BYTE) \
-                        REPORT_KEYS(KEY_BYTE) THRESHOLDS(KEY_BYTE)})
+                        REPORT_KEYS(KEY_BYTE) NOTIFY_KEYS(KEY_BYTE) THRESHOLDS(KEY_BYTE)})
 
 /* Its texts are never NULL and last as long as the process, so it can be copied and not freed. */
 struct config {
@@ -27,6 +28,9 @@ struct config {
     struct report_config {
         REPORT_KEYS(KEY_MEMBER)
     } report;
+    struct notify_config {
+        NOTIFY_KEYS(KEY_MEMBER)
+    } notify;
     struct thresholds findings;
 
     /* Where each setting came from, for config_blame. */

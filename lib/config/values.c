@@ -133,6 +133,37 @@ bool config_parse_suspend(void *target, const char *value, struct error *error)
            error_set(error, "'%s' is not yes, alone or no", value);
 }
 
+bool config_parse_switch(void *target, const char *value, struct error *error)
+{
+    int word;
+
+    if (!find_word(&word, value,
+                   (const char *const[]){"off", "on", "no", "yes", "false", "true", NULL}))
+        return error_set(error, "'%s' is not on or off", value);
+    *(bool *)target = word % 2 == 1;
+    return true;
+}
+
+bool config_parse_digest(void *target, const char *value, struct error *error)
+{
+    return config_parse_switch(target, strcasecmp(value, "weekly") == 0 ? "on" : value, error) ||
+           error_set(error, "'%s' is not weekly or off", value);
+}
+
+bool config_parse_severity(void *target, const char *value, struct error *error)
+{
+    return find_word(target, value, (const char *const[]){"off", "warning", "critical", NULL}) ||
+           error_set(error, "'%s' is not warning, critical or off", value);
+}
+
+bool config_parse_count(void *target, const char *value, struct error *error)
+{
+    int64_t *count = target;
+
+    return (number_parse(value, 0, count) && *count >= 1 && *count <= 1000) ||
+           error_set(error, "'%s' is not a whole number from 1 to 1000", value);
+}
+
 bool config_parse_retention(void *target, const char *value, struct error *error)
 {
     int64_t *ms = target;

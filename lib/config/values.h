@@ -28,6 +28,10 @@ CONFIG_TYPE(peak, int64_t);   /* in thousandths */
 CONFIG_TYPE(transport, bool); /* true: plain, not TLS */
 CONFIG_TYPE(count_by, int);
 CONFIG_TYPE(suspend, int);
+CONFIG_TYPE(switch, bool);
+CONFIG_TYPE(digest, bool);  /* true: weekly */
+CONFIG_TYPE(severity, int); /* 0 off, 1 warning, 2 critical */
+CONFIG_TYPE(count, int64_t);
 CONFIG_TYPE(seconds, double);
 CONFIG_TYPE(percent, double);
 CONFIG_TYPE(bytes, double);
