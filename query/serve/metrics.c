@@ -1,4 +1,6 @@
-/* /metrics for Prometheus: the grid's counters and the pipeline's health, labelled by cluster. */
+/* The grid's counters and the pipeline's health, and the order of the whole page. */
+#include "query/serve/metrics.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -6,11 +8,7 @@
 
 #include "lib/analysis/health/health.h"
 #include "lib/store/read/ticks.h"
-#include "query/serve/exchange.h"
-
-struct family {
-    const char *name, *type, *help;
-};
+#include "query/api/reads.h"
 
 /* clang-format off */
 static const struct {
@@ -45,30 +43,18 @@ static const struct family symptoms[SYMPTOM_COUNT] = {
 };
 /* clang-format on */
 
-static void put_family(FILE *out, const struct family *family)
-{
-    fprintf(out, "# HELP gridlog_%s %s\n# TYPE gridlog_%s %s\n", family->name, family->help,
-            family->name, family->type);
-}
-
-/* What is not known is left out. */
-static void put_value(FILE *out, const char *name, const char *cluster, const char *label,
+static void put_count(FILE *out, const char *name, const char *cluster, const char *label,
                       int64_t value)
 {
     if (value == ABSENT)
         return;
-    fprintf(out, "gridlog_%s{cluster=\"", name);
-    for (; *cluster != '\0'; cluster++) {
-        if (strchr("\\\"\n", *cluster) != NULL)
-            fputc('\\', out);
-        fputc(*cluster == '\n' ? 'n' : *cluster, out);
-    }
-    fprintf(out, "\"%s} %" PRId64 "\n", label, value);
+    metrics_begin_sample(out, name, cluster);
+    fprintf(out, "%s} %" PRId64 "\n", label, value);
 }
 
 static void put_single(FILE *out, const char *name, const char *help, int64_t value)
 {
-    put_family(out, &(struct family){name, "gauge", help});
+    metrics_put_family(out, &(struct family){name, "gauge", help});
     if (value != ABSENT)
         fprintf(out, "gridlog_%s %" PRId64 "\n", name, value);
 }
@@ -80,23 +66,23 @@ static void put_grid(FILE *out, struct store *store, const grid_clusters *cluste
     struct grid_counts *counts = memory_zeroed(clusters->count + 1, sizeof *counts);
     const char *name = NULL;
 
-    put_family(out, &sampled);
+    metrics_put_family(out, &sampled);
     for (size_t i = 0; i < clusters->count; i++) {
         const struct tick_newest newest = ticks_find_newest(store, clusters->items[i].id, now);
 
         grid_add_changes(store, clusters->items[i].id, 0, now + 1, &counts[i]);
         if (newest.at != ABSENT && !newest.was_live)
             grid_forget_hosts(&counts[i]);
-        put_value(out, sampled.name, clusters->items[i].name, "",
+        put_count(out, sampled.name, clusters->items[i].name, "",
                   newest.at != ABSENT ? newest.at / SECOND_MS : ABSENT);
     }
     for (int counter = 0; counter < GRID_COUNTER_COUNT; counter++) {
         if (counters[counter].family.name != NULL) {
             name = counters[counter].family.name;
-            put_family(out, &counters[counter].family);
+            metrics_put_family(out, &counters[counter].family);
         }
         for (size_t i = 0; i < clusters->count; i++)
-            put_value(out, name, clusters->items[i].name, counters[counter].label,
+            put_count(out, name, clusters->items[i].name, counters[counter].label,
                       counts[i].of[counter]);
     }
     free(counts);
@@ -124,9 +110,9 @@ static void put_health(FILE *out, const struct health_report *health, const grid
     int64_t lines = 0;
 
     for (int symptom = 0; symptom < SYMPTOM_COUNT; symptom++) {
-        put_family(out, &symptoms[symptom]);
+        metrics_put_family(out, &symptoms[symptom]);
         for (size_t i = 0; i < clusters->count; i++)
-            put_value(out, symptoms[symptom].name, clusters->items[i].name, "",
+            put_count(out, symptoms[symptom].name, clusters->items[i].name, "",
                       aggregate(health, clusters->items[i].name, symptom));
     }
     for (size_t i = 0; i < health->rejected.count; i++)
@@ -138,16 +124,58 @@ static void put_health(FILE *out, const struct health_report *health, const grid
                health->status);
 }
 
-void metrics_write(struct store *store, const struct request *request, FILE *out)
+static void write_health(struct store *store, const struct request *request,
+                         const grid_clusters *clusters, FILE *out)
 {
-    grid_clusters clusters = {0};
     struct health_report health;
     struct error ignored;
 
-    grid_read_clusters(store, &clusters);
-    put_grid(out, store, &clusters, request->now);
     if (doctor_check(store, request, &health, &ignored))
-        put_health(out, &health, &clusters);
+        put_health(out, &health, clusters);
     health_free(&health);
+}
+
+static void write_grid(struct store *store, const struct request *request,
+                       const grid_clusters *clusters, FILE *out)
+{
+    put_grid(out, store, clusters, request->now);
+}
+
+bool metrics_write_section(metrics_section *write, struct request request, FILE *out,
+                           struct error *error)
+{
+    struct store *store = store_open(request.db, STORE_READ, error);
+    grid_clusters clusters = {0};
+
+    if (request_text(&request, "now") == NULL)
+        request.now = clock_wall_ms();
+    if (store != NULL) {
+        grid_read_clusters(store, &clusters);
+        write(store, &request, &clusters, out);
+    }
+
+    const bool is_read = store != NULL && store_check(store, error);
+    error->code = ERROR_STORE_FAILED;
     grid_free_clusters(&clusters);
+    store_close(store);
+    return is_read;
+}
+
+bool metrics_write(const struct request *request, FILE *out, struct error *error)
+{
+    static const struct cached_section cached[] = {
+        {"health", write_health, 0},
+        {"use", metrics_write_use, MINUTE_MS},
+        {"findings", metrics_write_findings, 5 * MINUTE_MS},
+        {"suspects", metrics_write_suspects, HOUR_MS},
+    };
+    bool is_read = metrics_write_section(write_grid, *request, out, error);
+
+    if (is_read && request_text(request, "now") == NULL) {
+        metrics_cache_write(cached, COUNT_OF(cached), request, out);
+        return true;
+    }
+    for (size_t i = 0; is_read && i < COUNT_OF(cached); i++)
+        is_read = metrics_write_section(cached[i].write, *request, out, error);
+    return is_read;
 }
