@@ -69,6 +69,7 @@ Requires:       %{name}-common = %{version}-%{release}
 
 %description client
 For login and compute nodes: the grid, the queue and each job's report.
+On Slurm's controller, gridlog-mail adds that report to Slurm's mail.
 
 %package selinux
 Summary:        SELinux rules for gridlog under rsyslog
@@ -118,6 +119,7 @@ systemd-sysusers gridlog.conf || :
 [ "$1" = 1 ] || gridlog-setup --migrate || :
 
 %preun centre
+%on_removal gridlog-notify.timer
 %on_removal gridlog-serve.service
 [ "$1" != 0 ] || gridlog-setup --remove centre || :
 
@@ -165,17 +167,21 @@ semodule -X 200 -i %{selinux_module}
 %{_bindir}/gridlog-local
 %{_sbindir}/gridlog-certs
 %{_libexecdir}/gridlog/gridlog-load
+%{systemd_dir}/gridlog-notify.{service,timer}
 %{systemd_dir}/gridlog-serve.service
 %{_prefix}/lib/sysusers.d/gridlog.conf
 %{_datadir}/gridlog/{grafana,logrotate/gridlog-centre,nginx,rsyslog/gridlog-centre.conf,web}
+%{_datadir}/gridlog/{notify,prometheus}
 %{_mandir}/man1/gridlog-local.1*
-%{_mandir}/man8/gridlog-{certs,load,serve}.8*
+%{_mandir}/man8/gridlog-{certs,load,notify,serve}.8*
 
 %files client
 %{_bindir}/gridlog
+%{_bindir}/gridlog-mail
 %{_datadir}/gridlog/applications.conf
-%{_mandir}/man1/gridlog{,-advise,-db,-doctor,-import,-job,-report,-simulate,-token,-top,-watch}.1*
+%{_mandir}/man1/gridlog{,-advise,-db,-digest,-doctor,-import,-job,-report,-simulate,-token,-top,-watch}.1*
 %{_mandir}/man5/gridlog-stream.5*
+%{_mandir}/man8/gridlog-mail.8*
 
 %files selinux
 %{selinux_module}
