@@ -161,7 +161,7 @@ static void add_change(struct document *body, const struct digest *digest)
 {
     const struct job_bundle *change = digest->waste.changes.items;
 
-    if (change == NULL || change->cause.name == NULL)
+    if (digest->waste.changes.count == 0 || change->cause.name == NULL)
         return;
 
     const char *title = change->cause.title;

@@ -13,18 +13,19 @@ struct waste week_rank(const struct week *week, struct job_filter *filter,
     return waste_read(&week->cluster->scope, filter, grouping);
 }
 
-/* The jobs come worst first. `index` has each key's place in the list, from 1. It frees the key. */
+/* The jobs come worst first. The list has room for all, so its items stay put. It frees the key. */
 static void add_to_bundle(job_bundles *bundles, struct hash_map *index, char *key,
                           const struct waste_group *job, const struct attempt_row *attempt)
 {
-    size_t *place = (size_t *)hash_map_at(index, key, strlen(key));
+    void **place = hash_map_at(index, key, strlen(key));
 
-    if (*place == 0) {
-        VECTOR_PUSH(bundles, (struct job_bundle){attempt, .cause = waste_main_cause(job)});
-        *place = bundles->count;
+    if (*place == NULL) {
+        bundles->items[bundles->count] =
+            (struct job_bundle){attempt, .cause = waste_main_cause(job)};
+        *place = &bundles->items[bundles->count++];
     }
 
-    struct job_bundle *bundle = &bundles->items[*place - 1];
+    struct job_bundle *bundle = *place;
     bundle->jobs++;
     bundle->core_hours += waste_hours(job, HOURS_WASTED_CORES);
     bundle->gpu_hours += waste_hours(job, HOURS_WASTED_GPUS);
@@ -67,6 +68,8 @@ struct week_waste week_read(const struct week *week, struct job_filter *filter)
     earlier.to = week->span.from;
     waste.before = waste_read(&week->cluster->scope, &earlier, WASTE_BY_USER);
     read_entries(&week->cluster->scope, &waste);
+    waste.worst.items = memory_zeroed(waste.entries.count + 1, sizeof *waste.worst.items);
+    waste.changes.items = memory_zeroed(waste.entries.count + 1, sizeof *waste.changes.items);
     for (size_t i = 0; i < waste.entries.count; i++) {
         const struct waste_group *job = waste.by_job.groups.items[i];
         const struct attempt_row *attempt = waste.entries.items[i].attempt;

@@ -5,6 +5,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 import time
 
 import pytest
@@ -124,14 +125,29 @@ def test_it_returns_at_once_and_waits_for_the_last_lines_outside_slurm_s_process
     assert "Measured 100% of the run --" in mail.words and mail["To"] == "ann"
 
 
+def test_past_the_limit_of_waiting_mails_slurm_s_own_is_sent_at_once(site, store):
+    if subprocess.run(["unshare", "--net", "true"], capture_output=True).returncode != 0:
+        pytest.skip("cannot make a network namespace")
+    store.load(*just_ended())
+    crowd = """if True:
+        import os, socket, subprocess, sys
+        places = [socket.socket(socket.AF_UNIX) for _ in range(256)]
+        for number, place in enumerate(places):
+            place.bind(f"\\0gridlog-mail.{os.geteuid()}.{number}".ljust(108, "\\0"))
+        subprocess.run(sys.argv[1:])"""
+    done = subprocess.run([shutil.which("unshare"), "--net", sys.executable, "-c", crowd,
+                           BUILD / "gridlog-mail", "-c", site.config, "-s", SUBJECT, "ann"],
+                          env=environment(), capture_output=True, text=True)
+    assert "256 others are waiting" in done.stderr and site.mails()[0].words == ""
+
+
 def test_a_request_to_stop_sends_slurm_s_mail_at_once(site, store):
     site.configure(report_wait="1h")
     store.load(Stream().node(time.time()))
     with subprocess.Popen([BUILD / "gridlog-mail", "-c", site.config, "--foreground", "-s", SUBJECT,
                            "ann"], env=environment()) as process:
-        children = f"/proc/{process.pid}/task/{process.pid}/children"
         wait_for(lambda: subprocess.run(["pgrep", "-P", str(process.pid)],
-                                        capture_output=True).stdout, children)
+                                        capture_output=True).stdout, "it to ask the store")
         process.send_signal(signal.SIGTERM)
     assert process.returncode == 0 and [mail["Subject"] for mail in site.mails()] == [SUBJECT]
 

@@ -64,7 +64,7 @@ def server(real):
         pytest.skip("gridlog is built without MUNGE")
     real.configure(f"[store]\nserver = {SERVER}\n[serve]\nuser = 0\nstream_port = off\n"
                    f"munge_socket = {real.cluster.dir}/munge.sock\n[findings]\nmin_run = 1s\n",
-                   cluster="test", sendmail=real.smtp.sendmail, report_wait="2m")
+                   cluster="test", sendmail=real.smtp.sendmail, report_wait="1m")
     real.config.write_text(real.config.read_text().replace("https://centre.example.org/", SERVER))
     (real.folder / "serve.conf").write_text(real.config.read_text().replace(f"server = {SERVER}", ""))
     process = real.cluster.start(BUILD / "gridlog", "serve", "-c", real.folder / "serve.conf")
