@@ -42,15 +42,15 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Hosts of {{ $labels.cluster }} do worse than their peers; run gridlog hosts --suspect"
-      # Use is held against what was measured, so that a gap never looks like idleness.
+      # Only what was measured can be idle, so a gap never sets these two off.
       - alert: GridlogCoresIdle
         expr: >-
-          gridlog_cores_used / gridlog_cores_measured < 0.5
-          and gridlog_cores_measured >= 0.75 * gridlog_cores_allocated
+          gridlog_cores_idle / gridlog_cores_measured > 0.5
+          and gridlog_cores_measured >= 0.25 * gridlog_cores_allocated
         for: 2h
         labels: {severity: warning}
         annotations:
-          summary: "Jobs on {{ $labels.cluster }} use {{ $value | humanizePercentage }} of their cores; run gridlog top"
+          summary: "Jobs on {{ $labels.cluster }} leave {{ $value | humanizePercentage }} of their cores idle; run gridlog top"
       - alert: GridlogGpusIdle
         expr: gridlog_gpus_idle / gridlog_gpus_allocated > 0.25 and gridlog_gpus_idle >= 4
         for: 1h

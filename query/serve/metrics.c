@@ -9,6 +9,7 @@
 #include "lib/analysis/health/health.h"
 #include "lib/store/read/ticks.h"
 #include "query/api/reads.h"
+#include "query/api/resources.h"
 
 /* clang-format off */
 static const struct {
@@ -30,6 +31,18 @@ static const struct {
     [GRID_OUTCOMES_CLIENT_ERROR] = {{0}, ",outcome=\"client_error\""},
     [GRID_OUTCOMES_NO_REPLY] = {{0}, ",outcome=\"no_reply\""},
     [GRID_OUTCOMES_WITHDRAWN] = {{0}, ",outcome=\"withdrawn\""},
+};
+
+/* In the order of resource_keys. */
+static const struct family resources[RESOURCE_KEY_COUNT] = {
+    {"cores", "gauge", "Cores of the nodes that Slurm lists."},
+    {"cores_allocated", "gauge", "Cores that jobs hold."},
+    {"cores_used", "gauge", "Busy cores of the hosts that are heard."},
+    {"cores_down", "gauge", "Cores that cannot take a job."},
+    {"gpus", "gauge", "GPUs of the nodes that Slurm lists."},
+    {"gpus_allocated", "gauge", "GPUs that jobs hold."},
+    {"gpus_used", "gauge", "The busy shares of the GPUs that are heard, added up."},
+    {"gpus_down", "gauge", "GPUs that cannot take a job."},
 };
 
 /* Over each cluster's hosts: the sum of a count, and the greatest of a duration. */
@@ -59,11 +72,28 @@ static void put_single(FILE *out, const char *name, const char *help, int64_t va
         fprintf(out, "gridlog_%s %" PRId64 "\n", name, value);
 }
 
+/* As `gridlog stats` gives them. */
+static void put_resources(FILE *out, const grid_clusters *clusters, json_object *columns)
+{
+    for (int key = 0; key < RESOURCE_KEY_COUNT; key++) {
+        metrics_put_family(out, &resources[key]);
+        for (size_t i = 0; i < clusters->count; i++) {
+            json_object *value = reply_at(reply_get(reply_at(columns, i), resource_keys[key]), 0);
+
+            if (value == NULL)
+                continue;
+            metrics_begin_sample(out, resources[key].name, clusters->items[i].name);
+            fprintf(out, "} %s\n", json_object_get_string(value));
+        }
+    }
+}
+
 static void put_grid(FILE *out, struct store *store, const grid_clusters *clusters, int64_t now)
 {
     static const struct family sampled = {"sample_timestamp_seconds", "gauge",
                                           "When the cluster was last heard."};
     struct grid_counts *counts = memory_zeroed(clusters->count + 1, sizeof *counts);
+    json_object *columns = reply_array();
     const char *name = NULL;
 
     metrics_put_family(out, &sampled);
@@ -73,6 +103,9 @@ static void put_grid(FILE *out, struct store *store, const grid_clusters *cluste
         grid_add_changes(store, clusters->items[i].id, 0, now + 1, &counts[i]);
         if (newest.at != ABSENT && !newest.was_live)
             grid_forget_hosts(&counts[i]);
+        resources_put_columns(store, &(grid_clusters){&clusters->items[i], 1, 1},
+                              &(int64_t){newest.at != ABSENT ? now : ABSENT}, &counts[i], 1,
+                              reply_append(columns, reply_object()));
         put_count(out, sampled.name, clusters->items[i].name, "",
                   newest.at != ABSENT ? newest.at / SECOND_MS : ABSENT);
     }
@@ -85,6 +118,8 @@ static void put_grid(FILE *out, struct store *store, const grid_clusters *cluste
             put_count(out, name, clusters->items[i].name, counters[counter].label,
                       counts[i].of[counter]);
     }
+    put_resources(out, clusters, columns);
+    json_object_put(columns);
     free(counts);
 }
 

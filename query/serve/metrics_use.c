@@ -11,13 +11,10 @@
 /* clang-format off */
 #define GAUGES(X) \
     X(jobs_running, "Jobs that are running.") \
-    X(cores_allocated, "Cores that running jobs hold.") \
-    X(cores_measured, "Those of them whose use is known.") \
-    X(cores_used, "Those of them that were busy, over the last 5 minutes.") \
-    X(gpus_allocated, "GPUs that running jobs hold.") \
-    X(gpus_measured, "Those of them whose use is known.") \
-    X(gpus_used, "Their busy shares of the last 5 minutes, added up.") \
-    X(gpus_idle, "Those of them that ran next to nothing in the last 5 minutes.") \
+    X(cores_measured, "Cores of running jobs whose use over the last 5 minutes is known.") \
+    X(cores_idle, "Those of them that were not busy.") \
+    X(gpus_measured, "GPUs of running jobs whose use over the last 5 minutes is known.") \
+    X(gpus_idle, "Those of them that ran next to nothing.") \
     X(processor_power_watts, "Power of the processors and memory of the hosts that tell it.") \
     X(gpu_power_watts, "Power of the GPUs of the hosts that tell it.") \
     X(node_power_watts, "Power of the hosts that have a meter for the whole node.")
@@ -64,36 +61,26 @@ static void add_job(double *of, const struct activity_job *job)
     const struct activity_figures *figures = &job->figures;
 
     of[GAUGE_jobs_running]++;
-    of[GAUGE_cores_allocated] += isnan(figures->cores) ? (double)job->attempt->cpus
-                                                       : figures->cores * (double)job->node_count /
-                                                             (double)job->measured_nodes;
-    of[GAUGE_gpus_allocated] += (double)job->attempt->gpus;
     add_known(&of[GAUGE_cores_measured], figures->cores);
-    add_known(&of[GAUGE_cores_used], figures->cores - figures->of[ACTIVITY_IDLE_CORES]);
+    add_known(&of[GAUGE_cores_idle], figures->of[ACTIVITY_IDLE_CORES]);
     if (figures->how[ACTIVITY_IDLE_GPUS] == JOB_SHARED)
         return;
     add_known(&of[GAUGE_gpus_measured], figures->gpus);
-    add_known(&of[GAUGE_gpus_used], figures->busy_gpus);
     add_known(&of[GAUGE_gpus_idle], figures->of[ACTIVITY_IDLE_GPUS]);
 }
 
 /* One job that is made complete is the least, and this order has every job's cores and GPUs. */
 static void read_jobs_use(const struct analysis_scope *scope, double *of)
 {
-    struct activity activity =
-        activity_read(scope, &(struct activity_query){&(struct job_filter){.to = NEVER},
-                                                      ACTIVITY_WINDOW_MS, ACTIVITY_IDLE_GPUS, 1});
+    struct activity activity = activity_read(
+        scope, &(struct activity_query){&(struct job_filter){.to = NEVER}, ACTIVITY_WINDOW_MS,
+                                        ACTIVITY_IDLE_GPUS, .limit = 1});
 
-    of[GAUGE_jobs_running] = of[GAUGE_cores_allocated] = of[GAUGE_cores_measured] = 0;
-    of[GAUGE_gpus_allocated] = of[GAUGE_gpus_measured] = 0;
+    of[GAUGE_jobs_running] = of[GAUGE_cores_measured] = of[GAUGE_gpus_measured] = 0;
     for (size_t i = 0; i < activity.jobs.count; i++) {
         if (!activity.jobs.items[i].is_suspended)
             add_job(of, &activity.jobs.items[i]);
     }
-    if (of[GAUGE_cores_allocated] == 0)
-        of[GAUGE_cores_used] = 0;
-    if (of[GAUGE_gpus_allocated] == 0)
-        of[GAUGE_gpus_used] = of[GAUGE_gpus_idle] = 0;
     activity_free(&activity);
 }
 

@@ -18,13 +18,13 @@ tests:
       - {series: 'gridlog_hosts_suspect{cluster="good"}', values: 0x200}
       - {series: 'gridlog_cores_allocated{cluster="bad"}', values: 1000x200}
       - {series: 'gridlog_cores_measured{cluster="bad"}', values: 1000x200}
-      - {series: 'gridlog_cores_used{cluster="bad"}', values: 400x200}
+      - {series: 'gridlog_cores_idle{cluster="bad"}', values: 600x200}
       - {series: 'gridlog_cores_allocated{cluster="good"}', values: 1000x200}
       - {series: 'gridlog_cores_measured{cluster="good"}', values: 800x200}
-      - {series: 'gridlog_cores_used{cluster="good"}', values: 450x200}
+      - {series: 'gridlog_cores_idle{cluster="good"}', values: 350x200}
       - {series: 'gridlog_cores_allocated{cluster="gap"}', values: 1000x200}
       - {series: 'gridlog_cores_measured{cluster="gap"}', values: 10x200}
-      - {series: 'gridlog_cores_used{cluster="gap"}', values: 1x200}
+      - {series: 'gridlog_cores_idle{cluster="gap"}', values: 9x200}
       - {series: 'gridlog_gpus_allocated{cluster="bad"}', values: 20x200}
       - {series: 'gridlog_gpus_idle{cluster="bad"}', values: 10x200}
       - {series: 'gridlog_gpus_allocated{cluster="good"}', values: 2x200}
@@ -74,7 +74,7 @@ tests:
         alertname: GridlogCoresIdle
         exp_alerts:
           - exp_labels: {severity: warning, cluster: bad}
-            exp_annotations: {summary: Jobs on bad use 40% of their cores; run gridlog top}
+            exp_annotations: {summary: Jobs on bad leave 60% of their cores idle; run gridlog top}
       - eval_time: 150m
         alertname: GridlogGpusIdle
         exp_alerts:

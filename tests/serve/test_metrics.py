@@ -8,7 +8,7 @@ import time
 import pytest
 
 from support import TOP, wait_for
-from support.lines import Stream, T, iso
+from support.lines import Stream, T, iso, pick
 from support.running import IDLE, NOW, finished, running
 from support.runs import working
 from support.server import Server
@@ -40,21 +40,24 @@ def test_use_power_file_systems_findings_and_suspects_name_nobody(store, tmp_pat
                *running(103, ("n3",), vary=lambda host, ago: None, **IDLE),
                *running(104, ("n4",), attempt={"state": "SUSPENDED"}, **IDLE),
                *finished("uvwxyz", n3={"clock_ghz": 1.2}), Stream("ctl").poll(T),
-               Stream("n1").node(T, power_w=100.5), Stream("n9").node(T - 3600, power_w=900),
+               Stream("n1").node(T, power_w=100.5, cpus=32, cpu_busy_pct=25),
+               Stream("n9").node(T - 3600, power_w=900),
                Stream("n2").node(T, power_w=200, gpu_power_w=700, meter_power_w=1200, meter_scope=2),
                *export("n1", "nas:/home/secret", 10), *export("n2", "nas:/home/other", 20))
     with Server(tmp_path, store.path).start() as server:
         text, stale = (server.fetch(f"/metrics?now={iso(now)}", "ann").body.decode()
                        for now in (NOW, NOW + 1200))
     expected = {
-        "jobs_running": 3, "cores_allocated": 24, "cores_measured": 16, "cores_used": 10,
-        "gpus_allocated": 4, "gpus_measured": 4, "gpus_used": 1.6, "gpus_idle": 2,
+        "jobs_running": 3, "cores_measured": 16, "cores_idle": 6, "gpus_measured": 4, "gpus_idle": 2,
         "processor_power_watts": 300.5, "gpu_power_watts": 700, "node_power_watts": 1200,
         'filesystem_read_bytes_per_second{,type="nfs",filesystem="nas"}': 200,
         'filesystem_metadata_operations_per_second{,type="nfs",filesystem="nas"}': 30,
         'jobs_with_finding{,finding="idle_cores"}': 1, 'jobs_with_finding{,finding="stalled"}': 0,
         "hosts_suspect": 1}
     assert {name: values_of(text).get(name) for name in expected} == expected
+    stats = store.ask("stats", now=NOW)
+    assert [values_of(text)[name] for name in ("cores_allocated", "cores_used", "gpus_allocated")] == (
+        pick(stats, "allocated_cores", "used_cores", "allocated_gpus")) == [24, 8, 4]
     assert not re.search(r"secret|\bn\d", text)
     assert set(expected) & set(values_of(stale)) == {"hosts_suspect"}
     assert set(re.findall(r"gridlog_\w+", RULES.read_text())) <= set(
