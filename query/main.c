@@ -1,4 +1,5 @@
 /* The main of `gridlog`: finds the command, reads the config, runs it and prints the reply. */
+#include <errno.h>
 #include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,6 +10,7 @@
 #include "query/cli/arguments.h"
 #include "query/cli/format.h"
 #include "query/cli/input.h"
+#include "query/notify/mail_prog.h"
 
 #define COMMAND_ADDRESS(name) &command_##name,
 static const struct command *const commands[] = {COMMANDS(COMMAND_ADDRESS)};
@@ -177,6 +179,8 @@ int main(int argc, char **argv)
     const char *first = argc > 1 ? argv[1] : "";
 
     setlocale(LC_CTYPE, "");
+    if (strcmp(program_invocation_short_name, "gridlog-mail") == 0)
+        return log_finish(mail_prog_main(argc, argv));
     if (strcmp(first, "--version") == 0) {
         puts(PACKAGE_STRING);
         return log_finish(EXIT_SUCCESS);

@@ -11,7 +11,7 @@ command -v npm >/dev/null || [ -f query/web/dist/app.js ] || BUILD_PACKAGES="$BU
 # shellcheck disable=SC2034
 TEST_PACKAGES='clang libclang-rt-dev
     clang-format clang-tidy shellcheck flake8 mandoc libcmocka-dev python3-pytest
-    python3-jsonschema prometheus nginx-light openssh-server openssh-client
+    msmtp python3-aiosmtpd jq curl python3-jsonschema prometheus nginx-light openssh-server openssh-client
     python3-pytest-xdist liblognorm-utils postgresql systemd logrotate iproute2 libfaketime patch
     slurmctld slurmd slurm-client libslurm-dev munge
     chromium chromium-driver python3-selenium poppler-utils'

@@ -8,7 +8,8 @@ import pytest
 from support import BUILD, TOP, run
 
 SCRIPTS = ["gridlog-certs", "gridlog-local", "gridlog-setup"]
-PROGRAMS = ["gridlog-load", "gridlog-ship", "gridlog-slurm", "gridlog-task", "gridlogd"]
+PROGRAMS = ["gridlog-load", "gridlog-mail", "gridlog-ship", "gridlog-slurm", "gridlog-task",
+            "gridlogd"]
 
 
 def manual_of(program):

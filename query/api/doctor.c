@@ -124,6 +124,14 @@ static void put_totals(json_object *totals, const struct health_report *health)
     reply_put(totals, "lag_seconds", as_seconds(lag));
 }
 
+json_object *doctor_describe_problem(const struct health_problem *problem)
+{
+    json_object *entry = reply_object();
+
+    put_problem(entry, problem);
+    return entry;
+}
+
 static void put_host(json_object *entry, const struct health_host *host)
 {
     reply_put(entry, "cluster", reply_text(host->cluster));

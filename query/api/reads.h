@@ -48,6 +48,10 @@ struct api_read {
 READS(READ_DECLARATION)
 
 struct health_report;
+struct health_problem;
+
+/* An entry of the doctor's `problems`. */
+json_object *doctor_describe_problem(const struct health_problem *problem);
 
 /* The report that read_doctor gives as JSON. Release it with health_free, also after a failure. */
 MUST_CHECK bool doctor_check(struct store *store, const struct request *request,

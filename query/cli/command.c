@@ -4,14 +4,25 @@
 
 #include "lib/base/log.h"
 #include "lib/base/spill.h"
-#include "query/cli/remote.h"
+#include "query/api/remote.h"
 #include "query/cli/table.h"
+
+#define IN_JOB_TIMEOUT_S 10
 
 json_object *command_read_store(struct invocation *invocation, read_function *answer,
                                 struct error *error)
 {
     return reads_answer(answer, store_open(invocation->db, STORE_READ, error), &invocation->request,
                         error);
+}
+
+json_object *command_ask_server(const struct invocation *invocation, const struct api_read *read,
+                                const char *method, struct error *error)
+{
+    const struct remote remote = {invocation->server, &invocation->config, &invocation->request,
+                                  invocation->is_in_job ? IN_JOB_TIMEOUT_S : 0};
+
+    return remote_ask(&remote, read, method, error);
 }
 
 json_object *command_read(struct invocation *invocation, const struct api_read *read,
@@ -24,7 +35,7 @@ json_object *command_read(struct invocation *invocation, const struct api_read *
     invocation->writer.out = stdout = spill_open(out, STDOUT_FILENO);
 
     json_object *reply = invocation->server != NULL
-                             ? remote_ask(invocation, read, "GET", error)
+                             ? command_ask_server(invocation, read, "GET", error)
                              : command_read_store(invocation, read->answer, error);
     fclose(stdout);
     invocation->writer.out = stdout = out;

@@ -51,7 +51,8 @@ struct command {
 };
 
 /* In the order of the help: a command for each read, and then the others. */
-#define COMMANDS(X) READS(X) X(load) X(import) X(db) X(simulate) X(serve) X(watch) X(token)
+#define COMMANDS(X) \
+    READS(X) X(load) X(import) X(db) X(simulate) X(serve) X(watch) X(token) X(notify) X(digest)
 
 #define COMMAND_DECLARATION(name) extern const struct command command_##name;
 COMMANDS(COMMAND_DECLARATION)
@@ -60,7 +61,10 @@ COMMANDS(COMMAND_DECLARATION)
 json_object *command_read_store(struct invocation *invocation, read_function *answer,
                                 struct error *error);
 
-/* The same, or from the server if there is one. */
+json_object *command_ask_server(const struct invocation *invocation, const struct api_read *read,
+                                const char *method, struct error *error);
+
+/* Asks the server if there is one, and else the store. */
 json_object *command_read(struct invocation *invocation, const struct api_read *read,
                           struct error *error);
 

@@ -4,9 +4,11 @@
 
 #include "lib/base/log.h"
 #include "lib/base/text.h"
+#include "query/api/access/digest_choice.h"
 #include "query/api/access/grant.h"
 #include "query/api/reply_writer.h"
 #include "query/serve/exchange.h"
+#include "query/serve/metrics.h"
 
 /* Each takes some 90 bytes until the reply is written, and any user can ask. */
 #define MOST_METRIC_VALUES 1000000
@@ -23,7 +25,7 @@ struct call {
 static const struct api_read api_metrics = {.name = "metrics"};
 
 #define ROUTE(name) &api_##name,
-static const struct api_read *const routes[] = {READS(ROUTE) ROUTE(token) ROUTE(me)};
+static const struct api_read *const routes[] = {READS(ROUTE) ROUTE(token) ROUTE(digest) ROUTE(me)};
 
 static enum MHD_Result take_parameter(void *context, enum MHD_ValueKind kind, const char *name,
                                       const char *value)
@@ -134,17 +136,7 @@ static bool write_read(struct work *work, FILE *out, struct error *error)
 /* Runs in a worker. It reads as an operator, since only counts come out, which anyone may know. */
 static bool write_metrics(struct work *work, FILE *out, struct error *error)
 {
-    struct store *store = store_open(work->request.db, STORE_READ, error);
-
-    if (request_text(&work->request, "now") == NULL)
-        work->request.now = clock_wall_ms();
-    if (store != NULL)
-        metrics_write(store, &work->request, out);
-
-    const bool is_read = store != NULL && store_check(store, error);
-    error->code = ERROR_STORE_FAILED;
-    store_close(store);
-    return is_read;
+    return metrics_write(&work->request, out, error);
 }
 
 static void give_error(struct call *call)
@@ -179,6 +171,20 @@ static void give_token(struct call *call)
         give_error(call);
 }
 
+static void give_digest_choice(struct call *call)
+{
+    struct exchange *exchange = call->exchange;
+    json_object *reply = digest_choice_answer(&exchange->site->keys, &exchange->caller,
+                                              &call->request, &call->error);
+
+    if (reply != NULL)
+        exchange_give_json(exchange, MHD_HTTP_OK, reply);
+    else if (call->error.code == ERROR_FAILED)
+        exchange_fail(exchange, "the choice cannot be kept", &call->error);
+    else
+        give_error(call);
+}
+
 static void give_read(struct call *call, const char *operand)
 {
     if (operand != NULL)
@@ -206,7 +212,9 @@ void api_answer(struct exchange *exchange, const char *route)
                         route);
     else if (call.read == &api_token && admit(&call, "POST"))
         give_token(&call);
-    else if (call.read != &api_token && admit(&call, "GET"))
+    else if (call.read == &api_digest && admit(&call, "POST"))
+        give_digest_choice(&call);
+    else if (call.read->answer != NULL && admit(&call, "GET"))
         give_read(&call, operand);
     free(call.request.parameters.items);
 }

@@ -83,7 +83,4 @@ void api_answer(struct exchange *exchange, const char *route);
 void api_answer_metrics(struct exchange *exchange);
 void files_answer(struct exchange *exchange);
 
-/* In Prometheus's text format. */
-void metrics_write(struct store *store, const struct request *request, FILE *out);
-
 #endif

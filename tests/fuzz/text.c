@@ -107,7 +107,8 @@ static void try_config(const char *path)
     REQUIRE(config.keep_samples_ms >= DAY_MS && strlen(config.db) < CONFIG_TEXT_SIZE, "[store]");
 
     const bool suits_all = config_require(
-        &config, "grid collector slurm ship tls senders store serve access findings", &error);
+        &config, "grid collector slurm ship tls senders store serve access report findings notify",
+        &error);
     REQUIRE(suits_all == (faults == 0), "a fault that would stop no program");
 }
 

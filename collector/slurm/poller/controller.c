@@ -7,9 +7,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "collector/slurm/poller/captured_child.h"
 #include "collector/slurm/poller/convert.h"
 #include "collector/slurm/poller/request.h"
+#include "lib/base/captured_child.h"
 #include "lib/base/text.h"
 
 /* libslurm gives up sooner, after about twice MessageTimeout. */

@@ -2,7 +2,7 @@
 #ifndef GRIDLOG_COLLECTOR_SLURM_POLLER_SACCT_QUERY_H
 #define GRIDLOG_COLLECTOR_SLURM_POLLER_SACCT_QUERY_H
 
-#include "collector/slurm/poller/captured_child.h"
+#include "lib/base/captured_child.h"
 #include "lib/sacct/attempt_lines.h"
 
 /* Zero it to begin. Wait for its child and close that. */

@@ -26,6 +26,8 @@ struct search {
     gid_t gid;
     bool is_local, has_groups;
     VECTOR(char *) groups;
+    caller_name_visitor *visit; /* optional */
+    void *context;
 };
 
 static char *name_group(gid_t gid)
@@ -65,6 +67,8 @@ static void read_groups(struct search *search)
 
 static bool names_caller(struct search *search, const char *who)
 {
+    if (search->visit != NULL)
+        search->visit(search->context, who);
     if (*who != '@')
         return strcmp(who, search->caller->name) == 0;
     if (search->is_local && !search->has_groups)
@@ -219,6 +223,15 @@ bool caller_check_config(const struct config *config, struct error *error)
 
     caller_free(&nobody);
     return is_sound;
+}
+
+bool caller_visit_coordinators(const struct config *config, caller_name_visitor *visit,
+                               void *context, struct error *error)
+{
+    struct caller nobody = {0};
+    struct search search = {config, &nobody, .visit = visit, .context = context};
+
+    return take_list(&search, ROLE_COORDINATOR, "coordinators", config->access.coordinators, error);
 }
 
 void caller_log_unlisted_clusters(const struct config *config, struct store *store)

@@ -25,6 +25,11 @@ struct caller {
 /* Whether the lists of [access], and the files that they name, can be understood. */
 MUST_CHECK bool caller_check_config(const struct config *config, struct error *error);
 
+/* Visits the USER or @GROUP of each entry of [access] coordinators. */
+typedef void caller_name_visitor(void *context, const char *who);
+MUST_CHECK bool caller_visit_coordinators(const struct config *config, caller_name_visitor *visit,
+                                          void *context, struct error *error);
+
 /* With no [access] clusters, names each cluster on which that hides users' own jobs. */
 void caller_log_unlisted_clusters(const struct config *config, struct store *store);
 

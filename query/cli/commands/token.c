@@ -5,7 +5,7 @@
 
 #include "lib/base/text.h"
 #include "query/api/access/grant.h"
-#include "query/cli/remote.h"
+#include "query/cli/command.h"
 #include "query/cli/table.h"
 
 static const struct table_column service_columns[] = {
@@ -24,7 +24,7 @@ static json_object *run(struct invocation *invocation, struct error *error)
     struct keys keys;
 
     if (invocation->server != NULL)
-        return remote_ask(invocation, &api_token, "POST", error);
+        return command_ask_server(invocation, &api_token, "POST", error);
     if (access(folder, R_OK | X_OK) != 0) {
         error_set_as(error, ERROR_FORBIDDEN,
                      "you cannot read the server's key in %s; name the server with --server",

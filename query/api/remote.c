@@ -1,4 +1,4 @@
-#include "query/cli/remote.h"
+#include "query/api/remote.h"
 
 #ifdef WITH_REMOTE
 
@@ -16,12 +16,11 @@
 
 #define CONNECT_TIMEOUT_S 10L
 #define SILENCE_S 300L
-#define IN_JOB_TIMEOUT_S 10L
 #define MOST_LINE_BYTES (1 << 30)
 #define HEADER_BYTES 1024
 
 struct call {
-    const struct invocation *invocation;
+    const struct remote *remote;
     CURL *curl;
     char *url; /* without a slash at its end */
     bool is_loopback;
@@ -85,7 +84,7 @@ static const char *as_utc(const struct request *request, const struct flag *flag
 
 static char *write_target(const struct call *call, const struct api_read *read)
 {
-    const struct request *request = &call->invocation->request;
+    const struct request *request = call->remote->request;
     char *target, time[2 * TIME_TEXT_SIZE];
     size_t length;
     FILE *out = memory_check(open_memstream(&target, &length));
@@ -116,7 +115,7 @@ static char *write_identity(const struct call *call, struct request_line line, s
         return memory_printf("Authorization: Bearer %.*s", (int)strcspn(token, " \t\r\n"), token);
     }
 
-    char *credential = credential_make(&call->invocation->config, call->url, line, error);
+    char *credential = credential_make(call->remote->config, call->url, line, error);
     char *header = credential != NULL ? memory_printf("Authorization: MUNGE %s", credential) : NULL;
     free(credential);
     return header;
@@ -167,7 +166,7 @@ static bool take_line(struct call *call, const char *line, size_t length)
 
     json_object *row = reply_append(reply_get(call->reply, call->list), json_tokener_parse(line));
     if (row != NULL)
-        request_flush_rows(&call->invocation->request, NULL, call->reply, call->list);
+        request_flush_rows(call->remote->request, NULL, call->reply, call->list);
     return row != NULL;
 }
 
@@ -196,7 +195,7 @@ static size_t receive(char *bytes, size_t size, size_t count, void *context)
 static bool perform(struct call *call, struct request_line line, const char *identity,
                     struct error *error)
 {
-    const char *authority = call->invocation->config.serve.authority;
+    const char *authority = call->remote->config->serve.authority;
     struct curl_slist *headers = memory_check(curl_slist_append(NULL, identity));
     char *url = memory_printf("%s%s", call->url, line.target);
     char detail[CURL_ERROR_SIZE] = "";
@@ -209,8 +208,7 @@ static bool perform(struct call *call, struct request_line line, const char *ide
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, CONNECT_TIMEOUT_S);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, SILENCE_S);
-    if (call->invocation->is_in_job)
-        curl_easy_setopt(curl, CURLOPT_TIMEOUT, IN_JOB_TIMEOUT_S);
+    curl_easy_setopt(curl, CURLOPT_TIMEOUT, call->remote->timeout_s);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, call);
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, detail);
@@ -273,10 +271,10 @@ static json_object *exchange(struct call *call, struct request_line line, struct
     return call->reply;
 }
 
-json_object *remote_ask(const struct invocation *invocation, const struct api_read *read,
+json_object *remote_ask(const struct remote *remote, const struct api_read *read,
                         const char *method, struct error *error)
 {
-    struct call call = {.invocation = invocation, .url = memory_copy_text(invocation->server)};
+    struct call call = {.remote = remote, .url = memory_copy_text(remote->server)};
     json_object *reply = NULL;
 
     for (char *end = strchr(call.url, '\0'); end > call.url && end[-1] == '/';)
@@ -295,11 +293,11 @@ json_object *remote_ask(const struct invocation *invocation, const struct api_re
 
 #else
 
-json_object *remote_ask(const struct invocation *invocation, const struct api_read *read,
+json_object *remote_ask(const struct remote *remote, const struct api_read *read,
                         const char *method, struct error *error)
 {
     (void)read, (void)method;
-    error_set(error, "cannot ask %s: this gridlog was built without libcurl", invocation->server);
+    error_set(error, "cannot ask %s: this gridlog was built without libcurl", remote->server);
     return NULL;
 }
 

@@ -1,4 +1,4 @@
-#include "collector/slurm/poller/captured_child.h"
+#include "lib/base/captured_child.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -18,7 +18,7 @@
 
 static FILE *open_memory_file(void)
 {
-    const int fd = memfd_create("gridlog-slurm", MFD_CLOEXEC);
+    const int fd = memfd_create("gridlog", MFD_CLOEXEC);
 
     return fd >= 0 ? memory_check(fdopen(fd, "r")) : NULL;
 }

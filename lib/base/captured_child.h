@@ -1,6 +1,9 @@
-/* A child process under a deadline, whose output is kept in memory until it has ended. */
-#ifndef GRIDLOG_COLLECTOR_SLURM_POLLER_CAPTURED_CHILD_H
-#define GRIDLOG_COLLECTOR_SLURM_POLLER_CAPTURED_CHILD_H
+/*
+ * A child process under a deadline, whose output is kept in memory until it has ended.
+ * The program has called signals_block, with SIGCHLD as an event.
+ */
+#ifndef GRIDLOG_BASE_CAPTURED_CHILD_H
+#define GRIDLOG_BASE_CAPTURED_CHILD_H
 
 #include <stdint.h>
 #include <stdio.h>
@@ -26,7 +29,7 @@ MUST_CHECK bool captured_child_start(struct captured_child *child, captured_chil
                                      const void *context, int64_t timeout_ms, struct error *error);
 
 /*
- * Waits at most this long, and not once the poller is asked to stop. True if the child has ended,
+ * Waits at most this long, and not once the program is asked to stop. True if the child has ended,
  * or was killed at its deadline; its output can then be read from the start.
  */
 bool captured_child_wait(struct captured_child *child, int64_t ms);
