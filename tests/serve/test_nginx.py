@@ -4,7 +4,6 @@ import base64
 import http.client
 import json
 import socket
-import ssl
 import tempfile
 from pathlib import Path
 
@@ -33,24 +32,18 @@ def portal(module_environment):
             yield server
 
 
-def fetch(portal, target, prefix=PREFIX, **options):
-    context = ssl.create_default_context(cafile=portal.folder / "https.pem")
-    return portal.fetch(prefix + target, **options,
-                        via=http.client.HTTPSConnection("127.0.0.1", portal.port, context=context))
-
-
 def basic(pair, scheme="Basic"):
     return {"Authorization": f"{scheme} {base64.b64encode(pair.encode()).decode()}"}
 
 
 def test_a_right_password_signs_in_and_a_browser_is_asked_for_it(portal):
     for user in "ann", "root":
-        me = json.loads(fetch(portal, "/api/v1/me",
-                              headers={**basic(f"{user}:right"), "X-Remote-User": "olga"}).body)
+        headers = {**basic(f"{user}:right"), "X-Remote-User": "olga"}
+        me = json.loads(portal.fetch("/api/v1/me", headers=headers).body)
         assert (me["name"], me["role"], me["identified_by"]) == (user, "user", "proxy")
-    assert 'Basic realm="gridlog"' in fetch(portal, "/api/v1/me").headers.get_all(
+    assert 'Basic realm="gridlog"' in portal.fetch("/api/v1/me").headers.get_all(
         "WWW-Authenticate")
-    held_off = fetch(portal, "/api/v1/me", headers={"X-Requested-With": "gridlog"})
+    held_off = portal.fetch("/api/v1/me", headers={"X-Requested-With": "gridlog"})
     assert held_off.status == 401 and "Basic" not in str(held_off.headers)
 
 
@@ -61,8 +54,8 @@ def test_a_right_password_signs_in_and_a_browser_is_asked_for_it(portal):
     {**basic("olga:x"), "Cookie": "gridlog=x"}], ids=str)
 def test_nobody_gets_in_by_naming_a_user(portal, headers):
     for target in "/api/v1/me", "/api/v1/jobs", "/metrics", "/login":
-        assert fetch(portal, target, headers=headers).status == 401
-    assert fetch(portal, "/api/v1/me", prefix="/%67ridlog", headers=headers).status in (401, 404)
+        assert portal.fetch(target, headers=headers).status == 401
+    assert portal.fetch("/api/v1/me", prefix="/%67ridlog", headers=headers).status in (401, 404)
 
 
 def test_the_commands_work_by_munge_and_by_token(portal):
@@ -79,20 +72,20 @@ def test_the_commands_work_by_munge_and_by_token(portal):
 
 
 def test_prometheus_gets_the_metrics_with_its_token(portal):
-    reply = fetch(portal, "/metrics", token=portal.grant("--service=prometheus")["token"])
+    reply = portal.fetch("/metrics", token=portal.grant("--service=prometheus")["token"])
     assert reply.status == 200 and b"gridlog_pipeline_status" in reply.body
 
 
 def test_a_login_link_opens_the_dashboard_until_sign_out(portal):
     link = portal.grant("--user=bob")["link"].removeprefix(portal.url)
-    reply = fetch(portal, link)
+    reply = portal.fetch(link)
     assert (reply.status, reply.headers["Location"]) == (303, "./")
     headers = {"Cookie": reply.headers["Set-Cookie"].split(";")[0]}
-    assert fetch(portal, "").headers["Location"].endswith(f"{PREFIX}/")
-    assert fetch(portal, "/", headers=headers).body == b"the dashboard"
-    assert json.loads(fetch(portal, "/api/v1/me", headers=headers).body)["name"] == "bob"
-    assert fetch(portal, "/logout", method="POST", headers=headers).status == 200
-    assert [fetch(portal, each, headers=headers).status for each in ("/api/v1/me", link)] == [
+    assert portal.fetch("").headers["Location"].endswith(f"{PREFIX}/")
+    assert portal.fetch("/", headers=headers).body == b"the dashboard"
+    assert json.loads(portal.fetch("/api/v1/me", headers=headers).body)["name"] == "bob"
+    assert portal.fetch("/logout", method="POST", headers=headers).status == 200
+    assert [portal.fetch(each, headers=headers).status for each in ("/api/v1/me", link)] == [
         401, 401]
 
 
@@ -103,6 +96,6 @@ def test_the_live_stream_stays_on_its_own_port(portal):
 
 
 def test_a_proxy_that_passes_on_a_name_whose_password_it_never_checked_is_refused(portal):
-    reply = portal.fetch("/api/v1/me", headers=basic("olga:anything"),
+    reply = portal.fetch("/api/v1/me", headers=basic("olga:anything"), prefix="",
                          via=http.client.HTTPConnection("127.0.0.1", portal.careless))
     assert reply.status == 403 and b"nginx/gridlog.conf" in reply.body

@@ -19,8 +19,7 @@ from support.server import free_port
 COMMANDS = {"newSession": "NewSession", "get": "Navigate", "w3cExecuteScript": "ExecuteScript",
             "w3cExecuteScriptAsync": "ExecuteAsyncScript", "findElement": "FindElement",
             "clickElement": "ElementClick", "sendKeysToElement": "ElementSendKeys",
-            "getElementRect": "GetElementRect", "w3cGetActiveElement": "GetActiveElement",
-            "actions": "PerformActions", "printPage": "Print", "screenshot": "TakeScreenshot"}
+            "actions": "PerformActions", "printPage": "Print"}
 
 # All but loopback goes to a proxy that refuses it, with no way around.
 PREFERENCES = {"network.proxy.type": 1, "network.proxy.socks": "127.0.0.1",
@@ -51,8 +50,8 @@ class Marionette:
         return json.loads(self.stream.read(int(length)))
 
     def execute(self, command, parameters):
-        if command == "screenshot":
-            parameters = {"full": True}
+        if command == "newSession":
+            parameters = {"acceptInsecureCerts": True}
         message = json.dumps([0, next(self.numbers), f"WebDriver:{COMMANDS[command]}", parameters])
         self.stream.write(f"{len(message)}:{message}".encode())
         self.stream.flush()

@@ -1,9 +1,11 @@
 """The shipped config, in a real nginx. Only its paths and its address are changed."""
 
 import contextlib
+import http.client
 import os
 import shutil
 import socket
+import ssl
 import subprocess
 
 import pytest
@@ -54,11 +56,20 @@ def nginx(folder, port, careless):
             process.terminate()
 
 
+class Portal(Server):
+    """A server that is asked through nginx."""
+
+    def fetch(self, target, *arguments, prefix=PREFIX, via=None, **options):
+        context = ssl.create_default_context(cafile=self.folder / "https.pem")
+        via = via or http.client.HTTPSConnection("127.0.0.1", self.port, context=context)
+        return super().fetch(prefix + target, *arguments, via=via, **options)
+
+
 @contextlib.contextmanager
 def behind_nginx(folder, db, **settings):
     """A running server whose URL is nginx's. Other users must be able to enter the folder."""
     port, careless = free_port(), free_port()
-    server = Server(folder, db, url=f"https://127.0.0.1:{port}{PREFIX}",
+    server = Portal(folder, db, url=f"https://127.0.0.1:{port}{PREFIX}",
                     proxy_socket=folder / "proxy", proxy_group="daemon",
                     authority=make_certificate(folder)[0], **settings)
     server.careless = careless
