@@ -69,6 +69,7 @@ void job_memory_advance(struct job *job, struct job_context *context, const stru
         .cgroup = job->memory,
         .peak = job->peak,
         .is_traffic_current = job->is_known[USED_STORAGE],
+        .has_notices = job->has_notices,
         .process_faults = notice == NULL ? job->count.faults : ABSENT,
         .resident = notice == NULL ? job->count.resident : ABSENT,
         .ended_peak = notice != NULL ? notice->peak_rss : ABSENT,
@@ -77,7 +78,8 @@ void job_memory_advance(struct job *job, struct job_context *context, const stru
     for (int i = 0; i < USED_KINDS; i++)
         now.used[i] = state->total[i];
     now.may_use_tmpfs =
-        now.used[USED_WRITTEN] > bound->last.used[USED_WRITTEN] &&
+        (now.used[USED_WRITTEN] > bound->last.used[USED_WRITTEN] ||
+         (!now.has_notices && now.cgroup.faults > bound->last.cgroup.faults)) &&
         has_shm_changed(context->reader, number_max(state->memory_read_at, state->began));
     state->memory_read_at = job->read_at;
 

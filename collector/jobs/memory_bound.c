@@ -83,6 +83,13 @@ static int64_t ended_faults(const struct interval_readings *interval)
                        interval->bound->ended_faults);
 }
 
+/* A step's reads and writes go with its processes, unless the plugin has it read as it ends. */
+static bool is_traffic_whole(const struct interval_readings *interval)
+{
+    return interval->now->is_traffic_current &&
+           (interval->now->has_notices || ended_faults(interval) == 0);
+}
+
 /* What so many faults can have allocated, if at most `huge` bytes came in transparent huge pages.
  */
 static int64_t allocated_by(int64_t faults, int64_t huge)
@@ -105,11 +112,12 @@ static int64_t add_files(const struct interval_readings *interval, int64_t bytes
 {
     const struct cgroup_memory *last = &interval->last->cgroup;
     const struct cgroup_memory *now = &interval->now->cgroup;
+    const int64_t unstored =
+        amount_less(RISE(interval, used[USED_WRITTEN]), RISE(interval, used[USED_STORED]));
 
     /* Writing to tmpfs takes no fault, and cannot be told from writing to a pipe. */
     if (interval->now->may_use_tmpfs || interval->bound->has_used_tmpfs)
-        bytes = amount_add(bytes, amount_less(RISE(interval, used[USED_WRITTEN]),
-                                              RISE(interval, used[USED_STORED])));
+        bytes = is_traffic_whole(interval) ? amount_add(bytes, unstored) : ABSENT;
     bytes = amount_add(bytes, number_max(cache_in_use(last), cache_in_use(now)));
     return amount_add(bytes, mapped_unseen(interval));
 }
@@ -147,7 +155,7 @@ static int64_t bound_by_peak(const struct interval_readings *interval)
     const int64_t stayed = number_min(idle_cache(&interval->last->cgroup),
                                       amount_less(idle_cache(&now->cgroup), moved));
     const int64_t unneeded =
-        now->is_traffic_current && now->cgroup.faults != ABSENT
+        is_traffic_whole(interval) && now->cgroup.faults != ABSENT
             ? or_zero(amount_less(stayed, amount_add(mapped_unseen(interval), STREAM_CACHE)))
             : 0;
 

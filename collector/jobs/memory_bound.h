@@ -13,6 +13,7 @@ struct memory_reading {
     int64_t peak; /* the kernel's, or ABSENT */
     int64_t used[USED_KINDS];
     bool is_traffic_current;
+    bool has_notices;   /* of the plugin */
     bool may_use_tmpfs; /* files may have come and gone there since the last reading */
 
     /* Of the live processes; ABSENT unless all were listed. */

@@ -95,6 +95,17 @@ def test_writes_count_as_memory_only_where_tmpfs_may_have_had_them(streamer, mac
     assert streamer.bound(written=2 * GIB) == GIB + 20 * MIB + STREAM
 
 
+def test_a_step_that_ended_unseen_may_have_filled_tmpfs(streamer, machine):
+    assert streamer.bound(faults=256) < 110 * MIB
+    machine.write("dev/shm/scratch", "")
+    assert streamer.bound(faults=512) == 4 * GIB
+
+
+def test_a_step_that_ended_unseen_may_have_filled_the_cache_again(streamer):
+    streamer.bound(streamed=0, cache=3 * GIB)
+    assert streamer.bound(streamed=0, cache=3 * GIB, faults=10**7) == 4 * GIB
+
+
 def test_the_bound_outlives_a_restart(streamer, start):
     assert streamer.bound(mapped=600 * MIB) == 620 * MIB + STREAM
     streamer.collector.stop()
