@@ -56,9 +56,14 @@ def environment(tmp_path_factory, loops):
     (folder / "calls").write_text("".join(" ".join(map(str, row)) + "\n" for row in rows))
     subprocess.run(["cc", "-shared", "-fPIC", "-D_GNU_SOURCE", "-o", folder / "pmu.so",
                     Path(__file__).with_name("loop_pmu.c")], check=True)
-    return {**os.environ, "LD_PRELOAD": str(folder / "pmu.so"), "PMU_CALLS": str(folder / "calls"),
-            "PMU_UPROBE": UPROBE.read_text(),
-            "ASAN_OPTIONS": "exitcode=99:verify_asan_link_order=0"}
+    variables = {**os.environ, "LD_PRELOAD": str(folder / "pmu.so"),
+                 "PMU_CALLS": str(folder / "calls"), "PMU_UPROBE": UPROBE.read_text(),
+                 "ASAN_OPTIONS": "exitcode=99:verify_asan_link_order=0"}
+    said = subprocess.run([BUILD / "gridlogd", "--version"], env=variables, capture_output=True,
+                          text=True).stderr
+    if "no uprobes" in said:
+        pytest.skip(said)
+    return variables
 
 
 def configure(folder, **settings):
