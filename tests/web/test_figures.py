@@ -1,5 +1,7 @@
 """Figures that a page would get wrong by working them out from buckets, or from only some jobs."""
 
+import json
+
 import pytest
 
 from support.browser import GAP, LEFT, shows
@@ -97,7 +99,9 @@ def test_a_coordinator_is_shown_no_share_of_only_what_they_see(page):
     page.go(f"#/usage?by=account&cluster=alpha&now={END}")
     [row] = page.table("usage")
     assert row["Account"] == "physics" and "Share" not in row
-    assert page.server.ask("usage", "cora", cluster="alpha", now=END)["share_pct"] == [None]
+    reply = page.server.client("usage", "--json", "--cluster=alpha",
+                               token=page.server.token("cora"))
+    assert json.loads(reply.stdout)["share_pct"] == [None]
 
 
 @pytest.mark.parametrize("period", [f"from={T}&to={END}",

@@ -164,7 +164,7 @@ def test_an_ordinary_user_lands_on_their_own_page_and_sees_no_other_s_jobs(page,
     assert "You see your own jobs only." in page.texts(".empty p")
 
 
-def test_a_suspect_host_and_a_fault_of_any_cluster_are_on_the_overview(page, ask):
+def test_a_suspect_host_and_a_fault_of_any_cluster_are_on_the_overview(page, store, ask):
     page.go(f"#/?cluster=alpha&now={NOW}")
     [host] = ask("hosts", "--suspect", cluster="alpha")["hosts"]
     evidence = host["evidence"][0]["text"]
@@ -175,7 +175,7 @@ def test_a_suspect_host_and_a_fault_of_any_cluster_are_on_the_overview(page, ask
     assert [(row["Node"], row["Evidence"]) for row in page.table("nodes")] == [("n3", evidence)]
 
     page.go(f"#/?cluster=simulated&now={NOW + HOUR}")
-    problems = page.server.ask("doctor", "olga", now=NOW + HOUR)["problems"]
+    problems = store.ask("doctor", now=NOW + HOUR, status=2)["problems"]
     assert {each["cluster"] for each in problems} >= {"alpha", "simulated"}
     shown = page.texts("[data-name=faults] li")
     assert shown and all(each["text"] in text for text, each in zip(shown, problems))
