@@ -318,7 +318,7 @@ static bool write_node(struct counting *counting)
 
     const bool is_alive = node_counters_collect(node, &counting->node_reader, window);
     if (suspended_ns == 0)
-        figures_set_node(sample, node->sockets, window);
+        figures_set_node(sample, node->sockets, window, node->plan->idle_spins);
     return is_alive && perf_groups_renew(&node->groups, node->state == NODE_COUNTERS_AWAKE);
 }
 

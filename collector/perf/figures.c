@@ -42,6 +42,13 @@ int64_t busy_time_for_clock(struct busy_time time)
                : ABSENT;
 }
 
+unsigned busy_time_spoiled_roles(struct busy_time time)
+{
+    return time.busy_us != ABSENT && time.busy_us >= time.all_us - time.all_us / 20
+               ? 0
+               : BIT(ROLE_CYCLES) | BIT(ROLE_INSTRUCTIONS);
+}
+
 void figure_set(struct record *record, int field, double figure)
 {
     const double scaled = figure * (double)number_scale(record->kind->fields[field].decimals) + 0.5;
@@ -77,7 +84,7 @@ void figures_set_cores(struct record *record, const struct counts *counts, struc
         figure_set(record, fields.counted_pct, 100 * (1 - counts->missed));
 }
 
-static int64_t find_busy_us(const struct sample *sample, int socket)
+static struct busy_time find_busy_time(const struct sample *sample, int socket)
 {
     struct busy_time time = {0};
 
@@ -87,7 +94,7 @@ static int64_t find_busy_us(const struct sample *sample, int socket)
         if (place->online && (socket == NOT_KNOWN || place->socket == socket))
             busy_time_add(&time, sample, cpu);
     }
-    return busy_time_for_clock(time);
+    return time;
 }
 
 static void set_socket(struct record *line, const struct counts *counts, struct clocks window)
@@ -107,18 +114,23 @@ static void set_socket(struct record *line, const struct counts *counts, struct 
     figure_set(line, SOCKET_PAGE_FAULTS, counts_get(counts, ROLE_FAULTS));
 }
 
-void figures_set_node(struct sample *sample, const struct counts *sockets, struct clocks window)
+void figures_set_node(struct sample *sample, const struct counts *sockets, struct clocks window,
+                      bool idle_spins)
 {
     struct counts node = sockets[sample->sockets.count];
 
     for (size_t i = 0; i < sample->sockets.count; i++) {
         struct record *line = &sample->sockets.items[i];
+        const struct busy_time time = find_busy_time(sample, (int)i);
+        struct counts socket = sockets[i];
 
-        figures_set_cores(line, &sockets[i], window, find_busy_us(sample, (int)i));
-        set_socket(line, &sockets[i], window);
-        counts_add(&node, &sockets[i]);
-        node.invalid |= BIT(ROLE_MEMORY) & ~sockets[i].counted;
+        socket.invalid |= idle_spins ? busy_time_spoiled_roles(time) : 0;
+        figures_set_cores(line, &socket, window, busy_time_for_clock(time));
+        set_socket(line, &socket, window);
+        counts_add(&node, &socket);
+        node.invalid |= BIT(ROLE_MEMORY) & ~socket.counted;
     }
-    figures_set_cores(&sample->node, &node, window, find_busy_us(sample, NOT_KNOWN));
+    figures_set_cores(&sample->node, &node, window,
+                      busy_time_for_clock(find_busy_time(sample, NOT_KNOWN)));
     figure_set(&sample->node, NODE_MEM_GB_PER_S, giga_rate(&node, ROLE_MEMORY, window));
 }

@@ -16,6 +16,9 @@ void busy_time_add(struct busy_time *time, const struct sample *sample, size_t c
 /* The time to divide cycles by, or ABSENT if it is too short for the kernel's ticks. */
 int64_t busy_time_for_clock(struct busy_time time);
 
+/* For a node whose idle CPUs spin: the roles that this spoils, or 0 if the CPUs were busy. */
+unsigned busy_time_spoiled_roles(struct busy_time time);
+
 /* In the field's unit. A figure that is not finite is a gap. */
 void figure_set(struct record *record, int field, double figure);
 
@@ -24,6 +27,7 @@ void figures_set_cores(struct record *record, const struct counts *counts, struc
                        int64_t busy_us);
 
 /* Sets the node's line and each socket's, from counts as perf_reader_collect gives them. */
-void figures_set_node(struct sample *sample, const struct counts *sockets, struct clocks window);
+void figures_set_node(struct sample *sample, const struct counts *sockets, struct clocks window,
+                      bool idle_spins);
 
 #endif

@@ -188,17 +188,34 @@ static double find_balance(const struct job_counters *counted, const struct node
 
 struct interval_counts {
     struct clocks window;
+    struct busy_time time;
     struct counts cores;
     struct counts memory;
     double balance;
     bool is_partial; /* counting began well into the line's interval */
 };
 
-static struct interval_counts collect(struct job_counters *counted, struct node_counters *node,
-                                      bool is_alone, bool node_is_read)
+static const struct busy_time unknown_time = {ABSENT, ABSENT};
+
+/* Of the job's CPUs, whoever ran there. It is known only for a sample's own interval. */
+static struct busy_time find_busy_time(const struct job_counters *counted,
+                                       const struct sample *sample, const struct record *line)
 {
+    struct busy_time time = {0};
+
+    if (line->at != sample->at || line->span != sample->span)
+        return unknown_time;
+    for (size_t i = 0; i < counted->cpus.count; i++)
+        busy_time_add(&time, sample, (size_t)counted->cpus.items[i]);
+    return time;
+}
+
+static struct interval_counts collect(struct job_counters *counted, struct node_counters *node,
+                                      struct busy_time time, bool is_alone, bool node_is_read)
+{
+    const bool counts_spinning = node->plan->idle_spins && counted->own.list.count == 0;
     const struct clocks now = node_counters_now(node);
-    struct interval_counts counts = {.window = clocks_between(counted->counted_from, now)};
+    struct interval_counts counts = {clocks_between(counted->counted_from, now), .time = time};
 
     counted->counted_from = now;
     if (!node_is_read || counted->cores.groups == &counted->own)
@@ -206,8 +223,10 @@ static struct interval_counts collect(struct job_counters *counted, struct node_
     if (!node_is_read)
         perf_reader_read(&counted->memory);
     node_counters_collect(node, &counted->cores, counts.window);
-    for (size_t i = 0; i <= node->socket_count; i++)
+    for (size_t i = 0; i <= node->socket_count; i++) {
+        node->sockets[i].invalid |= counts_spinning ? busy_time_spoiled_roles(time) : 0;
         counts_add(&counts.cores, &node->sockets[i]);
+    }
     counts.balance = find_balance(counted, node, &counts.cores);
 
     /* A job's memory can lie on any socket, but only a lone job can be given all of them. */
@@ -248,12 +267,12 @@ static void set_totals(struct record *line, const struct job_counts *totals)
 }
 
 /* The time that its cycles were spent in. Sets `is_shared` if much of it was not the job's. */
-static int64_t find_busy_us(const struct job_counters *counted, const struct sample *sample,
+static int64_t find_busy_us(const struct job_counters *counted, struct busy_time time,
                             const struct record *line, bool *is_shared)
 {
     const int64_t own_us =
         amount_add(record_get(line, JOB_CPU_USER_US), record_get(line, JOB_CPU_SYSTEM_US));
-    struct busy_time time = {0};
+    const int64_t others_us = amount_less(time.busy_us, own_us);
 
     if (counted->own.list.count > 0) {
         /* A profile may be counting in user mode alone. */
@@ -262,13 +281,12 @@ static int64_t find_busy_us(const struct job_counters *counted, const struct sam
 
         return is_whole ? busy_time_for_clock((struct busy_time){own_us, own_us}) : ABSENT;
     }
-    *is_shared = counted->shares_cpus;
-    if (line->at != sample->at || line->span != sample->span)
-        return ABSENT;
-    for (size_t i = 0; i < counted->cpus.count; i++)
-        busy_time_add(&time, sample, (size_t)counted->cpus.items[i]);
-    *is_shared |= amount_less(time.busy_us, own_us) >
-                  time.all_us / 20 + (int64_t)counted->cpus.count * TICK_SLACK_US;
+    if (others_us == ABSENT)
+        *is_shared = counted->shares_cpus;
+    else if (counted->shares_cpus) /* perhaps with a job that is suspended, or not yet confined */
+        *is_shared = others_us >= own_us / 50;
+    else
+        *is_shared = others_us > time.all_us / 20 + (int64_t)counted->cpus.count * TICK_SLACK_US;
     return busy_time_for_clock(time);
 }
 
@@ -294,7 +312,7 @@ static void set_figures(const struct job_counters *counted, const struct node_co
     const int how = was_asleep || (is_partial && has_rates) ? JOB_ESTIMATED : JOB_MEASURED;
     const bool shares_memory = counted->shares_socket || *job->cgroup == '\0';
     bool is_shared = false;
-    const int64_t busy_us = find_busy_us(counted, node->sample, line, &is_shared);
+    const int64_t busy_us = find_busy_us(counted, counts->time, line, &is_shared);
 
     if (has_any(&counts->cores, JOB_ROLES))
         record_set(line, JOB_COUNTERS_HOW,
@@ -314,7 +332,8 @@ static void write_counts(struct job_counters *counted, struct node_counters *nod
                          struct node_job *job, bool node_is_read, bool was_suspended)
 {
     const int64_t span = job->line.span;
-    struct interval_counts counts = collect(counted, node, job->is_alone, node_is_read);
+    const struct busy_time time = find_busy_time(counted, node->sample, &job->line);
+    struct interval_counts counts = collect(counted, node, time, job->is_alone, node_is_read);
     const int64_t window_ms = counts.window.wall_ns / NS_PER_MS;
     const int64_t late_ms = counted->is_steady ? 0 : span - window_ms - SLACK_MS;
     /* The job has vanished at an unknown time, and its CPUs may have gone to the next. */
@@ -353,7 +372,7 @@ void job_counters_stop(struct job_counters *counted, struct node_counters *node,
 {
     /* Shared or estimated counts are dropped, since no line would mark them as such. */
     if (counted->is_started && job != NULL) {
-        struct interval_counts counts = collect(counted, node, false, false);
+        struct interval_counts counts = collect(counted, node, unknown_time, false, false);
 
         if (counted->shares_socket)
             counts.memory.invalid = ~0U;

@@ -121,6 +121,14 @@ static int64_t find_base_mhz(const struct reader *reader, const struct cpu_ident
     return mhz >= 500 && mhz < 10000 ? mhz : ABSENT;
 }
 
+static bool idle_spins(const struct reader *reader)
+{
+    char words[4096];
+
+    reader_peek(reader, words, sizeof words, "/proc/cmdline");
+    return strstr(words, "idle=poll") != NULL;
+}
+
 static void choose_set(struct plan *plan, const struct reader *reader, const struct config *config,
                        struct pfm_answer *answers)
 {
@@ -146,6 +154,7 @@ struct plan *plan_make(const struct reader *reader, const struct config *config)
     struct pfm_answer answers[SET_MOST_EVENTS] = {0};
 
     plan->core_mflops = ABSENT;
+    plan->idle_spins = idle_spins(reader);
     plan->known = BIT(QUANTITIES) - BIT(ROLES);
     choose_set(plan, reader, config, answers);
     for (size_t i = 0; i < plan->set.count; i++)

@@ -11,6 +11,7 @@ struct plan {
     char *faults[ROLES]; /* NULL for a role that is counted, or that the set does not have */
     char *set_fault;     /* why the set is not the one that was wanted, or NULL */
     int64_t core_mflops; /* a core's peak, or ABSENT */
+    bool idle_spins;     /* an idle CPU runs a loop, whose cycles and instructions are counted */
 };
 
 /* Whatever is wrong with the sets, there is a plan. */

@@ -87,6 +87,36 @@ def test_other_work_on_a_jobs_cpus_marks_it_shared(pmu, machine, tree, count_wit
         holds(interval(collector, pmu, {0: {"d512": 1e9}})[1], counters_how=how)
 
 
+def test_a_job_that_takes_no_time_on_anothers_cpus_shares_nothing_with_it(pmu, machine, tree,
+                                                                          count_with):
+    """As a suspended job does, or one whose cpuset Slurm has yet to write."""
+    working, other = (tree.running_job(job, cpus="0") for job in (1, 2))
+    collector = count_with()
+    for ticks, other_us, how in ((100, 0, MEASURED), (204, 40_000, SHARED)):
+        machine.stat({0: {"user": ticks}, 1: {}, 2: {}, 3: {}})
+        working.burn(1_000_000)
+        other.burn(other_us)
+        jobs = interval(collector, pmu, {0: {"d512": 1e9}})
+        assert (int(jobs[1]["counters_how"]), int(jobs[2]["counters_how"])) == (how, SHARED)
+
+
+def test_the_spinning_of_idle_cpus_is_not_counted_as_work(pmu, machine, tree, count_with):
+    machine.write("proc/cmdline", "root=/dev/sda1 idle=poll quiet\n")
+    busy, half = tree.running_job(1, cpus="0-1"), tree.running_job(2, cpus="2-3")
+    collector = count_with()
+    machine.stat({0: {"user": 100}, 1: {"user": 100}, 2: {"user": 100}, 3: {"idle": 100}})
+    busy.burn(2_000_000)
+    half.burn(1_000_000)
+    work = {"d512": 1e9, "cycles": 1e9, "instructions": 3e9}
+    jobs = interval(collector, pmu, {0: work, 1: work, 2: work, 3: {"cycles": 1e9}})
+    holds(jobs[1], gflops=16, ipc=3)
+    holds(jobs[2], gflops=8, ipc=None, clock_ghz=None, total_gcycles=None, total_ginstr=None)
+    node = collector.records("node")[-1]
+    holds(node, gflops=24, ipc=None, clock_ghz=None)
+    holds(collector.sockets(node)["0"], ipc=3)
+    holds(collector.sockets(node)["7"], ipc=None, ginstr_per_s=None)
+
+
 def test_a_cgroup_keeps_other_jobs_counts_out_and_totals_add_up(pmu, tree, count_with):
     steps = [tree.running_job(job, cpus="0-3") for job in (1, 2)]
     first, second = (pmu.allow_cgroup(step.job.folders()[0][0]) for step in steps)
