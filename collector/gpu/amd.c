@@ -99,6 +99,11 @@ static bool is_mi250(const struct card *card)
     return strcmp(card->pci_id, "0x7408") == 0 || strcmp(card->pci_id, "0x740c") == 0;
 }
 
+static bool is_mi300a(const struct card *card)
+{
+    return strcmp(card->pci_id, "0x74a0") == 0;
+}
+
 /* The two dies of an MI250 are neighbouring PCI devices, and one reports the power of both. */
 static void pair_dies(struct amd *amd, unsigned count)
 {
@@ -190,10 +195,13 @@ static void list_processes(void *state, unsigned index, struct gpu_processes *pr
     folder_close(&folder);
 }
 
-/* Partitions can draw on one pool, so each has only what its processes hold. */
+/*
+ * Partitions can draw on one pool, and an MI300A has no VRAM but uses the node's memory. Each of
+ * these has only what its processes hold.
+ */
 static void read_memory(struct amd *amd, unsigned index, struct record *line)
 {
-    if (amd->gpus[index].partition < 0) {
+    if (amd->gpus[index].partition < 0 && !is_mi300a(&amd->cards[index])) {
         record_set(line, GPU_MEM_USED_BYTES, read_number(amd, index, "mem_info_vram_used"));
         record_set(line, GPU_MEM_TOTAL_BYTES, read_number(amd, index, "mem_info_vram_total"));
         return;

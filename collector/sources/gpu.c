@@ -206,7 +206,8 @@ static bool read_gpus(void *state, struct reader *reader, struct sample *sample,
     poll_cards(gpus);
     for (size_t i = 0; i < gpus->count; i++) {
         fault = read_card(gpus, &gpus->cards[i], is_whole ? sample->span : ABSENT);
-        any_answers |= fault == NULL;
+        /* The error with which the last card was lost must still get its line. */
+        any_answers |= fault == NULL || gpus->cards[i].reading.faults > 0;
         if (gpus->cards[i].reading.is_stale)
             return error_set(error, "a GPU has been partitioned anew");
     }

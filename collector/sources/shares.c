@@ -5,8 +5,10 @@
  * begins or ends, an extra sample is taken, and the job's last line waits for it.
  */
 #include <stdlib.h>
+#include <string.h>
 
 #include "collector/gpu/job_gpus.h"
+#include "collector/perf/event_set.h"
 #include "collector/sampler/sampler.h"
 
 #define WHOLE 10000
@@ -27,6 +29,7 @@ struct holding {
 
 struct shares {
     struct sample *sample;
+    bool is_apu; /* the sensors of its GPUs cover the processors too */
     VECTOR(struct last_line) waiting;
     int64_t ended;          /* jobs, in this interval */
     int64_t ended_sockets;  /* of those jobs */
@@ -264,7 +267,8 @@ static void note_power(struct shares *shares, const struct sample *sample)
     const bool covers_gpus = scope > ENERGY_OF_PACKAGES && shares->ever_had_gpus;
     const int64_t metered = amount_less(record_get(node, NODE_METER_POWER_W),
                                         covers_gpus ? record_get(node, NODE_GPU_POWER_W) : 0);
-    const int64_t packages = record_get(node, NODE_POWER_W);
+    const int64_t packages =
+        shares->is_apu && shares->ever_had_gpus ? ABSENT : record_get(node, NODE_POWER_W);
     const bool is_believable = metered > 0 && metered >= packages;
 
     shares->power = is_believable ? metered : packages;
@@ -336,8 +340,13 @@ static bool read_shares(void *state, struct reader *reader, struct sample *sampl
 {
     struct shares *shares = state;
 
-    (void)reader;
     (void)error;
+    if (shares->sample == NULL) {
+        struct cpu_identity cpu;
+
+        cpu_identify(&cpu, reader);
+        shares->is_apu = strstr(cpu.name, "MI300A") != NULL;
+    }
     shares->sample = sample;
     return true;
 }

@@ -6,7 +6,8 @@ import pytest
 
 from support.cgroups import Tree
 from support.collector import holds
-from support.hardware import Cards, confine, lines_of, probe
+from support.counters import x86
+from support.hardware import Cards, confine, lines_of, probe, zone
 from support.jobs import sample_jobs
 
 KFD = "sys/class/kfd/kfd"
@@ -130,6 +131,23 @@ def test_each_partition_of_an_mi300_has_its_own_use_and_memory(machine, begin):
     card.set({"current_compute_partition": "CPX"})
     collector.sample()
     assert collector.said("partitioned anew")
+
+
+def test_an_mi300a_has_no_vram_and_its_energy_includes_the_processor_s(machine, begin):
+    def count(joules):
+        card.measure(8, energy=10 * joules * JOULE)
+        zone(machine, "0", "package-0", joules * 10 ** 6)
+        zone(machine, "1", "package-7", joules * 10 ** 6)
+
+    x86(machine, "AuthenticAMD", 25, 144, "AMD Instinct MI300A Accelerator")
+    card = Device(machine, 128, "0x74a0")
+    card.set({"mem_info_vram_used": 0, "mem_info_vram_total": 0})
+    use(machine, confine(machine, Tree(machine, 1).running_job(7), 128, major=226), 128, 500)
+    count(1)
+    collector = begin()
+    count(4)
+    holds(sample_jobs(collector)[7], gpu_mem_bytes=500, gpu_mem_total_bytes=None, gpu_energy_j=30,
+          energy_j=None)
 
 
 def test_jobs_that_share_a_card_have_their_memory_and_no_use(machine, begin):

@@ -82,6 +82,18 @@ def test_a_lost_card_is_a_gap_and_the_others_go_on(machine, begin):
     assert collector.said("without source gpu: no GPU answers: GPU is lost")
 
 
+def test_the_error_with_which_the_only_card_is_lost_is_reported(machine, begin):
+    cards = Cards(machine, [0])
+    collector = begin()
+    cards.set(0, lost=1)
+    cards.set(xid0=79)
+    node = collector.sample()
+    holds(node, gpu_faults=1, gpu_busy_pct=None)
+    holds(gpus(collector, node)["GPU-0"], xid=79, mem_used_bytes=None)
+    collector.sample()
+    assert collector.said("no GPU answers")
+
+
 def test_a_library_that_hangs_is_ended_and_loaded_anew(machine, start):
     cards = Cards(machine, [0])
     collector = start(epoch="1s")
