@@ -43,6 +43,7 @@ def test_changing_the_cluster_keeps_the_page_and_range_but_not_a_job(page):
     assert page.view == ("jobs", {"cluster": "alpha", **ZOOM})
 
 
+@pytest.mark.slow
 def test_a_cluster_that_is_not_there_is_said_and_the_others_are_offered(page):
     page.go("#/nodes?cluster=gamma")
     assert page.texts(".empty h2") == ["There is no cluster gamma"]
@@ -50,6 +51,7 @@ def test_a_cluster_that_is_not_there_is_said_and_the_others_are_offered(page):
     assert page.view == ("nodes", {"cluster": "beta"})
 
 
+@pytest.mark.slow
 def test_people_land_where_they_have_a_role_and_an_import_moves_nobody(page, site):
     store = site.store(imported("old"))
     access = {"operators": "olga", "administrators": "old:adam", "clusters": "live, zulu",
@@ -97,7 +99,7 @@ def test_an_error_names_no_flag_of_a_command(page, address, message):
     assert all("status of 400" in error for error in page.errors())
 
 
-@pytest.mark.parametrize("way_out", ["key", "chip"])
+@pytest.mark.parametrize("way_out", ["key", pytest.param("chip", marks=pytest.mark.slow)])
 def test_zooming_out_leaves_the_nodes_zoom_and_keeps_a_typed_filter(page, way_out):
     page.go(f"#/nodes?now={NOW}")
     page.find("[name=hosts]").send_keys("n[1-3]", ENTER)

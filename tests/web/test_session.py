@@ -76,6 +76,7 @@ def test_a_sign_out_that_fails_says_so(page, server):
     session.rmdir()
 
 
+@pytest.mark.slow
 def test_a_link_that_is_refused_is_explained_by_the_dashboard(page, server):
     brief = server.grant("--user=ann", "--expires=1s")
     sign_out(page)
@@ -88,6 +89,7 @@ def test_a_link_that_is_refused_is_explained_by_the_dashboard(page, server):
         assert cause in page.texts(".notice")[0] and page.texts(".empty h2") == SIGNED_OUT
 
 
+@pytest.mark.slow
 def test_signing_in_leads_to_the_address_that_was_asked_for_once(page, server):
     address = f"#/job/201?cluster=beta&now={NOW}"
     page.driver.delete_all_cookies()

@@ -97,6 +97,7 @@ def test_the_map_s_cursor_stays_on_its_node_when_the_rows_move(page, store):
     assert page.texts("h1") == ["Node c1"]
 
 
+@pytest.mark.slow
 def test_a_plot_s_cursor_stays_at_its_time(page):
     page.go(f"#/node/c2?{RANGE}")
     page.find(".plot").send_keys(LEFT * 3)
