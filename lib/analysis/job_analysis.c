@@ -75,7 +75,7 @@ static bool is_run_misdated(const struct job_analysis *analysis, const struct an
     int64_t lead = NEVER;
     int64_t tail = NEVER;
 
-    for (const struct incarnation *each = own->items; each < own->items + own->count; each++) {
+    for (const struct incarnation *each = own->items; each < VECTOR_END(own); each++) {
         lead = number_min(lead, incarnation_start(each) - analysis->stats.since);
         tail = number_min(tail, incarnation_get(each, JOB_CLOSED) == JOB_CLOSED_EXACT
                                     ? analysis->stats.until - incarnation_end(each)

@@ -128,11 +128,11 @@ double job_stats_coverage_pct(const struct job_stats *stats)
 struct job_totals job_stats_totals(const struct job_stats *stats, const struct node_stats *only)
 {
     const struct node_stats *first = only != NULL ? only : stats->nodes.items;
-    const size_t count = only != NULL ? 1 : stats->nodes.count;
+    const struct node_stats *end = only != NULL ? only + 1 : VECTOR_END(&stats->nodes);
     struct rollup_value sums[JOB_FIELD_COUNT] = {0};
     struct job_totals totals = {0};
 
-    for (const struct node_stats *node = first; node < first + count; node++) {
+    for (const struct node_stats *node = first; node < end; node++) {
         for (int field = 0; field < JOB_FIELD_COUNT; field++)
             rollup_add(&sums[field], ROLLUP_SUM, node->exact[field], 1);
         if (totals.command == NULL || (node->command != NULL && launchers_include(totals.command) &&

@@ -206,7 +206,7 @@ struct step_extent job_steps_extent(const struct job_steps *steps, bool is_watch
     if (steps->totals.count == 0)
         return accounted;
 
-    const struct step_total *end = steps->totals.items + steps->totals.count;
+    const struct step_total *end = VECTOR_END(&steps->totals);
     for (const struct step_total *step = steps->totals.items; step < end;)
         step = isdigit((unsigned char)*step->name) ? add_launched(&seen, step, end) : step + 1;
     seen.is_complete &= has_plugin && !(accounted.count > seen.count);

@@ -301,7 +301,7 @@ static void find_candidates(struct placing *placing, const job_runs *runs)
 {
     const bool is_listed = runs_list_host(runs, placing->items->node);
 
-    for (const struct job_run *run = runs->items; run < runs->items + runs->count; run++) {
+    for (const struct job_run *run = runs->items; run < VECTOR_END(runs); run++) {
         if (!is_listed || run->hosts.count == 0 || jobs_run_lists(run, placing->items->node))
             placing->candidates[placing->candidate_count++] = (struct candidate){run, ABSENT};
     }

@@ -292,8 +292,7 @@ static void add_vacant_nodes(struct job_stats *stats, struct store *store, const
 {
     const size_t with_lines = stats->nodes.count;
 
-    for (const struct grid_host *host = hosts->items;
-         host != NULL && host < hosts->items + hosts->count; host++) {
+    for (const struct grid_host *host = hosts->items; host < VECTOR_END(hosts); host++) {
         const struct node_history none = {own->items, own->items, host->id};
 
         if (bsearch(host->name, own->items, own->count, sizeof *own->items, compare_with_name) ==
@@ -312,7 +311,7 @@ static void add_vacant_nodes(struct job_stats *stats, struct store *store, const
 void node_stats_read(struct job_stats *stats, struct store *store, const incarnations *own,
                      const grid_hosts *hosts)
 {
-    const struct incarnation *const end = own->items + own->count;
+    const struct incarnation *const end = VECTOR_END(own);
     struct bin items[TIMELINE_PARTS] = {0};
     const struct bins sums = {.count = TIMELINE_PARTS, .items = items};
 

@@ -42,6 +42,10 @@ char *memory_printf(const char *format, ...) PRINTF_LIKE(1, 2) NEVER_NULL;
         (vector)->count += (length); \
     } while (0)
 
+/* Just past the last item. An empty vector may have no items, and nothing may be added to NULL. */
+#define VECTOR_END(vector) \
+    ((vector)->count > 0 ? (vector)->items + (vector)->count : (vector)->items)
+
 #define VECTOR_SORT(vector, compare) \
     memory_sort((vector)->items, (vector)->count, sizeof(__typeof__(*(vector)->items)), compare)
 

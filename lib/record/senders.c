@@ -199,8 +199,7 @@ static bool has_name(const struct senders *senders, struct in6_addr address, con
 static bool is_listed(const struct senders *senders, const entry_list *list,
                       struct in6_addr address, const char *cluster)
 {
-    for (const struct entry *each = list->items; each != NULL && each < list->items + list->count;
-         each++) {
+    for (const struct entry *each = list->items; each < VECTOR_END(list); each++) {
         if (is_in_cluster(each, cluster) && has_name(senders, address, cluster, each->name))
             return true;
     }

@@ -90,7 +90,7 @@ static bool check_required(const struct invocation *invocation, struct error *er
     const struct flag_list flags = list_flags(command);
     bool needs_operand = command->operand != NULL;
 
-    for (const struct flag *flag = flags.items; flag < flags.items + flags.count; flag++) {
+    for (const struct flag *flag = flags.items; flag < VECTOR_END(&flags); flag++) {
         const bool is_given = request_text(&invocation->request, flag->name) != NULL;
 
         if (flag->use == FLAG_REQUIRED && !is_given)
@@ -142,7 +142,7 @@ void arguments_print_help(const struct command *command)
     const struct flag_list flags = list_flags(command);
 
     printf("Usage: gridlog %s", command->name);
-    for (const struct flag *flag = flags.items; flag < flags.items + flags.count; flag++) {
+    for (const struct flag *flag = flags.items; flag < VECTOR_END(&flags); flag++) {
         if (flag->use == FLAG_REQUIRED)
             printf(" --%s %s", flag->name, flag->value);
     }
@@ -151,7 +151,7 @@ void arguments_print_help(const struct command *command)
     if (command->optional_operand != NULL)
         printf(" [%s]", command->optional_operand);
     printf("\n%s.\n\n", command->summary);
-    for (const struct flag *flag = flags.items; flag < flags.items + flags.count; flag++) {
+    for (const struct flag *flag = flags.items; flag < VECTOR_END(&flags); flag++) {
         int used = printf("  --%s", flag->name);
 
         used += flag->letter != '\0' ? printf(", -%c", flag->letter) : 0;

@@ -11,6 +11,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "lib/analysis/usage/applications.h"
 #include "lib/base/hostlist.h"
 #include "lib/config/config.h"
 #include "lib/record/line.h"
@@ -113,9 +114,9 @@ static bool add_line(struct loader *loader, struct piece raw, int number)
 
 static void ask(struct store *store, const char *job, int64_t now)
 {
-    static read_function *const reads[] = {read_stats, read_series, read_nodes,
-                                           read_usage, read_jobs,   read_job,
-                                           read_waste, read_hosts,  read_doctor};
+    static read_function *const reads[] = {read_stats,  read_series, read_nodes, read_usage,
+                                           read_jobs,   read_job,    read_waste, read_hosts,
+                                           read_doctor, read_top};
     static struct config config;
     struct parameter parameters[] = {
         {"start", "now-10m"},       {"end", "now"},   {"bucket", "5m"}, {"metric", "cpu_busy_pct"},
@@ -126,6 +127,7 @@ static void ask(struct store *store, const char *job, int64_t now)
         .now = now,
         .configured_cluster = "alpha",
         .thresholds = &config.findings,
+        .applications = applications_open("/dev/null"),
     };
     struct error error;
 
@@ -134,6 +136,7 @@ static void ask(struct store *store, const char *job, int64_t now)
         json_object_put(reads[i](store, &request, &error));
         REQUIRE(store_check(store, &error), error.message);
     }
+    applications_close(request.applications);
 }
 
 /* Making a store takes far longer than emptying one. An empty file, read, gives one in memory. */

@@ -152,7 +152,7 @@ static const struct traffic *add_up(const struct reading *reading, const struct 
                                     const struct traffic *line)
 {
     const struct activity *activity = &reading->result->activity;
-    const struct traffic *const end = reading->lines.items + reading->lines.count;
+    const struct traffic *const end = VECTOR_END(&reading->lines);
     const size_t which = line->filesystem;
     struct filesystem_activity *filesystem = &reading->result->all.items[which];
     struct filesystem_job *jobs = memory_zeroed(activity->jobs.count + 1, sizeof *jobs);

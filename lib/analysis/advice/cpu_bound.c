@@ -86,7 +86,7 @@ static intervals read_intervals(struct reading *reading, const struct node_stats
     const incarnations *own = &reading->run->match.own;
     intervals found = {0};
 
-    for (const struct incarnation *each = own->items; each < own->items + own->count; each++) {
+    for (const struct incarnation *each = own->items; each < VECTOR_END(own); each++) {
         const size_t first = found.count;
 
         if (strcmp(each->name, node->name) != 0)
@@ -109,7 +109,7 @@ static double estimate_slowdown(const intervals *all, double held, double cpus)
     double before = 0;
     double after = 0;
 
-    for (const struct interval *each = all->items; each < all->items + all->count; each++) {
+    for (const struct interval *each = all->items; each < VECTOR_END(all); each++) {
         before += each->ms;
         after += each->ms * fmax(fmin(fmax(each->busy, each->running), held) / cpus, 1);
     }

@@ -50,8 +50,7 @@ static void look_up_lines(struct store *store, const struct job_entry *entry, in
     /* If the second call added some, all would be fetched again. So recent attempts ask at once. */
     if (summaries.count > 0 || attempt->released == NEVER || attempt->settled > now - HOUR_MS)
         jobs_read_runs(store, entry->cluster, attempt, now, &runs);
-    for (const struct job_summary *each = summaries.items;
-         summaries.count > 0 && each < summaries.items + summaries.count; each++) {
+    for (const struct job_summary *each = summaries.items; each < VECTOR_END(&summaries); each++) {
         struct job_steps steps =
             job_steps_read(store, &(incarnations){&(struct incarnation){.summary = *each}, 1, 1});
 

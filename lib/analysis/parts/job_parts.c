@@ -326,7 +326,7 @@ static double count_lines(const incarnations *own, const struct job_parts_choice
 {
     double lines = 0;
 
-    for (const struct incarnation *each = own->items; each < own->items + own->count; each++) {
+    for (const struct incarnation *each = own->items; each < VECTOR_END(own); each++) {
         const struct job_summary *summary = &each->summary;
         const double all_ms = (double)(summary->values->at - summary->first_at + 1);
         const double kept_ms = fmax((double)(summary->values->at - cutoff + 1), 0);

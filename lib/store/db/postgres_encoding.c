@@ -158,8 +158,8 @@ char *postgres_encode_rows(const struct db_bulk *bulk, const struct columns *col
 
     char *bytes = memory_check(malloc(most));
     char *out = mempcpy(bytes, header, sizeof header);
-    for (const struct value *row = bulk->values.items;
-         row < bulk->values.items + bulk->values.count; row += width) {
+    for (const struct value *row = bulk->values.items; row < VECTOR_END(&bulk->values);
+         row += width) {
         out = put_integer(out, (int64_t)width, 2);
         for (size_t i = 0; i < width; i++) {
             if (!fits(&row[i], columns->of.items[i].type)) {

@@ -119,7 +119,7 @@ static void read_by_minute(struct db *db, struct sample_scan *scan, const struct
 static void read_terms(struct db *db, struct sample_scan *scan, const host_periods *periods,
                        int64_t all_hosts)
 {
-    const struct host_period *const end = periods->items + periods->count;
+    const struct host_period *const end = VECTOR_END(periods);
 
     for (const struct host_period *next = periods->items; next < end;) {
         struct sql sql;
@@ -148,7 +148,7 @@ void running_visit_samples(struct store *store, const struct sample_choice *choi
     VECTOR_SORT(periods, compare_periods);
 
     const int64_t all_hosts = db_ask(store->db, "SELECT max(id) FROM hosts", WITH_NOTHING);
-    const struct host_period *const end = periods->items + periods->count;
+    const struct host_period *const end = VECTOR_END(periods);
     const struct term term = find_term(periods->items, end, all_hosts);
     struct sample_scan *scan = sample_scan_begin(store, choice, visit, context);
 

@@ -22,7 +22,7 @@ typedef VECTOR(struct group) group_list;
 /* Sorts the samples, and leaves out the groups that change nothing. Free the items. */
 static group_list find_groups(host_samples *samples, int (*compare)(const void *, const void *))
 {
-    const struct host_sample *const end = samples->items + samples->count;
+    const struct host_sample *const end = VECTOR_END(samples);
     group_list groups = {0};
 
     VECTOR_SORT(samples, compare);
@@ -215,8 +215,7 @@ static void extend_series(struct hours *hours, const group_list *groups)
 {
     struct db_bulk keys = {0};
 
-    for (const struct group *group = groups->items; group < groups->items + groups->count;
-         group++) {
+    for (const struct group *group = groups->items; group < VECTOR_END(groups); group++) {
         if (!group->is_replaced)
             db_bulk_add(&keys, WITH(NUMBER(hour_of(group->first)), NUMBER(group->first->host)));
     }
