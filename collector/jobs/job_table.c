@@ -254,7 +254,16 @@ static void drop_vanished(struct job_table *table)
     update_sample_jobs(table);
 }
 
-static bool search(struct job_table *table, struct error *error)
+/* The kernel sums every CPU for /proc/vmstat, so a count that was just read is not read again. */
+static void take_huge_faults(struct job_context *context, int64_t faults)
+{
+    if (faults == ABSENT)
+        job_memory_read_node(context);
+    else
+        context->node_huge_faulted = amount_times(faults, cgroup_huge_page_size());
+}
+
+static bool search(struct job_table *table, int64_t huge_faults, struct error *error)
 {
     struct job_context *context = &table->context;
     const char *configured = context->sample->config->host;
@@ -276,7 +285,7 @@ static bool search(struct job_table *table, struct error *error)
     drop_vanished(table);
     assign_states(table);
     if (table->searched_at == 0 || context->tree.layout.version == 1)
-        job_memory_read_node(context);
+        take_huge_faults(context, huge_faults);
     table->searched_at = now;
     table->searched_steady_ms = steady;
     return true;
@@ -370,7 +379,7 @@ void job_table_refresh(struct job_table *table)
 {
     struct error error;
 
-    if (!search(table, &error))
+    if (!search(table, ABSENT, &error))
         return;
     for (size_t i = 0; i < table->jobs.count; i++) {
         struct job *job = table->jobs.items[i];
@@ -407,7 +416,7 @@ bool job_table_sample(struct job_table *table, const struct reader *reader, stru
                     "/proc/sys/kernel/random/boot_id");
     }
     context->node_had_oom_kill = record_get(&sample->node, NODE_OOM_KILLS) != 0;
-    if (!search(table, error))
+    if (!search(table, sample->huge_faults, error))
         return false;
     for (size_t i = 0; i < table->jobs.count; i++) {
         sample_job(table, table->jobs.items[i], is_baseline);
@@ -457,7 +466,7 @@ void job_table_take_notice(struct job_table *table, const struct notice *notice)
 
     layout_expect(&table->context.tree.layout);
     /* The next sample reports the error. */
-    if (!search(table, &error))
+    if (!search(table, ABSENT, &error))
         return;
     if (layout_is_of(&table->context.tree.layout, notice->node)) {
         struct job *job = find_job(table, notice->job);

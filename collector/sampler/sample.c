@@ -9,6 +9,7 @@ void sample_begin(struct sample *sample, int64_t at, int64_t span)
 {
     sample->at = at;
     sample->span = span;
+    sample->huge_faults = ABSENT;
     sample->cpu_times = NULL;
     sample->cpu_time_count = 0;
     sample->gpus.count = 0;

@@ -44,6 +44,9 @@ struct sample {
     bool is_unknown[NODE_FIELD_COUNT]; /* sums that lack a part */
     struct task_counts tasks;          /* Slurm's jobs and wrapped tasks that have finished */
 
+    /* SOURCE_OOM_KILLS: the node's faults of transparent huge pages since boot, or ABSENT */
+    int64_t huge_faults;
+
     /* SOURCE_TOPOLOGY */
     struct topology topology;
 

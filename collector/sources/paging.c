@@ -6,9 +6,10 @@
 #define PATH "/proc/vmstat"
 
 enum { SWAP_IN, SWAP_OUT, FAULTS, MAJOR_FAULTS, OOM_KILLS, KEYS };
+enum { HUGE_FAULTS = KEYS, ALL_KEYS }; /* for the jobs source, if it comes with the others */
 
-static const char *const keys[KEYS] = {"pswpin ", "pswpout ", "pgfault ", "pgmajfault ",
-                                       "oom_kill "};
+static const char *const keys[ALL_KEYS] = {"pswpin ",     "pswpout ",  "pgfault ",
+                                           "pgmajfault ", "oom_kill ", "thp_fault_alloc "};
 static const int fields[KEYS] = {
     NODE_SWAP_IN_BYTES, NODE_SWAP_OUT_BYTES, NODE_PAGE_FAULTS, NODE_MAJOR_FAULTS, NODE_OOM_KILLS,
 };
@@ -19,7 +20,7 @@ struct paging {
     struct counter counters[KEYS];
 };
 
-static bool read_totals(struct paging *paging, struct reader *reader, int64_t totals[KEYS],
+static bool read_totals(struct paging *paging, struct reader *reader, int64_t totals[ALL_KEYS],
                         struct error *error)
 {
     const char *text =
@@ -27,7 +28,7 @@ static bool read_totals(struct paging *paging, struct reader *reader, int64_t to
 
     if (text == NULL)
         return false;
-    scan_keyed(text, 0, keys, totals, KEYS);
+    scan_keyed(text, 0, keys, totals, ALL_KEYS);
     totals[SWAP_IN] = amount_times(totals[SWAP_IN], getpagesize());
     totals[SWAP_OUT] = amount_times(totals[SWAP_OUT], getpagesize());
     return true;
@@ -37,7 +38,7 @@ static bool read_paging(void *state, struct reader *reader, struct sample *sampl
                         struct error *error)
 {
     struct paging *paging = state;
-    int64_t totals[KEYS];
+    int64_t totals[ALL_KEYS];
 
     if (!read_totals(paging, reader, totals, error))
         return false;
@@ -50,6 +51,7 @@ static bool read_paging(void *state, struct reader *reader, struct sample *sampl
         return reader_reject(reader, PATH, "counts of page faults", error);
     for (int i = 0; i < KEYS; i++)
         record_set(&sample->node, fields[i], counter_advance(&paging->counters[i], totals[i]));
+    sample->huge_faults = totals[HUGE_FAULTS];
     return true;
 }
 
