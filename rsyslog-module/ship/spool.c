@@ -277,14 +277,18 @@ bool spool_add(struct spool *spool, struct raw_line line, struct error *error)
             return fail(spool, error);
         drop_oldest(spool);
     }
-    eventfd_write(spool->changed, 1);
     return true;
+}
+
+void spool_announce(struct spool *spool)
+{
+    eventfd_write(spool->changed, 1);
 }
 
 void spool_finish(struct spool *spool)
 {
     spool->finished = true;
-    eventfd_write(spool->changed, 1);
+    spool_announce(spool);
 }
 
 bool spool_is_finished(struct spool *spool)
