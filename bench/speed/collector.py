@@ -1,5 +1,6 @@
 """gridlogd on a node with no job, beside a bare loop, collectd and node_exporter."""
 
+import collections
 import contextlib
 import http.client
 import socket
@@ -17,6 +18,7 @@ from support import wait_for
 # Its network plugin is its cheapest output.
 COLLECTD_PLUGINS = "cpu contextswitch load memory swap vmem numa interface disk network".split()
 COLLECTD_THREADS = {"collectd": "", "lean collectd": "ReadThreads 1\nWriteThreads 1"}
+TITLES = {"bare": "bare reads", "lean collectd": "collectd, cut to one reader and one writer"}
 COLLECTD_CONFIG = """
 Hostname "bench"
 FQDNLookup false
@@ -82,40 +84,61 @@ class Exporter:
             sys.exit("node_exporter gives no metrics")
 
 
+class Peers:
+    """node_exporter, and collectd in each of its forms."""
+
+    def __init__(self, stack, names=("node_exporter", *COLLECTD_THREADS)):
+        folder, processes = stack.enter_context(workplace())
+        self.exporter, self.running, self.sinks, self.packets = None, {}, {}, collections.Counter()
+        for name in names:
+            if name == "node_exporter":
+                self.exporter = Exporter(stack, processes)
+                self.running[name] = self.exporter.process
+            else:
+                self.running[name], self.sinks[name] = start_collectd(
+                    stack, folder, processes, name)
+
+    def serve(self):
+        """To be called each second."""
+        rounds.sleep_until("scrape")
+        if self.exporter:
+            self.exporter.scrape()
+        for name, sink in self.sinks.items():
+            self.packets[name] += len(drain(sink))
+
+    def measure(self, gauges, options, each_second=lambda: None):
+        """As rounds.measure, with the CPU time of each peer."""
+        rises = rounds.measure(
+            {**gauges,
+             **{name: rounds.cpu_us(name, process) for name, process in self.running.items()},
+             **{f"{name}'s packets": lambda name=name: self.packets[name] for name in self.sinks}},
+            options, lambda: (self.serve(), each_second()))
+        if not all(all(rises[f"{name}'s packets"]) for name in self.sinks):
+            sys.exit("collectd did not keep writing")
+        return rises
+
+
 def measure(table, options):
     """the collector's CPU at 1 Hz, against bare reads, collectd and node_exporter"""
-    def each_second():
-        rounds.sleep_until("scrape")
-        exporter.scrape()
-        heard["samples"] += sum(LAST_OF_A_SAMPLE in line for line in drain(ours.sink))
-        for name, sink in sinks.items():
-            heard[f"{name}'s packets"] += len(drain(sink))
-
     with contextlib.ExitStack() as stack:
-        folder, processes = stack.enter_context(workplace())
-        ours, exporter = Daemon(stack, folder, epoch=1), Exporter(stack, processes)
-        running = {"gridlogd": ours.process,
-                   "bare": ours.start_bare_reader(int(1000 * rounds.PHASES["bare"])),
-                   "node_exporter": exporter.process}
-        heard, sinks = {"samples": 0}, {}
-        for name in COLLECTD_THREADS:
-            running[name], sinks[name] = start_collectd(stack, folder, processes, name)
-            heard[f"{name}'s packets"] = 0
-        rises = rounds.measure(
-            {**{name: rounds.cpu_us(name, process) for name, process in running.items()},
-             **{name: lambda name=name: heard[name] for name in heard}}, options, each_second)
-        if median(rises["samples"]) != 1 or not all(all(rises[name]) for name in heard):
-            sys.exit("gridlogd or collectd did not keep writing")
+        folder, _ = stack.enter_context(workplace())
+        ours, lines = Daemon(stack, folder, epoch=1), []
+        bare = ours.start_bare_reader(int(1000 * rounds.PHASES["bare"]))
+        peers = Peers(stack)
+        rises = peers.measure({"gridlogd": rounds.cpu_us("gridlogd", ours.process),
+                               "bare": rounds.cpu_us("the bare reader", bare),
+                               "samples": lambda: sum(LAST_OF_A_SAMPLE in line for line in lines)},
+                              options, lambda: lines.extend(drain(ours.sink)))
+        if median(rises["samples"]) != 1:
+            sys.exit("gridlogd did not keep writing")
         resident = (f"{name} {figure(memory_mb(process.pid, 'Rss'))} MB"
-                    for name, process in running.items()
-                    if name not in ("bare", "lean collectd"))
+                    for name, process in {"gridlogd": ours.process, **peers.running}.items()
+                    if name != "lean collectd")
         table.report("Resident memory with no job", ", ".join(resident))
 
-    for name, peer, target in [
-            ("bare", "bare reads", Target("at most 1.5", most=1.5)),
-            ("collectd", "collectd", Target("at most 1/5", most=1 / 5)),
-            ("lean collectd", "collectd, cut to one reader and one writer",
-             Target("at most 1/5", most=1 / 5)),
-            ("node_exporter", "node_exporter", Target("at most 1/30", most=1 / 30))]:
-        table.compare("Collector CPU per sample", "µs", rises["gridlogd"], peer, rises[name],
-                      target)
+    for name, target in [("bare", Target("at most 1.5", most=1.5)),
+                         ("collectd", Target("at most 1/5", most=1 / 5)),
+                         ("lean collectd", Target("at most 1/5", most=1 / 5)),
+                         ("node_exporter", Target("at most 1/30", most=1 / 30))]:
+        table.compare("Collector CPU per sample", "µs", rises["gridlogd"], TITLES.get(name, name),
+                      rises[name], target)

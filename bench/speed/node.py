@@ -1,4 +1,4 @@
-"""A whole node with one job: gridlogd, rsyslog and gridlog-ship, sending over TLS to a centre."""
+"""What a whole node costs, with no job and with one, and what a job feels of it."""
 
 import contextlib
 import math
@@ -7,69 +7,64 @@ import sys
 import time
 from statistics import mean, median, stdev
 
-from speed import jobs, rounds, say, workplace
-from speed.daemon import Daemon
-from speed.process import children, cpu_seconds, memory_mb, own_cpu_seconds, private_mb, wake_ups
+from speed import jobs, rounds, say
+from speed.collector import TITLES, Peers
+from speed.process import memory_mb, private_mb, wake_ups
+from speed.site import PROGRAMS, Site
 from speed.table import Target, figure, spread
-from support import wait_for
-from support.pipeline import Centre, Node, text_of
 
 PAIRS_A_ROUND, SLICE_SECONDS = 4, 2
 
+# What `whole` counts with a build of this commit, where rsyslog hands over each line by itself.
+BASELINE_COMMIT, BASELINE_WAKE_UPS = "12c83ff", 18
 
-class Site:
-    """The centre only keeps an archive, to take little from the node that it shares CPUs with."""
 
-    def __init__(self, stack):
-        self.folder, processes = stack.enter_context(workplace())
-        self.centre = Centre(processes, self.folder / "centre")
-        stack.enter_context(self.centre.holder)
-        self.centre.config = self.centre.config.replace("call gridlog_load", "")
-        self.centre.config = self.centre.config.replace('module(load="immark"', "#")
-        self.node = Node(processes, self.folder / "node", self.centre.start()).start()
-        self.root = jobs.Root(stack, self.folder / "root")
-        self.root.add_job(1)
+def add_up(table, title, rises):
+    """The three programs' CPU time in each round."""
+    if median(rises["samples"]) != 1:
+        sys.exit("the node's lines did not keep reaching the centre")
+    sums = [sum(parts) for parts in zip(*(rises[name] for name in PROGRAMS))]
+    table.report(f"{title}: CPU per sample", f"{spread(sums)} µs: " + ", ".join(
+        f"{name} {figure(median(rises[name]))} µs" for name in PROGRAMS))
+    return sums
 
-    def job_lines(self):
-        return text_of(self.centre.archive).count(" kind=job ")
 
-    def monitor(self, stack):
-        """Returns once the job's lines reach the centre."""
-        before = self.job_lines()
-        daemon = Daemon(stack, self.folder, "--root", self.root.path, epoch=1,
-                        syslog=self.node.socket)
-        wait_for(lambda: self.job_lines() > before, "the job's lines at the centre")
-        return daemon
+def whole(table, options):
+    """the collector, rsyslog and the shipper with no job at 1 Hz, against the peers"""
+    with contextlib.ExitStack() as stack:
+        site = Site(stack, job_count=0)
+        gauges = site.gauges(site.monitor(stack))
+        rises = Peers(stack).measure(gauges, options)
+
+    ours = add_up(table, "Whole node with no job", rises)
+    for name, target in [("node_exporter", Target("at most 1/12", most=1 / 12)),
+                         ("collectd", Target("at most 1/2", most=1 / 2)),
+                         ("lean collectd", Target("at most 1/2", most=1 / 2))]:
+        table.compare("Whole node's CPU per sample", "µs", ours, TITLES.get(name, name),
+                      rises[name], target)
+    table.compare("Whole node's wake-ups", "per epoch", rises["wake-ups"],
+                  f"commit {BASELINE_COMMIT}", [BASELINE_WAKE_UPS] * options.rounds,
+                  Target("at most 1/2", most=1 / 2))
 
 
 def cost(table, options):
-    """a node with one job at 1 Hz: wake-ups, and the cost with rsyslog and the shipper"""
+    """a node with one job at 1 Hz: the collector against bare reads, and the whole node"""
     with contextlib.ExitStack() as stack:
-        site = Site(stack)
-        ours, rsyslogd = site.monitor(stack), site.node.process.pid
-        [shipper] = children(rsyslogd)
+        site = Site(stack, job_count=1)
+        ours = site.monitor(stack)
         bare = ours.start_bare_reader(int(1000 * rounds.PHASES["bare"]))
-        rises = rounds.measure({"gridlogd": rounds.cpu_us("gridlogd", ours.process),
-                                "rsyslogd": lambda: own_cpu_seconds(rsyslogd) * 1e6,
-                                "gridlog-ship": lambda: cpu_seconds(shipper) * 1e6,
-                                "bare": rounds.cpu_us("the bare reader", bare),
-                                "wake-ups": lambda: wake_ups(ours.pid),
-                                "job lines": site.job_lines}, options)
-        if median(rises["job lines"]) != 1:
-            sys.exit("the job's lines did not keep reaching the centre")
-        resident, private = (size(ours.pid) + size(rsyslogd)
+        rises = rounds.measure({**site.gauges(ours), "bare": rounds.cpu_us("the bare reader", bare),
+                                "the sampler's": lambda: wake_ups(ours.pid)}, options)
+        resident, private = (size(ours.pid) + size(site.rsyslogd)
                              for size in (lambda pid: memory_mb(pid, "Rss"), private_mb))
 
-    table.bound("Wake-ups of the sampling thread", "per epoch", median(rises["wake-ups"]),
+    add_up(table, "Whole node with one job", rises)
+    table.compare("Collector CPU with one job", "µs", rises["gridlogd"], TITLES["bare"],
+                  rises["bare"], Target("at most 1.3", most=1.3))
+    table.bound("Wake-ups of the sampling thread", "per epoch", median(rises["the sampler's"]),
                 Target("1", most=1))
-    names = ("gridlogd", "rsyslogd", "gridlog-ship")
-    whole = [sum(parts) for parts in zip(*(rises[name] for name in names))]
-    table.report("Whole node with one job: CPU per sample", f"{spread(whole)} µs: " + ", ".join(
-        f"{name} {figure(median(rises[name]))} µs" for name in names))
     table.report("Whole node: memory", f"{figure(resident)} MB resident, "
                  f"{figure(private)} MB private")
-    table.report("gridlogd there, as a multiple of bare reads",
-                 spread([one / other for one, other in zip(rises["gridlogd"], rises["bare"])]))
 
 
 def slowdown(table, options):
@@ -83,7 +78,7 @@ def slowdown(table, options):
             return jobs.compute(loops, max(round(SLICE_SECONDS * options.length), 1))
 
     with contextlib.ExitStack() as stack:
-        site, losses = Site(stack), []
+        site, losses = Site(stack, job_count=1), []
         loops = [site.root.add_process(1, "loop") for _ in os.sched_getaffinity(0)]
         for pair in range(PAIRS_A_ROUND * options.rounds):
             turns = {kind: count_turns(kind) for kind in (pair % 2 == 0, pair % 2 == 1)}

@@ -48,3 +48,10 @@ def private_mb(pid):
 def wake_ups(pid):
     """Of the main thread."""
     return status_of(pid, "voluntary_ctxt_switches")
+
+
+def all_wake_ups(pid):
+    """Of every thread of a process and of its descendants."""
+    return (sum(status_of(thread.name, "voluntary_ctxt_switches")
+                for thread in Path(f"/proc/{pid}/task").iterdir())
+            + sum(map(all_wake_ups, children(pid))))
