@@ -86,25 +86,30 @@ static void add_row(struct document *body, const struct problem *problem, bool n
     document_cell(body, 0, "%s", text_of(problem, "title"));
 }
 
-/* The first of each kind in full, and then a row for each of the rest. */
+/* Of each kind, the first in full and then a row for each of the rest. */
 static void add_problems(struct document *body, struct thread *const *due, size_t count)
 {
-    const char *cluster = text_of(due[0]->problem, "cluster");
-    VECTOR(const struct problem *) rest = {0};
     unsigned shown = 0;
 
-    for (size_t i = 0; i < count; i++) {
-        if (shown >> due[i]->problem->kind & 1)
-            VECTOR_PUSH(&rest, due[i]->problem);
-        else
-            add_in_full(body, due[i], count == 1);
-        shown |= 1U << due[i]->problem->kind;
+    for (size_t first = 0; first < count; first++) {
+        const struct problem *lead = due[first]->problem;
+        size_t rows = 0;
+
+        if (shown >> lead->kind & 1)
+            continue;
+        shown |= 1U << lead->kind;
+        add_in_full(body, due[first], count == 1);
+        for (size_t i = first + 1; i < count; i++) {
+            const struct problem *problem = due[i]->problem;
+
+            if (problem->kind != lead->kind)
+                continue;
+            if (rows++ == 0)
+                document_add(body, BLOCK_PARAGRAPH, "The same goes for:");
+            add_row(body, problem,
+                    strcmp(text_of(problem, "cluster"), text_of(lead, "cluster")) != 0);
+        }
     }
-    if (rest.count > 0)
-        document_add(body, BLOCK_HEADING, "The same goes for");
-    for (size_t i = 0; i < rest.count; i++)
-        add_row(body, rest.items[i], strcmp(text_of(rest.items[i], "cluster"), cluster) != 0);
-    free((void *)rest.items);
 }
 
 static struct notice *plan_mail(struct notifier *notifier, struct thread *const *due, size_t count)

@@ -242,7 +242,7 @@ static void add_ranking(struct document *body, const struct digest *digest,
             break;
         if (i == 0) {
             document_add(body, BLOCK_HEADING, "The %ss that wasted most", type);
-            begin_ranking(body, digest, is_by_user ? "User" : "Account", ">Wasted");
+            begin_ranking(body, digest, is_by_user ? "User" : "Account", ">Share");
         }
         document_cell(body, CELL_STARTS_ROW, "%s",
                       *group->key != '\0' ? document_excerpt(group->key, 20).text : "(none)")

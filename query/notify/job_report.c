@@ -196,7 +196,10 @@ static void add_findings(struct document *document, json_object *entry)
                                       reply_get_real(finding, "gpu_hours"))
                          .text,
                      text_of(finding, "stake"));
-        if (reply_get(finding, "tasks") != NULL)
+        if (reply_get_number(finding, "tasks") == 1)
+            document_add(document, BLOCK_PARAGRAPH, "Task %s: %s", text_of(finding, "id"),
+                         text_of(finding, "evidence"));
+        else if (reply_get(finding, "tasks") != NULL)
             document_add(document, BLOCK_PARAGRAPH, "Found in %s, such as %s. %s",
                          quantity_count(reply_get_real(finding, "tasks"), "task").text,
                          text_of(finding, "id"), text_of(finding, "evidence"));

@@ -76,7 +76,7 @@ static struct words tell_idle_gpus(const struct activity_job *job, const struct 
         : job->gpu_idle.worked_before
             ? "If its GPU work is over, run the rest as a job without GPUs next time."
             : "Check that the program is built for GPUs and finds them. If it needs none, submit "
-              "it without --gres and --gpus."};
+              "it without GPUs."};
 }
 
 static struct words tell_some_gpus(const struct activity_job *job, const struct symptom *symptom)

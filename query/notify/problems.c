@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #include "lib/record/kinds/job.h"
+#include "lib/store/read/running.h"
 
 /* Any less of a long window is a gap. */
 #define WHOLE_COVERAGE_PCT 99.5
@@ -114,6 +115,59 @@ static void judge_idleness(struct search *search, const struct activity_job *job
                     (struct candidate){job, PROBLEM_SOME_IDLE_GPUS, (int64_t)(1000 * gpu_seconds)});
 }
 
+/* The greatest that a job's peak was on any node, by the middle of a window and by its end. */
+struct peaks {
+    int64_t job, from, middle, now;
+    host_periods periods;
+    int64_t bytes[2], at[2];
+};
+
+static void add_host(void *context, size_t which, int64_t host)
+{
+    struct peaks *peaks = context;
+
+    (void)which;
+    VECTOR_PUSH(&peaks->periods, (struct host_period){host, peaks->from, peaks->now});
+}
+
+static bool add_peak(void *context, int64_t host, const struct record *line)
+{
+    struct peaks *peaks = context;
+    const bool is_own =
+        record_get(line, JOB_JOB) == peaks->job && line->at > peaks->from && line->at <= peaks->now;
+
+    (void)host;
+    for (int half = line->at > peaks->middle; is_own && half < 2; half++) {
+        peaks->bytes[half] = number_max(peaks->bytes[half], record_get(line, JOB_PEAK_USED_BYTES));
+        peaks->at[half] = number_max(peaks->at[half], line->at);
+    }
+    return true;
+}
+
+/* Memory that only rises again to where it has been, as between two collections, is no growth. */
+static bool raises_peak(const struct analysis_scope *scope, const struct activity_job *job,
+                        double rate)
+{
+    static const int fields[] = {JOB_JOB, JOB_PEAK_USED_BYTES};
+    struct peaks peaks = {job->attempt->job, scope->now - job->window_ms,
+                          scope->now - job->window_ms / 2, .now = scope->now};
+
+    running_visit_hosts(scope->store, &(id_list){&job->attempt->id, 1, 1}, add_host, &peaks);
+    running_visit_samples(
+        scope->store, &(struct sample_choice){&kind_job, fields, .field_count = COUNT_OF(fields)},
+        &peaks.periods, add_peak, &peaks);
+    free(peaks.periods.items);
+    return peaks.bytes[0] > 0 && peaks.at[1] > peaks.at[0] &&
+           1000 * (double)(peaks.bytes[1] - peaks.bytes[0]) >=
+               STEADY_SHARE * rate * (double)(peaks.at[1] - peaks.at[0]);
+}
+
+/* Every program grows while it starts, so the window must begin well after that. */
+static bool is_past_start(const struct activity_job *job)
+{
+    return job->elapsed_ms - job->window_ms >= job->window_ms / 2;
+}
+
 static void confirm(const struct search *search, const struct candidate *candidate,
                     const struct activity_job *longer)
 {
@@ -128,8 +182,9 @@ static void confirm(const struct search *search, const struct candidate *candida
         add(search, job,
             (struct symptom){candidate->kind, seconds,
                              .count = longer->figures.of[ACTIVITY_IDLE_GPUS]});
-    if (candidate->kind == PROBLEM_MEMORY && rate >= STEADY_SHARE * longer->memory_bytes_per_s &&
-        will_run_out(search, job, rate))
+    if (candidate->kind == PROBLEM_MEMORY && is_past_start(longer) &&
+        rate >= STEADY_SHARE * longer->memory_bytes_per_s && will_run_out(search, job, rate) &&
+        raises_peak(&search->cluster->scope, longer, rate))
         add(search, job, (struct symptom){candidate->kind, seconds, .bytes_per_s = rate});
 }
 

@@ -62,8 +62,9 @@ def test_each_problem_is_found_from_its_threshold_on(site, store):
         *job(9, vary=growing(GIB / 15)),
         *job(10, vary=growing(GIB / 15), attempt={"time_limit_s": 170 * 60}),
         *job(11, vary=growing(GIB / 100)),
-        *job(12, minutes=15, vary=growing(GIB)),
+        *job(12, minutes=25, vary=growing(GIB)),
         *job(13, vary=lambda host, ago: {"mem_used_bytes": 31 * GIB - int(GIB * 1.15 ** min(ago, 24))}),
+        *job(15, vary=lambda host, ago: growing(GIB / 15)(host, ago % 40)),
         *job(14, vary=lambda host, ago: IDLE if 10 < ago < 100 else {}))
     assert problems(site) == {1: "stalled", 3: "idle_gpus", 5: "idle_nodes", 7: "some_idle_gpus",
                               9: "memory"}

@@ -60,6 +60,7 @@ def test_a_program_that_is_missing_is_named(site):
     assert f"{site.folder}/none: cannot run it: No such file" in site.run(NOW, status=1).stderr
 
 
+@pytest.mark.slow
 def test_a_sendmail_that_hangs_is_ended_and_soon_left_for_the_next_run(site):
     site.configure(timeout="1s")
     site.sendmail.does("sleep 1000")

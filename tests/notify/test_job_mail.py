@@ -153,6 +153,7 @@ def test_a_request_to_stop_sends_slurm_s_mail_at_once(site, store):
 
 
 @needs_server
+@pytest.mark.slow
 def test_a_server_that_never_answers_costs_only_the_report(site):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         (site.folder / "token").write_text("x\n")

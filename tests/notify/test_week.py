@@ -1,7 +1,6 @@
 """A simulated week of 500 nodes, whose lines are loaded and judged hour by hour."""
 
 import collections
-import os
 import re
 import subprocess
 
@@ -12,7 +11,6 @@ from support.lines import DAY, HOUR, iso
 
 pytestmark = [pytest.mark.slow, pytest.mark.unsanitized]
 
-NODES = int(os.environ.get("GRIDLOG_WEEK_NODES", 500))
 MONDAY = 1_789_948_800
 START, END = MONDAY - 7 * DAY, MONDAY + 9 * HOUR
 CAP = 12
@@ -23,7 +21,7 @@ FLAWS = {"stalled": {"deadlock"}, "idle_nodes": {"no-srun"}, "idle_gpus": {"cpu-
 
 
 def hours_of_lines():
-    with subprocess.Popen([BUILD / "gridlog", "simulate", f"--nodes={NODES}", "--epoch=10m",
+    with subprocess.Popen([BUILD / "gridlog", "simulate", "--nodes=500", "--epoch=20m",
                            f"--hours={(END - START) // HOUR}", "--end", iso(END)],
                           stdout=subprocess.PIPE) as simulator:
         lines, until = [], START + HOUR
