@@ -151,7 +151,7 @@ static void give_error(struct call *call)
     } else {
         exchange_give_error(call->exchange,
                             code == ERROR_FORBIDDEN ? MHD_HTTP_FORBIDDEN
-                            : call->read->takes_operand && code != ERROR_TOO_LARGE
+                            : call->read->takes_operand && code == ERROR_NOT_FOUND
                                 ? MHD_HTTP_NOT_FOUND
                                 : MHD_HTTP_BAD_REQUEST,
                             &call->error);

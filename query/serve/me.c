@@ -37,13 +37,13 @@ static int rank_cluster(struct store *store, const struct request *request,
            delivery_has_live_line(store, cluster->id);
 }
 
-/* Of equal clusters the first to arrive is preferred, so that an import changes nothing. */
+/* Equal clusters go by their names' bytes, which no engine or order of arrival changes. */
 static void put_clusters(struct store *store, const struct request *request, json_object *reply)
 {
     json_object *entries = reply_put(reply, "clusters", reply_array());
     grid_clusters clusters = {0};
-    struct grid_cluster preferred = {0};
-    int best = -1;
+    const char *preferred = NULL;
+    int best = 0;
 
     grid_read_clusters(store, &clusters);
     for (size_t i = 0; i < clusters.count; i++) {
@@ -52,12 +52,13 @@ static void put_clusters(struct store *store, const struct request *request, jso
             describe_cluster(request->caller, &clusters, i, reply_append(entries, reply_object()));
         const int rank = rank_cluster(store, request, cluster, role);
 
-        if (rank > best || (rank == best && cluster->id < preferred.id)) {
-            preferred = *cluster;
+        if (preferred == NULL || rank > best ||
+            (rank == best && strcmp(cluster->name, preferred) < 0)) {
+            preferred = cluster->name;
             best = rank;
         }
     }
-    reply_put(reply, "preferred_cluster", reply_text(preferred.name));
+    reply_put(reply, "preferred_cluster", reply_text(preferred));
     grid_free_clusters(&clusters);
 }
 

@@ -92,6 +92,8 @@ def test_me_tells_the_role_on_each_cluster(server):
     ("jobs", {"operand": "101"}, 400, "'operand' is not a parameter"),
     ("hosts", {"retire": "n1"}, 400, "'retire' is not a parameter"),
     ("stats", {"now": "soon"}, 400, "--now"),
+    ("job/101", {"submitted": "soon"}, 400, "--submitted"),
+    ("job/101", {"bucket": 60}, 400, "add --series"),
     ("job/9", {}, 404, "has no job '9'")])
 def test_a_wrong_question_is_refused_with_its_cause(server, route, parameters, status, cause):
     reply = server.ask(route, "olga", status, **parameters)
