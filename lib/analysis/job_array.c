@@ -66,12 +66,14 @@ static void add_attempt(struct job_array *array, struct fold *fold, const struct
     array->gpu_seconds += seconds * (double)each->result->gpus;
     fold->seconds += seconds;
     fold->covered += seconds * job_stats_coverage_pct(&each->stats);
-    if (each->diagnosis.is_judged) {
-        array->wasted_core_hours =
-            fmax(array->wasted_core_hours, 0) + each->diagnosis.wasted_core_hours;
+    if (!each->diagnosis.is_judged)
+        return;
+    array->wasted_core_hours =
+        fmax(array->wasted_core_hours, 0) + each->diagnosis.wasted_core_hours;
+    if (!(each->stats.gpus > 0) || each->diagnosis.wasted_gpu_hours > 0 ||
+        !isnan(job_stats_figure(&each->stats, JOB_GPU_BUSY_PCT).per_node))
         array->wasted_gpu_hours =
             fmax(array->wasted_gpu_hours, 0) + each->diagnosis.wasted_gpu_hours;
-    }
 }
 
 static void count_task(struct job_array *array, const struct job_analysis *task)

@@ -47,6 +47,8 @@ static void add_throughput(struct store *store, int64_t cluster, int64_t now, bo
 static void add_counters(struct store *store, int64_t cluster, int64_t now, json_object *reply)
 {
     const struct tick_newest newest = ticks_find_newest(store, cluster, now);
+    /* An import does not tell what its running jobs held after the dump. */
+    const bool knows_resources = newest.at != ABSENT && (newest.was_live || !newest.is_stale);
     struct grid_counts counts = {0};
     struct grid_counts recent = {0};
 
@@ -62,7 +64,7 @@ static void add_counters(struct store *store, int64_t cluster, int64_t now, json
     reply_put(reply, "stale", json_object_new_boolean(newest.is_stale));
     for (int counter = 0; counter < GRID_COUNTER_COUNT; counter++)
         reply_put(reply, grid_counter_names[counter], reply_number(counts.of[counter]));
-    add_resources(store, cluster, newest.at != ABSENT ? now : ABSENT, &counts, reply);
+    add_resources(store, cluster, knows_resources ? now : ABSENT, &counts, reply);
     add_throughput(store, cluster, now, newest.is_stale, counts.of[GRID_RESULTS_UNSENT], reply);
 }
 

@@ -12,8 +12,8 @@ static const char *const groupings[] = {
     [WASTE_BY_USER] = "user", [WASTE_BY_ACCOUNT] = "account", [WASTE_BY_JOB] = "job", NULL};
 
 static const char *const hours_keys[HOURS_COUNT] = {
-    "core_hours", "judged_core_hours", "wasted_core_hours",
-    "gpu_hours",  "wasted_gpu_hours",  "unused_memory_gib_hours",
+    "core_hours",       "judged_core_hours", "wasted_core_hours",       "gpu_hours",
+    "judged_gpu_hours", "wasted_gpu_hours",  "unused_memory_gib_hours",
 };
 
 static void put_hours(json_object *entry, const struct waste_group *group)

@@ -187,6 +187,15 @@ def test_the_view_has_a_jobs_request_totals_and_waste(store):
         ["gpu", "", "", "", "60", *[""] * 12]]
 
 
+def test_gpus_that_were_not_measured_have_no_waste_in_the_view_or_an_array(store):
+    store.load(*(line for job in (1, 2) for line in run_lines(
+        job, minutes=12, attempt={"gpus": 2, "array_job": 1, "array_task": job})))
+    assert query(store, "SELECT wasted_core_hours, wasted_gpu_hours FROM gridlog_jobs") == [
+        ["0", ""]] * 2
+    array = store.ask("job", 1)["array"]
+    assert [array["wasted_core_hours"], array["wasted_gpu_hours"]] == [0, None]
+
+
 def test_a_pruned_job_leaves_no_row(store, tmp_path):
     (tmp_path / "brief.conf").write_text("[store]\nkeep_jobs = 40d\n")
     store.load(*run_lines(1, minutes=2), *run_lines(2, minutes=2, start=T + 30 * DAY))

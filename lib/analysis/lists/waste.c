@@ -146,6 +146,10 @@ static struct waste_share share_of(const struct ranking *ranking, const struct j
 {
     const double part = ms / (or_zero(row, ROW_ELAPSED) + or_zero(row, ROW_OVERRUN));
     const int64_t core_ms = whole_ms(or_zero(row, ROW_CPUS) * ms);
+    const int64_t gpu_ms = whole_ms(or_zero(row, ROW_GPUS) * ms);
+    const bool are_gpus_judged =
+        row->of[ROW_WASTED_CORE_HOURS] != ABSENT &&
+        (row->of[ROW_GPU_PCT] != ABSENT || row->of[ROW_WASTED_GPU_HOURS] != ABSENT);
     struct waste_share share = {
         .attempt = row->of[ROW_ATTEMPT],
         .submitted = row->of[ROW_SUBMITTED],
@@ -153,7 +157,8 @@ static struct waste_share share_of(const struct ranking *ranking, const struct j
         .ms[HOURS_CORES] = core_ms,
         .ms[HOURS_JUDGED_CORES] = row->of[ROW_WASTED_CORE_HOURS] != ABSENT ? core_ms : 0,
         .ms[HOURS_WASTED_CORES] = whole_ms(part * or_zero(row, ROW_WASTED_CORE_HOURS)),
-        .ms[HOURS_GPUS] = whole_ms(or_zero(row, ROW_GPUS) * ms),
+        .ms[HOURS_GPUS] = gpu_ms,
+        .ms[HOURS_JUDGED_GPUS] = are_gpus_judged ? gpu_ms : 0,
         .ms[HOURS_WASTED_GPUS] = whole_ms(part * or_zero(row, ROW_WASTED_GPU_HOURS)),
         .ms[HOURS_UNUSED_MEMORY] = whole_ms(part * or_zero(row, ROW_UNUSED_GIB_HOURS)),
         .cause = find_rule(row->texts[ROW_MAIN_CAUSE]),
@@ -209,6 +214,8 @@ static void blame_storm(const struct ranking *ranking, const struct storm_job *j
         number_max(ms[HOURS_WASTED_CORES], whole_ms(job->wasted_share * (double)ms[HOURS_CORES]));
     ms[HOURS_WASTED_GPUS] =
         number_max(ms[HOURS_WASTED_GPUS], whole_ms(job->wasted_share * (double)ms[HOURS_GPUS]));
+    if (ms[HOURS_WASTED_GPUS] > 0)
+        ms[HOURS_JUDGED_GPUS] = ms[HOURS_GPUS];
     if (weigh(ranking, ms) > share->weight)
         share->cause = RULE_COUNT + (int)job->kind;
     share->weight = weigh(ranking, ms);
@@ -326,7 +333,7 @@ struct waste waste_read(const struct analysis_scope *scope, const struct job_fil
 {
     const struct job_row_columns wanted = {
         STORM_NUMBERS | ROW_BIT(ROW_SUBMITTED) | ROW_BIT(ROW_TIE_BREAK) | ROW_BIT(ROW_IS_CLAIMED) |
-            ROW_BIT(ROW_WASTED_CORE_HOURS) | ROW_BIT(ROW_WASTED_GPU_HOURS) |
+            ROW_BIT(ROW_WASTED_CORE_HOURS) | ROW_BIT(ROW_WASTED_GPU_HOURS) | ROW_BIT(ROW_GPU_PCT) |
             ROW_BIT(ROW_UNUSED_GIB_HOURS),
         ROW_BIT(ROW_USER) | ROW_BIT(ROW_MAIN_CAUSE) |
             (grouping == WASTE_BY_ACCOUNT ? ROW_BIT(ROW_ACCOUNT) : 0)};

@@ -105,7 +105,8 @@ void job_row_create_tables(struct db *db)
     { \
         column, REAL(column, "10000") \
     }
-#define HOURS(column) REAL("coalesce(" column ", 0 * wasted_core_ms)", "3600000")
+/* A row leaves out a zero, which holds if the job was judged and `use` is known. */
+#define HOURS(column, use) REAL("coalesce(" column ", 0 * wasted_core_ms * " use ")", "3600000")
 _Static_assert(JOB_ROW_FINE == 10000, "PERCENT has this figure");
 
 void job_row_print_view_columns(FILE *out, const char *is_usable)
@@ -123,9 +124,10 @@ void job_row_print_view_columns(FILE *out, const char *is_usable)
         PERCENT("mem_pct"),
         PERCENT("gpu_pct"),
         PERCENT("time_pct"),
-        {"wasted_core_hours", HOURS("wasted_core_ms")},
-        {"wasted_gpu_hours", HOURS("wasted_gpu_ms")},
-        {"unused_memory_gib_hours", HOURS("unused_gib_ms")},
+        {"wasted_core_hours", REAL("wasted_core_ms", "3600000")},
+        {"wasted_gpu_hours",
+         HOURS("wasted_gpu_ms", "CASE WHEN gpu_count > 0 THEN gpu_pct ELSE 0 END")},
+        {"unused_memory_gib_hours", HOURS("unused_gib_ms", "mem_pct")},
         {"main_cause", "main_cause"},
         {"findings", "finding_names"},
     };

@@ -13,11 +13,11 @@ static void put(json_object *entry, const char *key, const struct job_row *row,
                   : NULL);
 }
 
-/* The row of a job that was judged leaves out a zero. */
+/* The row of a job that was judged leaves out a zero. What was not measured is no zero. */
 static void put_waste(json_object *entry, const char *key, const struct job_row *row,
-                      enum job_row_number number)
+                      enum job_row_number number, bool is_known)
 {
-    if (row->of[ROW_WASTED_CORE_HOURS] != ABSENT && row->of[number] == ABSENT)
+    if (is_known && row->of[ROW_WASTED_CORE_HOURS] != ABSENT && row->of[number] == ABSENT)
         reply_put(entry, key, reply_decimal(0, 4));
     else
         put(entry, key, row, number, 4);
@@ -71,8 +71,10 @@ void job_brief_put(const struct request *request, const struct job_row *row, jso
     put(entry, "gpu_pct", row, ROW_GPU_PCT, 1);
     put(entry, "time_pct", row, ROW_TIME_PCT, 1);
     put(entry, "wasted_core_hours", row, ROW_WASTED_CORE_HOURS, 4);
-    put_waste(entry, "wasted_gpu_hours", row, ROW_WASTED_GPU_HOURS);
-    put_waste(entry, "unused_memory_gib_hours", row, ROW_UNUSED_GIB_HOURS);
+    put_waste(entry, "wasted_gpu_hours", row, ROW_WASTED_GPU_HOURS,
+              row->of[ROW_GPUS] == ABSENT || row->of[ROW_GPU_PCT] != ABSENT);
+    put_waste(entry, "unused_memory_gib_hours", row, ROW_UNUSED_GIB_HOURS,
+              row->of[ROW_MEM_PCT] != ABSENT);
     reply_put(entry, "main_cause", reply_text(row->texts[ROW_MAIN_CAUSE]));
     reply_put(entry, "roofline",
               row->of[ROW_ROOFLINE_NODES] != ABSENT ? describe_roofline(row) : NULL);

@@ -3,10 +3,15 @@
 
 #include "query/api/job/job_json.h"
 
-/* The row of a job that was judged leaves out a zero. */
+/* The row of a job that was judged leaves out a zero. What was not measured is no zero. */
 static double total_waste(const struct job_sum *sum, enum job_row_number number)
 {
-    return sum->of[ROW_WASTED_CORE_HOURS].count > 0 ? sum->of[number].sum : NAN;
+    const bool is_known = number == ROW_UNUSED_GIB_HOURS
+                              ? sum->of[ROW_MEM_PCT].count > 0
+                              : sum->of[ROW_GPUS].count == 0 || sum->of[ROW_GPU_PCT].count > 0;
+
+    return is_known && sum->of[ROW_WASTED_CORE_HOURS].count > 0 ? sum->of[number].sum
+                                                                : job_sum_total(sum, number);
 }
 
 void job_sum_put(const struct job_sum *sum, json_object *entry)
