@@ -5,6 +5,7 @@ import json
 import pytest
 
 from support.browser import GAP, LEFT, shows
+from support.dumps import RUNNING, dump, job as dumped_job
 from support.lines import DAY, HOUR, Stream, T
 from support.runs import GIB, run_lines, working
 
@@ -52,11 +53,19 @@ def wasters():
             *job(6, "bob", "biology", T - 3 * DAY, **working(0))]
 
 
+def unwatched():
+    """Two idle jobs, of which only the cores were measured. The first has GPUs."""
+    return [line.replace("cluster=alpha ", "cluster=blind ") for job in (1, 2)
+            for line in run_lines(job, minutes=30, start=T + 1800 * job, mem_used_bytes=None,
+                                  mem_limit_bytes=0, **working(0),
+                                  attempt={"user": "ann", "gpus": 2 * (job == 1)})]
+
+
 @pytest.fixture(scope="module")
 def store(site):
     node = Stream("laptop", "new")
-    return site.store(*uneven_nodes(), *queue(), *half_silent(), *wasters(), node.node(T + 5),
-                      *(node.task(T + 5 + i, f"t{i}", T) for i in range(4)))
+    return site.store(*uneven_nodes(), *queue(), *half_silent(), *wasters(), *unwatched(),
+                      node.node(T + 5), *(node.task(T + 5 + i, f"t{i}", T) for i in range(4)))
 
 
 def read_plot(page, title, steps):
@@ -124,6 +133,18 @@ def test_a_count_of_wasteful_jobs_opens_those_jobs_in_that_period(page, period):
     assert page.tiles()["Jobs"] == "4"
 
 
+@pytest.mark.parametrize("asked, shown", [
+    ("1h", "1h"), pytest.param("last-month", "7d", marks=pytest.mark.slow)])
+def test_a_link_keeps_the_period_that_is_shown_whatever_range_came_along(page, asked, shown):
+    page.go(f"#/usage?range={asked}&cluster=alpha&now={T + HOUR}")
+    held = page.tiles()["Core-hours held"]
+    page.find("[data-name=waste] a[href^='#/user/bob']").click()
+    page.settle()
+    assert page.texts("[aria-label=Period] [aria-current]") == [shown]
+    page.follow("Reports")
+    assert page.tiles()["Core-hours"] == held
+
+
 def test_the_use_of_cores_says_when_silent_hosts_are_left_out(page):
     page.go(f"#/?cluster=half&now={T}")
     assert page.tiles()["Cores in use"] == "50.0%"
@@ -134,3 +155,33 @@ def test_hours_that_nobody_judged_are_not_said_to_be_free_of_waste(page):
     page.go(f"#/reports?by=user&cluster=new&now={T + 70}")
     [row] = page.table("report")
     assert shows(row["Jobs"], 4) and row["Wasted core-h"] == GAP
+
+
+def test_gpus_and_memory_that_nobody_measured_are_not_said_to_be_free_of_waste(page, store):
+    view = f"cluster=blind&now={END}"
+    reply = store.ask("jobs", "--total", cluster="blind", now=END)
+    for each in reply["jobs"][-1], reply["total"]:
+        assert each["wasted_core_hours"] is not None
+        assert each["wasted_gpu_hours"] is each["unused_memory_gib_hours"] is None
+    page.go(f"#/usage?{view}")
+    assert page.tiles()["GPU-hours wasted"] == page.table("waste")[0]["Wasted GPU-h"] == GAP
+    page.go(f"#/reports?{view}")
+    assert page.table("report")[0]["Wasted GPU-h"] == GAP
+    assert f"GPU-hours1{GAP} of them wasted" in page.texts(".tile")
+
+
+def test_a_report_says_when_only_some_of_its_hours_could_be_judged(page, store):
+    store.load(Stream("ctl", "some").attempt(END, 9, T, "COMPLETED", started=T, ended=END, cpus=12),
+               *(line.replace("cluster=alpha ", "cluster=some ")
+                 for line in run_lines(minutes=60)))
+    page.go(f"#/reports?cluster=some&now={END}")
+    assert "Core-hours320 of them wasted; 25.0% could be judged" in page.texts(".tile")
+
+
+def test_after_an_import_what_is_allocated_or_idle_now_is_not_said_to_be_zero(page, store, tmp_path):
+    (tmp_path / "dump.txt").write_text(
+        dump(dumped_job(1), dumped_job(2, **RUNNING)))
+    store.ask("import", "dump.txt", cluster="old", timezone="UTC", options={"cwd": tmp_path})
+    page.go("#/?cluster=old&now=2026-01-20T12:00:00Z")
+    assert page.tiles()["Running"] == "1" and "Cores allocated" not in page.tiles()
+    assert "0 idle" not in page.find(".minor").text

@@ -61,12 +61,21 @@ def test_people_land_where_they_have_a_role_and_an_import_moves_nobody(page, sit
             page.log_in(server, user)
             return page.view[1]["cluster"]
 
-        store.load(imported("earlier"))
-        assert landing("olga") == "old"
-        store.load(Stream("n1", "live").node(T), imported("zulu"))
+        store.load(Stream("n1", "live").node(T))
+        assert landing("olga") == "live"
+        store.load(imported("earlier"), imported("zulu"))
         assert [landing(user) for user in ("olga", "ann", "cora", "adam")] == [
             "live", "live", "zulu", "old"]
         page.leave()
+
+
+@pytest.mark.slow
+def test_the_landing_cluster_does_not_depend_on_the_order_of_the_lines(site):
+    for first, second in ("one", "two"), ("two", "one"):
+        store = site.store(Stream("n1", first).node(T))
+        store.load(Stream("n1", second).node(T))
+        with site.serve(store, cluster=None) as server:
+            assert server.ask("me", "olga")["preferred_cluster"] == "one"
 
 
 def test_a_zoom_or_a_range_lasts_from_page_to_page(page):
@@ -80,13 +89,21 @@ def test_a_zoom_or_a_range_lasts_from_page_to_page(page):
 
 
 def test_on_a_phone_every_tab_is_whole_and_no_page_is_too_wide(page):
+    def too_wide():
+        return page.run("""const { scrollWidth, clientWidth } = document.documentElement;
+            const margin = document.querySelector("#content").getBoundingClientRect().right + 1;
+            return [...document.querySelectorAll(".top a, .controls :is(input, select, button, a)")]
+                .filter((each) => each.getBoundingClientRect().right > margin)
+                .map((each) => each.outerHTML).concat(scrollWidth > clientWidth ? "page" : [])""")
+
     page.go(f"#/?now={NOW}")
     with page.width(390):
         for tab in page.texts(".tabs a"):
             page.follow(tab)
-            assert page.run("""const { scrollWidth, clientWidth } = document.documentElement;
-                return scrollWidth <= clientWidth && [...document.querySelectorAll(".top a")]
-                    .every((each) => each.getBoundingClientRect().right <= clientWidth)"""), tab
+            assert too_wide() == [], tab
+        for address in "job/101", "node/n2":
+            page.go(f"#/{address}?now={NOW}")
+            assert too_wide() == [], address
 
 
 @pytest.mark.parametrize("address, message", [
@@ -136,6 +153,13 @@ def test_nodes_that_were_silent_are_not_blamed_on_the_metric(page):
     page.go(f"#/nodes?state=offline&now={NOW + 7200}")
     assert page.texts(".empty h2") == ["These nodes sent nothing in this range"]
     assert "metric" not in page.texts(".empty")[0]
+
+
+@pytest.mark.parametrize("name", ["", "nodes", "usage"])
+def test_a_time_before_the_first_sample_is_not_taken_for_an_empty_store(page, name):
+    page.go(f"#/{name}?now={T - 86400}")
+    [text] = page.texts(".empty")
+    assert "by then" in text and "yet" not in text and "gridlogd" not in text
 
 
 def test_an_empty_store_is_said_and_a_page_fills_by_itself(page, site):

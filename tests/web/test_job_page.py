@@ -8,7 +8,7 @@ import re
 import pytest
 
 from support.arrays import array_lines
-from support.browser import ENTER, LEFT
+from support.browser import DOWN, ENTER, LEFT
 from support.dumps import dump, job as dumped_job, step as dumped_step
 from support.job_page import has_figure, is_figure, printed_pages, tile_texts
 from support.lines import DAY, Stream, T, iso
@@ -17,7 +17,7 @@ from support.runs import GIB, on_node, run_lines, working
 NOW = T + 40 * DAY
 AT = f"cluster=alpha&now={NOW}"
 PLAIN, TUNED, REQUEUED, REUSED, HET, PENDING, GPU, EIGHT, WIDE, UNLISTED = range(10, 110, 10)
-ARRAY, WAITING_ARRAY, IMPORTED = 1000, 7020, 1956441
+SOCKETS, ARRAY, WAITING_ARRAY, IMPORTED = 110, 1000, 7020, 1956441
 
 
 def run_of(job, day, waited=0, attempt=(), **changes):
@@ -66,6 +66,10 @@ def made_lines():
             HET + 1, 5, attempt={"het_job": HET, "het_offset": 1, "node_list": "n2"})),
         *gpu_lines(6), *run_of(EIGHT, 7, nodes=8),
         *run_of(WIDE, 8, nodes=40, minutes=6, vary=on_node(33, gflops=70)),
+        *run_of(SOCKETS, 10, nodes=6, minutes=4, sockets=3),
+        *(node.line("socket", T + 10 * DAY + 60 * minute, 60, socket=i, cpu_busy_pct=90)
+          for node in (Stream(f"n{n}") for n in range(1, 7)) for minute in (1, 2, 3, 4)
+          for i in (0, 1)),
         *run_of(UNLISTED, 9)[1:], *array_lines(60, user="ann"),
         slurm.attempt(T + 900, 2000, T, "FAILED", array_job=ARRAY, array_task=60, user="ann",
                       name="sweep", started=T, ended=T + 900, cpus=8, nodes=1, exit_code=3),
@@ -197,6 +201,17 @@ def test_a_gpu_job_has_its_cards_memory_and_a_plot_of_each_card_and_socket(page)
     page.find("[name=hosts]").send_keys("n2", ENTER)
     page.settle()
     assert [row["Node"] for row in page.table("gpus")] == ["n2", "n2"]
+
+
+@pytest.mark.slow
+def test_zooming_out_of_some_sockets_brings_back_the_nodes_that_were_typed(page):
+    page.go(f"#/job/{SOCKETS}?hosts=n[1-5]&{AT}")
+    before = page.view, page.table("sockets")
+    page.find(".plot:has(.heat)").send_keys(DOWN, "+")
+    page.settle()
+    assert 0 < len(page.table("sockets")) < len(before[1])
+    page.follow(page.find("[title='Zoom out']").text)
+    assert (page.view, page.table("sockets")) == before
 
 
 def test_a_row_opens_the_attempt_that_it_shows(page, ask):

@@ -216,7 +216,7 @@ def test_a_report_s_period_is_last_month_or_any_dates_in_the_browser_s_zone(page
     pytest.param(name, marks=pytest.mark.slow) for name in ("usage", "top"))])
 def test_a_narrowed_page_says_so_where_paper_shows_it(page, worst, name):
     page.go(f"#/{name}?user={worst['user']}&{VIEW}")
-    assert f"Only user {worst['user']}." in page.texts("#content > p.note")[0]
+    assert f"Filters: user: {worst['user']}." in page.texts("#content > p.note")[0]
 
 
 def test_top_marks_the_figures_that_a_job_shares(page, ask):

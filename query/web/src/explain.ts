@@ -4,7 +4,7 @@ import { ApiError } from "./api";
 import { type Child, h } from "./dom";
 import { sentence } from "./format";
 import type { Me } from "./replies";
-import { address, changed } from "./route";
+import { address, changed, parameter } from "./route";
 import { empty, link, notice } from "./widgets";
 
 /** By the name in the address to which the server sends a refused link. */
@@ -50,6 +50,12 @@ export function refusedLink(reason: string): Child {
 export function nothingArrived(): Child {
   return empty("Nothing has arrived yet", ["Start ", code("gridlogd"), " on a node, or load your history with ",
     code("gridlog import"), ". This page then fills by itself."], link(address("health"), "Check the pipeline"));
+}
+
+/** On a cluster that the store has, but with no node up to the time that is shown. */
+export function noNodeHeard(): Child {
+  return parameter("now") ? empty("No node had reported by then")
+    : empty("No node has reported yet", ["Start ", code("gridlogd"), " on a node. This page then fills by itself."]);
 }
 
 export function unknownCluster(cluster: string, { clusters }: Me): Child {

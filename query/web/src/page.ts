@@ -28,10 +28,10 @@ export interface Page {
   content(view: View): Promise<Child>;
 }
 
-/** Says what the filters leave, since paper does not show them. */
-export function onlyText(selection: Parameters): string {
-  const parts = Object.entries(selection).flatMap(([key, value]) => (value ? `${key} ${value}` : []));
-  return parts.length > 0 ? `Only ${parts.join(", ")}. ` : "";
+/** A field that is filled hides its name, and paper has no fields. */
+export function filterText(selection: Parameters): string {
+  const parts = Object.entries(selection).flatMap(([key, value]) => (value ? `${key}: ${value}` : []));
+  return parts.length > 0 ? `Filters: ${parts.join("; ")}. ` : "";
 }
 
 export function whoseJobs(role: string): string | undefined {

@@ -11,7 +11,8 @@ const PRESETS = new Map([["15m", 900], ["1h", 3600], ["3h", 10800], ["6h", 21600
 const BUCKETS = [1, 2, 5, 10, 15, 30, 60, 120, 180, 240, 300, 600, 900, 1200, 1800, 3600, 7200,
   10800, 21600, 43200, 86400];
 
-export const UNZOOMED = { from: null, to: null, rows: null };
+/** `rows` is a zoom into a map of nodes, and `nodes` into a job's map of sockets or GPUs. */
+export const UNZOOMED = { from: null, to: null, rows: null, nodes: null };
 
 export interface Range {
   start: string;
@@ -24,7 +25,7 @@ export function zoomed(): Range | undefined {
   return to > from ? { start: String(from), end: String(to), seconds: to - from } : undefined;
 }
 
-function preset(usual: string): string {
+export function preset(usual: string): string {
   const asked = parameter("range") ?? usual;
   return PRESETS.has(asked) ? asked : usual;
 }
@@ -61,7 +62,7 @@ export function timesOf(axis: Axis): number[] {
 export function zoomChip(): Child {
   const shown = zoomed();
   const parts = [shown && `${moment(Number(shown.start))} to ${moment(Number(shown.end))}`,
-    parameter("rows") && "some nodes"].filter(Boolean);
+    (parameter("rows") ?? parameter("nodes")) && "some nodes"].filter(Boolean);
 
   return parts.length > 0 && h("a", { class: "chip", href: changed(UNZOOMED), title: "Zoom out" }, `${parts.join(", ")} ✕`);
 }

@@ -73,7 +73,7 @@ export function choice(name: string, label: string, options: [string, string][])
 export function field(name: string, label: string): HTMLElement {
   const input = h("input", {
     type: "search", name, placeholder: label, "aria-label": label, value: parameter(name),
-    spellcheck: "false", autocomplete: "off", change: () => change({ [name]: input.value.trim(), rows: null }),
+    spellcheck: "false", autocomplete: "off", change: () => change({ [name]: input.value.trim(), rows: null, nodes: null }),
   });
 
   input.setSelectionRange(input.value.length, input.value.length);

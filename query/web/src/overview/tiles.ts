@@ -38,7 +38,7 @@ function usedTile(stats: Stats, resource: Resource): Child {
   const use = Math.min(100, 100 * used / allocated);
   const silent = stats.host_counts.offline + stats.host_counts.never_heard;
   return tile(label, percent(use), [`${number(used)} busy, of ${number(allocated)} allocated`,
-    silent > FEW_SILENT * stats.total_hosts && `; maybe more, on ${counted(silent, "silent host")}`, bar(use, "green")], href);
+    silent > FEW_SILENT * (stats.total_hosts ?? 0) && `; maybe more, on ${counted(silent, "silent host")}`, bar(use, "green")], href);
 }
 
 export function resourceTiles(stats: Stats): Child {
@@ -49,6 +49,7 @@ export function resourceTiles(stats: Stats): Child {
 }
 
 function hostsTile({ host_counts: counts, online_hosts, total_hosts }: Stats): Child {
+  if (total_hosts === null) return tile("Hosts online", GAP, "no node has reported");
   return tile("Hosts online", number(online_hosts), [
     `of ${number(total_hosts)}: ${number(counts.idle)} idle${counts.drained ? `, ${number(counts.drained)} drained` : ""}`,
     stackedBar(HOST_STATES.map(([state, label]) => [label, HOST_TONES[state], counts[state]])),

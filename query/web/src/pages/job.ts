@@ -11,7 +11,7 @@ import { comparison } from "../report/compare";
 import { byNode, details } from "../report/detail";
 import { findings } from "../report/findings";
 import { attemptsCard, identity } from "../report/identity";
-import { plots } from "../report/plots";
+import { chosenNodes, plots } from "../report/plots";
 import { use } from "../report/use";
 import { jobAddress, jobColumns, jobTable } from "../results";
 import { type Parameters, parameter } from "../route";
@@ -33,7 +33,7 @@ async function withParts(job: Attempt, { api }: View): Promise<Attempt | ApiErro
 
   const part = zoomed();
   const reply = await orApiError(api.get("job", {
-    submitted: job.submitted && unix(job.submitted), detail: 1, series: 1, hosts: parameter("hosts"), start: part?.start, end: part?.end,
+    submitted: job.submitted && unix(job.submitted), detail: 1, series: 1, hosts: chosenNodes(), start: part?.start, end: part?.end,
   }, job.id));
   return reply instanceof ApiError ? reply
     : reply.attempts.find(({ id, attempt }) => id === job.id && attempt === job.attempt) ?? job;

@@ -2,6 +2,7 @@
 
 import { dateForm } from "../dates";
 import { type Child, h } from "../dom";
+import { filterText } from "../page";
 import { range, rangePicker, zoomed } from "../range";
 import { type Parameters, parameter, parametersOf } from "../route";
 import { choice, field } from "../widgets";
@@ -21,10 +22,9 @@ export function selection(): Parameters {
   return { ...parametersOf(...NAMES), ...(!isAllTime() && { start, end }) };
 }
 
-/** A field that is filled hides its name, and paper has no fields. */
 export function filtersInWords(): Child {
-  const given = NAMES.filter(parameter).map((name) => `${name}: ${parameter(name)}`);
-  return given.length > 0 && h("p", "caption", `Filters: ${given.join("; ")}`);
+  const text = filterText(parametersOf(...NAMES));
+  return text && h("p", "caption", text);
 }
 
 export function filters(): Child {

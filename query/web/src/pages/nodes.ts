@@ -1,6 +1,7 @@
 // The heat map and the list of all nodes.
 
 import { type Child, h } from "../dom";
+import { noNodeHeard } from "../explain";
 import { amount, bytes, counted, duration, moment, number } from "../format";
 import { byName, hostList } from "../hostlist";
 import { HOST_STATES, evidenceOf, hostBadge } from "../hosts";
@@ -108,8 +109,7 @@ export const nodes: Page = {
     const { hosts } = await api.get("hosts", { hosts: list, suspect: wantsSuspects() ? 1 : null });
     if (hosts.length === 0 && wantsSuspects()) return empty("No node is suspect", "None did worse than its peers in the last 7 days.");
     if (hosts.length === 0)
-      return list ? empty("No node has such a name", "Write whole names as Slurm does, like n[001-064],gpu1.")
-        : empty("No node has reported yet", ["Start ", h("code", "", "gridlogd"), " on a node."]);
+      return list ? empty("No node has such a name", "Write whole names as Slurm does, like n[001-064],gpu1.") : noNodeHeard();
 
     const series = await askNodes(api, hosts, wantsSuspects() ? hostList(hosts.map(({ host_id }) => host_id)) : list,
       range(USUAL), metric.name);

@@ -2,6 +2,7 @@
 
 import type { Api } from "../api";
 import { h } from "../dom";
+import { noNodeHeard } from "../explain";
 import { moment } from "../format";
 import { attention } from "../overview/attention";
 import { charts } from "../overview/charts";
@@ -10,7 +11,7 @@ import type { Page } from "../page";
 import { bucketFor, presentNote, range, rangePicker, zoomed } from "../range";
 import type { Series } from "../replies";
 import { address, parameter } from "../route";
-import { empty, link, notice } from "../widgets";
+import { link, notice } from "../widgets";
 
 const USUAL = "6h";
 
@@ -32,9 +33,7 @@ export const overview: Page = {
   async content(view) {
     const [stats, series] = await Promise.all([view.api.get("stats", { brief: 1 }), askSeries(view.api, USUAL)]);
 
-    if (stats.sampled_at === null)
-      return empty("No node has reported yet", ["Start ", h("code", "", "gridlogd"), " on a node, or load your history with ",
-        h("code", "", "gridlog import"), ". This page then fills by itself."]);
+    if (stats.sampled_at === null) return noNodeHeard();
     return [
       stats.stale && notice("amber", `Nothing has been heard since ${moment(stats.sampled_at)}, and the queue is shown as it was then. `,
         link(address("health"), "Check the pipeline")),

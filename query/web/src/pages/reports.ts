@@ -2,7 +2,7 @@
 
 import { h } from "../dom";
 import { counted } from "../format";
-import { type Page, onlyText, whoseJobs } from "../page";
+import { type Page, filterText, whoseJobs } from "../page";
 import { parameter, parametersOf } from "../route";
 import { csvButton } from "../usage/csv";
 import { period, periodPicker, periodText, samePeriod, trendUnit } from "../usage/period";
@@ -34,7 +34,7 @@ export const reports: Page = {
     if (report.total.jobs === 0)
       return empty(report.selected ? "No such job ran in this period" : "No job ran in this period", `${periodText(report)}.`, whoseJobs(role));
     return [
-      h("p", "note", `${periodText(report)}. `, onlyText(selection), whoseJobs(role)),
+      h("p", "note", `${periodText(report)}. `, filterText(selection), whoseJobs(role)),
       reportTiles(report, selection),
       unit && key && report.by.length === 2 && groupsOverTime(report, key, unit),
       trend(overTime || report),

@@ -2,7 +2,7 @@
 
 import { type Child, h } from "../dom";
 import { counted, duration, moment, number, percent } from "../format";
-import { type Page, onlyText, whoseJobs } from "../page";
+import { type Page, filterText, whoseJobs } from "../page";
 import type { Top, TopTotal } from "../replies";
 import { changed, parameter, parametersOf } from "../route";
 import { fileSystemCard, jobsTable, usersTable } from "../usage/activity";
@@ -62,7 +62,7 @@ export const top: Page = {
     return [
       reply.polled_at !== null && reply.polled_at < reply.now
         && notice("amber", `Slurm was last polled at ${moment(reply.polled_at)}, so this may be out of date.`),
-      onlyText(selection) && h("p", "note", onlyText(selection)),
+      filterText(selection) && h("p", "note", filterText(selection)),
       rows(reply, role),
     ];
   },

@@ -2,12 +2,12 @@
 
 import { type Child, h } from "../dom";
 import { counted, duration, hours, number, percent } from "../format";
-import { type Page, onlyText, whoseJobs } from "../page";
-import { range, rangePicker, sameRange } from "../range";
+import { type Page, filterText, whoseJobs } from "../page";
+import { preset, range, rangePicker, sameRange } from "../range";
 import type { Usage, Waste, Wasted } from "../replies";
 import { type Parameters, changed, parameter, parametersOf } from "../route";
 import { subjectLink } from "../usage/subjects";
-import { groupsTable, memoryTable, storms, wasteful, wastefulTable } from "../usage/waste";
+import { groupsTable, memoryTable, storms, wastedGpuHours, wasteful, wastefulTable } from "../usage/waste";
 import { card, empty, field, meter, more, rowsShown, segments, table, tile } from "../widgets";
 
 const USUAL = "7d";
@@ -16,16 +16,17 @@ const FIRST_GROUPS = 10;
 const FIRST_JOBS = 25;
 
 const group = () => GROUPS.find((by) => by === parameter("by")) ?? "user";
-const period = (): Parameters => ({ ...sameRange(), range: parameter("range") ?? USUAL });
+const period = (): Parameters => ({ ...sameRange(), range: preset(USUAL) });
 const selection = () => parametersOf("user", "account", "application", "partition");
 
 function totals(total: Wasted): Child {
   const judged = (value: number) => number(total.judged_core_hours > 0 ? value : null);
 
-  return [onlyText(selection()) && h("p", "note", onlyText(selection())), h("div", "tiles",
+  return [filterText(selection()) && h("p", "note", filterText(selection())), h("div", "tiles",
     tile("Core-hours held", number(total.core_hours), `by ${counted(total.jobs, "job")}`),
     tile("Core-hours wasted", judged(total.wasted_core_hours), `of ${number(total.judged_core_hours)} that could be judged`),
-    total.gpu_hours > 0 && tile("GPU-hours wasted", judged(total.wasted_gpu_hours), `of ${number(total.gpu_hours)} held`),
+    total.gpu_hours > 0 && tile("GPU-hours wasted", number(wastedGpuHours(total)),
+      `of ${number(total.gpu_hours)} held${total.judged_gpu_hours < total.gpu_hours ? `; ${number(total.judged_gpu_hours)} could be judged` : ""}`),
     tile("Memory unused", judged(total.unused_memory_gib_hours), "GiB-hours asked for and not needed"),
     tile("Wasteful jobs", judged(total.wasteful_jobs), total.main_cause_title && `main cause: ${total.main_cause_title}`,
       changed({ by: "job", waste_rows: null })))];
@@ -87,7 +88,9 @@ export const usage: Page = {
       isWhole && api.get("usage", { by }),
       api.get("waste", { ...selection(), by, start, end, limit: rowsShown("waste", by === "job" ? FIRST_JOBS : FIRST_GROUPS) })]);
 
-    if (used && used.keys.length === 0) return empty("There is no job to count", whoseJobs(role) ?? "No job or task has arrived yet.");
+    if (used && used.keys.length === 0)
+      return empty("There is no job to count",
+        whoseJobs(role) ?? (parameter("now") ? "None had been submitted by then." : "No job or task has arrived yet."));
     if (by === "job") return [totals(waste.total), jobCards(waste, role), storms(waste)];
     return [
       totals(waste.total),

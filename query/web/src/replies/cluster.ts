@@ -5,8 +5,10 @@ import type { UsageReplies } from "./usage";
 
 export type * from "./usage";
 
+type HostCounter = `${"total" | "online" | "idle"}_hosts`;
+
 export type Counter =
-  | `${"total" | "online" | "idle"}_hosts`
+  | HostCounter
   | `results_${"inactive" | "unsent" | "in_progress" | "done"}`
   | `outcomes_${Outcome}`
   | "active_batches";
@@ -16,7 +18,7 @@ type Amount = `${"total" | "allocated" | "used" | "down"}_${Resource}`;
 
 export type HostState = "busy" | "idle" | "drained" | "offline" | "never_heard";
 
-export interface Stats extends Record<Counter, number>, Record<Amount, Maybe> {
+export interface Stats extends Record<Exclude<Counter, HostCounter>, number>, Record<HostCounter | Amount, Maybe> {
   sampled_at: string | null;
   stale: boolean;
   throughput_per_hour: Maybe;

@@ -19,6 +19,7 @@ export interface Wasted {
   wasteful_jobs: number;
   core_hours: number;
   judged_core_hours: number;
+  judged_gpu_hours: number;
   wasted_core_hours: number;
   wasted_pct: Maybe;
   gpu_hours: number;

@@ -35,6 +35,9 @@ interface Named {
   names: string[];
 }
 
+/** A zoom into some sockets or GPUs, or else the filter that was typed. */
+export const chosenNodes = () => parameter("nodes") ?? parameter("hosts");
+
 function rowsOf({ series, names }: Named, metric: string) {
   const [column, count] = [columnOf(series, metric), series.bucket_count];
   return names.map((name, i) => ({ name, values: column.slice(i * count, (i + 1) * count) }));
@@ -114,8 +117,8 @@ function partPlots(whole: JobSeries, { kind, noun, metrics }: (typeof PART_PLOTS
       top: unit === "%" ? 100 : null, ...linesOf(named, metric),
     }))),
     mapCard(`${sentence(noun)} by ${noun}`, `${kind}_metric`, named, drawn, (rows) => ({
-      rows, noun, open: (name) => change({ hosts: hostsOf([name]) }),
-      zoom: (since, until, chosen) => zoom(since, until, { hosts: hostsOf(chosen) }),
+      rows, noun, open: (name) => change({ nodes: hostsOf([name]), rows: null }),
+      zoom: (since, until, chosen) => zoom(since, until, { nodes: hostsOf(chosen), rows: null }),
     })),
   ];
 }
@@ -143,13 +146,13 @@ function rooflineCard({ roofline: whole }: Attempt, series: NodeSeries): Child {
 export function plots(job: Attempt): Child {
   const { series } = job;
   if (!series) return null;
-  if (series.nodes.length === 0) return notice("amber", "None of the chosen nodes measured this job. ", link(changed({ hosts: null }), "Show all its nodes"));
+  if (series.nodes.length === 0) return notice("amber", "None of the chosen nodes measured this job. ", link(changed({ hosts: null, nodes: null }), "Show all its nodes"));
 
   const named = { series, names: series.nodes.map(({ host_id }) => host_id) };
   const cpus = job.cpus && job.nodes ? job.cpus / job.nodes : null;
   const drawn = PLOTTED.filter(({ metric }) => hasValues(columnOf(series, metric)));
   return [
-    sectionHeading("On each node", [parameter("hosts") && `only ${shortened(parameter("hosts") ?? "")}`,
+    sectionHeading("On each node", [chosenNodes() && `only ${shortened(chosenNodes() ?? "")}`,
       series.coarse && "drawn from the job's coarse profile"].filter(Boolean).join("; "), named),
     h("div", "grid", drawn.map(({ metric, title, unit, figure }) => chart({
       title, unit, axis: series, height: HEIGHT, note: job.figures[figure]?.how, hidesLegend: true,

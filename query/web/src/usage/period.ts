@@ -3,7 +3,7 @@
 import { dateForm } from "../dates";
 import { type Child, h } from "../dom";
 import { moment, unix } from "../format";
-import { UNZOOMED, zoomChip, zoomed } from "../range";
+import { UNZOOMED, preset as rangePreset, zoomChip, zoomed } from "../range";
 import type { CalendarKey, Period } from "../replies";
 import { type Parameters, changed, parameter } from "../route";
 import { segments } from "../widgets";
@@ -12,10 +12,10 @@ const DAY = 86400;
 const OFFERED = new Map([["24h", "24h"], ["7d", "7d"], ["30d", "30d"], ["this-month", "This month"],
   ["last-month", "Last month"], ["last-quarter", "Last quarter"], ["this-year", "This year"], ["last-year", "Last year"]]);
 
-/** Another page's range of minutes or hours is no period for a report. */
+/** One of those offered, or a range that came along from another page. */
 function preset(usual: string): string {
   const asked = parameter("range") ?? usual;
-  return OFFERED.has(asked) || asked === "365d" ? asked : usual;
+  return OFFERED.has(asked) ? asked : rangePreset(usual);
 }
 
 /** As the parameters of `report`. */
@@ -51,9 +51,11 @@ export function periodText({ start_time, end_time }: Period): string {
 
 /** The other controls go on the row of the dates. */
 export function periodPicker(usual: string, ...others: Child[]): Child {
+  const brought: [string, string][] = OFFERED.has(preset(usual)) ? [] : [[preset(usual), preset(usual)]];
+
   return [
     zoomChip(),
-    segments("Period", [...OFFERED].map(([name, label]) =>
+    segments("Period", [...brought, ...OFFERED].map(([name, label]) =>
       ({ label, href: changed({ ...UNZOOMED, range: name }), isCurrent: !zoomed() && name === preset(usual) }))),
     others.length > 0 ? h("div", "filters even", others, dateForm()) : dateForm(),
   ];

@@ -6,6 +6,7 @@ import type { Line } from "../plots/chart";
 import { columns } from "../plots/columns";
 import type { Maybe, Report, ReportKey, ReportRow } from "../replies";
 import type { Tone } from "../widgets";
+import { wasted } from "./report";
 import { NONE } from "./subjects";
 
 const TONES: Tone[] = ["blue", "teal", "violet", "amber", "pink", "green"];
@@ -28,7 +29,7 @@ export function trend(report: Report): Child {
   const hours = (title: string, resource: "core" | "gpu") => report.total[`${resource}_hours`] > 0 && columns({
     title, parts, unit: "", lines: [
       line("No waste found", "blue", (row) => row[`${resource}_hours`] - row[`wasted_${resource}_hours`]),
-      line("Wasted", "amber", (row) => (row.jobs > 0 && row.judged_core_hours === 0 ? null : row[`wasted_${resource}_hours`]))],
+      line("Wasted", "amber", (row) => wasted(row, resource))],
   });
   const share = (title: string, note: string, tone: Tone, figure: (row: ReportRow) => Maybe | undefined) =>
     columns({ title, note, parts, unit: "%", lines: [line(title, tone, figure)] });
