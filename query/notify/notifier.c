@@ -104,9 +104,11 @@ static struct notice *plan(struct notifier *notifier, struct notice planned)
 static char *find_address(struct notifier *notifier, const char *user)
 {
     const struct notify_config *config = &notifier->config->notify;
-    const char *listed =
-        user != NULL ? address_map_find(&notifier->addresses, user) : config->administrators;
 
+    if (user == NULL)
+        return memory_copy_text(config->administrators);
+
+    const char *listed = address_map_find(&notifier->addresses, user);
     if (listed != NULL || *config->domain == '\0' || strchr(user, '@') != NULL)
         return memory_copy_text(listed != NULL ? listed : user);
     return memory_printf("%s@%s", user, config->domain + (*config->domain == '@'));

@@ -63,7 +63,8 @@ def test_each_problem_is_found_from_its_threshold_on(site, store):
         *job(10, vary=growing(GIB / 15), attempt={"time_limit_s": 170 * 60}),
         *job(11, vary=growing(GIB / 100)),
         *job(12, minutes=25, vary=growing(GIB)),
-        *job(13, vary=lambda host, ago: {"mem_used_bytes": 31 * GIB - int(GIB * 1.15 ** min(ago, 24))}),
+        *job(13, vary=lambda host, ago: {
+            "mem_used_bytes": 31 * GIB - int(GIB * 1.15 ** min(ago, 24))}),
         *job(15, vary=lambda host, ago: growing(GIB / 15)(host, ago % 40)),
         *job(14, vary=lambda host, ago: IDLE if 10 < ago < 100 else {}))
     assert problems(site) == {1: "stalled", 3: "idle_gpus", 5: "idle_nodes", 7: "some_idle_gpus",
@@ -266,7 +267,8 @@ def test_a_trial_prints_each_thing_once_and_leaves_all_to_the_real_run(site, sto
 ADDRESSES = {
     "plain": "# who\nann ann.lee@uni.example\nbob b@uni.example\n",
     "aliases": "bob: b@uni.example\nann: ann.lee@uni.example  # moved\n",
-    "spreadsheet": '\ufeffHPC users, 2026\r\n\r\n"User";"Mail"\r\n"Ann";"ann.lee@uni.example";\r\n;;\r\n',
+    "spreadsheet": '\ufeffHPC users, 2026\r\n\r\n"User";"Mail"\r\n'
+                   '"Ann";"ann.lee@uni.example";\r\n;;\r\n',
     "gaps": "user,mail\nbob,b@uni.example\ncyd,\ndee\nann = <ann.lee@uni.example>"}
 
 

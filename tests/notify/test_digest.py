@@ -32,7 +32,8 @@ def ended(job, user, busy, hours=10, days_ago=3, **attempt):
 def send(site, store):
     """Turns digests on, and gives a run at a time at which the pipeline is current."""
     def configure(more="", **keys):
-        site.configure(more, **{"alerts": None, "digest": "weekly", "digest_core_hours": 200, **keys})
+        site.configure(more, **{"alerts": None, "digest": "weekly", "digest_core_hours": 200,
+                                **keys})
 
     def at(now, status=0):
         store.load(Stream("ctl").poll(now), Stream("n1").node(now))

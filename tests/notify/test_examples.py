@@ -36,4 +36,5 @@ def test_the_webhook_gets_a_job_s_name_as_text_and_again_after_a_failure(site, s
         finally:
             chat.shutdown()
     assert len(posts) == 2 and posts[1]["text"].startswith(
-        "```\nalpha: u1: Job 1 ('''&lt;!channel&gt; \"$(x)) has done no work for 35 min\n```\nhttps:")
+        "```\nalpha: u1: Job 1 ('''&lt;!channel&gt; \"$(x)) has done no work for 35 min"
+        "\n```\nhttps:")

@@ -98,7 +98,8 @@ def test_an_array_s_summary_and_one_task_s_mail(site, store):
     mail = mail_of(site, subject="Slurm Array Summary Job_id=7_* (7) Name=solver Ended", **task)
     assert "Array 7 (solver) ended: 2 of 3 tasks completed" in mail.words
     assert "To look at 7_1" in mail.words and "Found in 3 tasks" in mail.words
-    mail = mail_of(site, subject="Slurm Array Task Job_id=7_2 (7) Name=Slurm Array Summary ", **task)
+    mail = mail_of(site, subject="Slurm Array Task Job_id=7_2 (7) Name=Slurm Array Summary ",
+                   **task)
     assert "Job 7_2 (solver) completed" in mail.words
 
 

@@ -35,17 +35,20 @@ class RealSite(Site):
         self.load()
 
     def wait_for_port(self, port):
-        wait_for(lambda: f":{port:04X} 00000000:0000 0A" in self.cluster.run("cat", "/proc/net/tcp"),
+        listening = f":{port:04X} 00000000:0000 0A"
+        wait_for(lambda: listening in self.cluster.run("cat", "/proc/net/tcp"),
                  f"port {port}", 60, 0.2)
 
     def load(self, change=lambda line: line):
         lines = {line for each in (self.poller, *self.collectors)
                  for line in text_of(each.output).split("\n")[:-1]} - self.loaded
         self.loaded |= lines
-        self.store.load(*(change(line.replace("cluster=default", "cluster=test")) for line in lines))
+        self.store.load(*(change(line.replace("cluster=default", "cluster=test"))
+                          for line in lines))
 
     def mails_about(self, job):
-        return [mail for mail in self.smtp.mails() if re.search(rf"Job.(id=)?{job}\D", mail["Subject"])]
+        return [mail for mail in self.smtp.mails()
+                if re.search(rf"Job.(id=)?{job}\D", mail["Subject"])]
 
 
 @pytest.fixture
@@ -66,7 +69,8 @@ def server(real):
                    f"munge_socket = {real.cluster.dir}/munge.sock\n[findings]\nmin_run = 1s\n",
                    cluster="test", sendmail=real.smtp.sendmail, report_wait="1m")
     real.config.write_text(real.config.read_text().replace("https://centre.example.org/", SERVER))
-    (real.folder / "serve.conf").write_text(real.config.read_text().replace(f"server = {SERVER}", ""))
+    (real.folder / "serve.conf").write_text(
+        real.config.read_text().replace(f"server = {SERVER}", ""))
     process = real.cluster.start(BUILD / "gridlog", "serve", "-c", real.folder / "serve.conf")
     real.wait_for_port(9080)
     return process

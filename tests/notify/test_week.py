@@ -73,7 +73,8 @@ def test_it_sends_what_the_thresholds_say_and_nothing_twice(site, store):
                for earlier, later in zip(times, times[CAP:]))
     assert len({event["event_id"] for event in events}) == len(events)
     warned = [event for event in events if event["event"] == "alert"]
-    assert len({(each["job"], each["submitted"], each["problem"]) for each in warned}) == len(warned)
+    things = {(each["job"], each["submitted"], each["problem"]) for each in warned}
+    assert len(things) == len(warned)
     counts = collections.Counter((each["problem"], each["name"]) for each in warned)
     print(sum(map(len, alerts.values())), "alerts;", len(digests), "digests;", dict(counts),
           collections.Counter(event["event"] for event in events))

@@ -8,7 +8,7 @@ import time
 import jsonschema
 import pytest
 
-from support import TOP, run
+from support import TOP, run, wait_for
 from support.lines import T, Stream, iso
 from support.server import NOW, RANGE, Server
 
@@ -189,6 +189,7 @@ def test_metrics_count_lost_and_rejected_lines_under_any_cluster_name(store, tmp
     run("gridlog", "load", "--db", store.path, "-",
         input=f"{lines[0]}\n{lines[3]}\n{lines[1][:60]}\n")
     with Server(tmp_path, store.path).start() as server:
+        wait_for(lambda: b"gridlog_pipeline_status" in server.fetch("/metrics", "ann").body)
         text = server.fetch("/metrics", "ann").body.decode()
     assert 'gridlog_lines_missing{cluster="a\\"b\\\\c\\nd"} 2\n' in text
     assert "gridlog_lines_rejected 1\n" in text and "gridlog_pipeline_status 0" not in text

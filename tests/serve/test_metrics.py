@@ -24,8 +24,8 @@ def promtool(*arguments, **options):
 
 
 def values_of(text):
-    return {name.removeprefix("gridlog_").replace('cluster="alpha"', "").replace("{}", ""): float(value)
-            for name, value in re.findall(r"^(gridlog_.*) (\S+)$", text, re.M)}
+    text = re.sub('cluster="alpha",?', "", text).replace("{}", "")
+    return {name: float(value) for name, value in re.findall(r"^gridlog_(.*) (\S+)$", text, re.M)}
 
 
 def export(host, name, ops):
@@ -36,27 +36,30 @@ def export(host, name, ops):
 
 def test_use_power_file_systems_findings_and_suspects_name_nobody(store, tmp_path):
     secret = {"user": "secret", "account": "secret", "name": "secret"}
-    store.load(*running(101, attempt=secret, **working(2)), *running(102, ("n2",), **working(8), **GPUS),
+    store.load(*running(101, attempt=secret, **working(2)),
+               *running(102, ("n2",), **working(8), **GPUS),
                *running(103, ("n3",), vary=lambda host, ago: None, **IDLE),
                *running(104, ("n4",), attempt={"state": "SUSPENDED"}, **IDLE),
                *finished("uvwxyz", n3={"clock_ghz": 1.2}), Stream("ctl").poll(T),
                Stream("n1").node(T, power_w=100.5, cpus=32, cpu_busy_pct=25),
                Stream("n9").node(T - 3600, power_w=900),
-               Stream("n2").node(T, power_w=200, gpu_power_w=700, meter_power_w=1200, meter_scope=2),
+               Stream("n2").node(T, power_w=200, gpu_power_w=700, meter_power_w=1200,
+                                 meter_scope=2),
                *export("n1", "nas:/home/secret", 10), *export("n2", "nas:/home/other", 20))
     with Server(tmp_path, store.path).start() as server:
         text, stale = (server.fetch(f"/metrics?now={iso(now)}", "ann").body.decode()
                        for now in (NOW, NOW + 1200))
     expected = {
-        "jobs_running": 3, "cores_measured": 16, "cores_idle": 6, "gpus_measured": 4, "gpus_idle": 2,
+        "jobs_running": 3, "cores_measured": 16, "cores_idle": 6,
+        "gpus_measured": 4, "gpus_idle": 2,
         "processor_power_watts": 300.5, "gpu_power_watts": 700, "node_power_watts": 1200,
-        'filesystem_read_bytes_per_second{,type="nfs",filesystem="nas"}': 200,
-        'filesystem_metadata_operations_per_second{,type="nfs",filesystem="nas"}': 30,
-        'jobs_with_finding{,finding="idle_cores"}': 1, 'jobs_with_finding{,finding="stalled"}': 0,
+        'filesystem_read_bytes_per_second{type="nfs",filesystem="nas"}': 200,
+        'filesystem_metadata_operations_per_second{type="nfs",filesystem="nas"}': 30,
+        'jobs_with_finding{finding="idle_cores"}': 1, 'jobs_with_finding{finding="stalled"}': 0,
         "hosts_suspect": 1}
     assert {name: values_of(text).get(name) for name in expected} == expected
     stats = store.ask("stats", now=NOW)
-    assert [values_of(text)[name] for name in ("cores_allocated", "cores_used", "gpus_allocated")] == (
+    assert pick(values_of(text), "cores_allocated", "cores_used", "gpus_allocated") == (
         pick(stats, "allocated_cores", "used_cores", "allocated_gpus")) == [24, 8, 4]
     assert not re.search(r"secret|\bn\d", text)
     assert set(expected) & set(values_of(stale)) == {"hosts_suspect"}

@@ -28,7 +28,7 @@ def parse_mail(data):
     mail = email.message_from_bytes(data, policy=email.policy.default)
     assert not any(part.defects for part in mail.walk())
     if mail.is_multipart():
-        mail.plain, mail.html = (mail.get_body(kind).get_content() for kind in (["plain"], ["html"]))
+        mail.plain, mail.html = (mail.get_body([kind]).get_content() for kind in ("plain", "html"))
     else:
         mail.plain, mail.html = mail.get_content(), None
     mail.words = " ".join(mail.plain.split())
