@@ -38,11 +38,11 @@ static const struct family resources[RESOURCE_KEY_COUNT] = {
     {"cores", "gauge", "Cores of the nodes that Slurm lists."},
     {"cores_allocated", "gauge", "Cores that jobs hold."},
     {"cores_used", "gauge", "Busy cores of the hosts that are heard."},
-    {"cores_down", "gauge", "Cores that cannot take a job."},
+    {"cores_down", "gauge", "Cores that are down."},
     {"gpus", "gauge", "GPUs of the nodes that Slurm lists."},
     {"gpus_allocated", "gauge", "GPUs that jobs hold."},
     {"gpus_used", "gauge", "The busy shares of the GPUs that are heard, added up."},
-    {"gpus_down", "gauge", "GPUs that cannot take a job."},
+    {"gpus_down", "gauge", "GPUs that are down."},
 };
 
 /* Over each cluster's hosts: the sum of a count, and the greatest of a duration. */
