@@ -178,7 +178,7 @@ def test_a_report_says_when_only_some_of_its_hours_could_be_judged(page, store):
     assert "Core-hours320 of them wasted; 25.0% could be judged" in page.texts(".tile")
 
 
-def test_after_an_import_what_is_allocated_or_idle_now_is_not_said_to_be_zero(page, store, tmp_path):
+def test_after_an_import_what_is_allocated_or_idle_is_not_said_to_be_zero(page, store, tmp_path):
     (tmp_path / "dump.txt").write_text(
         dump(dumped_job(1), dumped_job(2, **RUNNING)))
     store.ask("import", "dump.txt", cluster="old", timezone="UTC", options={"cwd": tmp_path})
