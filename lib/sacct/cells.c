@@ -124,8 +124,11 @@ bool cell_amount(const char *cell, int64_t *value, struct error *error)
 
     if (rest != NULL && *value <= UINT32_MAX &&
         (*rest == '\0' ? isalpha((unsigned char)rest[-1])
-                       : *rest == '-' && rest[1 + strspn(rest + 1, DIGITS)] == '\0'))
+                       : *rest == '-' && rest[1 + strspn(rest + 1, DIGITS)] == '\0')) {
+        /* --units makes 0.02K of anything from 16 to 25. */
+        *value = strncmp(cell, "0.", 2) == 0 ? ABSENT : *value;
         return true;
+    }
     return cell_number(cell, value, error);
 }
 

@@ -20,7 +20,7 @@ typedef bool cell_parser(const char *cell, int64_t *value, struct error *error);
 /* Up to 2^32-1: 1200, and also 1,200 or 1200.0 or 1.200E+03. */
 MUST_CHECK cell_parser cell_number;
 
-/* Of CPUs or nodes: a number, 2K for 2,048, or the least of a range like 2-4. */
+/* Of CPUs or nodes: a number, 2K for 2,048, or the least of a range like 2-4. 0.02K is ABSENT. */
 MUST_CHECK cell_parser cell_amount;
 
 /* In bytes: 86488K. */

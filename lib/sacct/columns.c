@@ -55,8 +55,8 @@ static const struct {
 };
 
 static const char *const other_texts[] = {
-    "AdminComment", "Comment", "Constraints", "Container",     "Extra", "StdErr",
-    "StdIn",        "StdOut",  "SubmitLine",  "SystemComment", "WCKey", "WorkDir",
+    "AdminComment", "Comment",    "Container",     "Extra", "StdErr",  "StdIn",
+    "StdOut",       "SubmitLine", "SystemComment", "WCKey", "WorkDir",
 };
 
 enum column column_find(const char *heading)
@@ -75,6 +75,8 @@ enum column column_find(const char *heading)
                 return column;
         }
     }
+    if (strcasecmp(name, "Constraints") == 0 || strcasecmp(name, "Licenses") == 0)
+        return COLUMN_ALTERNATIVES;
     for (size_t i = 0; i < COUNT_OF(other_texts); i++) {
         if (strcasecmp(name, other_texts[i]) == 0)
             return COLUMN_OTHER_TEXT;
@@ -89,7 +91,7 @@ const char *column_name(enum column column)
 
 bool column_is_free_text(enum column column)
 {
-    return column == COLUMN_NAME || column == COLUMN_OTHER_TEXT;
+    return column == COLUMN_NAME || column == COLUMN_ALTERNATIVES || column == COLUMN_OTHER_TEXT;
 }
 
 bool column_could_hold(enum column column, const char *cell)

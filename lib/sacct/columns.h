@@ -48,6 +48,7 @@ enum column {
     COLUMN_COUNT,
 
     /* These are not read. */
+    COLUMN_ALTERNATIVES, /* such as intel|amd */
     COLUMN_OTHER_TEXT,
     COLUMN_OTHER,
     COLUMN_UNNAMED, /* as after the last delimiter of sacct --parsable */

@@ -253,11 +253,67 @@ static bool has_other_reading(const struct header *header, const struct pieces *
     return false;
 }
 
+/* Whether a free column's text can be these pieces. Only a name is taken to be just anything. */
+static bool could_span(const struct header *header, enum column column, const struct piece *first,
+                       const struct piece *last)
+{
+    if (column != COLUMN_ALTERNATIVES)
+        return column == COLUMN_NAME || (*first->text != '\0' && *last->text != '\0');
+    for (const struct piece *piece = first; piece <= last; piece++) {
+        if (*piece->text == '\0' || strpbrk(piece->text, " \n") != NULL)
+            return false;
+    }
+    return strcmp(header->delimiter, "|") == 0;
+}
+
+/*
+ * The least shifts leave spare pieces with the last free column that can have them, the holder.
+ * Gives them to the column that they suit. False if that leaves the job's name in doubt.
+ */
+static bool settle_spare(const struct header *header, const struct pieces *pieces, size_t holder,
+                         size_t shifts[])
+{
+    const struct piece *const items = pieces->list.items;
+    const size_t spare = shifts[holder] - (holder > 0 ? shifts[holder - 1] : 0);
+    size_t owner = holder;
+    bool has_owner = false;
+    bool passes_name = false;
+    bool is_in_doubt = false;
+
+    for (size_t i = holder + 1; spare > 0 && i-- > 0;) {
+        const enum column column = header->columns[i];
+        const struct piece *last = &items[i + shifts[i] + (i < holder ? spare : 0)];
+
+        if (!column_is_free_text(column)) {
+            if (column < COLUMN_COUNT ? strcmp(last->text, items[i + shifts[i]].text) != 0
+                                      : !column_could_hold(column, last->text))
+                break;
+            continue;
+        }
+
+        const bool suits =
+            could_span(header, column, &items[i + (i > 0 ? shifts[i - 1] : 0)], last);
+        passes_name |= column == COLUMN_NAME && (has_owner || suits);
+        if (suits && column == COLUMN_ALTERNATIVES) {
+            owner = i;
+            is_in_doubt = false;
+            break;
+        }
+        is_in_doubt |= suits && has_owner && passes_name;
+        owner = suits && !has_owner ? i : owner;
+        has_owner |= suits;
+    }
+    for (size_t i = owner; i < holder; i++)
+        shifts[i] += spare;
+    return !is_in_doubt;
+}
+
 bool header_fill_row(const struct header *header, const struct pieces *pieces, char *text,
                      struct row *row, struct error *error)
 {
     const size_t count = pieces->list.count;
     size_t shifts[HEADER_MAX_COLUMNS];
+    bool has_name = true;
 
     if (count > header->count && strcmp(header->delimiter, ",") == 0)
         return error_set(error,
@@ -270,13 +326,16 @@ bool header_fill_row(const struct header *header, const struct pieces *pieces, c
     if (count > header->count && has_other_reading(header, pieces, shifts))
         return error_set(error, "a text holds the delimiter, and the cells around it cannot be "
                                 "told apart; dump with another --delimiter");
+    for (size_t i = 0; count > header->count && i < header->count; i++)
+        has_name &= settle_spare(header, pieces, i, shifts);
     *row = (struct row){0};
     for (size_t i = 0; i < header->count; i++) {
         const struct piece *first = &pieces->list.items[i + (i > 0 ? shifts[i - 1] : 0)];
         const struct piece *last = &pieces->list.items[i + shifts[i]];
         const enum column column = header->columns[i];
 
-        if (column >= COLUMN_COUNT || row->cells[column] != NULL)
+        if (column >= COLUMN_COUNT || row->cells[column] != NULL ||
+            (column == COLUMN_NAME && !has_name))
             continue;
         text[last->to] = '\0';
         row->cells[column] = first == last ? first->text : text + first->from;

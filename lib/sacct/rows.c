@@ -21,6 +21,7 @@ struct rows {
     struct header header; /* of no columns, before the header */
     char padding;         /* what a spreadsheet that saw one column put after each line, or NUL */
     int64_t lines_above;
+    const char *other_form; /* sacct's option, if those lines look like its output, or NULL */
     int64_t joined;
     int64_t first_joined;
     struct pieces next;
@@ -152,8 +153,22 @@ static bool take_header(struct rows *rows, int64_t line, const char *text,
     return rows->handlers.header(rows->handlers.context, line, header, error);
 }
 
-static bool lacks_header(struct error *error)
+static void note_other_form(struct rows *rows, const char *text)
 {
+    if (rows->other_form == NULL && *text == '{')
+        rows->other_form = "--json";
+    if (rows->other_form == NULL &&
+        (strncmp(text, "%YAML", 5) == 0 || strncmp(text, "jobs:", 5) == 0))
+        rows->other_form = "--yaml";
+}
+
+static bool lacks_header(const struct rows *rows, struct error *error)
+{
+    if (rows->other_form != NULL)
+        return error_set(error,
+                         "this looks like the output of sacct %s, which is not read; dump with "
+                         "--parsable2, as gridlog-import(1) shows",
+                         rows->other_form);
     return error_set(error, "no header names sacct's columns, as JobID|State|Submit does; "
                             "dump with --parsable2 and without --noheader");
 }
@@ -165,7 +180,7 @@ static bool skip_title(struct rows *rows, int64_t line, const char *text, struct
     if (strncmp(text, "---", 3) == 0 && strstr(text, "- -") != NULL)
         return error_set(error, "this is sacct's table for people, which cuts values short; "
                                 "dump with --parsable2");
-    return ++rows->lines_above <= MAX_LINES_ABOVE_HEADER || lacks_header(error);
+    return ++rows->lines_above <= MAX_LINES_ABOVE_HEADER || lacks_header(rows, error);
 }
 
 /* Of the line in rows->next. A long delimiter may not change, so no job name can fake a header. */
@@ -184,8 +199,10 @@ static bool take_line(struct rows *rows, size_t length, struct error *error)
     char *text = rows->lines->text.items;
     struct header header;
 
+    if (rows->header.count == 0)
+        note_other_form(rows, text);
     if (length > MAX_LINE_BYTES && rows->header.count == 0)
-        return lacks_header(error);
+        return lacks_header(rows, error);
     if (length > MAX_LINE_BYTES)
         return release(rows, error) &&
                rows->handlers.bad_row(rows->handlers.context, line,
@@ -285,7 +302,7 @@ bool rows_finish(struct rows *rows, struct error *error)
         return false;
     if (rows->header.count > 0)
         return release(rows, error);
-    return rows->lines_above > 0 ? lacks_header(error) : error_set(error, "it is empty");
+    return rows->lines_above > 0 ? lacks_header(rows, error) : error_set(error, "it is empty");
 }
 
 int64_t rows_count_joined(const struct rows *rows, int64_t *first_line)

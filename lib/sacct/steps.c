@@ -19,6 +19,8 @@ struct step {
     int64_t max_rss;
     int64_t mean_rss;
     int64_t total_rss;
+    int64_t max_rss_bound; /* each of these two is 0 unless --units has rounded the size to 0 */
+    int64_t total_rss_bound;
     int64_t cpu_us;
     int64_t signal;
 };
@@ -28,6 +30,13 @@ static bool read_cell(const struct row *row, enum column column, cell_parser *pa
 {
     return parse(row->cells[column], value, error) ||
            error_wrap(error, "%s '%.60s'", column_name(column), row->cells[column]);
+}
+
+static bool cell_rounded_away(const char *cell, int64_t *value, struct error *error)
+{
+    (void)error;
+    *value = tres_rounded_away(cell);
+    return true;
 }
 
 /* An item of TRESUsageInTot. One that has overflowed, as some releases print it, is ABSENT. */
@@ -65,6 +74,8 @@ static bool read_step(const struct row *row, struct step *step, struct error *er
         .nodes = held.nodes > 0 ? held.nodes : read_or_absent(row, COLUMN_NODES, cell_amount),
         .mean_rss = read_or_absent(row, COLUMN_AVE_RSS, cell_size),
         .total_rss = read_usage(row->cells[COLUMN_USAGE], "mem=", cell_size),
+        .max_rss_bound = tres_rounded_away(row->cells[COLUMN_MAX_RSS]),
+        .total_rss_bound = read_usage(row->cells[COLUMN_USAGE], "mem=", cell_rounded_away),
         .cpu_us = read_usage(row->cells[COLUMN_USAGE], "cpu=", cell_duration),
         .signal = read_or_absent(row, COLUMN_EXIT_CODE, cell_signal),
     };
@@ -78,8 +89,14 @@ static void add_peak(struct step_sums *sums, const struct step *step, bool is_la
     const int64_t each = step->mean_rss > 0 ? step->mean_rss : number_max(step->max_rss, 0);
     const int64_t total =
         step->total_rss > 0 ? step->total_rss : number_divide((wide_int)each * tasks, 1);
+    const int64_t bound = step->total_rss_bound > 0
+                              ? step->total_rss_bound
+                              : number_divide((wide_int)step->max_rss_bound * tasks, 1);
 
-    sums->lacks_peak |= each > 0 && total <= 0;
+    if (total <= 0) {
+        sums->lacks_peak |= each > 0 || (step->max_rss_bound > 0 && bound <= 0);
+        sums->rounded_bytes = number_max(sums->rounded_bytes, bound);
+    }
     sums->peak_bytes = number_max(sums->peak_bytes, number_max(total, step->max_rss));
     sums->task_peak_bytes = number_max(sums->task_peak_bytes, step->max_rss);
 }
@@ -153,7 +170,7 @@ void step_sums_apply(const struct step_sums *sums, struct record *attempt)
     restore_exit_code(sums, attempt);
     if (sums->task_peak_bytes > number_max(record_get(attempt, ATTEMPT_TASK_RSS_PEAK_BYTES), 0))
         record_set(attempt, ATTEMPT_TASK_RSS_PEAK_BYTES, sums->task_peak_bytes);
-    if (sums->peak_bytes > 0 && !sums->lacks_peak && !sums->has_bad_row)
+    if (sums->peak_bytes > sums->rounded_bytes && !sums->lacks_peak && !sums->has_bad_row)
         record_set(attempt, ATTEMPT_RSS_PEAK_BYTES, sums->peak_bytes);
 
     /* Steps are numbered from 0, so fewer rows than that mean that some were left out. */

@@ -10,6 +10,7 @@ struct step_sums {
     int64_t count;
     int64_t cpu_us; /* by TRESUsageInTot */
     int64_t task_peak_bytes;
+    int64_t rounded_bytes; /* the most that a step can have had whose memory was rounded to 0 */
     int64_t peak_bytes;
     uint64_t signals; /* a bit for each that ended a step */
     bool has_bad_row; /* which may have been a step */

@@ -1,6 +1,7 @@
 #include "lib/sacct/timestamp.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 #include <time.h>
@@ -12,6 +13,8 @@
 
 #define DIGITS "0123456789"
 #define DAY_SECONDS 86400
+#define MOVED_SIZE 64
+#define SACCT_TIME_WIDTH 19
 
 /* Slurm writes "no time" as 0 or as 2^32-1, and some releases print those as dates. */
 #define FIRST_REAL_SECOND (INT64_C(2) * DAY_SECONDS)
@@ -109,13 +112,29 @@ static int take_clock(const char **cursor, struct tm *civil)
     return count;
 }
 
-static bool read_offset(const char *text, int64_t *offset)
+/* Of a zone's name, like CEST, that the local zone has within a day of the time. */
+static bool read_zone_name(const char *text, time_t seconds, int64_t *offset)
+{
+    struct tm civil;
+
+    for (time_t near = seconds - DAY_SECONDS; near <= seconds + DAY_SECONDS; near += DAY_SECONDS) {
+        if (localtime_r(&near, &civil) != NULL && strcasecmp(text, civil.tm_zone) == 0) {
+            *offset = civil.tm_gmtoff;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool read_offset(const char *text, time_t seconds, int64_t *offset)
 {
     struct tm zone = {0};
 
     *offset = *text != '\0' ? 0 : ABSENT;
     if (*text == '\0' || strcasecmp(text, "UTC") == 0 || strcasecmp(text, "GMT") == 0)
         return true;
+    if (isalpha((unsigned char)text[1]))
+        return read_zone_name(text, seconds, offset);
     text = strptime(text, "%z", &zone);
     *offset = zone.tm_gmtoff;
     return text != NULL && *text == '\0';
@@ -163,7 +182,9 @@ static enum timestamp_verdict find_local(time_t seconds, struct timestamp *stamp
 
 static enum timestamp_verdict refuse(struct error *error, const char *why)
 {
-    error_set(error, "%s; import the file that sacct wrote, or save times like 2026-01-31 08:00:05",
+    error_set(error,
+              "%s; import the file that sacct writes with SLURM_TIME_FORMAT=%%s, or save times "
+              "like 2026-01-31 08:00:05",
               why);
     return TIMESTAMP_WRONG;
 }
@@ -182,10 +203,36 @@ static enum timestamp_verdict read_bare_number(const char *cell, struct timestam
     return set_instants(stamp, seconds, seconds);
 }
 
+static const char *skip_weekday(const char *cell)
+{
+    static const char *const days[] = {"Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"};
+
+    for (size_t i = 0; i < COUNT_OF(days) && isalpha((unsigned char)*cell); i++) {
+        if (strncasecmp(cell, days[i], 3) == 0) {
+            cell += strcspn(cell, ", ");
+            return cell + strspn(cell, ", ");
+        }
+    }
+    return cell;
+}
+
+/* strftime's %c has the year after the clock, as in Jan 31 08:00:05 2026. This puts it first. */
+static const char *move_year(const char *cell, char moved[MOVED_SIZE])
+{
+    const char *year = strrchr(cell, ' ');
+
+    if (year == NULL || strspn(year + 1, DIGITS) != 4 || year[5] != '\0' ||
+        year - cell >= MOVED_SIZE - 5 || !isalpha((unsigned char)*cell) || !strchr(cell, ':'))
+        return cell;
+    snprintf(moved, MOVED_SIZE, "%s %.*s", year + 1, (int)(year - cell), cell);
+    return moved;
+}
+
 enum timestamp_verdict timestamp_read(const char *cell, enum date_order *order,
                                       struct timestamp *stamp, struct error *error)
 {
     struct tm civil = {0};
+    char moved[MOVED_SIZE];
     int64_t offset;
     time_t seconds;
 
@@ -195,7 +242,12 @@ enum timestamp_verdict timestamp_read(const char *cell, enum date_order *order,
     if (cell[strspn(cell, DIGITS ".,Ee+")] == '\0')
         return read_bare_number(cell, stamp, error);
 
+    const bool may_be_cut = strlen(cell) == SACCT_TIME_WIDTH && skip_weekday(cell) != cell;
+    cell = move_year(skip_weekday(cell), moved);
+
     const enum timestamp_verdict verdict = take_date(&cell, order, &civil);
+    if (verdict == TIMESTAMP_WRONG && may_be_cut)
+        return refuse(error, "has lost its year, since an older sacct cuts times at 19 characters");
     if (verdict == TIMESTAMP_WRONG)
         return refuse(error, "is not a date with a year of four digits");
     if (take_clock(&cell, &civil) < 3)
@@ -204,8 +256,10 @@ enum timestamp_verdict timestamp_read(const char *cell, enum date_order *order,
         error_set(error, "may have the day or the month first; say which with --date-order");
         return verdict;
     }
-    if (!read_offset(cell, &offset) || !count_seconds(&civil, &seconds))
+    if (!count_seconds(&civil, &seconds))
         return refuse(error, "is not a time");
+    if (!read_offset(cell, seconds, &offset))
+        return refuse(error, "is not a time of this zone, or of the one that --timezone gives");
     if (offset == ABSENT)
         return find_local(seconds, stamp, error);
     return set_instants(stamp, seconds - offset, seconds - offset);

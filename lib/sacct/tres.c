@@ -34,6 +34,15 @@ const char *tres_take_size(const char *text, int64_t bare_unit, int64_t *bytes)
     return *bytes != ABSENT ? text + (letter != NULL) : NULL;
 }
 
+int64_t tres_rounded_away(const char *text)
+{
+    int64_t bytes = 0;
+
+    if (text != NULL && strncmp(text, "0.00", 4) == 0 && isalpha((unsigned char)text[4]))
+        tres_take_size((char[]){'0', '.', '0', '0', '5', text[4], '\0'}, 0, &bytes);
+    return bytes;
+}
+
 static bool is_named(const char *item, size_t length, const char *name)
 {
     return length == strlen(name) && strncasecmp(item, name, length) == 0;
@@ -62,6 +71,8 @@ static bool take_item(const char *item, struct tres *tres, int64_t *typed_gpus)
 
     const int64_t bare_unit = amount == &tres->mem_bytes ? TRES_MEBIBYTE : 1;
     const char *rest = tres_take_size(item + length + 1, bare_unit, amount);
+    if (amount == &tres->mem_bytes && tres_rounded_away(item + length + 1) > 0)
+        *amount = ABSENT;
     return rest != NULL && (*rest == ',' || *rest == '\0') &&
            !__builtin_add_overflow(*typed_gpus, typed, typed_gpus);
 }

@@ -8,7 +8,7 @@
 
 #define TRES_MEBIBYTE (INT64_C(1) << 20)
 
-/* Each is ABSENT if the list lacks it, except that a list that names no GPU has 0 of them. */
+/* ABSENT for what is missing or rounded to 0, but a list that names no GPU has 0 of them. */
 struct tres {
     int64_t cpus;
     int64_t mem_bytes;
@@ -24,5 +24,8 @@ bool tres_parse(const char *text, struct tres *tres);
  * Returns what follows it, or NULL if the text begins with no size.
  */
 const char *tres_take_size(const char *text, int64_t bare_unit, int64_t *bytes);
+
+/* If sacct's --units has rounded the size to 0, as in 0.00G, the most bytes it can be. Else 0. */
+int64_t tres_rounded_away(const char *text);
 
 #endif
