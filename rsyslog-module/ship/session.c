@@ -30,7 +30,7 @@
 /* The name that gridlog-certs(8) gives to listeners, and to no node. */
 #define CENTRE_NAME "*.centre.gridlog"
 
-/* librelp 1.11 never frees about this much of each TLS connection, and of each failed handshake. */
+/* librelp never frees about this much of each TLS connection, and of each failed handshake. */
 #define LEAK_PER_TRY 256
 #define LEAK_PER_HANDSHAKE (64 << 10)
 #define MOST_LEAKED (4 << 20)
@@ -43,7 +43,6 @@
 #endif
 
 struct session {
-    relpEngine_t *engine;
     relpClt_t *client;
     struct sockaddr_storage peer;
     socklen_t peer_length;
@@ -146,6 +145,22 @@ static void require_tls(struct session *session, const struct route *route)
         error_set(&session->tls_fault, "this librelp cannot do TLS with certificates");
 }
 
+/* It is never ended: librelp 1.10 would free OpenSSL's context, and go on using it. */
+static relpEngine_t *get_engine(void)
+{
+    static relpEngine_t *engine;
+
+    if (engine != NULL)
+        return engine;
+    relpEngineConstruct(&engine);
+    memory_check(engine);
+    relpEngineSetDbgprint(engine, NULL);
+    relpEngineSetOnErr(engine, on_error);
+    relpEngineSetOnAuthErr(engine, on_auth_error);
+    relpEngineSetEnableCmd(engine, (unsigned char *)"syslog", eRelpCmdState_Required);
+    return engine;
+}
+
 static struct session *construct(const struct route *route, const struct addrinfo *peer)
 {
     struct session *session = memory_zeroed(1, sizeof *session);
@@ -153,13 +168,7 @@ static struct session *construct(const struct route *route, const struct addrinf
     memcpy(&session->peer, peer->ai_addr, session->peer_length = peer->ai_addrlen);
     session->socket = -1;
     session->timeout_s = (unsigned)(number_ceil(route->timeout_ms, SECOND_MS) / SECOND_MS);
-    relpEngineConstruct(&session->engine);
-    memory_check(session->engine);
-    relpEngineSetDbgprint(session->engine, NULL);
-    relpEngineSetOnErr(session->engine, on_error);
-    relpEngineSetOnAuthErr(session->engine, on_auth_error);
-    relpEngineSetEnableCmd(session->engine, (unsigned char *)"syslog", eRelpCmdState_Required);
-    relpEngineCltConstruct(session->engine, &session->client);
+    relpEngineCltConstruct(get_engine(), &session->client);
     memory_check(session->client);
     relpCltSetUsrPtr(session->client, session);
     relpCltSetWindowSize(session->client, SESSION_WINDOW);
@@ -197,7 +206,9 @@ static struct session *connect_to(const struct route *route, const struct addrin
         LEAKING(code = relpCltConnect(session->client, peer->ai_family, (unsigned char *)port,
                                       (unsigned char *)host));
     watch(NULL);
-    leaked += code == RELP_RET_ERR_TLS_SETUP ? LEAK_PER_HANDSHAKE : LEAK_PER_TRY;
+    leaked += code == RELP_RET_ERR_TLS_SETUP || *session->tls_fault.message != '\0'
+                  ? LEAK_PER_HANDSHAKE
+                  : LEAK_PER_TRY;
     session->socket = find_socket(session);
     if (code != RELP_RET_OK || session->broken || session->socket < 0) {
         error_set(error, "%s", explain(session, route, code));
@@ -301,9 +312,8 @@ bool session_close(struct session *session)
 {
     session_flush(session);
     watch(session);
-    relpEngineCltDestruct(session->engine, &session->client);
+    relpEngineCltDestruct(get_engine(), &session->client);
     watch(NULL);
-    relpEngineDestruct(&session->engine);
 
     const bool acknowledged = !session->broken && !session->timed_out;
     free(session);

@@ -157,6 +157,20 @@ def test_lines_that_a_dying_centre_never_read_are_sent_again_unprompted(shipping
     await_archived(centre, 100 + unread)
 
 
+def test_a_librelp_that_cannot_connect_after_an_engine_has_ended_reconnects(shipping, centre):
+    library = shipping.folder / "librelp_1_10.so"
+    subprocess.run(["cc", "-shared", "-fPIC", "-D_GNU_SOURCE", "-o", library,
+                    Path(__file__).with_name("librelp_1_10.c")], check=True)
+    centre.start()
+    shipping.start("env", f"LD_PRELOAD={library}",
+                   "ASAN_OPTIONS=exitcode=99:verify_asan_link_order=0").hand_over(1, 1)
+    await_archived(centre, 1)
+    centre.stop()
+    centre.start()
+    shipping.hand_over(2, 2)
+    await_archived(centre, 2)
+
+
 def test_a_reconnect_rewinds_over_acknowledged_lines_but_not_over_settled_ones(shipping, centre):
     centre.start()
     shipping.configure(centre.address, rewind="1s").start().hand_over(1, 200)
