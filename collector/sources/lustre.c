@@ -67,6 +67,18 @@ static void parse_stats(const char *text, int64_t *totals)
     }
 }
 
+/* Under lockdown, debugfs opens only files that cannot be written, and writing resets these. */
+static const char *explain_debugfs(const struct reader *reader)
+{
+    char modes[64];
+
+    return reader_peek(reader, modes, sizeof modes, "/sys/kernel/security/lockdown") &&
+                   strstr(modes, "[none]") == NULL
+               ? "kernel lockdown, as under Secure Boot, refuses Lustre's statistics even to root; "
+                 "boot without it, or set disable = lustre"
+               : "it needs root, and debugfs mounted";
+}
+
 /* The instance is FSNAME-ID, with a new id at each mount. An open file would hold up an unmount. */
 static bool read_instance(struct filesystems *filesystems, struct reader *reader,
                           const char *instance, const struct sample *sample, struct error *error)
@@ -82,7 +94,7 @@ static bool read_instance(struct filesystems *filesystems, struct reader *reader
     const char *text = reader_read(reader, &file, path, error);
     kept_file_close(&file);
     if (text == NULL)
-        return !is_old && error_wrap(error, "it needs root, and debugfs mounted");
+        return !is_old && error_wrap(error, "%s", explain_debugfs(reader));
     if (strncmp(text, "snapshot_time", strlen("snapshot_time")) != 0)
         return reader_reject(reader, path, "a snapshot_time", error);
     mount_init(&mount, instance, strlen(instance), instance,
