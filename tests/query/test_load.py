@@ -36,6 +36,16 @@ FORMS = {
         f"Sep 21 14:14:00 n1 gridlog: {x}\n" for x in lines),
     "journalctl json": lambda lines: "".join(
         json.dumps({"MESSAGE": x, "PRIORITY": "6"}) + "\n" for x in lines),
+    "journalctl verbose": lambda lines: "".join(
+        f"Mon 2026-09-21 14:14:00.000001 UTC [s=4f;i=3]\r\n    _PID=7\r\n    MESSAGE={x}\r\n"
+        f"    SYSLOG_RAW=<134>gridlog: {x}\r\n" for x in lines),
+    "journalctl export": lambda lines: "".join(
+        f"__CURSOR=s=4f;i=3\nMESSAGE={x}\nBYTES\n\4\0\0\0\0\0\0\0a\n\nb\n\n" for x in lines),
+    "journalctl json through jq": lambda lines: "".join(
+        json.dumps({"A": "MESSAGE", "B": [1], "MESSAGE": x, "C": "}"}, indent=2) + "\n"
+        for x in lines),
+    "joined": lambda lines: f"__CURSOR=s=4f\nMESSAGE={lines[0]}\n_PID=7{lines[1]}\n{lines[2]}\n",
+    "zeros of a power cut": lambda lines: "\0" * 8192 + "\n".join(lines),
     "windows": lambda lines: "\ufeff" + "\r\n\r\n".join(lines) + " \r\n",
     "no last newline": "\n".join,
     "gzip": lambda lines: b"".join(gzip.compress(f"{x}\n".encode()) for x in lines),
@@ -94,6 +104,7 @@ def test_a_file_that_fails_is_named_and_the_other_files_load(store, tmp_path):
 def test_a_file_of_another_sort_is_named_as_such(store, tmp_path):
     assert "UTF-16" in load(store, tmp_path, three()[0].encode("utf-16"), status=1)["message"]
     assert "import" in load(store, tmp_path, "JobID|State\n", status=1)["message"]
+    assert "no gridlog line" in load(store, tmp_path, '{\n "jobs": []\n}\n', status=1)["message"]
 
 
 def test_the_shipped_rulebase_is_the_built_in_one(store, tmp_path):

@@ -5,9 +5,11 @@
 #include <unistd.h>
 
 #include "lib/base/log.h"
+#include "lib/base/number.h"
 #include "lib/store/read/kept_files.h"
 #include "lib/store/write/loader.h"
 #include "query/cli/input.h"
+#include "query/cli/journalctl.h"
 #include "query/cli/progress.h"
 #include "query/cli/row_filling.h"
 #include "query/cli/table.h"
@@ -75,19 +77,35 @@ static const char *recognize(const char *start, size_t length)
     return "";
 }
 
+/* Lines are read past the loader's limit, for JSON's sake. A power cut's zeros do not count. */
+static enum loader_verdict add_line(struct load *load, struct raw_line line, const char *name,
+                                    struct error *reason)
+{
+    const char *zero =
+        line.length > LOADER_MAX_RAW_BYTES ? memrchr(line.bytes, '\0', line.length) : NULL;
+
+    if (zero != NULL && zero > line.bytes && zero[-1] == '\0')
+        line = (struct raw_line){zero + 1, line.length - (size_t)(zero + 1 - line.bytes)};
+    return loader_add(load->loader, line.bytes,
+                      (size_t)number_min((int64_t)line.length, LOADER_MAX_RAW_BYTES + 1), name,
+                      reason);
+}
+
 static bool load_lines(struct load *load, struct input *input, struct error *error)
 {
     const char *name = input_name(input);
     const char *hint = "";
     int64_t verdicts[LOADER_FOREIGN + 1] = {0};
     int64_t number = 0;
-    size_t length;
+    struct journalctl journal = {0};
+    struct raw_line line;
 
-    for (const char *line; (line = input_next(input, LOADER_MAX_RAW_BYTES, &length)) != NULL;) {
-        const enum loader_verdict verdict = loader_add(load->loader, line, length, name, error);
-
+    while ((line.bytes = input_next(input, JOURNALCTL_MAX_LINE_BYTES, &line.length)) != NULL) {
         if (++number == 1)
-            hint = recognize(line, length);
+            hint = recognize(line.bytes, line.length);
+
+        const enum loader_verdict verdict =
+            journalctl_unwrap(&journal, &line) ? add_line(load, line, name, error) : LOADER_BLANK;
         verdicts[verdict]++;
         if (verdict == LOADER_MALFORMED || verdict == LOADER_FOREIGN)
             log_reject(load, name, number, error->message);
@@ -97,7 +115,13 @@ static bool load_lines(struct load *load, struct input *input, struct error *err
         if (loader_is_full(load->loader) && !commit(load, false, error))
             return false;
     }
-    return verdicts[LOADER_FOREIGN] == 0 ||
+    if (journal.omitted > 0) {
+        progress_clear(&load->progress);
+        log_say("%s: journalctl left out %" PRId64
+                " of the messages as too long; run it with --all",
+                name, journal.omitted);
+    }
+    return (verdicts[LOADER_FOREIGN] == 0 && !journal.has_entries) ||
            verdicts[LOADER_TAKEN] + verdicts[LOADER_MALFORMED] > 0 ||
            error_set(error, "%s has no gridlog line%s", name, hint);
 }
