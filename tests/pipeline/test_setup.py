@@ -1,10 +1,12 @@
 """gridlog-setup and the drop-ins, inside a site's own rsyslog config and beside a real journald."""
 
 import json
+import re
+import shutil
 
 import pytest
 
-from support import run, wait_for
+from support import TOP, run, wait_for
 from support.pipeline import NOBODY, line
 
 RAW, ARCHIVE = "/var/log/gridlog/node.log", "/var/log/gridlog/archive.log"
@@ -53,9 +55,10 @@ def test_under_debians_config_lines_reach_the_raw_file_the_journal_and_the_store
     assert raw[0].startswith("v=2 kind=node ")
     wait_for(lambda: journal_of(machine) == raw)
 
-    journal = machine.run("journalctl", "-t", "gridlog")
-    counts = json.loads(machine.run("gridlog", "load", "--json", "-", input=journal))
-    assert (counts["loaded"], counts["repeated"], counts["rejected"]) == (0, len(raw), 0)
+    for form in "short", "verbose", "export", "json", "json-pretty", "json-sse", "json-seq":
+        journal = machine.run("journalctl", "-t", "gridlog", "--show-cursor", "-o", form)
+        counts = json.loads(machine.run("gridlog", "load", "--json", "-", input=journal))
+        assert (counts["loaded"], counts["repeated"], counts["rejected"]) == (0, len(raw), 0), form
 
     as_user = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups", "logger",
                "--socket-errors=on", "--tag", "gridlog", "--size", "4096", "--socket"]
@@ -64,6 +67,25 @@ def test_under_debians_config_lines_reach_the_raw_file_the_journal_and_the_store
     machine.run(*as_user, "/dev/log", line(1))
     check_the_sites_logs(machine, ["/var/log/syslog"])
     assert machine.grep("v=2 kind=.* end$", RAW) == raw
+
+
+def test_the_longest_line_loads_from_the_journal_or_what_left_it_out_is_named(machine):
+    def load(*options):
+        journal = machine.run("journalctl", "-t", "gridlog", *options)
+        return machine.run("gridlog", "load", "--db", "/run/db", "-", input=journal)
+
+    longest = line(2).replace("v=1", "v=99").replace(" end", " novel=").ljust(7675, "1") + " end"
+    for text in line(1), longest, "not ours":
+        machine.run("logger", "--journald",
+                    input=f"SYSLOG_IDENTIFIER=gridlog\nMESSAGE={text}\nBYTES=\1\2\n"
+                          f"NOTE={'x' * 600}\n")
+    wait_for(lambda: "not ours" in journal_of(machine))
+    assert "2 loaded, 0 already there, 1 set aside" in load("--all", "-o", "json")
+    for form in "verbose", "export", "json-pretty":
+        assert "0 loaded, 2 already there, 1 set aside" in load("--all", "-o", form)
+    for form in "json", "json-pretty":
+        said = load("-o", form)
+        assert "1 already there, 2 set aside" in said and "run it with --all" in said
 
 
 @pytest.mark.parametrize("config, drop_in, is_in_journal", [
@@ -92,17 +114,59 @@ def test_a_site_with_its_own_user_and_the_same_modules_works_too(machine):
 
 
 @pytest.mark.parametrize("path, text, roles, message", [
-    ("/etc/rsyslog.conf", INCLUDE + MODULES + LOCAL, "node", "'imuxsock' is unknown"),
+    ("/etc/rsyslog.conf", INCLUDE + MODULES + LOCAL, "node", "before it loads imuxsock; move"),
+    ("/etc/rsyslog.conf", MODULES + INCLUDE + 'module(load="imrelp")\n' + LOCAL, "centre",
+     "before it loads imrelp; move"),
     ("/etc/rsyslog.conf", MODULES + LOCAL, "node", "does not include /etc/rsyslog.d"),
     ("/etc/rsyslog.conf", MODULES + "action(\n", "node", "refuses its config as it is"),
     ("/usr/local/etc/gridlog/gridlog.conf", "", "node", "the shipper cannot start"),
     ("/dev/null", "", "relay centre", "cannot be both")],
-    ids=["early include", "no include", "broken config", "no centre", "two listeners"])
+    ids=["early include", "late module", "no include", "broken config", "no centre",
+         "two listeners"])
 def test_what_cannot_work_is_refused_and_leaves_rsyslog_as_it_was(machine, path, text, roles,
                                                                   message):
     machine.write(path, text)
     assert message in machine.run("gridlog-setup", *roles.split(), status=1)
     assert files_of(machine) == []
+
+
+def test_a_site_that_does_not_load_imuxsock_works_too(machine):
+    machine.write("/etc/rsyslog.conf", re.sub(".*imuxsock.*", "", MODULES) + INCLUDE + LOCAL)
+    machine.run("gridlog-setup", "node", "centre")
+    machine.start_rsyslog()
+    assert sample(machine)
+
+
+@pytest.mark.skipif(not shutil.which("/usr/sbin/logrotate"), reason="logrotate is not installed")
+def test_under_the_umask_of_rhels_unit_the_server_can_read_the_archive_and_the_store(machine):
+    def access(path):
+        return machine.run("stat", "--format=%G %a", path)
+
+    machine.write("/etc/rsyslog.conf", MODULES + INCLUDE + LOCAL)
+    machine.run("gridlog-setup", "centre", "node")
+    machine.run("sh", "-c", "rm /var/lib/gridlog/*")
+    machine.start_rsyslog(umask=0o066)
+    machine.run("gridlogd", "--epoch", "1s", "--count", "1")
+    wait_for(lambda: "missing" not in machine.run("gridlog", "stats", status=None))
+    assert [access(ARCHIVE), access("/var/lib/gridlog/gridlog.db")] == ["gridlog 640\n"] * 2
+
+    machine.run("sed", "-i", "s/systemctl .*/true/", "/etc/logrotate.d/gridlog-centre")
+    machine.run("logrotate", "--force", "--state=/run/rotated", "/etc/logrotate.d/gridlog-centre")
+    assert access(ARCHIVE) == "gridlog 640\n"
+
+    machine.run("chmod", "600", ARCHIVE)
+    machine.run("gridlog-setup", "centre")
+    assert access(ARCHIVE) == "gridlog 640\n"
+
+
+def test_the_commands_for_housekeeping_cores_confine_the_collector_and_rsyslog(machine):
+    section = (TOP / "docs/deploy.md").read_text().split("\n## Housekeeping cores\n")[1]
+    commands = re.findall(r"^    (?!systemctl)(.*)", section.split("\n## ")[0], re.M)
+    machine.run("bash", "-ec", "\n".join(commands))
+    for unit in "gridlogd.service", "rsyslog.service":
+        dumped = machine.run("env", "SYSTEMD_LOG_LEVEL=debug", "systemd-analyze", "verify",
+                             "--man=no", unit)
+        assert "CPUAffinity: 0-1\n" in dumped
 
 
 def test_a_sites_changes_are_kept_and_each_role_can_be_removed(machine):
