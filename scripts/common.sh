@@ -20,7 +20,7 @@ command -v npm >/dev/null || TEST_PACKAGES="$TEST_PACKAGES npm"
 SLOW_PACKAGES='qemu-system-x86 busybox-static cpio slurmdbd mariadb-server-core mariadb-client-core
     qemu-system-arm gcc-aarch64-linux-gnu libc6-dev-arm64-cross debian-installer-12-netboot-arm64
     collectd-core libyajl2 prometheus-node-exporter rsyslog-pgsql strace valgrind
-    openmpi-bin libopenmpi-dev python3-numpy firefox-esr'
+    openmpi-bin libopenmpi-dev python3-numpy firefox-esr apparmor'
 # shellcheck disable=SC2034
 PACKAGING_PACKAGES='git debootstrap lintian rpm checkpolicy semodule-utils apparmor libslurm-dev
     libcmocka-dev qemu-system-x86 e2fsprogs'

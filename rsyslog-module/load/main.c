@@ -1,6 +1,7 @@
 /* gridlog-load: under omprog at the centre, it keeps the store up with the archive. */
 #include <poll.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "lib/base/clock.h"
@@ -152,6 +153,8 @@ int main(int argc, char **argv)
 
     options_parse(&program, argc, argv, given);
     signal(SIGPIPE, SIG_IGN);
+    /* The umask of rsyslog's unit on RHEL would shut the server's group out of a new store. */
+    umask(umask(0) & ~(mode_t)S_IRGRP);
     if (!signals_block(0, &error) ||
         !config_load(&config, given[OPT_CONFIG], USED_SETTINGS, &error) ||
         !privilege_keep_only(FOR_ANOTHERS_STORE, &error)) {

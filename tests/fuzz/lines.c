@@ -1,6 +1,6 @@
 /*
- * Raw lines, through the loader into a store, and every read of that store. No line may make a
- * commit or a read fail, since it would do so for good.
+ * Raw lines or journalctl's output, through the loader into a store, and every read of that store.
+ * No line may make a commit or a read fail, since it would do so for good.
  *
  * So that seeds need not follow the field tables, "+KIND key=value ..." stands for a whole line,
  * in which `*` gives every other number. "?ID" asks for that job.
@@ -18,6 +18,7 @@
 #include "lib/store/write/loader.h"
 #include "lib/store/write/names.h"
 #include "query/api/reads.h"
+#include "query/cli/journalctl.h"
 #include "tests/fuzz/fuzz.h"
 
 /* A longer list is within the limits, and only slow. */
@@ -98,13 +99,17 @@ static bool has_many_hosts(struct piece line)
     return has_many;
 }
 
-static bool add_line(struct loader *loader, struct piece raw, int number)
+static bool add_line(struct loader *loader, struct journalctl *journal, struct piece raw,
+                     int number)
 {
     char *text = fuzz_copy(raw);
     const struct piece line = *text == '+' ? expand(text + 1, number) : raw;
+    struct raw_line message = {line.bytes, line.length};
+    const bool is_message = journalctl_unwrap(journal, &message);
     struct error reason;
-    const bool is_taken = !has_many_hosts(line) && loader_add(loader, line.bytes, line.length,
-                                                              "fuzz", &reason) == LOADER_TAKEN;
+    const bool is_taken =
+        is_message && !has_many_hosts(line) &&
+        loader_add(loader, message.bytes, message.length, "fuzz", &reason) == LOADER_TAKEN;
 
     if (*text == '+')
         free((char *)line.bytes);
@@ -173,6 +178,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct piece rest = {(const char *)data, size};
     struct store *store = empty_store();
     struct piece job = {"7", 1};
+    struct journalctl journal = {0};
     struct error error;
     int taken = 0;
 
@@ -182,7 +188,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         if (line.length > 0 && *line.bytes == '?')
             job = (struct piece){line.bytes + 1, line.length - 1};
         else if (line.length > 0)
-            taken += add_line(loader, line, taken + 1);
+            taken += add_line(loader, &journal, line, taken + 1);
         else
             REQUIRE(loader_commit(loader, store, NULL, &error), error.message);
     }

@@ -3,6 +3,7 @@
 import contextlib
 import gzip
 import json
+import os
 import sqlite3
 import subprocess
 import time
@@ -72,6 +73,19 @@ def test_lines_that_wait_in_the_archive_point_to_the_loader(store, config, tmp_p
     assert findings(store, config, 2, now=T + 1000)[0][0] == "loader"
     run("gridlog-load", "-c", config, input="")
     assert findings(store, config, 0, now=T + 1000) == []
+
+
+def test_an_archive_that_cannot_be_read_is_named(store, config, tmp_path):
+    archive = tmp_path / "archive.log"
+    archive.write_text(f"{iso(T)} 10.0.0.1\t<134>1 {Stream('n1').node(T, epoch=3600)}\n")
+    run("gridlog-load", "-c", config, input="")
+    archive.chmod(0)
+    without_privilege = ["setpriv", "--bounding-set=-all"] if os.geteuid() == 0 else []
+    done = subprocess.run([*without_privilege, BUILD / "gridlog", "doctor", "--json", "-c", config,
+                           "--now", iso(T)], capture_output=True, text=True)
+    [problem] = json.loads(done.stdout)["problems"]
+    assert pick(problem, "severity", "check") == ["warning", "loader"]
+    assert f"{archive}: Permission denied" in problem["text"] and "chmod 640" in problem["remedy"]
 
 
 @pytest.mark.parametrize("kib, status", [(500, "ok"), (950, "warning"), (1024, "critical")])

@@ -84,12 +84,12 @@ class Machine:
     def grep(self, pattern, *paths):
         return self.run("grep", "-rsho", pattern, *paths, status=None).splitlines()
 
-    def start_rsyslog(self):
+    def start_rsyslog(self, umask=0o022):
         """As systemd does, which hands it the socket to which the journal forwards."""
         self.run(RSYSLOGD, "-N1")
         self.run("mkdir", "/run/systemd/system")
         self.processes.start(
             *self.enter, "sh", "-c", "exec systemd-socket-activate --datagram "
             "--listen /run/systemd/journal/syslog $(env | sed 's/=.*//; s/^/--setenv=/') "
-            f"{RSYSLOGD} -n -iNONE", env=self.ENVIRONMENT, stderr=None)
+            f"{RSYSLOGD} -n -iNONE", env=self.ENVIRONMENT, stderr=None, umask=umask)
         wait_for(lambda: self.run("sh", "-c", "logger knock; ls /run/gridlog/syslog"))

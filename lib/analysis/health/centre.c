@@ -1,4 +1,5 @@
 /* Checks of the centre's own machine: its config, the loader's backlog, and free disk space. */
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -30,18 +31,35 @@ static int64_t read_arrival(int fd, int64_t offset)
     return end != NULL ? arrival_read(line, (size_t)(end - line)) : ABSENT;
 }
 
+static void add_unreadable_archive(struct health_report *health, const char *archive,
+                                   const char *cause)
+{
+    health_add(health, SEVERITY_WARNING, "loader",
+               health_text(health, "the loader is not checked: cannot read %s: %s", archive, cause),
+               health_text(health,
+                           "Ask as a member of the group gridlog, and let that group read the "
+                           "archive: chgrp gridlog %s && chmod 640 %s",
+                           archive, archive));
+}
+
 static void measure_backlog(struct health_report *health, struct store *store, const char *archive)
 {
     struct read_offset place = {.path = archive};
     struct error error;
     struct stat file;
-    const int fd = open(archive, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 
-    if (fd < 0)
-        return;
     /* A store without a read offset in this archive is not the one that is loaded from it. */
-    if (fstat(fd, &file) == 0 && store_check(store, &error) &&
-        read_offsets_find(store, &place, &error) && place.inode != 0) {
+    if (!store_check(store, &error) || !read_offsets_find(store, &place, &error) ||
+        place.inode == 0)
+        return;
+
+    const int fd = open(archive, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0) {
+        if (errno != ENOENT)
+            add_unreadable_archive(health, archive, strerror(errno));
+        return;
+    }
+    if (fstat(fd, &file) == 0) {
         const bool is_same = place.inode == (int64_t)file.st_ino && place.offset <= file.st_size;
         const int64_t offset = is_same ? place.offset : 0;
         const int64_t arrived = read_arrival(fd, offset);

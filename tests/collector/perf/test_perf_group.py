@@ -73,9 +73,10 @@ def real_cgroup():
     folder.rmdir()
 
 
-def test_events_are_counted_on_the_cpu_where_they_happen(machine, start, short_dir):
+@pytest.mark.parametrize("prefix", [[], ["taskset", "-c", "0"]], ids=["free", "housekeeping"])
+def test_events_are_counted_on_the_cpu_where_they_happen(machine, start, short_dir, prefix):
     Tree(machine, 1).running_job(1, cpus="1")
-    collector = start(**use_software_set(short_dir))
+    collector = start(prefix=prefix, **use_software_set(short_dir))
     with Toucher(1) as toucher:
         sample_jobs(collector)
         toucher.touch()

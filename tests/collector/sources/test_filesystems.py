@@ -71,6 +71,19 @@ def test_lustre_without_debugfs_is_said_once_and_leaves_the_sum_unknown(machine,
     assert "needs root, and debugfs mounted" in message and "work-a1/stats: No such" in message
 
 
+@pytest.mark.parametrize("modes, is_named", [("[none] integrity confidentiality", False),
+                                             ("none [integrity] confidentiality", True),
+                                             ("none integrity [confidentiality]", True)])
+def test_lustre_that_cannot_be_read_under_kernel_lockdown_names_it(machine, begin, modes, is_named):
+    lustre(machine, "work-a1")
+    shutil.rmtree(machine.root / "sys/kernel/debug")
+    machine.write("sys/kernel/security/lockdown", f"{modes}\n")
+    collector = begin()
+    collector.sample()
+    [message] = collector.said("source lustre")
+    assert ("lockdown" in message, "needs root" in message) == (is_named, not is_named)
+
+
 @pytest.mark.parametrize("file, export, known", [
     ("mountstats-el8.7-nfs-rdma.txt", "example.com:/group",
      [5990252963873, 271047280191, 1730835995062, 212213971093]),
