@@ -15,8 +15,8 @@ from speed.table import Target, figure, spread
 
 PAIRS_A_ROUND, SLICE_SECONDS = 4, 2
 
-# What `whole` counts with a build of this commit, where rsyslog hands over each line by itself.
-BASELINE_COMMIT, BASELINE_WAKE_UPS = "12c83ff", 18
+# What `whole` counted with a build of this commit, on the idle machine of docs/performance.md.
+BASELINE_COMMIT, BASELINE_WAKE_UPS = "12c83ff", 12.9
 
 
 def add_up(table, title, rises):
