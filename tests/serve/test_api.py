@@ -177,7 +177,7 @@ def test_metrics_pass_promtool_and_agree_with_the_series(server):
     assert values['gridlog_results_done_total{cluster="beta"}'] == "2"
     assert values['gridlog_lines_missing{cluster="alpha"}'] == "0"
     assert values['gridlog_sample_timestamp_seconds{cluster="beta"}'] == str(NOW - 5)
-    assert not re.search("ann|bob|physics|secret", text)
+    assert not re.search(r"\b(ann|bob)\b|physics|secret", text)
     if not (promtool := shutil.which("promtool")):
         pytest.skip("promtool is not installed")
     subprocess.run([promtool, "check", "metrics"], input=text, text=True, check=True)

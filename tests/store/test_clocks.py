@@ -40,8 +40,9 @@ def days(first, last):
 def kept(store, start=-20):
     """How many samples since that day the samples and the rollups hold."""
     axis = {"start": NOW + start * DAY, "end": NOW + HOUR, "metric": "forks"}
+    # The start is rounded down to a bucket, which must not reach the sample before it.
     return [sum(filter(None, store.ask("nodes", bucket=bucket, **axis)["forks"]))
-            for bucket in (DAY + 1, HOUR)]
+            for bucket in (6 * HOUR + 1, HOUR)]
 
 
 @pytest.mark.parametrize("offset, was_followed", [

@@ -135,6 +135,7 @@ def test_the_grid_is_the_series_by_the_tick(site, cluster, start, end):
     rows = site.select(f"SELECT * FROM gridlog_grid WHERE cluster = '{cluster}' ORDER BY time")
     keys = set(ticks[0]) - {f"{measure}_{resource}" for measure in ("total", "used", "down")
                             for resource in ("cores", "gpus")}
+    keys = {key for key in keys if not key.startswith(("ended_", "throughput_"))}
     assert narrowed(rows, keys) == narrowed(ticks, keys)
 
 

@@ -120,7 +120,7 @@ void job_rows_read_usable(struct store *store, const struct usable_rows *usable,
 
     struct db_rows *rows = db_query_each(
         store->db, "SELECT result" JOB_ROW_COLUMNS " FROM job_rows WHERE result = ?1", &bulk);
-    while (db_next(rows)) {
+    while (db_next(rows) && asked.items != NULL) {
         const struct job_row row = job_row_read_all(rows, 1);
 
         if (row.of[ROW_RULES] == usable->rules && row.of[ROW_VALID_FROM] <= usable->now &&

@@ -45,11 +45,10 @@ def memory_user(tmp_path_factory):
 
 @pytest.fixture
 def files():
-    """Holes fill the cache without a disk's delays. A tmpfs would keep no cache."""
+    """A tmpfs would keep no cache. `cold` has no holes, whose cache no storage traffic explains."""
     with tempfile.TemporaryDirectory(dir=BUILD) as folder:
-        for name in "cold", "warm":
-            with open(f"{folder}/{name}", "wb") as file:
-                file.truncate(400 * MIB)
+        subprocess.run(f"{WRITE('cold', 400)} conv=fsync; truncate -s 400M warm", shell=True,
+                       cwd=folder, check=True)
         Path(folder, "Makefile").write_text("all: a b c d\na b c d:\n\t$(USE) peak 60\n")
         yield Path(folder)
 
