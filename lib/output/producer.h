@@ -3,9 +3,8 @@
  * That is syslog[:SOCKET], stdout or file:PATH. Lines wait in a ring until the output takes them;
  * when the ring is full the oldest are dropped and counted, and leave a hole in `seq`.
  *
- * To syslog, a line is one datagram with priority local0.info and tag `gridlog`, or
- * `gridlog[more]` for all but the last that waits. Datagrams die with the daemon that had not read
- * them, so after a reconnect the newest lines are sent again.
+ * To syslog, a line is one datagram with priority local0.info and tag `gridlog`. Datagrams die
+ * with the daemon that had not read them, so after a reconnect the newest lines are sent again.
  * The other outputs get bare lines, once. Ignore SIGPIPE to outlive the reader of a pipe.
  */
 #ifndef GRIDLOG_OUTPUT_PRODUCER_H

@@ -18,38 +18,20 @@
 /* Within omprog's closeTimeout of 5 s. */
 #define LAST_TRY_MS (3 * SECOND_MS)
 
-struct intake {
-    struct spool *spool;
-    bool has_failed; /* to spool a line of this message */
-    struct log_pause complaint;
-};
-
-/* To omprog, any reply but OK means that it must keep the message and offer it again. */
+/* To omprog, any reply but OK means that it must keep the line and offer it again. */
 static bool reply(const char *text)
 {
     return puts(text) >= 0 && fflush(stdout) == 0;
 }
 
-/* A message of several lines gets one reply. Each line but its last begins with a plus sign. */
-static bool take(struct intake *intake, struct raw_line line)
+static bool take(struct spool *spool, struct raw_line line, struct log_pause *complaint)
 {
-    const bool has_more = line.length > 0 && *line.bytes == '+';
     struct error error;
 
-    if (has_more)
-        line = (struct raw_line){line.bytes + 1, line.length - 1};
-    if (!intake->has_failed && line.length > 0 && !immark_is_mark(line) &&
-        !spool_add(intake->spool, line, &error)) {
-        log_say_rarely(&intake->complaint, "%s; new lines are left with rsyslog", error.message);
-        intake->has_failed = true;
-    }
-    if (has_more)
-        return true;
-
-    const bool is_spooled = !intake->has_failed;
-    intake->has_failed = false;
-    spool_announce(intake->spool);
-    return reply(is_spooled ? "OK" : "the spool cannot be written");
+    if (line.length == 0 || immark_is_mark(line) || spool_add(spool, line, &error))
+        return reply("OK");
+    log_say_rarely(complaint, "%s; new lines are left with rsyslog", error.message);
+    return reply("the spool cannot be written");
 }
 
 /* Ends at the end of input, at a signal, or when rsyslog has gone. False if reading failed. */
@@ -58,13 +40,13 @@ static bool take_all(struct spool *spool, int signals)
     struct pollfd watched[] = {{.fd = STDIN_FILENO, .events = POLLIN},
                                {.fd = signals, .events = POLLIN}};
     struct line_reader *reader = line_reader_open(SEGMENT_LONGEST_LINE, LINES_RESTART_AT_ZERO);
-    struct intake intake = {.spool = spool};
+    struct log_pause complaint = {0};
     struct raw_line line;
     ssize_t length = 1;
 
     for (bool going = reply("OK"); going;) {
         if (line_reader_next(reader, &line))
-            going = take(&intake, line);
+            going = take(spool, line, &complaint);
         else if (poll(watched, COUNT_OF(watched), -1) > 0)
             going =
                 watched[1].revents == 0 && (length = line_reader_fill(reader, STDIN_FILENO)) > 0;
@@ -72,7 +54,7 @@ static bool take_all(struct spool *spool, int signals)
     if (length < 0)
         log_say("cannot read standard input: %s", strerror(errno));
     else if (length == 0 && line_reader_rest(reader, &line))
-        take(&intake, line);
+        take(spool, line, &complaint);
     line_reader_close(reader);
     return length >= 0;
 }

@@ -277,18 +277,14 @@ bool spool_add(struct spool *spool, struct raw_line line, struct error *error)
             return fail(spool, error);
         drop_oldest(spool);
     }
-    return true;
-}
-
-void spool_announce(struct spool *spool)
-{
     eventfd_write(spool->changed, 1);
+    return true;
 }
 
 void spool_finish(struct spool *spool)
 {
     spool->finished = true;
-    spool_announce(spool);
+    eventfd_write(spool->changed, 1);
 }
 
 bool spool_is_finished(struct spool *spool)

@@ -20,9 +20,6 @@ struct spool *spool_open(const char *folder, int64_t capacity, const char *comma
 /* Once this is true, the line outlives the process. It logs what it drops to make room. */
 MUST_CHECK bool spool_add(struct spool *spool, struct raw_line line, struct error *error);
 
-/* Wakes the sender for the lines that were added. */
-void spool_announce(struct spool *spool);
-
 /* Says that no more lines will be added. */
 void spool_finish(struct spool *spool);
 bool spool_is_finished(struct spool *spool);
@@ -41,7 +38,7 @@ struct bookmark spool_bookmark(const struct spool *spool);
 void spool_set_bookmark(struct spool *spool, const struct bookmark *bookmark);
 
 /*
- * Sleeps until lines are announced, the spool is finished, the time is up (never, if negative), or
+ * Sleeps until a line is added, the spool is finished, the time is up (never, if negative), or
  * the peer of the socket (none, if negative) hangs up. False in that last case.
  */
 bool spool_wait(struct spool *spool, int socket, int64_t timeout_ms);

@@ -94,15 +94,6 @@ def test_a_real_rsyslogd_that_comes_late_and_is_killed_gets_every_line(start, sh
     assert all(line.startswith("local0.info gridlog v=2 ") for line in collector.lines())
 
 
-def test_the_tag_tells_syslog_where_an_epochs_lines_end(machine, start, syslog):
-    give_many_sockets(machine, 40)
-    syslog.open()
-    start(output=f"syslog:{syslog.path}").ask()
-    *others, last = (syslog.socket.recv(4096).split()[:3:2] for _ in range(42))
-    assert {tag for tag, _ in others} == {b"<134>gridlog[more]:"}
-    assert last == [b"<134>gridlog:", b"kind=tasks"]
-
-
 def test_a_frozen_receiver_stops_no_sampling_and_then_gets_all_in_order(machine, start, syslog):
     give_many_sockets(machine, 100)
     syslog.open()

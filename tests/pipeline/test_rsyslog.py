@@ -1,6 +1,5 @@
 """The shipped drop-ins in real rsyslogd processes, through faults."""
 
-import fcntl
 import gzip
 import itertools
 import json
@@ -11,7 +10,6 @@ import signal
 import socket
 import struct
 import subprocess
-import termios
 from pathlib import Path
 
 import pytest
@@ -34,32 +32,6 @@ def test_lines_reach_the_raw_file_the_archive_and_the_store(centre, node):
     assert f" gridlog: {line(3000)}\n" in text_of(node.raw)
     assert len(text_of(centre.archive).splitlines()) == 3000
     assert text_of(centre.folder / "load.log") == text_of(node.folder / "ship.log") == ""
-
-
-def test_an_epochs_lines_go_to_the_shipper_as_one_message_which_outlives_its_death(
-        processes, centre, node):
-    def bytes_offered():
-        with open(f"/proc/{shipper}/fd/0", "rb") as pipe:
-            return struct.unpack("i", fcntl.ioctl(pipe, termios.FIONREAD, bytes(4)))[0]
-
-    centre.start()
-    node.start().send(1, 1)
-    await_loaded(centre, 1)
-    [shipper] = processes.running("gridlog-ship")
-    os.kill(shipper, signal.SIGSTOP)
-    wait_for(lambda: ") T " in text_of(Path(f"/proc/{shipper}/stat")))
-    node.send(2, 4)
-    assert wait_for(bytes_offered) > 3 * len(line(2))
-    os.kill(shipper, signal.SIGKILL)
-    await_loaded(centre, 4)
-
-
-def test_rsyslog_holds_back_only_a_few_lines_for_an_epoch_that_never_ends(centre, node):
-    centre.start()
-    send_to(node.start().socket, map(line, range(1, 101)), has_more=True)
-    wait_for(lambda: seqs_in(centre.archive) >= set(range(1, 81)))
-    node.send(101, 101)
-    await_loaded(centre, 101)
 
 
 def test_malformed_cut_and_oversized_lines_are_set_aside_and_their_neighbours_load(centre, node):
@@ -164,8 +136,8 @@ def test_lines_that_a_stock_module_forwards_are_loaded(centre, node, module):
     if module == "omfwd":
         centre.config = re.sub(r'input\(type="imrelp"[^)]*\)', snippet("imtcp").replace(
             "port=", f'address="{centre.host}" port='), centre.config)
-    node.config = 'module(load="omrelp")\n' + node.config.replace(
-        "call gridlog_shipping", snippet(module))
+    node.config = 'module(load="omrelp")\n' + re.sub(
+        r'action\(type="omprog"[^)]*\)', snippet(module), node.config)
     centre.start()
     node.start().send(1, 100)
     await_loaded(centre, 100)

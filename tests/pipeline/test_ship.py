@@ -103,23 +103,6 @@ def test_each_line_is_confirmed_and_archived_once_with_its_sender(shipping, cent
     assert sorted(archived) == sorted(lines(1, 500, f"127.0.0.1\t{HEADER}").splitlines(True))
 
 
-def test_a_message_of_several_lines_is_confirmed_once(shipping, centre):
-    centre.start()
-    result = shipping.run(input=lines(1, 2, f"+{HEADER}") + lines(3, 4, HEADER))
-    assert result.stdout == "OK\n" * 3
-    archived = [each.split("\t")[1] for each in text_of(centre.archive).splitlines(True)]
-    assert sorted(archived) == lines(1, 4, HEADER).splitlines(True)
-
-
-def test_a_message_is_refused_if_any_of_its_lines_cannot_be_spooled(shipping, centre):
-    centre.start()
-    shipping.start("prlimit", "--fsize=2000", "env", "--ignore-signal=XFSZ")
-    shipping.process.stdin.write(f"+{HEADER}{'x' * 3000}\n".encode())
-    assert shipping.offer(line(1)) == "the spool cannot be written\n"
-    assert shipping.offer(line(2)) == "OK\n"
-    await_archived(centre, 2, first=2)
-
-
 def test_the_centre_may_be_named_by_host_name(shipping, centre):
     centre.start()
     shipping.run("--centre", f"localhost:{centre.port}", input=lines(1, 1, HEADER))

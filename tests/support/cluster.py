@@ -149,7 +149,7 @@ class Host(Rsyslog):
                 queue=STOCK_QUEUES[self.cluster.stock], spool=self.spool)
             self.config = re.sub(r'module\(load="immark".*\n', "", self.config)
             self.config = 'module(load="omrelp")\n' + re.sub(
-                r"call gridlog_(shipping|onward)", action, self.config)
+                r'action\(type="omprog"[^)]*\)', action, self.config)
         return ship_settings(self.folder, *(f"{ADDRESSES[name]}:{PORT}" for name in names),
                              **{**TIMES, **keys})
 

@@ -67,15 +67,13 @@ def seqs_in(path):
     return {int(seq) for seq in re.findall(rf"stream={STREAM} seq=(\d+) ", text_of(path))}
 
 
-def send_to(path, texts, has_more=False):
+def send_to(path, texts):
     """As the collector does, to rsyslog's socket."""
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as sender:
         sender.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)
         sender.connect(str(path))
-        texts = list(texts)
-        for count, text in enumerate(texts, 1):
-            tag = "gridlog[more]" if count < len(texts) or has_more else "gridlog"
-            sender.send(f"<134>{tag}: {text}".encode())
+        for text in texts:
+            sender.send(f"<134>gridlog: {text}".encode())
 
 
 def rows(db, query):
