@@ -16,6 +16,8 @@
 /* local0.info. It has no timestamp: the receiver adds its own, and the line carries `at`. */
 #define SYSLOG_HEADER "<134>gridlog: "
 
+#define DATAGRAMS_AT_ONCE 16
+
 #define OPEN_FLAGS (O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)
 
 static bool open_syslog(struct output *output, const char *path, struct error *error)
@@ -129,22 +131,34 @@ bool output_connect(const struct output *output)
     return connect(output->fd, address, sizeof output->address) == 0;
 }
 
-static ssize_t write_datagram(int fd, const char *lines, size_t length)
+static ssize_t write_datagrams(int fd, const char *lines, size_t length)
 {
-    const char *newline = memchr(lines, '\n', length);
-    struct iovec parts[] = {
-        {.iov_base = SYSLOG_HEADER, .iov_len = strlen(SYSLOG_HEADER)},
-        {.iov_base = (char *)lines, .iov_len = (size_t)(newline - lines)},
-    };
-    const struct msghdr message = {.msg_iov = parts, .msg_iovlen = COUNT_OF(parts)};
+    struct iovec parts[DATAGRAMS_AT_ONCE][2];
+    struct mmsghdr messages[DATAGRAMS_AT_ONCE];
+    const char *const end = lines + length;
+    unsigned count = 0;
 
-    return sendmsg(fd, &message, MSG_NOSIGNAL) < 0 ? -1 : newline + 1 - lines;
+    for (const char *line = lines; line < end && count < DATAGRAMS_AT_ONCE; count++) {
+        const char *newline = memchr(line, '\n', (size_t)(end - line));
+
+        parts[count][0] = (struct iovec){SYSLOG_HEADER, strlen(SYSLOG_HEADER)};
+        parts[count][1] = (struct iovec){(char *)line, (size_t)(newline - line)};
+        messages[count] = (struct mmsghdr){.msg_hdr = {.msg_iov = parts[count], .msg_iovlen = 2}};
+        line = newline + 1;
+    }
+
+    const int sent = sendmmsg(fd, messages, count, MSG_NOSIGNAL);
+    if (sent <= 0)
+        return -1;
+
+    const struct iovec last = parts[sent - 1][1];
+    return (const char *)last.iov_base + last.iov_len + 1 - lines;
 }
 
 ssize_t output_write(const struct output *output, const char *lines, size_t length)
 {
     if (output->type == OUTPUT_SYSLOG)
-        return write_datagram(output->fd, lines, length);
+        return write_datagrams(output->fd, lines, length);
     /* A pipe takes this much whole or not at all, so only a longer line is written in parts. */
     if (length > PIPE_BUF) {
         const char *newline = memrchr(lines, '\n', PIPE_BUF);
