@@ -69,9 +69,16 @@ static int64_t cache_in_use(const struct cgroup_memory *memory)
         amount_add(amount_add(own_mapped(memory), or_zero(memory->active)), STREAM_CACHE));
 }
 
-static int64_t need_at(const struct memory_bound *bound, const struct cgroup_memory *memory)
+static int64_t need_at(const struct cgroup_memory *memory, int64_t foreign)
 {
-    return amount_add(amount_add(held(memory), cache_in_use(memory)), bound->foreign);
+    return amount_add(amount_add(held(memory), cache_in_use(memory)), foreign);
+}
+
+/* What is charged but of no known kind: the kernel's memory, and what memory.stat lags behind. */
+static int64_t unexplained(const struct cgroup_memory *memory)
+{
+    return or_zero(
+        amount_less(held(memory), amount_add(cgroup_memory_used(memory), or_zero(memory->swap))));
 }
 
 /* The faults of the processes that have ended in the interval, over their whole lives. */
@@ -182,7 +189,7 @@ static int64_t bound_without_marks(const struct interval_readings *interval)
 bool memory_bound_wants_marks(const struct memory_bound *bound, const struct memory_reading *now)
 {
     const struct interval_readings interval = {bound, &bound->last, now};
-    const int64_t known = number_max(bound->bytes, need_at(bound, &now->cgroup));
+    const int64_t known = number_max(bound->bytes, need_at(&now->cgroup, bound->foreign));
 
     return now->resident != ABSENT &&
            (is_well_above(now->resident, bound->resident) ||
@@ -207,12 +214,20 @@ void memory_bound_advance(struct memory_bound *bound, const struct memory_readin
         bound->readings_with_faults = 0;
     }
 
+    /* A new charge may be of the mapped files that seem foreign. The next reading tells. */
+    const int64_t lag = amount_less(unexplained(memory), unexplained(&bound->last.cgroup));
+    int64_t foreign = bound->foreign;
+    if (is_well_above(number_min(lag, foreign), 0)) {
+        foreign = amount_less(foreign, lag);
+        bound->readings_with_faults = MARKS_EVERY;
+    }
+
     const int64_t charged = tighter(bound_without_marks(&interval),
                                     marks != NULL ? bound_by_marks(&interval, marks->sum) : ABSENT);
     const int64_t candidates[] = {
-        amount_add(charged, bound->foreign),
+        amount_add(charged, foreign),
         peak_beyond_cache(&interval),
-        need_at(bound, memory),
+        need_at(memory, foreign),
         bound->greatest_mark,
         now->ended_peak,
     };

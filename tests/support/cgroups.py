@@ -18,13 +18,14 @@ class Cgroup:
         self.user_us = self.system_us = self.anon = self.shared = self.cache = self.peak = 0
         self.oom_kills = self.stalled_us = self.mapped = self.active = self.huge = 0
         self.faults = self.huge_faults = self.refaults = 0
+        self.unreported = 0  # charged, but not yet in memory.stat
         self.limit, self.cpus, self.per_cpu_us, self.pids = None, "", [0] * 4, []
         self.set()
 
     def set(self, **figures):
         assert set(figures) <= set(vars(self))
         vars(self).update(figures)
-        charged = self.anon + self.shared + self.cache + self.huge
+        charged = self.anon + self.shared + self.cache + self.huge + self.unreported
         self.peak = max(self.peak, charged)
         files = self.files_v1(charged) if self.tree.version == 1 else self.files_v2(charged)
         for folder, controller in self.folders():

@@ -89,6 +89,19 @@ def test_a_mapped_file_counts_once_whoever_is_charged(tree, start, charged):
     holds(sample_jobs(collector)[1], peak_bound_bytes=620 * MIB)
 
 
+@pytest.mark.parametrize("kinds, bound", [(["cache", "mapped"], 620), (["anon"], 1220)],
+                         ids=["it was the file", "it was not"])
+def test_a_charge_that_the_statistics_lack_so_far_counts_once(tree, start, kinds, bound):
+    step = tree.running_job(1, limit=4 * GIB, anon=20 * MIB)
+    collector = start()
+    sample_jobs(collector)
+    step.job.set(unreported=600 * MIB, faults=10**6)
+    step.process.set_memory(resident=620 * MIB, mapped=600 * MIB).set()
+    holds(sample_jobs(collector)[1], peak_bound_bytes=620 * MIB)
+    step.job.set(unreported=0, **{kind: getattr(step.job, kind) + 600 * MIB for kind in kinds})
+    holds(sample_jobs(collector)[1], peak_bound_bytes=bound * MIB)
+
+
 def test_writes_count_as_memory_only_where_tmpfs_may_have_had_them(streamer, machine):
     assert streamer.bound(written=GIB) == 20 * MIB + STREAM
     machine.write("dev/shm/scratch", "")
