@@ -28,7 +28,9 @@ bool citus_enable_columnar(struct store *store, struct error *error)
 {
     if (!has_extension(store->db, "citus_columnar")) {
         store_become_caller(store);
-        db_script(store->db, "CREATE EXTENSION IF NOT EXISTS citus_columnar");
+        /* Of two that create it at once, one would fail in spite of IF NOT EXISTS. */
+        db_script(store->db, "SELECT pg_advisory_xact_lock(hashtext('citus_columnar'));"
+                             "CREATE EXTENSION IF NOT EXISTS citus_columnar");
         store_become_owner(store);
     }
     if (store_check(store, error))
