@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -41,6 +42,8 @@ class Toucher:
     def touch(self):
         self.process.stdin.write(b"\n")
         self.process.stdout.readline()
+        # Counts are scaled to the interval, which must be long beside a wait for the CPU.
+        time.sleep(1.5)
 
     def __enter__(self):
         return self

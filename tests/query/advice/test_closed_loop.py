@@ -89,7 +89,7 @@ matrix = numpy.random.default_rng(1).random((1500, 1500))
 while time.process_time() < 4:
     numpy.linalg.solve(matrix[:200, :200], matrix[0, :200])
 """
-# Both nodes are this machine, so their first cores are one CPU. This gives each node's rank its own.
+# Both nodes are this machine, so their first cores are one CPU. This gives each rank its own.
 APART = """echo $$ >/sys/fs/cgroup/cpuset/tasks
 exec taskset -c "$SLURM_NODEID" "$@"
 """
